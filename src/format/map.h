@@ -1,0 +1,24 @@
+// A hash map from a pair of integers to an index. A zeroed map is empty.
+#ifndef TARE_FORMAT_MAP_H
+#define TARE_FORMAT_MAP_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+// The index that refers to nothing.
+#define NONE UINT32_MAX
+
+struct map {
+    struct map_slot *slots;
+    size_t count, capacity;
+};
+
+// The key's value, or NONE.
+uint32_t map_get(const struct map *map, uint64_t first, uint64_t second);
+
+// Where the key's value is kept, until the next call. A new key's value is NONE.
+uint32_t *map_at(struct map *map, uint64_t first, uint64_t second);
+
+void map_free(struct map *map);
+
+#endif

@@ -1,0 +1,33 @@
+#include "format/vec.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static void *checked(void *memory) {
+    if (!memory) {
+        fputs("tare: out of memory\n", stderr);
+        _Exit(2);
+    }
+    return memory;
+}
+
+void *vec_reserve(void *items, size_t *capacity, size_t wanted, size_t size) {
+    if (items && wanted <= *capacity)
+        return items;
+    size_t grown = *capacity + *capacity / 2 + 8;
+    *capacity = wanted > grown ? wanted : grown;
+    return checked(reallocarray(items, *capacity, size));
+}
+
+void *zeroed(size_t count, size_t size) {
+    return checked(calloc(count ? count : 1, size));
+}
+
+char *text_of(const char *format, ...) {
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return checked(length < 0 ? NULL : text);
+}
