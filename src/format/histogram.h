@@ -17,8 +17,8 @@ struct bucket {
 };
 
 struct histogram {
-    uint64_t count, sum, min, max;
-    VEC(struct bucket) buckets; // the occupied ones, ascending
+    uint64_t count, sum, min, max; // `sum` stops at UINT64_MAX
+    VEC(struct bucket) buckets;    // the occupied ones, ascending
 };
 
 static inline uint32_t histogram_bucket(uint64_t value) {
@@ -26,6 +26,16 @@ static inline uint32_t histogram_bucket(uint64_t value) {
         63 - HISTOGRAM_PRECISION - (uint32_t)__builtin_clzll(value | 1 << HISTOGRAM_PRECISION);
     return (shift << HISTOGRAM_PRECISION) + (uint32_t)(value >> shift);
 }
+
+// The least and the greatest value of a bucket. `index` must be below HISTOGRAM_BUCKETS.
+uint64_t histogram_bucket_low(uint32_t index);
+uint64_t histogram_bucket_high(uint32_t index);
+
+void histogram_add(struct histogram *histogram, uint64_t value);
+void histogram_merge(struct histogram *into, const struct histogram *from);
+
+// The value that `percent` of all values do not exceed, or 0 where there are none.
+uint64_t histogram_percentile(const struct histogram *histogram, double percent);
 
 static inline void histogram_free(struct histogram *histogram) {
     VEC_FREE(histogram->buckets);

@@ -29,7 +29,7 @@
     })
 
 #define VEC_EACH(item, vec)                                                                        \
-    for (__typeof__((vec).items) item = (vec).items;                                               \
+    for (__typeof__(*(vec).items) *item = (vec).items;                                             \
          (vec).count && item < (vec).items + (vec).count; item++)
 
 #define VEC_SORT(vec, compare)                                                                     \
