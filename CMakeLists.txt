@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.21)
+project(tare VERSION 1.0.0 DESCRIPTION "Exact call counts and true times for unmodified programs"
+        LANGUAGES C ASM)
+
+option(TARE_BUILD_TOOL "Build the tare command as well as the library" ${PROJECT_IS_TOP_LEVEL})
+option(TARE_SANITIZE "Build the command and its unit tests with ASan and UBSan" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The kind of build" FORCE)
+endif()
+
+include(GNUInstallDirs)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ${PROJECT_IS_TOP_LEVEL})
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_compile_options(-Wall -Wextra -Wconversion)
+add_compile_definitions(_GNU_SOURCE TARE_VERSION="${PROJECT_VERSION}")
+include_directories(src include)
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/src/library/CMakeLists.txt)
+  add_subdirectory(src/library)
+endif()
+
+if(TARE_BUILD_TOOL)
+  include(cmake/runtime.cmake)
+  include(cmake/tool.cmake)
+  include(cmake/unit-tests.cmake)
+endif()

@@ -1,0 +1,22 @@
+# The tare command. All but main() is an archive, which the unit tests link too.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(TOOL REQUIRED IMPORTED_TARGET libdw libelf jansson zlib ncursesw)
+find_library(ZYDIS_LIBRARY Zydis REQUIRED)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+
+file(GLOB_RECURSE tool_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c src/*.S)
+list(FILTER tool_sources EXCLUDE REGEX "^src/(runtime/|library/|cli/main\\.c)")
+
+add_library(tare-core STATIC ${tool_sources})
+target_link_libraries(tare-core PUBLIC PkgConfig::TOOL ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY} m pthread)
+target_link_options(tare-core PUBLIC "LINKER:--as-needed,-z,noexecstack")
+
+if(TARE_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_compile_options(tare-core PUBLIC ${sanitizers})
+  target_link_options(tare-core PUBLIC ${sanitizers})
+endif()
+
+add_executable(tare-tool src/cli/main.c)
+set_target_properties(tare-tool PROPERTIES OUTPUT_NAME tare)
+target_link_libraries(tare-tool PRIVATE tare-core)

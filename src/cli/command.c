@@ -1,0 +1,25 @@
+#include "cli/command.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+extern const struct command help_command;
+
+const struct command *const commands[] = {
+    &help_command,
+    NULL,
+};
+
+int complain(int status, const char *format, ...) {
+    char text[2 * PATH_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    for (char *at = text; *at; at++)
+        if (iscntrl((unsigned char)*at))
+            *at = '?';
+    fprintf(stderr, "tare: %s\n", text);
+    return status;
+}
