@@ -1,0 +1,29 @@
+// How every command opens a profile, so that the filters mean the same in all of them.
+#ifndef TARE_CLI_INPUT_H
+#define TARE_CLI_INPUT_H
+
+#include "cli/command.h"
+#include "profile/analysis.h"
+
+#define DEFAULT_PROFILE "tare.data"
+
+// --process, --thread, --module and --focus, for `{.group = filter_flags}`.
+extern const struct flag filter_flags[];
+
+// What those flags chose.
+struct filter chosen_filter(void);
+
+// It must stay where it was opened.
+struct input {
+    const char *path;
+    struct profile profile;
+    struct analysis analysis;
+};
+
+// Reads, filters and analyses a profile; NULL names the default one. On failure it has complained,
+// and there is nothing to close.
+bool input_open(struct input *input, const char *path);
+
+void input_close(struct input *input);
+
+#endif

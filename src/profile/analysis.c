@@ -1,0 +1,229 @@
+#include "profile/analysis.h"
+
+#include "profile/names.h"
+#include "profile/overhead.h"
+
+#include <sys/param.h>
+
+static const uint32_t SEVERAL = NONE - 1;
+
+static bool has_other_caller(const struct profile *profile, const struct node *node) {
+    return node->caller != NONE && node->parent != NONE &&
+           node->caller != profile->nodes.items[node->parent].function;
+}
+
+// Maps a parent and a function to its one child with that function, or to SEVERAL. Only parents
+// with a child that has another caller are in it.
+static struct map index_siblings(const struct profile *profile) {
+    struct map siblings = {0};
+    bool *needed = zeroed(profile->nodes.count, sizeof *needed);
+    VEC_EACH (node, profile->nodes)
+        if (has_other_caller(profile, node))
+            needed[node->parent] = true;
+    for (uint32_t i = 0; i < profile->nodes.count; i++) {
+        const struct node *node = &profile->nodes.items[i];
+        if (node->parent != NONE && needed[node->parent]) {
+            uint32_t *child = map_at(&siblings, node->parent, node->function);
+            *child = *child == NONE ? i : SEVERAL;
+        }
+    }
+    free(needed);
+    return siblings;
+}
+
+// The tree's node for the function that really called. Where that caller was reached in only one
+// way, its whole path is known; otherwise it stands directly under the parent.
+static uint32_t place_of_caller(struct analysis *analysis, const struct map *siblings,
+                                uint32_t index) {
+    const struct node *node = &analysis->profile->nodes.items[index];
+    uint32_t parent = analysis->parts[node->parent].node;
+    if (!has_other_caller(analysis->profile, node))
+        return parent;
+    uint32_t sibling = map_get(siblings, node->parent, node->caller);
+    return sibling < index ? analysis->parts[sibling].node
+                           : tree_child(&analysis->tree, parent, node->caller);
+}
+
+static void place_nodes(struct analysis *analysis) {
+    const struct profile *profile = analysis->profile;
+    struct part *parts = analysis->parts;
+    for (size_t i = 0; i < profile->nodes.count; i++)
+        parts[i] = (struct part){.thread = NONE, .node = NONE};
+    for (uint32_t i = 0; i < profile->threads.count; i++)
+        if (profile->threads.items[i].root != NONE)
+            parts[profile->threads.items[i].root] = (struct part){.thread = i, .node = 0};
+
+    struct map siblings = index_siblings(profile);
+    for (uint32_t i = 0; i < profile->nodes.count; i++) {
+        const struct node *node = &profile->nodes.items[i];
+        if (node->parent == NONE || parts[node->parent].node == NONE)
+            continue;
+        parts[i].thread = parts[node->parent].thread;
+        parts[i].node =
+            tree_child(&analysis->tree, place_of_caller(analysis, &siblings, i), node->function);
+    }
+    map_free(&siblings);
+}
+
+static void charge_nodes(struct analysis *analysis) {
+    const struct profile *profile = analysis->profile;
+    bool elapsed = profile->clock == PROFILE_SAMPLE || profile->clock == PROFILE_TICKS;
+    uint64_t *net = net_self_ns(profile);
+    for (size_t i = 0; i < profile->nodes.count; i++) {
+        const struct node *node = &profile->nodes.items[i];
+        struct part *part = &analysis->parts[i];
+        if (part->node == NONE)
+            continue;
+        uint64_t waiting = elapsed ? ticks_to_ns(profile, node->waiting) : 0;
+        part->calls = node->function == NONE || profile->uncounted ? 0 : node->calls;
+        part->self_ns = net[i];
+        part->self_cpu_ns = net[i] - MIN(net[i], waiting);
+        struct cost cost = {part->calls,   part->self_ns,     part->self_cpu_ns,
+                            part->self_ns, part->self_cpu_ns, node->samples};
+        struct tree_node *sum = &analysis->tree.nodes.items[part->node];
+        cost_add_self(&sum->cost, &cost);
+        cost_add_total(&sum->cost, &cost);
+        sum->flags |= node->flags;
+        sum->recorded = true;
+        uint64_t measured = ticks_to_ns(profile, node->self);
+        analysis->overhead_ns += measured - MIN(measured, net[i]);
+    }
+    free(net);
+}
+
+static void sum_totals(struct tree *tree) {
+    struct tree_node *nodes = tree->nodes.items;
+    for (size_t i = tree->nodes.count - 1; i > 0; i--)
+        cost_add_total(&nodes[nodes[i].parent].cost, &nodes[i].cost);
+}
+
+static void move_parts(struct analysis *analysis, uint32_t *place) {
+    for (size_t i = 0; i < analysis->profile->nodes.count; i++)
+        if (analysis->parts[i].node != NONE)
+            analysis->parts[i].node = place[analysis->parts[i].node];
+    free(place);
+}
+
+// For each node of the tree, whether it is a focused function or is called under one.
+static bool *nodes_in_focus(const struct analysis *analysis, struct patterns focus) {
+    bool *focused = functions_matching(analysis->profile, focus);
+    bool *inside = zeroed(analysis->tree.nodes.count, sizeof *inside);
+    inside[0] = !focus.count;
+    for (size_t i = 1; i < analysis->tree.nodes.count; i++) {
+        const struct tree_node *node = &analysis->tree.nodes.items[i];
+        inside[i] = inside[node->parent] || (node->function != NONE && focused[node->function]);
+    }
+    free(focused);
+    return inside;
+}
+
+static void sum_functions_and_edges(struct analysis *analysis, const bool *inside) {
+    const struct tree *tree = &analysis->tree;
+    uint32_t *function_ends = zeroed(analysis->profile->functions.count, sizeof *function_ends);
+    VEC(uint32_t) edge_ends = {0};
+    struct map edge_index = {0};
+    for (uint32_t i = 0; i < tree->nodes.count; i++) {
+        const struct tree_node *node = &tree->nodes.items[i];
+        if (inside[i])
+            cost_add_self(&analysis->all, &node->cost);
+        if (!inside[i] || node->function == NONE)
+            continue;
+        tree_add_once(&analysis->functions[node->function].cost, tree, i,
+                      &function_ends[node->function]);
+
+        if (!node->recorded)
+            continue;
+        uint32_t caller = tree->nodes.items[node->parent].function;
+        uint32_t *edge = map_at(&edge_index, caller, node->function);
+        if (*edge == NONE) {
+            *edge = (uint32_t)VEC_PUSH(analysis->edges, (struct edge){caller, node->function, {0}});
+            VEC_PUSH(edge_ends, 0);
+        }
+        tree_add_once(&analysis->edges.items[*edge].cost, tree, i, &edge_ends.items[*edge]);
+    }
+    analysis->all.total_ns = analysis->all.self_ns;
+    analysis->all.total_cpu_ns = analysis->all.self_cpu_ns;
+    map_free(&edge_index);
+    VEC_FREE(edge_ends);
+    free(function_ends);
+}
+
+static void list_functions(struct analysis *analysis, struct patterns modules) {
+    const struct profile *profile = analysis->profile;
+    for (uint32_t i = 0; i < profile->functions.count; i++) {
+        struct function_figures *function = &analysis->functions[i];
+        const struct module *module = &profile->modules.items[profile->functions.items[i].module];
+        function->symbol = function_symbol(profile, i);
+        function->name = name_demangled(function->symbol);
+        function->listed = (function->cost.calls || function->cost.total_ns) &&
+                           patterns_match_module(modules, module);
+    }
+}
+
+// Rebuilds the tree from the nodes that the filters leave, each under its nearest such ancestor.
+static void prune(struct analysis *analysis, const bool *inside) {
+    struct tree whole = analysis->tree, *tree = &analysis->tree;
+    *tree = tree_start();
+    cost_add_total(&tree->nodes.items[0].cost, &analysis->all);
+    uint32_t *nearest = zeroed(whole.nodes.count, sizeof *nearest);
+    uint32_t *place = zeroed(whole.nodes.count, sizeof *place);
+    place[0] = NONE;
+    for (size_t i = 1; i < whole.nodes.count; i++) {
+        const struct tree_node *node = &whole.nodes.items[i];
+        bool shown =
+            inside[i] && node->function != NONE && analysis->functions[node->function].listed;
+        place[i] = shown ? tree_child(tree, nearest[node->parent], node->function) : NONE;
+        nearest[i] = shown ? place[i] : nearest[node->parent];
+        if (shown) {
+            struct tree_node *sum = &tree->nodes.items[place[i]];
+            cost_add_self(&sum->cost, &node->cost);
+            cost_add_total(&sum->cost, &node->cost);
+            sum->flags |= node->flags;
+            sum->recorded |= node->recorded;
+        }
+    }
+    free(nearest);
+    tree_free(&whole);
+    move_parts(analysis, place);
+    move_parts(analysis, tree_finish(tree));
+}
+
+void analysis_build(struct analysis *analysis, const struct profile *profile,
+                    const struct filter *filter) {
+    struct filter chosen = filter ? *filter : (struct filter){0};
+    *analysis = (struct analysis){
+        .profile = profile,
+        .tree = tree_start(),
+        .functions = zeroed(profile->functions.count, sizeof *analysis->functions),
+        .parts = zeroed(profile->nodes.count, sizeof *analysis->parts),
+    };
+    place_nodes(analysis);
+    charge_nodes(analysis);
+    sum_totals(&analysis->tree);
+    move_parts(analysis, tree_finish(&analysis->tree));
+
+    bool *inside = nodes_in_focus(analysis, chosen.focus);
+    sum_functions_and_edges(analysis, inside);
+    list_functions(analysis, chosen.modules);
+    if (chosen.focus.count || chosen.modules.count)
+        prune(analysis, inside);
+    free(inside);
+}
+
+const char *analysis_name(const struct analysis *analysis, uint32_t function, bool demangled) {
+    if (function == NONE)
+        return "[truncated]";
+    return demangled ? analysis->functions[function].name : analysis->functions[function].symbol;
+}
+
+void analysis_free(struct analysis *analysis) {
+    for (size_t i = 0; analysis->functions && i < analysis->profile->functions.count; i++) {
+        free(analysis->functions[i].symbol);
+        free(analysis->functions[i].name);
+    }
+    free(analysis->functions);
+    free(analysis->parts);
+    VEC_FREE(analysis->edges);
+    tree_free(&analysis->tree);
+    *analysis = (struct analysis){0};
+}

@@ -1,0 +1,51 @@
+// The figures that every view shows, derived once from a profile, so that all of them agree.
+#ifndef TARE_PROFILE_ANALYSIS_H
+#define TARE_PROFILE_ANALYSIS_H
+
+#include "profile/filter.h"
+#include "profile/tree.h"
+
+struct function_figures {
+    char *symbol; // raw, or module+0xOFFSET
+    char *name;   // demangled
+    bool listed;  // it was reached, and no filter hides it
+    struct cost cost;
+};
+
+// Every call from one function to another. Recursion is not counted twice in its total.
+struct edge {
+    uint32_t caller; // NONE where no probed function called
+    uint32_t callee;
+    struct cost cost;
+};
+
+// What one of the profile's own nodes, which belong to one thread each, adds to the tree.
+struct part {
+    uint32_t thread;
+    uint32_t node; // in the tree, or NONE where it was filtered out
+    uint64_t calls, self_ns, self_cpu_ns;
+};
+
+struct analysis {
+    const struct profile *profile;
+    // All threads summed. A real caller that the profile keeps aside stands here as a node above
+    // its callee, perhaps with no calls of its own. The root's self is time outside probed
+    // functions. Under a module filter, totals still include the time of hidden functions.
+    struct tree tree;
+    struct function_figures *functions; // by the profile's index
+    struct part *parts;                 // by the index of the profile's node
+    VEC(struct edge) edges;
+    struct cost all; // the whole that shares are of
+    uint64_t overhead_ns;
+};
+
+// `filter` may be NULL. Its processes and threads take effect through filter_apply, beforehand.
+void analysis_build(struct analysis *analysis, const struct profile *profile,
+                    const struct filter *filter);
+
+// The name of a function, or "[truncated]" for NONE.
+const char *analysis_name(const struct analysis *analysis, uint32_t function, bool demangled);
+
+void analysis_free(struct analysis *analysis);
+
+#endif

@@ -1,0 +1,12 @@
+// Takes the probes' cost out of measured time.
+#ifndef TARE_PROFILE_OVERHEAD_H
+#define TARE_PROFILE_OVERHEAD_H
+
+#include "format/model.h"
+
+uint64_t ticks_to_ns(const struct profile *profile, uint64_t ticks);
+
+// Each node's self time without overhead, in nanoseconds; to be freed.
+uint64_t *net_self_ns(const struct profile *profile);
+
+#endif

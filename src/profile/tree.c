@@ -1,0 +1,78 @@
+#include "profile/tree.h"
+
+void cost_add_self(struct cost *sum, const struct cost *part) {
+    sum->calls += part->calls;
+    sum->self_ns += part->self_ns;
+    sum->self_cpu_ns += part->self_cpu_ns;
+    sum->samples += part->samples;
+}
+
+void cost_add_total(struct cost *sum, const struct cost *part) {
+    sum->total_ns += part->total_ns;
+    sum->total_cpu_ns += part->total_cpu_ns;
+}
+
+struct tree tree_start(void) {
+    struct tree tree = {0};
+    VEC_PUSH(tree.nodes, (struct tree_node){.parent = NONE, .function = NONE});
+    return tree;
+}
+
+uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t function) {
+    uint32_t *child = map_at(&tree->children, parent, function);
+    if (*child == NONE) {
+        uint32_t depth = tree->nodes.items[parent].depth + 1;
+        *child = (uint32_t)VEC_PUSH(
+            tree->nodes,
+            (struct tree_node){.parent = parent, .function = function, .depth = depth});
+    }
+    return *child;
+}
+
+uint32_t *tree_finish(struct tree *tree) {
+    map_free(&tree->children);
+    size_t count = tree->nodes.count;
+    struct tree_node *nodes = tree->nodes.items, *ordered = zeroed(count, sizeof *ordered);
+    uint32_t *descendants = zeroed(count, sizeof *descendants);
+    for (size_t i = count - 1; i > 0; i--)
+        descendants[nodes[i].parent] += descendants[i] + 1;
+
+    // A node's `end` moves on as its children are placed.
+    uint32_t *place = zeroed(count, sizeof *place);
+    for (size_t i = 0; i < count; i++) {
+        struct tree_node node = nodes[i];
+        if (i) {
+            node.parent = place[node.parent];
+            place[i] = ordered[node.parent].end;
+            ordered[node.parent].end += descendants[i] + 1;
+        }
+        node.end = place[i] + 1;
+        ordered[place[i]] = node;
+    }
+    free(descendants);
+    free(nodes);
+    tree->nodes.items = ordered;
+    tree->nodes.capacity = count;
+    return place;
+}
+
+void tree_add_once(struct cost *sum, const struct tree *tree, uint32_t node, uint32_t *covered) {
+    cost_add_self(sum, &tree->nodes.items[node].cost);
+    if (node >= *covered) {
+        cost_add_total(sum, &tree->nodes.items[node].cost);
+        *covered = tree->nodes.items[node].end;
+    }
+}
+
+uint32_t *tree_path(const struct tree *tree, uint32_t node) {
+    const struct tree_node *nodes = tree->nodes.items;
+    uint32_t *path = zeroed(nodes[node].depth, sizeof *path);
+    for (; node; node = nodes[node].parent)
+        path[nodes[node].depth - 1] = node;
+    return path;
+}
+
+void tree_free(struct tree *tree) {
+    VEC_FREE(tree->nodes);
+    map_free(&tree->children);
+}

@@ -1,0 +1,55 @@
+// A call tree as it is shown: each node is one printed path.
+#ifndef TARE_PROFILE_TREE_H
+#define TARE_PROFILE_TREE_H
+
+#include "format/map.h"
+#include "format/vec.h"
+
+#include <stdbool.h>
+
+// Times have the probes' cost taken out. The `cpu` ones leave out waiting too.
+struct cost {
+    uint64_t calls;
+    uint64_t self_ns, self_cpu_ns;
+    uint64_t total_ns, total_cpu_ns;
+    uint64_t samples;
+};
+
+void cost_add_self(struct cost *sum, const struct cost *part); // with calls and samples
+void cost_add_total(struct cost *sum, const struct cost *part);
+
+struct tree_node {
+    uint32_t parent, function; // NONE for the root; the NODE_TRUNCATED node has no function either
+    uint32_t end;              // the first node after its descendants
+    uint32_t depth;
+    uint32_t flags; // of the profile's nodes that it sums
+    bool recorded;  // false for a real caller that only stands here to show who called its children
+    struct cost cost;
+};
+
+// Node 0 is the root. Each node is followed by its descendants, siblings in first-call order.
+struct tree {
+    VEC(struct tree_node) nodes;
+    struct map children; // only while it is built
+};
+
+#define TREE_CHILDREN(child, tree, node)                                                           \
+    for (uint32_t child = (node) + 1; (child) < (tree)->nodes.items[node].end;                     \
+         (child) = (tree)->nodes.items[child].end)
+
+// To build one: start it, find or add nodes, then finish it, which puts them in order and returns
+// each one's new index, to be freed.
+struct tree tree_start(void);
+uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t function);
+uint32_t *tree_finish(struct tree *tree);
+
+// Adds a node to a sum over nodes that come in the tree's order. Its total is left out where an
+// ancestor's is in the sum already. `covered` keeps track of that, and starts at 0.
+void tree_add_once(struct cost *sum, const struct tree *tree, uint32_t node, uint32_t *covered);
+
+// The nodes that lead to one, outermost first, without the root: `depth` of them, to be freed.
+uint32_t *tree_path(const struct tree *tree, uint32_t node);
+
+void tree_free(struct tree *tree);
+
+#endif
