@@ -1,16 +1,51 @@
 # A thin front for CMake.
 BUILD ?= build
+PREFIX ?= /usr/local
+PYTHON ?= /usr/bin/python3
+PYTEST = TARE_BUILD=$(BUILD) $(PYTHON) -m pytest --numprocesses=auto $(PYTEST_FLAGS)
+MAKEFLAGS += --no-print-directory
 
-.PHONY: all test clean
+# Installs the packages that these jobs lack, then builds.
+prepare = @scripts/install-packages build $(1) && $(MAKE) all
+
+.PHONY: all demo test test-real bench lint install package clean
 
 all: $(BUILD)/build.ninja
 	@cmake --build $(BUILD)
 
 $(BUILD)/build.ninja:
+	@command -v cmake >/dev/null || \
+		{ echo "cmake is missing; run: scripts/install-packages build" >&2; exit 1; }
 	cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
 
-test: all
-	TARE_BUILD=$(BUILD) /usr/bin/python3 -m pytest $(PYTEST_FLAGS)
+demo:
+	$(call prepare,demo)
+	$(BUILD)/tare run -q -- sqlite3 -init /dev/null :memory: <bench/workloads/orders.sql
+	$(BUILD)/tare report
+	@echo; echo "Next, try: $(BUILD)/tare report --tree"
+
+test:
+	$(call prepare,test)
+	$(PYTEST)
+
+test-real:
+	$(call prepare,test real)
+	$(PYTEST) -m real
+
+bench:
+	$(call prepare,bench)
+	@TARE_BUILD=$(BUILD) $(PYTHON) bench/main.py $(PARTS)
+
+lint:
+	$(call prepare,test lint)
+	scripts/lint $(BUILD)
+
+install: all
+	cmake --install $(BUILD) --prefix $(abspath $(PREFIX))
+
+package:
+	$(call prepare,package)
+	cd $(BUILD) && cpack
 
 clean:
 	rm -rf $(BUILD)

@@ -5,7 +5,7 @@ find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 
 file(GLOB_RECURSE tool_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c src/*.S)
-list(FILTER tool_sources EXCLUDE REGEX "^src/(runtime/|library/|cli/main\\.c)")
+list(FILTER tool_sources EXCLUDE REGEX "^src/(runtime/|library/|manual/|cli/main\\.c)")
 
 add_library(tare-core STATIC ${tool_sources})
 target_link_libraries(tare-core PUBLIC PkgConfig::TOOL ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY} m pthread)

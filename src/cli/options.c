@@ -50,11 +50,8 @@ struct flags flags_of(const struct command *command) {
 
 char *choices_joined(const struct flag *flag, const char *separator) {
     char *joined = text_of("%s", flag->choices[0]);
-    for (const char *const *choice = flag->choices + 1; *choice; choice++) {
-        char *longer = text_of("%s%s%s", joined, separator, *choice);
-        free(joined);
-        joined = longer;
-    }
+    for (const char *const *choice = flag->choices + 1; *choice; choice++)
+        text_append(&joined, "%s%s", separator, *choice);
     return joined;
 }
 
@@ -156,7 +153,7 @@ static bool parse_letters(struct parser *parser, const char *word) {
 
 static bool parse_words(struct parser *parser, struct arguments *arguments) {
     bool options_ended = false;
-    while (*parser->next) {
+    while (*parser->next && !wants_help) {
         char *word = *parser->next++;
         if (options_ended || word[0] != '-' || !word[1]) {
             VEC_PUSH(arguments->operands, word);

@@ -23,11 +23,26 @@ void *zeroed(size_t count, size_t size) {
     return checked(calloc(count ? count : 1, size));
 }
 
-char *text_of(const char *format, ...) {
+__attribute__((format(printf, 1, 0))) static char *formatted(const char *format, va_list arguments) {
     char *text = NULL;
+    int length = vasprintf(&text, format, arguments);
+    return checked(length < 0 ? NULL : text);
+}
+
+char *text_of(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = formatted(format, arguments);
     va_end(arguments);
-    return checked(length < 0 ? NULL : text);
+    return text;
+}
+
+void text_append(char **text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *head = *text, *tail = formatted(format, arguments);
+    va_end(arguments);
+    *text = text_of("%s%s", head, tail);
+    free(head);
+    free(tail);
 }

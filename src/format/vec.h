@@ -44,4 +44,7 @@ __attribute__((returns_nonnull)) void *vec_reserve(void *items, size_t *capacity
 __attribute__((returns_nonnull, malloc)) void *zeroed(size_t count, size_t size);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *text_of(const char *format, ...);
 
+// Lengthens a string that came from text_of.
+__attribute__((format(printf, 2, 3))) void text_append(char **text, const char *format, ...);
+
 #endif
