@@ -56,8 +56,8 @@ struct thread_state {
     uint64_t ns, entries;
 };
 
-// A stretch of the timeline. A thread's scopes, phases and pauses nest, except where one was ended
-// before a span inside it; its states follow one another. Rows are in no particular order.
+// A stretch of the timeline. A thread's scopes, phases and pauses nest, and its states follow one
+// another. Rows are in no particular order.
 struct span {
     const char *name;
     uint32_t kind; // an enum span_kind

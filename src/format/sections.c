@@ -20,7 +20,7 @@ static void code_run(struct codec *codec, struct profile *profile) {
     record_end(codec, section);
 }
 
-static void code_known_text(struct codec *codec, const char **text) {
+void code_known_text(struct codec *codec, const char **text) {
     code_text(codec, text);
     code_require(codec, *text, "a text is missing");
 }
@@ -134,4 +134,5 @@ void code_sections(struct codec *codec) {
     CODE_SECTION(codec, "slowest", profile->slowest, code_slow_call);
     CODE_SECTION(codec, "boot", profile->boot, code_boot_phase);
     CODE_SECTION(codec, "lines", profile->lines, code_line_sample);
+    code_meter_sections(codec);
 }

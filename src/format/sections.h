@@ -21,5 +21,9 @@ uint32_t file_checksum(const uint8_t *bytes, size_t size);
 
 // Writes or reads every section but the texts.
 void code_sections(struct codec *codec);
+void code_meter_sections(struct codec *codec);
+
+// A text that may not be NULL.
+void code_known_text(struct codec *codec, const char **text);
 
 #endif
