@@ -26,6 +26,10 @@ def run(*command, status=0, **options):
     return result
 
 
+def shell_status(result):
+    return result.returncode if result.returncode >= 0 else 128 - result.returncode
+
+
 def tare(*arguments, **options):
     return run(TARE, *arguments, **options)
 
@@ -69,13 +73,14 @@ def folded(*arguments):
 def build(source, *flags, compiler=None, name=None):
     """Compiles a file, optimised, and returns the program.
 
-    It is kept until the source, the flags, tare.h or a file named in the flags changes.
+    It is kept until the flags change, or the source, a header near it or a file in the flags.
     """
     source = ROOT / source
     compiler = compiler or COMPILERS[source.suffix]
     flags = [str(flag) for flag in flags]
     key = hashlib.sha256(repr((compiler, flags)).encode())
-    for path in (source, ROOT / "include/tare.h", *flags):
+    headers = [ROOT / "include/tare.h", *sorted(source.parent.rglob("*.h"))]
+    for path in (source, *headers, *flags):
         if os.path.isfile(path):
             key.update(Path(path).read_bytes())
     program = PROGRAMS / key.hexdigest()[:16] / (name or source.stem)

@@ -23,7 +23,8 @@ void *zeroed(size_t count, size_t size) {
     return checked(calloc(count ? count : 1, size));
 }
 
-__attribute__((format(printf, 1, 0))) static char *formatted(const char *format, va_list arguments) {
+__attribute__((format(printf, 1, 0))) static char *formatted(const char *format,
+                                                             va_list arguments) {
     char *text = NULL;
     int length = vasprintf(&text, format, arguments);
     return checked(length < 0 ? NULL : text);

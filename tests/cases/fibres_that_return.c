@@ -1,0 +1,18 @@
+// Fibres switch stacks by hand, and return on another stack than they were called on.
+// exit: 0
+// calls: body 3
+// calls: fibre_switch 600
+// path: body;turn;yield 300
+// path: body;turn;work 297
+// path: main;schedule;resume 300
+// path: main;schedule;work 300
+#define FIBRE_LEAVE "ret"
+#include "parts/fibre.h"
+
+int main(void) {
+    create_fibres();
+    for (int i = 0; i < 100; i++)
+        schedule(NULL);
+    CHECK(steps == 597);
+    return 0;
+}

@@ -1,0 +1,7 @@
+// Only the dynamic symbols are left.
+// flags: -s -rdynamic
+// exit: 0
+// calls: outer 1000
+// calls: inner 3000
+// path: main;outer;inner 3000
+#include "parts/plain_calls.h"
