@@ -1,6 +1,7 @@
 import pytest
 
 pytest.register_assert_rewrite("harness")
+from harness import build  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -10,3 +11,9 @@ def scratch(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
     for name in ("DEBUGINFOD_URLS", "TARE_OUTPUT", "NO_COLOR", "COLUMNS"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def obedient():
+    """A program that does as its arguments say. Each `work` calls `step` 1,000 times."""
+    return build("tests/programs/obedient.c")

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -24,6 +25,15 @@ def run(*command, status=0, **options):
     result = subprocess.run([str(word) for word in command], **defaults | options)
     assert status in (None, result.returncode), f"{command}: {result.returncode}\n{result.stderr}"
     return result
+
+
+def eventually(condition):
+    """Waits until the condition holds, and returns its value."""
+    deadline = time.monotonic() + TIMEOUT / 4
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return value
 
 
 def shell_status(result):

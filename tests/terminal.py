@@ -17,7 +17,7 @@ class Terminal:
             try:
                 for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP):
                     signal.signal(number, signal.SIG_DFL)
-                os.execvpe(command[0], command, os.environ | {"TERM": "dumb"})
+                os.execvpe(command[0], list(map(str, command)), os.environ | {"TERM": "dumb"})
             finally:
                 os._exit(127)
 

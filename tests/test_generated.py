@@ -1,0 +1,72 @@
+"""tare's counts, edges and paths equal those that generated programs keep for themselves.
+
+TARE_SEEDS=FIRST-LAST chooses the programs. `python3 tests/generator.py SEED` prints one.
+"""
+import os
+import re
+from collections import Counter
+
+import pytest
+from generator import Program
+from harness import build_text, calls, folded, record, run
+
+FIRST, LAST = map(int, os.environ.get("TARE_SEEDS", "1-6").split("-"))
+BUILDS = [
+    "gcc -O0",
+    "gcc -O2",
+    "gcc -O3 -fcf-protection -fno-plt -fstack-protector-all",
+    "gcc -Os -no-pie -fno-pie",
+    "clang -O1 -fno-omit-frame-pointer",
+    "clang -O2 -fuse-ld=lld",
+    "clang -Oz",
+]
+ROOT = "one_round"
+is_generated = re.compile(r"f\d+").fullmatch
+
+
+def own_paths(stdout):
+    """Calls by path, from the rows "PARENT CHILD FUNCTION CALLS" of each thread's tree."""
+    counts = Counter()
+    for tree in stdout.split("tree ")[1:]:
+        paths = {"0": (ROOT,)}
+        for parent, child, function, count in map(str.split, tree.splitlines()[1:]):
+            paths[child] = (*paths[parent], function)
+            counts[paths[child]] += int(count)
+    return counts
+
+
+def summed_by(key, counts):
+    sums = Counter()
+    for name, count in counts.items():
+        sums[key(name)] += count
+    return +sums
+
+
+def recorded_paths():
+    generated = {path: count for path, count in folded().items() if is_generated(path[-1])}
+    return summed_by(lambda path: path[path.index(ROOT) if ROOT in path else 0:], generated)
+
+
+def without_recursion(paths):
+    return {path: count for path, count in paths.items() if len(set(path)) == len(path)}
+
+
+@pytest.mark.parametrize("how", BUILDS)
+@pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
+def test_generated_program(seed, how):
+    program = Program(seed)
+    compiler, *flags = how.split()
+    if program.cpp:
+        compiler = {"gcc": "g++", "clang": "clang++"}[compiler]
+    executable = build_text(program.source, "-w", *flags, name=program.name, compiler=compiler)
+    clock = "ticks" if (seed + BUILDS.index(how)) % 3 == 0 else "sample"
+
+    stdout = record(executable, flags=["--clock", clock]).stdout
+    assert sorted(stdout.split("tree ")) == sorted(run(executable).stdout.split("tree "))
+
+    wanted, found = own_paths(stdout), recorded_paths()
+    counts = {name: count for name, count in calls().items() if is_generated(name)}
+    assert +Counter(counts) == summed_by(lambda path: path[-1], wanted)
+    assert summed_by(lambda path: path[-2:], found) == summed_by(lambda path: path[-2:], wanted)
+    if not program.tail_calls:  # a chain of tail calls is recorded flat
+        assert without_recursion(found) == without_recursion(wanted)
