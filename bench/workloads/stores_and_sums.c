@@ -20,15 +20,17 @@ __attribute__((noipa)) unsigned long square(unsigned long value) {
     return value;
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    long rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 2000000;
     char *bytes = malloc(1 << SIZE_BITS);
     unsigned long seed = 1, value = 3;
 
     if (!bytes)
         return 1;
-    for (int i = 0; i < 2000000; i++) {
+    for (long i = 0; i < rounds; i++) {
         seed = scatter(bytes, seed);
         value = square(value);
     }
     printf("%lu %lu\n", seed, value);
+    free(bytes);
 }
