@@ -37,8 +37,8 @@ def test_the_inside_of_libc_on_a_threaded_program():
 
 @pytest.mark.parametrize("pattern", ["libsqlite3.so.0", "libsqlite3.so.0.*"], ids=["link", "file"])
 def test_a_module_is_matched_by_either_name(pattern):
-    result = tare("run", "--module", pattern, "sqlite3", "-init", "/dev/null", ":memory:", "select 1")
-    assert not re.search("match", result.stderr)
+    result = tare("run", "--module", pattern, "sqlite3", ":memory:", "select 1")
+    assert "match" not in result.stderr
     assert calls()["sqlite3_step"] > 0
 
 

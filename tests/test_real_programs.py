@@ -97,7 +97,8 @@ def test_quick_git(monkeypatch):
         git checkout -qb side; sed -i s/CHECK/check/ *.c; git commit -qam two
         git checkout -q main; git mv parts pieces; git commit -qm three; git merge -q --no-edit side
         git gc -q --aggressive; git clone -q --no-local . ../second; cd ../second
-        git fsck; git log --stat --topo-order; git grep --threads=2 -c check; git blame red_zone*""")
+        git fsck; git log --stat --topo-order; git grep --threads=2 -c check
+        git blame red_zone_leaf.c""")
     assert sum(calls("--process", "git").values()) > 10**5
 
 

@@ -42,7 +42,8 @@ NOINLINE long by_difference(const unsigned char *code, long value) {
 }
 
 int main(void) {
-    static const unsigned char codes[][6] = {{0, 1, 2, 0, 4}, {2, 1, 3}, {4}};
+    static const unsigned char first[] = {0, 1, 2, 0, 4}, second[] = {2, 1, 3}, third[] = {4};
+    static const unsigned char *const volatile codes[] = {first, second, third};
     for (long i = 0; i < 300; i++) {
         long expected[] = {(i + 3) * 2 + 3, -2 * i, i};
         CHECK(by_address(codes[i % 3], i) == expected[i % 3]);
