@@ -62,21 +62,21 @@ char *file_destination(const char *path) {
 }
 
 // These three return an errno, or 0.
-static int fill_and_close(int descriptor, const void *bytes, size_t size, bool durable) {
-    bool written = write_all(descriptor, bytes, size) && (!durable || fsync(descriptor) == 0);
+static int fill_and_close(int descriptor, file_filler *fill, void *context, bool durable) {
+    bool written = fill(descriptor, context) && (!durable || fsync(descriptor) == 0);
     int cause = written ? 0 : errno;
     return close(descriptor) == 0 || cause ? cause : errno;
 }
 
-static int write_in_place(const char *path, const void *bytes, size_t size) {
+static int write_in_place(const char *path, file_filler *fill, void *context) {
     int descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-    return descriptor < 0 ? errno : fill_and_close(descriptor, bytes, size, false);
+    return descriptor < 0 ? errno : fill_and_close(descriptor, fill, context, false);
 }
 
-static int write_by_rename(const char *path, const void *bytes, size_t size, bool durable) {
+static int write_by_rename(const char *path, file_filler *fill, void *context, bool durable) {
     char *temporary = beside(path, ".tare-XXXXXX");
     int descriptor = mkostemp(temporary, O_CLOEXEC);
-    int cause = descriptor < 0 ? errno : fill_and_close(descriptor, bytes, size, durable);
+    int cause = descriptor < 0 ? errno : fill_and_close(descriptor, fill, context, durable);
     if (!cause && rename(temporary, path) != 0)
         cause = errno;
     if (cause && descriptor >= 0)
@@ -85,11 +85,22 @@ static int write_by_rename(const char *path, const void *bytes, size_t size, boo
     return cause;
 }
 
-bool file_replace(const char *path, const void *bytes, size_t size, bool durable,
-                  struct error *error) {
+bool file_replace_by(const char *path, file_filler *fill, void *context, bool durable,
+                     struct error *error) {
     char *destination = file_destination(path);
-    int cause = destination ? write_by_rename(destination, bytes, size, durable)
-                            : write_in_place(path, bytes, size);
+    int cause = destination ? write_by_rename(destination, fill, context, durable)
+                            : write_in_place(path, fill, context);
     free(destination);
     return !cause || fail(error, "cannot write %s: %s", path, strerror(cause));
+}
+
+static bool fill_from_memory(int descriptor, void *context) {
+    const struct iovec *content = context;
+    return write_all(descriptor, content->iov_base, content->iov_len);
+}
+
+bool file_replace(const char *path, const void *bytes, size_t size, bool durable,
+                  struct error *error) {
+    return file_replace_by(path, fill_from_memory, &(struct iovec){(void *)bytes, size}, durable,
+                           error);
 }

@@ -47,6 +47,13 @@ uint32_t *map_at(struct map *map, uint64_t first, uint64_t second) {
     return &slot->value;
 }
 
+uint64_t text_hash(const char *text) {
+    uint64_t hash = 0xcbf29ce484222325; // FNV-1a
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
+    return hash;
+}
+
 void map_free(struct map *map) {
     free(map->slots);
     *map = (struct map){0};

@@ -19,6 +19,9 @@ uint32_t map_get(const struct map *map, uint64_t first, uint64_t second);
 // Where the key's value is kept, until the next call. A new key's value is NONE.
 uint32_t *map_at(struct map *map, uint64_t first, uint64_t second);
 
+// For keys that are strings.
+uint64_t text_hash(const char *text);
+
 void map_free(struct map *map);
 
 #endif

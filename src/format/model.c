@@ -4,17 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 
-static uint64_t hash_text(const char *text) {
-    uint64_t hash = 0xcbf29ce484222325; // FNV-1a
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
-    return hash;
-}
+const char *const os_state_names[OS_STATES] = {"running", "runnable", "lock",
+                                               "io",      "sleep",    "other"};
 
 const char *profile_text(struct profile *profile, const char *text) {
     if (!text)
         return NULL;
-    uint64_t hash = hash_text(text);
+    uint64_t hash = text_hash(text);
     for (uint64_t collisions = 0;; collisions++) {
         uint32_t *index = map_at(&profile->text_index, hash, collisions);
         if (*index == NONE)

@@ -19,6 +19,8 @@ enum profile_clock { PROFILE_SAMPLE, PROFILE_TICKS, PROFILE_CPU, PROFILE_USER };
 // What the kernel shows a thread doing.
 enum os_state { OS_RUNNING, OS_RUNNABLE, OS_LOCK, OS_IO, OS_SLEEP, OS_OTHER, OS_STATES };
 
+extern const char *const os_state_names[OS_STATES];
+
 struct module {
     const char *path;
     const char *build_id; // hexadecimal
