@@ -1,8 +1,11 @@
 #include "cli/input.h"
 
+#include "profile/plan9_reader.h"
 #include "profile/reader.h"
 
-static struct texts processes, threads, modules, focus;
+#include <sys/param.h>
+
+static struct texts processes, threads, modules, focus, programs;
 
 const struct flag filter_flags[] = {
     {"process", .value = "NAME", .help = "only processes with this name or pid",
@@ -11,6 +14,8 @@ const struct flag filter_flags[] = {
     {"module", .value = "GLOB", .help = "only functions of this program or library",
      .texts = &modules},
     {"focus", .value = "GLOB", .help = "only this function and what it calls", .texts = &focus},
+    {"program", .value = "FILE",
+     .help = "the executable of a 9front profile; repeat it for the next", .texts = &programs},
     {0},
 };
 
@@ -23,11 +28,27 @@ struct filter chosen_filter(void) {
                            patterns_of(focus)};
 }
 
+static bool read_either_kind(struct profile *profile, const char *path, struct error *error) {
+    static size_t opened;
+    if (!plan9_recognise(path))
+        return profile_read(profile, path, error);
+    if (!programs.count)
+        return fail(error, "%s is a 9front profile; name its executable with --program", path);
+    struct plan9_tree tree;
+    opened = MIN(opened + 1, programs.count);
+    if (!plan9_read(&tree, profile, path, programs.items[opened - 1], error))
+        return false;
+    VEC_FREE(tree.nodes);
+    profile_note(profile, "This is a 9front profile: its times include the hooks' own cost, and "
+                          "it does not say which clock they are by.");
+    return true;
+}
+
 bool input_open(struct input *input, const char *path) {
     *input = (struct input){.path = path ? path : DEFAULT_PROFILE};
     struct filter filter = chosen_filter();
     struct error error;
-    if (!profile_read(&input->profile, input->path, &error))
+    if (!read_either_kind(&input->profile, input->path, &error))
         return complain(false, "%s", error.text);
     if (!filter_apply(&input->profile, &filter, &error)) {
         profile_free(&input->profile);

@@ -7,7 +7,7 @@
 
 #define DEFAULT_PROFILE "tare.data"
 
-// --process, --thread, --module and --focus, for `{.group = filter_flags}`.
+// --process, --thread, --module, --focus and --program, for `{.group = filter_flags}`.
 extern const struct flag filter_flags[];
 
 // What those flags chose.
