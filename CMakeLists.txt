@@ -27,6 +27,7 @@ endif()
 
 if(TARE_BUILD_TOOL)
   include(cmake/runtime.cmake)
+  include(cmake/page.cmake)
   include(cmake/tool.cmake)
   include(cmake/manual.cmake)
   include(cmake/unit-tests.cmake)

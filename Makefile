@@ -25,7 +25,7 @@ demo:
 	@echo; echo "Next, try: $(BUILD)/tare report --tree"
 
 test:
-	$(call prepare,test)
+	$(call prepare,test) node_modules
 	$(PYTEST)
 
 test-real:
@@ -37,8 +37,13 @@ bench:
 	@TARE_BUILD=$(BUILD) $(PYTHON) bench/main.py $(PARTS)
 
 lint:
-	$(call prepare,test lint)
+	$(call prepare,test lint) node_modules
 	scripts/lint $(BUILD)
+
+# The page's linters, and two consumers of the exports.
+node_modules: package-lock.json
+	npm ci
+	@touch $@
 
 install: all
 	cmake --install $(BUILD) --prefix $(abspath $(PREFIX))

@@ -1,0 +1,72 @@
+#include "view/export/export.h"
+
+#include "view/text.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+
+const char *export_lacks_calls(const struct export *export) {
+    const struct analysis *analysis = export->analysis;
+    if (export->by_calls && analysis->profile->uncounted)
+        return "it was sampled without probes, so it counts no calls; leave out --metric calls";
+    if (analysis->tree.nodes.count < 2 && !export->ledger && !analysis->profile->live)
+        return "it holds no function calls; record some with 'tare run', or export its meters as "
+               "html, chrome or prometheus";
+    return NULL;
+}
+
+void export_warn(struct export *export, const char *format, ...) {
+    char sentence[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(sentence, sizeof sentence, format, arguments);
+    va_end(arguments);
+    VEC_PUSH(export->warnings, text_of("%s", sentence));
+}
+
+stacks_t export_stacks(struct export *export, enum stack_split split) {
+    // A thread that ends is summed into another row, whose gain would then be wrong.
+    if (export->ledger && split == STACKS_BY_THREAD)
+        split = STACKS_BY_PROCESS;
+    stacks_t stacks = stacks_of(export->analysis, split);
+    if (export->ledger)
+        ledger_take_gains(export->ledger, export->analysis, &stacks);
+    VEC_EACH (stack, stacks) {
+        if (stack->deep_frame == NONE)
+            continue;
+        export_warn(export,
+                    "functions over %d calls deep stand side by side under [deeper], with their "
+                    "own figures",
+                    STACK_DEPTH);
+        break;
+    }
+    return stacks;
+}
+
+uint64_t export_weight(const struct export *export, const struct stack *stack) {
+    return export->by_calls ? stack->cost.calls : stack->cost.self_ns;
+}
+
+const char *export_name(const struct export *export, uint32_t frame) {
+    return frame_name(export->analysis, frame, export->demangled);
+}
+
+char *export_thread_name(const struct profile *profile, uint32_t thread) {
+    const struct thread *row = &profile->threads.items[thread];
+    const char *type = row->type ? row->type : "thread";
+    char *name = row->summed ? text_of("%s (%u finished)", type, row->summed)
+                             : text_of("%s %" PRId64, type, row->id);
+    if (profile->processes.count < 2)
+        return name;
+    char *longer = text_of("%s, pid %u", name, profile->processes.items[row->process].pid);
+    free(name);
+    return longer;
+}
+
+void export_json_text(FILE *out, const char *raw) {
+    char *valid = text_valid(raw ? raw : "");
+    json_t *string = json_string(valid);
+    json_dumpf(string, out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+    json_decref(string);
+    free(valid);
+}

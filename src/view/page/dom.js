@@ -1,0 +1,145 @@
+// The page's building blocks. Strings only ever become text nodes, never markup.
+
+/** @typedef {Node | string | false | null | undefined} Child */
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, string>} attributes
+ * @param {Child[]} children
+ */
+export function element(tag, attributes = {}, ...children) {
+  return filled(document.createElement(tag), attributes, children);
+}
+
+/**
+ * @param {keyof SVGElementTagNameMap} tag
+ * @param {Record<string, string | number>} attributes
+ * @param {Child[]} children
+ */
+export function shape(tag, attributes, ...children) {
+  return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+/**
+ * @template {Element} Made
+ * @param {Made} made
+ * @param {Record<string, string | number>} attributes
+ * @param {Child[]} children
+ */
+function filled(made, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, String(value));
+  for (const child of children) if (child) made.append(child);
+  return made;
+}
+
+/** @param {string} id */
+export function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/** @param {string} label @param {() => void} act @param {Record<string, string>} attributes */
+export function button(label, act, attributes = {}) {
+  const made = element("button", { type: "button", ...attributes }, label);
+  made.addEventListener("click", act);
+  return made;
+}
+
+/**
+ * A row of buttons of which one is pressed, at first the first. One choice needs no buttons.
+ * @template Value
+ * @param {string} label
+ * @param {[string, Value][]} choices
+ * @param {(value: Value) => void} choose
+ */
+export function switcher(label, choices, choose) {
+  const buttons = choices.map(([text, value], index) =>
+    button(
+      text,
+      () => {
+        buttons.forEach((other, at) => (other.ariaPressed = String(at === index)));
+        choose(value);
+      },
+      { "aria-pressed": String(index === 0) },
+    ),
+  );
+  const attributes = { class: "switcher", role: "group", "aria-label": label };
+  return choices.length > 1 && element("div", attributes, ...buttons);
+}
+
+/** @param {string} id @param {string} title @param {string} remark @param {Child[]} children */
+export function section(id, title, remark, ...children) {
+  const heading = element("header", {}, element("h2", {}, title), element("p", {}, remark));
+  return element("section", { id, class: "card" }, heading, ...children);
+}
+
+/** @param {[string, string][]} rows @param {string} kind */
+export function figures(rows, kind = "figures") {
+  const pairs = rows.map(([label, value]) =>
+    element("div", {}, element("dt", {}, label), element("dd", {}, value)),
+  );
+  return element("dl", { class: kind }, ...pairs);
+}
+
+/** @param {Child[]} cells */
+export function tableRow(cells) {
+  return element("tr", {}, ...cells.map((cell) => element("td", {}, cell)));
+}
+
+/** The first column names a row and the others are figures. @param {string[]} headings @param {Child[][]} rows */
+export function table(headings, rows) {
+  const head = element("tr", {}, ...headings.map((text) => element("th", {}, text)));
+  const body = element("tbody");
+  for (const cells of rows) body.append(tableRow(cells));
+  return element(
+    "div",
+    { class: "scroll" },
+    element("table", {}, element("thead", {}, head), body),
+  );
+}
+
+/** A figure above a bar that shows its share. @param {string} text @param {number} share */
+export function gauged(text, share) {
+  return element("span", { class: "gauged", style: `--share: ${Math.min(share, 1) || 0}` }, text);
+}
+
+/** @param {string} colour */
+export function swatch(colour) {
+  return element("i", { class: "swatch", style: `background: ${colour}` });
+}
+
+/** @param {[string, string][]} entries each a name and its colour */
+export function legend(entries) {
+  const items = entries.map(([name, colour]) => element("li", {}, swatch(colour), name));
+  return element("ul", { class: "legend" }, ...items);
+}
+
+/**
+ * @param {{clientX: number, clientY: number}} at
+ * @param {string} title
+ * @param {[string, string][]} rows
+ */
+export function showTooltip(at, title, rows, subtitle = "") {
+  const tooltip = byId("tooltip");
+  tooltip.replaceChildren(
+    element("strong", {}, title),
+    element("small", {}, subtitle),
+    figures(rows),
+  );
+  tooltip.hidden = false;
+  const { width, height } = tooltip.getBoundingClientRect();
+  const left = Math.min(at.clientX + 14, document.documentElement.clientWidth - width - 8);
+  const top = at.clientY + height + 26 < innerHeight ? at.clientY + 18 : at.clientY - height - 18;
+  tooltip.style.translate = `${Math.max(left, 0)}px ${Math.max(top, 0)}px`;
+}
+
+export function hideTooltip() {
+  byId("tooltip").hidden = true;
+}
+
+/** @param {HTMLElement} target @param {string} title @param {[string, string][]} rows */
+export function withTooltip(target, title, rows) {
+  target.addEventListener("pointermove", (event) => showTooltip(event, title, rows));
+  target.addEventListener("pointerleave", hideTooltip);
+  return target;
+}

@@ -1,0 +1,212 @@
+// The sections for what a profile may hold besides its call tree. Each is absent without data.
+import { element, figures, gauged, legend, section, shape, table, withTooltip } from "./dom.js";
+import { seriesColour } from "./paint.js";
+import { count, counted, duration, percent } from "./words.js";
+
+/** @type {Record<string, string>} */
+const KERNEL_COLOURS = {
+  running: "oklch(0.72 0.14 155)",
+  runnable: "oklch(0.82 0.14 90)",
+  lock: "oklch(0.68 0.16 25)",
+  io: "oklch(0.68 0.13 255)",
+  sleep: "oklch(0.74 0.03 260)",
+  other: "oklch(0.58 0.03 300)",
+};
+const HISTOGRAM_BARS = 48;
+const SLOWEST_CALLS = 10;
+
+/** @param {string} label @param {HTMLElement} track @param {string} figure */
+function lane(label, track, figure) {
+  const name = element("span", { title: label }, label);
+  return element("div", { class: "lane" }, name, track, element("span", {}, figure));
+}
+
+/** @param {Thread[]} threads @param {"kernel" | "declared"} kind @param {string} heading */
+function stackedBars(threads, kind, heading) {
+  /** @type {Map<string, string>} */
+  const colours = new Map();
+  const bars = element("div", { class: `lanes ${kind}` });
+  for (const thread of threads) {
+    const states = thread[kind].filter(([, ns]) => ns);
+    const whole = states.reduce((sum, [, ns]) => sum + ns, 0);
+    const parts = states.map(([state, ns]) => {
+      const colour = kind === "kernel" ? KERNEL_COLOURS[state] : seriesColour(colours.size);
+      if (!colours.has(state)) colours.set(state, colour);
+      const style = `width: ${(100 * ns) / whole}%; background: ${colours.get(state)}`;
+      const label = ns / whole > 0.12 && `${state} ${percent(ns, whole)}`;
+      return withTooltip(element("span", { style }, label), `${thread.name}: ${state}`, [
+        ["Time", duration(ns)],
+        ["Share", percent(ns, whole)],
+      ]);
+    });
+    if (whole)
+      bars.append(lane(thread.name, element("div", { class: "track" }, ...parts), duration(whole)));
+  }
+  if (!colours.size) return null;
+  return element("div", {}, element("h3", {}, heading), bars, legend([...colours]));
+}
+
+/** @param {Meters} meters */
+export function threadsSection({ threads }) {
+  const declared = stackedBars(threads, "declared", "As the program declared");
+  const kernel = stackedBars(threads, "kernel", "As the kernel saw");
+  const remark = "Where each thread's life went.";
+  return (declared || kernel) && section("threads", "Threads", remark, declared, kernel);
+}
+
+/** @param {Meters} meters */
+export function scopesSection({ scopes }) {
+  if (!scopes.length) return null;
+  /** @type {number[][]} */
+  const children = [[], ...scopes.map(() => [])];
+  scopes.forEach(({ parent }, index) => children[parent + 1].push(index));
+  const longest = scopes.reduce((most, scope) => Math.max(most, scope.total_ns), 0);
+  const rows = [];
+  const pending = [[-1, -1]];
+  for (let next; (next = pending.pop());) {
+    const [index, depth] = next;
+    for (const child of children[index + 1].toReversed()) pending.push([child, depth + 1]);
+    const scope = scopes[index];
+    if (!scope) continue;
+    rows.push([
+      element("span", { style: `padding-left: ${Math.min(depth, 16) * 16}px` }, scope.name),
+      gauged(duration(scope.total_ns), scope.total_ns / longest),
+      count(scope.calls),
+      duration(scope.max_ns),
+      ...[scope.user_ns, scope.system_ns].map((ns) => (scope.phase ? duration(ns) : "–")),
+    ]);
+  }
+  const headings = ["Scope", "Total", "Calls", "Longest", "User", "System"];
+  const remark = "User and system time are the whole process's.";
+  return section("phases", "Phases", remark, table(headings, rows));
+}
+
+/** @param {Meters} meters */
+export function countersSection({ counters, gauges }) {
+  /** @type {[string, string][]} */
+  const tiles = counters.map(([name, value]) => [name, count(value)]);
+  for (const [name, last, max] of gauges)
+    tiles.push([`${name} (last)`, count(last)], [`${name} (peak)`, count(max)]);
+  return tiles.length > 0 && section("counters", "Counters", "", figures(tiles, "tiles small"));
+}
+
+/**
+ * Groups buckets into bars of equal width, on a logarithmic axis where the range is wide.
+ * @param {Distribution["buckets"]} buckets
+ */
+function histogramBars(buckets) {
+  const [least, most] = [buckets[0][0], buckets[buckets.length - 1][1] + 1];
+  const logarithmic = most > 100 * (least + 1);
+  const scale = logarithmic ? Math.log1p : Number;
+  const widest = buckets.reduce((size, [low, high]) => Math.max(size, high + 1 - low), 1);
+  const length = logarithmic
+    ? HISTOGRAM_BARS
+    : Math.max(1, Math.min(HISTOGRAM_BARS, Math.round((most - least) / widest)));
+  const bars = Array.from({ length }, () => ({ low: Infinity, high: 0, values: 0 }));
+  for (const [low, high, values] of buckets) {
+    const place = (scale((low + high + 1) / 2) - scale(least)) / (scale(most) - scale(least)) || 0;
+    const bar = bars[Math.min(length - 1, Math.floor(place * length))];
+    Object.assign(bar, { low: Math.min(bar.low, low), high, values: bar.values + values });
+  }
+  return { bars, logarithmic };
+}
+
+/** @param {Distribution} distribution */
+function histogram({ name, kind, count: all, marks, buckets }) {
+  /** @param {number | string} value */
+  const format = (value) => (kind === "value" ? count(value) : duration(Number(value)));
+  const { bars, logarithmic } = histogramBars(buckets);
+  const tallest = Math.max(...bars.map(({ values }) => values));
+  const columns = bars.map(({ low, high, values }) => {
+    if (!values) return element("span");
+    const bar = element("i", { style: `height: ${(100 * values) / tallest}%` });
+    return withTooltip(element("span", {}, bar), `${format(low)} to ${format(high)}`, [
+      ["Count", count(values)],
+      ["Share", percent(values, all)],
+    ]);
+  });
+  const noun = { value: "value", pause: "pause", latency: "call" }[kind];
+  const ends = [
+    format(marks[0][1]),
+    logarithmic ? "log scale" : "",
+    format(marks[marks.length - 1][1]),
+  ];
+  return element(
+    "figure",
+    {},
+    element("h3", { title: name }, name, element("small", {}, counted(all, noun))),
+    element("div", { class: "bars" }, ...columns),
+    element("div", { class: "axis" }, ...ends.map((text) => element("span", {}, text))),
+    figures(
+      marks.slice(1, -1).map(([label, value]) => [label, format(value)]),
+      "marks",
+    ),
+  );
+}
+
+/** @param {Meters} meters */
+export function histogramsSection({ distributions }) {
+  const charts = distributions.filter(({ buckets }) => buckets.length).map(histogram);
+  const grid = element("div", { class: "charts" }, ...charts);
+  const remark = "Percentiles are within 1%.";
+  return charts.length > 0 && section("histograms", "Histograms", remark, grid);
+}
+
+/** @param {Meters} meters */
+export function utilizationSection({ utilization }) {
+  if (!utilization.length) return null;
+  const x = (/** @type {number} */ at) => `${(100 * (at + 0.5)) / utilization.length}%`;
+  const y = (/** @type {number} */ share) => 20 + 130 * (1 - share);
+  const chart = shape("svg", { class: "curve", role: "img", "aria-label": "Utilisation curve" });
+  for (const share of [0, 0.5, 1])
+    chart.append(shape("line", { class: "grid", x1: 0, x2: "100%", y1: y(share), y2: y(share) }));
+  utilization.forEach(([window, share], at) => {
+    const before = Math.max(at - 1, 0);
+    chart.append(
+      shape("line", { x1: x(before), y1: y(utilization[before][1]), x2: x(at), y2: y(share) }),
+      shape("circle", { cx: x(at), cy: y(share), r: 3.5 }),
+      shape("text", { class: "value", x: x(at), y: y(share) - 9 }, percent(share, 1)),
+      shape("text", { x: x(at), y: 170 }, duration(window).replace(/\.0+ /, " ")),
+    );
+  });
+  chart.style.minWidth = `${46 * utilization.length}px`;
+  const remark = "The least share that pauses left to the program, in any window of each width.";
+  return section("utilisation", "Utilisation", remark, element("div", { class: "scroll" }, chart));
+}
+
+/** @param {Meters} meters */
+export function bootSection({ boot }) {
+  if (!boot.length) return null;
+  const end = boot.reduce((latest, [, , start, ns]) => Math.max(latest, start + ns), 1);
+  const phases = [...new Set(boot.map(([phase]) => phase))];
+  const steps = element("div", { class: "lanes" });
+  for (const [phase, module, start, ns] of boot) {
+    const place = `margin-left: ${(100 * start) / end}%; width: ${(100 * ns) / end}%`;
+    const bar = element("span", {
+      style: `${place}; background: ${seriesColour(phases.indexOf(phase))}`,
+    });
+    const label = `${phase} ${module}`;
+    const track = withTooltip(element("div", { class: "track waterfall" }, bar), label, [
+      ["Starts at", duration(start)],
+      ["Takes", duration(ns)],
+    ]);
+    steps.append(lane(label, track, duration(ns)));
+  }
+  return section("boot", "Start-up", `Ready after ${duration(end)}.`, steps);
+}
+
+/** @param {Meters} meters @param {Profile} profile */
+export function slowestSection({ slowest }, { functions }) {
+  if (!slowest.length) return null;
+  const longestFirst = slowest.toSorted((a, b) => b[2] - a[2]).slice(0, SLOWEST_CALLS);
+  const rows = longestFirst.map(([path, start, ns]) => {
+    const [name, ...callers] = path.map((index) => functions[index].label);
+    const through = callers.map((caller) => ` ‹ ${caller}`).join("");
+    return [
+      element("span", { title: name + through }, name, element("small", {}, through)),
+      duration(start),
+      gauged(duration(ns), ns / longestFirst[0][2]),
+    ];
+  });
+  return section("slowest", "Slowest calls", "", table(["Call", "Started at", "Took"], rows));
+}

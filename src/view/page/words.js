@@ -1,0 +1,45 @@
+// Figures and names as people read them.
+
+/** @type {[number, string][]} */
+const TIME_UNITS = [
+  [1e9, "s"],
+  [1e6, "ms"],
+  [1e3, "µs"],
+];
+const GROUPED = new Intl.NumberFormat("en-US");
+
+/** Three significant digits. @param {number} ns */
+export function duration(ns) {
+  const rounded = Number(ns.toPrecision(3));
+  const unit = TIME_UNITS.find(([size]) => Math.abs(rounded) >= size);
+  if (!unit) return `${rounded} ns`;
+  const scaled = rounded / unit[0];
+  return `${Math.abs(scaled) < 1000 ? scaled.toPrecision(3) : count(Math.round(ns / 1e9))} ${unit[1]}`;
+}
+
+/** Every digit. Integers beyond 2^53 arrive as strings. @param {number | string} value */
+export function count(value) {
+  return GROUPED.format(typeof value === "string" ? BigInt(value) : value);
+}
+
+/** @param {number} amount @param {string} noun */
+export function counted(amount, noun) {
+  return `${count(amount)} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+/** @param {number} part @param {number} whole */
+export function percent(part, whole) {
+  const share = whole ? (100 * part) / whole : 0;
+  return share > 0 && share < 0.05 ? "<0.1%" : `${share.toFixed(1)}%`;
+}
+
+/** @param {number} change @param {(value: number) => string} format */
+export function signed(change, format) {
+  return (change > 0 ? "+" : change < 0 ? "−" : "") + format(Math.abs(change));
+}
+
+/** @param {number} before @param {number} after */
+export function relativeChange(before, after) {
+  if (!before) return after ? "new" : "0.0%";
+  return signed(after - before, (size) => percent(size, before));
+}
