@@ -5,13 +5,11 @@
 #include <stdio.h>
 
 extern const struct command help_command;
+extern const struct command report_command;
 extern const struct command export_command, prof_command;
 
 const struct command *const commands[] = {
-    &export_command,
-    &prof_command,
-    &help_command,
-    NULL,
+    &report_command, &export_command, &prof_command, &help_command, NULL,
 };
 
 int complain(int status, const char *format, ...) {

@@ -1,5 +1,6 @@
 #include "cli/input.h"
 
+#include "profile/debug_names.h"
 #include "profile/plan9_reader.h"
 #include "profile/reader.h"
 
@@ -50,6 +51,7 @@ bool input_open(struct input *input, const char *path) {
     struct error error;
     if (!read_either_kind(&input->profile, input->path, &error))
         return complain(false, "%s", error.text);
+    name_from_debug_files(&input->profile);
     if (!filter_apply(&input->profile, &filter, &error)) {
         profile_free(&input->profile);
         return complain(false, "%s: %s", input->path, error.text);

@@ -5,8 +5,6 @@
 #include "cli/command.h"
 #include "profile/analysis.h"
 
-#define DEFAULT_PROFILE "tare.data"
-
 // --process, --thread, --module, --focus and --program, for `{.group = filter_flags}`.
 extern const struct flag filter_flags[];
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+const char *const profile_clock_names[] = {"sample", "ticks", "cpu", "user", NULL};
 const char *const os_state_names[OS_STATES] = {"running", "runnable", "lock",
                                                "io",      "sleep",    "other"};
 

@@ -12,6 +12,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define DEFAULT_PROFILE "tare.data"
+
 // What a node's `self` measures: elapsed time by samples or by the cycle counter, or sampled time
 // on a CPU, with or without the kernel's part.
 enum profile_clock { PROFILE_SAMPLE, PROFILE_TICKS, PROFILE_CPU, PROFILE_USER };
@@ -19,6 +21,8 @@ enum profile_clock { PROFILE_SAMPLE, PROFILE_TICKS, PROFILE_CPU, PROFILE_USER };
 // What the kernel shows a thread doing.
 enum os_state { OS_RUNNING, OS_RUNNABLE, OS_LOCK, OS_IO, OS_SLEEP, OS_OTHER, OS_STATES };
 
+// As options and JSON write them. The clocks end with NULL.
+extern const char *const profile_clock_names[];
 extern const char *const os_state_names[OS_STATES];
 
 struct module {

@@ -65,6 +65,13 @@ static void place_nodes(struct analysis *analysis) {
     map_free(&siblings);
 }
 
+void cost_add_part(struct cost *sum, const struct part *part) {
+    struct cost cost = {part->calls,   part->self_ns,     part->self_cpu_ns,
+                        part->self_ns, part->self_cpu_ns, part->samples};
+    cost_add_self(sum, &cost);
+    cost_add_total(sum, &cost);
+}
+
 static void charge_nodes(struct analysis *analysis) {
     const struct profile *profile = analysis->profile;
     bool elapsed = profile->clock == PROFILE_SAMPLE || profile->clock == PROFILE_TICKS;
@@ -78,11 +85,9 @@ static void charge_nodes(struct analysis *analysis) {
         part->calls = node->function == NONE || profile->uncounted ? 0 : node->calls;
         part->self_ns = net[i];
         part->self_cpu_ns = net[i] - MIN(net[i], waiting);
-        struct cost cost = {part->calls,   part->self_ns,     part->self_cpu_ns,
-                            part->self_ns, part->self_cpu_ns, node->samples};
+        part->samples = node->samples;
         struct tree_node *sum = &analysis->tree.nodes.items[part->node];
-        cost_add_self(&sum->cost, &cost);
-        cost_add_total(&sum->cost, &cost);
+        cost_add_part(&sum->cost, part);
         sum->flags |= node->flags;
         sum->recorded = true;
         uint64_t measured = ticks_to_ns(profile, node->self);
@@ -197,6 +202,10 @@ void analysis_build(struct analysis *analysis, const struct profile *profile,
         .functions = zeroed(profile->functions.count, sizeof *analysis->functions),
         .parts = zeroed(profile->nodes.count, sizeof *analysis->parts),
     };
+    VEC_EACH (module, profile->modules) {
+        analysis->coverage.functions += module->functions;
+        analysis->coverage.probed += module->probed;
+    }
     place_nodes(analysis);
     charge_nodes(analysis);
     sum_totals(&analysis->tree);

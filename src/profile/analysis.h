@@ -23,8 +23,10 @@ struct edge {
 struct part {
     uint32_t thread;
     uint32_t node; // in the tree, or NONE where it was filtered out
-    uint64_t calls, self_ns, self_cpu_ns;
+    uint64_t calls, self_ns, self_cpu_ns, samples;
 };
+
+void cost_add_part(struct cost *sum, const struct part *part);
 
 struct analysis {
     const struct profile *profile;
@@ -37,6 +39,9 @@ struct analysis {
     VEC(struct edge) edges;
     struct cost all; // the whole that shares are of
     uint64_t overhead_ns;
+    struct {
+        uint64_t functions, probed;
+    } coverage;
 };
 
 // `filter` may be NULL. Its processes and threads take effect through filter_apply, beforehand.

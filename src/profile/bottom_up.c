@@ -1,0 +1,35 @@
+#include "profile/bottom_up.h"
+
+// One node's cost on its way up to the root.
+struct climber {
+    uint32_t origin, at; // in the tree
+    uint32_t place;      // in the turned tree
+};
+
+struct tree tree_bottom_up(const struct tree *tree, double least_ns, size_t depth) {
+    const struct tree_node *nodes = tree->nodes.items;
+    struct tree turned = tree_start();
+    VEC(struct climber) climbers = {0};
+    for (uint32_t i = 1; i < tree->nodes.count; i++)
+        VEC_PUSH(climbers, (struct climber){i, i, 0});
+    for (size_t level = 0; level < depth && climbers.count; level++) {
+        VEC_EACH (climber, climbers) {
+            const struct cost *own = &nodes[climber->origin].cost;
+            climber->place = tree_child(&turned, climber->place, nodes[climber->at].function);
+            climber->at = nodes[climber->at].parent;
+            struct tree_node *sum = &turned.nodes.items[climber->place];
+            sum->recorded = true;
+            sum->cost.calls += own->calls;
+            sum->cost.total_ns += own->self_ns;
+            sum->cost.total_cpu_ns += own->self_cpu_ns;
+        }
+        size_t kept = 0;
+        VEC_EACH (climber, climbers)
+            if (climber->at && (double)turned.nodes.items[climber->place].cost.total_ns >= least_ns)
+                climbers.items[kept++] = *climber;
+        climbers.count = kept;
+    }
+    VEC_FREE(climbers);
+    free(tree_finish(&turned));
+    return turned;
+}

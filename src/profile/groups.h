@@ -1,0 +1,57 @@
+// Costs summed by something other than the function.
+#ifndef TARE_PROFILE_GROUPS_H
+#define TARE_PROFILE_GROUPS_H
+
+#include "profile/analysis.h"
+
+enum grouping { BY_FUNCTION, BY_MODULE, BY_FILE, BY_THREAD, BY_PROCESS };
+
+// Their names, for options and JSON, then NULL.
+extern const char *const grouping_names[];
+
+struct group {
+    uint32_t row; // in the profile's table; for a file, that of one of its functions
+    struct cost cost;
+};
+
+typedef VEC(struct group) groups_t;
+
+// Those that have any calls or time, in no order.
+groups_t groups_of(const struct analysis *analysis, enum grouping by);
+
+// To be freed.
+char *group_name(const struct analysis *analysis, enum grouping by, uint32_t row);
+
+enum order { ORDER_SELF, ORDER_TOTAL, ORDER_CALLS, ORDER_PER_CALL, ORDER_WAITING, ORDERS };
+
+extern const char *const order_names[];
+
+// The greatest first.
+void groups_sort(groups_t *groups, enum order order);
+
+// The listed functions that match a pattern, the costliest first.
+groups_t functions_named(const struct analysis *analysis, const char *pattern);
+
+// The callers of a function, or its callees, each with the cost of the calls between them. The row
+// NONE stands for calls from outside probed functions.
+groups_t callers_of(const struct analysis *analysis, uint32_t function);
+groups_t callees_of(const struct analysis *analysis, uint32_t function);
+
+// Waiting, by the tree's node and the kernel's state, the longest first.
+typedef VEC(struct wait) waits_t;
+waits_t waits_of(const struct analysis *analysis);
+
+// The profile's source lines in listed functions, the hottest first.
+typedef VEC(struct line_sample) lines_t;
+lines_t lines_of(const struct analysis *analysis);
+
+// The slowest calls, the longest first, with `node` in the tree.
+typedef VEC(struct slow_call) slow_calls_t;
+slow_calls_t slow_calls_of(const struct analysis *analysis);
+
+// For qsort: negative where the first is greater.
+static inline int descending(uint64_t first, uint64_t second) {
+    return (first < second) - (first > second);
+}
+
+#endif

@@ -1,0 +1,39 @@
+// The cells that the report's tables share.
+#ifndef TARE_VIEW_CELLS_H
+#define TARE_VIEW_CELLS_H
+
+#include "view/report.h"
+
+// These are to be freed. A label is short unless the reader asked for full names.
+char *function_label(const struct report *report, uint32_t function);
+char *path_label(const struct report *report, uint32_t node);
+char *source_label(const char *file, uint32_t line);
+
+// Adds a label and frees it.
+void cell_label(struct table *table, enum style style, char *label);
+
+// In one unit throughout a report, so that figures can be compared by eye.
+void cell_time(const struct report *report, struct table *table, uint64_t ns);
+
+// Blank where the profile has too little waiting to be worth a column.
+void cell_waiting(const struct report *report, struct table *table, uint64_t ns);
+
+// `function` may be NONE.
+void cell_calls(struct report *report, struct table *table, uint64_t calls, uint32_t function);
+void cell_per_call(struct table *table, uint64_t ns, uint64_t calls);
+
+// Two cells: a percentage and its bar.
+void cells_share(struct table *table, const char *mark, uint64_t part, uint64_t all);
+
+// The mark for a share of time on a CPU that rests on too few samples, or "".
+const char *doubt_mark(struct report *report, uint64_t cpu_ns);
+
+bool waiting_matters(const struct analysis *analysis);
+
+// How many of `count` rows a limit lets through.
+size_t rows_within(size_t count, size_t limit);
+
+// Says how many rows a limit held back.
+void print_remainder(struct report *report, size_t count, size_t limit);
+
+#endif
