@@ -34,6 +34,11 @@ export function isListed(row) {
   return Boolean(row.calls || row.total_ns || row.old_calls || row.old_self_ns);
 }
 
+/** What a function's label leaves out. @param {FunctionRow} row */
+export function particulars({ name, label, module, source, remark }) {
+  return [module, source, remark, name !== label && name].filter(Boolean).join(" · ");
+}
+
 /** Each module's rank, the costliest first. @param {FunctionRow[]} functions */
 export function rankModules(functions) {
   const costs = new Map();
@@ -61,6 +66,9 @@ export class Explorer {
     this.metrics = metricsOf(profile);
     this.metric = this.metrics[0][1];
     this.ranks = rankModules(profile.functions);
+    this.greatest = remembered((/** @type {"calls" | "self_ns"} */ own) =>
+      profile.functions.reduce((most, row) => Math.max(most, row[own]), 1),
+    );
     this.root = remembered((inverted) => (inverted ? bottomUp : topDown)(profile.tree));
     this.flame = new Flame(this.root(false), {
       weight: (frame) => frame.total(this.widthColumn()),
@@ -78,7 +86,7 @@ export class Explorer {
     const { flame } = this;
     const remark = this.profile.old
       ? "Colour shows how each path changed."
-      : "Each frame is as wide as its cost, callees included.";
+      : "Width is cost, callees included. The deeper the colour, the more is the function's own.";
     this.showKey();
     const footer = element("footer", {}, this.key, flame.deeper);
     const status = element("div", { class: "status" }, flame.crumbs, this.found);
@@ -179,8 +187,9 @@ export class Explorer {
   /** @param {Frame} frame */
   fill(frame) {
     if (this.profile.old) return changeFill(...this.beforeAndAfter(frame));
-    const { name, module } = this.profile.functions[frame.callee];
-    return functionFill(this.ranks.get(module) ?? 0, name);
+    const row = this.profile.functions[frame.callee];
+    const own = this.metric.column === "calls" ? "calls" : "self_ns";
+    return functionFill(this.ranks.get(row.module) ?? 0, row.name, row[own] / this.greatest(own));
   }
 
   /** @param {Frame} frame */
@@ -194,7 +203,7 @@ export class Explorer {
   tooltip(frame) {
     const row = frame.parent && this.profile.functions[frame.callee];
     const rows = this.profile.old ? this.changes(frame) : this.costs(frame);
-    return row ? [row.name, rows, `${row.module} ${row.source}`] : ["all", rows, ""];
+    return row ? [row.label, rows, particulars(row)] : ["all", rows, ""];
   }
 
   /** @param {Frame} frame */

@@ -1,6 +1,6 @@
 // The flame graph: draws frames on a canvas, and answers the pointer and the keyboard.
 import { button, element, hideTooltip, showTooltip } from "./dom.js";
-import { ROW, blank, boxAt, labelBox, paintBox, redrawOnChange, themed } from "./paint.js";
+import { FILL_INK, ROW, blank, boxAt, labelBox, paintBox, redrawOnChange, themed } from "./paint.js";
 
 /** @import { Frame } from "./frames.js" */
 /** @typedef {Box & {frame: Frame}} FrameBox */
@@ -62,6 +62,13 @@ export class Flame {
     const frame = box.frame === this.top ? (box.frame.parent ?? box.frame) : box.frame;
     this.look.chosen(frame);
     this.zoom(frame);
+    if (frame === box.frame && !matchMedia("(prefers-reduced-motion)").matches) this.growFrom(box);
+  }
+
+  /** @param {Box} box */
+  growFrom({ x, y, width }) {
+    const transform = [`translate(${x}px, ${y}px) scaleX(${width / this.canvas.clientWidth})`, "none"];
+    this.canvas.animate({ transform }, { duration: 160, easing: "ease-out" });
   }
 
   showMoreRows() {
@@ -100,13 +107,13 @@ export class Flame {
   paint() {
     const { look } = this;
     const pen = blank(this.canvas, this.boxes[this.boxes.length - 1].y + ROW);
-    const [ink, muted, plain] = ["--ink", "--muted", "--track"].map(themed);
+    const [muted, plain] = ["--muted", "--track"].map(themed);
     for (const box of this.boxes) {
       const { frame } = box;
       const faded = !frame.parent || look.faded(frame);
       paintBox(pen, box, faded ? plain : look.fill(frame));
       if (box.width > 28)
-        labelBox(pen, box, faded ? muted : ink, look.label(frame), look.detail(frame));
+        labelBox(pen, box, faded ? muted : FILL_INK, look.label(frame), look.detail(frame));
     }
   }
 

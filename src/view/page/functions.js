@@ -1,6 +1,6 @@
 // The table of functions, and beside it the chosen one with its callers and callees.
 import { button, element, figures, gauged, section, swatch, table, tableRow } from "./dom.js";
-import { isListed, rankModules } from "./explorer.js";
+import { isListed, particulars, rankModules } from "./explorer.js";
 import { moduleColour } from "./paint.js";
 import { count, counted, duration, percent, relativeChange, signed } from "./words.js";
 
@@ -182,8 +182,13 @@ export class FunctionTable {
       this.choose(index);
       if (fromDetail) this.detail.querySelector("h3")?.focus();
     };
-    const made = button(label, choose, { class: "name", title: `${name}\n${module}` });
-    made.prepend(swatch(moduleColour(this.ranks.get(module) ?? 0)));
+    const made = button("", choose, { class: "name", title: `${name}\n${module}` });
+    const scope = label.slice(0, label.lastIndexOf("::") + 1).replace(/:$/, "");
+    made.append(
+      swatch(moduleColour(this.ranks.get(module) ?? 0)),
+      element("span", { class: "scope" }, element("bdi", {}, scope)),
+      element("span", {}, label.slice(scope.length)),
+    );
     return made;
   }
 
@@ -200,8 +205,8 @@ export class FunctionTable {
     ];
     if (!this.profile.run.uncounted) costs.push(["Calls", count(row.calls)]);
     this.detail.replaceChildren(
-      element("h3", { tabindex: "-1" }, row.name),
-      element("p", {}, [row.module, row.source, row.remark].filter(Boolean).join(" · ")),
+      element("h3", { tabindex: "-1" }, row.label),
+      element("p", { title: row.name }, particulars(row)),
       figures(costs, "tiles small"),
       this.neighbours("caller", 1, FIRST_EDGES),
       this.neighbours("callee", 0, FIRST_EDGES),

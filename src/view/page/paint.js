@@ -7,6 +7,7 @@ const SLOWER_HUE = 25;
 const FASTER_HUE = 245;
 
 export const ROW = 22;
+export const FILL_INK = "#231a12";
 
 /** @param {string} name a custom property of page.css */
 export function themed(name) {
@@ -48,10 +49,13 @@ function scatter(name) {
   return (hash >>> 8) / 2 ** 24;
 }
 
-/** A fill that text can stand on. @param {number} hue @param {number} strength from 0 to 1 */
-function fill(hue, strength) {
-  const lightness = isDark() ? 0.31 + 0.21 * strength : 0.94 - 0.17 * strength;
-  return `oklch(${lightness} ${0.005 + 0.135 * strength} ${hue})`;
+/**
+ * A fill that FILL_INK can be read on, in either theme.
+ * @param {number} hue @param {number} strength from 0 to 1
+ */
+function fill(hue, strength, chroma = 0.07 + 0.11 * strength) {
+  const palest = isDark() ? 0.82 : 0.91;
+  return `oklch(${palest + (0.7 - palest) * strength} ${chroma} ${hue})`;
 }
 
 /** The costliest module is warm. @param {number} rank */
@@ -59,23 +63,26 @@ function moduleHue(rank) {
   return rank ? HUES[(rank - 1) % HUES.length] : WARM_HUE;
 }
 
-/** @param {number} rank its module's, by cost @param {string} name */
-export function functionFill(rank, name) {
-  const spread = scatter(name);
+/**
+ * @param {number} rank its module's, by cost @param {string} name
+ * @param {number} heat its own cost, as a share of the costliest function's
+ */
+export function functionFill(rank, name, heat) {
+  const strength = 0.78 * Math.sqrt(heat) + 0.22 * scatter(name);
   return rank
-    ? fill(moduleHue(rank) + 24 * (spread - 0.5), 0.55 + 0.2 * spread)
-    : fill(WARM_HUE + 50 * (spread - 0.5), isDark() ? 0.85 : 0.9 - 0.25 * spread);
+    ? fill(moduleHue(rank), strength, 0.05 + 0.08 * strength)
+    : fill(WARM_HUE + 50 * (0.6 - strength), strength);
 }
 
 /** @param {number} before @param {number} after */
 export function changeFill(before, after) {
   const size = Math.abs(after - before) / Math.max(before, after, 1);
-  return fill(after > before ? SLOWER_HUE : FASTER_HUE, Math.min(1, 1.6 * size ** 0.8));
+  return fill(after > before ? SLOWER_HUE : FASTER_HUE, size ** 0.8, 0.15 * size ** 0.8);
 }
 
 /** @param {string} name */
 export function spanFill(name) {
-  return fill(90 + 240 * scatter(name), 0.65);
+  return fill(60 + 300 * scatter(name), 0.3, 0.09);
 }
 
 /** A solid colour for a mark in either theme. @param {number} index */
@@ -113,7 +120,7 @@ export function paintBox(pen, { x, y, width }, colour) {
 }
 
 /**
- * Writes as much of a name as fits, and the detail only where both do.
+ * Writes as much of a name as fits, giving up its outer scopes first, and the detail only where both do.
  * @param {CanvasRenderingContext2D} pen @param {Box} box
  * @param {string} ink @param {string} name @param {string} detail
  */
@@ -121,6 +128,8 @@ export function labelBox(pen, { x, y, width }, ink, name, detail) {
   const room = width - 11;
   let text = name;
   let size = pen.measureText(text).width;
+  for (; size > room && name.includes("::"); size = pen.measureText(text).width)
+    text = name = name.slice(name.indexOf("::") + 2);
   for (let length = name.length; size > room; size = pen.measureText(text).width) {
     length = Math.min(length - 1, Math.floor((length * room) / size));
     if (length < 2) return;

@@ -2,8 +2,7 @@
 import { button, element, hideTooltip, section, showTooltip } from "./dom.js";
 import { remembered } from "./frames.js";
 import {
-  ROW,
-  blank,
+  FILL_INK, ROW, blank,
   boxAt,
   labelBox,
   paintBox,
@@ -124,14 +123,13 @@ class Timeline {
   draw() {
     const height = (this.rows.length + 1) * ROW;
     const pen = blank(this.canvas, height);
-    const ink = themed("--ink");
     const fill = remembered(spanFill);
     this.drawAxis(pen, height);
     this.rows.forEach(({ heading }, at) => pen.fillText(heading, 4, (at + 1.55) * ROW));
     this.boxes = this.rows.flatMap(({ spans }, at) => this.layOut(spans, (at + 1) * ROW));
     for (const box of this.boxes) {
       paintBox(pen, box, fill(box.span.name));
-      if (box.width > 28) labelBox(pen, box, ink, box.span.name, duration(box.span.ns));
+      if (box.width > 28) labelBox(pen, box, FILL_INK, box.span.name, duration(box.span.ns));
     }
   }
 

@@ -1,0 +1,15 @@
+// Each MPI rank makes 1,000 more calls than the one before it.
+#include <mpi.h>
+
+__attribute__((noipa)) static void step(void) {
+}
+
+int main(int argc, char **argv) {
+    int rank = 0;
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    for (int i = 0; i < 1000 * (rank + 1); i++)
+        step();
+    MPI_Barrier(MPI_COMM_WORLD);
+    return MPI_Finalize();
+}
