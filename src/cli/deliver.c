@@ -65,11 +65,8 @@ bool deliver(struct export *export, const struct export_format *format, const ch
     if (delivery.refused)
         ok = fail(&error,
                   "this format is binary and would garble the terminal; name a file with -o");
-    VEC_EACH (warning, export->warnings) {
-        if (ok)
-            complain(0, "%s: %s", source, *warning);
-        free(*warning);
-    }
-    VEC_FREE(export->warnings);
+    for (size_t i = 0; ok && i < export->warnings.count; i++)
+        complain(0, "%s: %s", source, export->warnings.items[i]);
+    notes_free(&export->warnings);
     return ok || complain(false, "%s", error.text);
 }

@@ -70,8 +70,10 @@ static void write_edge(struct callgrind *callgrind, const struct edge *edge, uin
 static void write_heading(FILE *out, const struct analysis *analysis) {
     fputs("# callgrind format\nversion: 1\ncreator: tare-" TARE_VERSION "\n", out);
     write_text(out, "cmd: ", analysis->profile->command);
-    VEC_EACH (note, analysis->profile->notes)
+    notes_t notes = export_notes(analysis);
+    VEC_EACH (note, notes)
         write_text(out, "desc: Note: ", *note);
+    notes_free(&notes);
     fprintf(out,
             "positions: line\n"
             "event: ns : Time in nanoseconds\n"

@@ -1,9 +1,11 @@
 #include "view/export/export.h"
 
-#include "view/text.h"
+#include "view/json_values.h"
+#include "view/report.h"
 
 #include <inttypes.h>
-#include <jansson.h>
+#include <limits.h>
+#include <string.h>
 
 const char *export_lacks_calls(const struct export *export) {
     const struct analysis *analysis = export->analysis;
@@ -22,6 +24,32 @@ void export_warn(struct export *export, const char *format, ...) {
     vsnprintf(sentence, sizeof sentence, format, arguments);
     va_end(arguments);
     VEC_PUSH(export->warnings, text_of("%s", sentence));
+}
+
+notes_t export_notes(const struct analysis *analysis) {
+    static const char label[] = "\nnote: ";
+    char *text = NULL;
+    size_t size = 0;
+    struct report report = {
+        .analysis = analysis,
+        .screen = {.out = open_memstream(&text, &size), .width = INT_MAX},
+        .marks = analysis->profile->clock == PROFILE_TICKS ? 0 : MARK_FEW_SAMPLES,
+    };
+    print_notes(&report);
+    fclose(report.screen.out);
+    notes_t notes = {0};
+    for (const char *at = text; (at = strstr(at, label));) {
+        at += strlen(label);
+        VEC_PUSH(notes, text_of("%.*s", (int)strcspn(at, "\n"), at));
+    }
+    free(text);
+    return notes;
+}
+
+void notes_free(notes_t *notes) {
+    VEC_EACH (note, *notes)
+        free(*note);
+    VEC_FREE(*notes);
 }
 
 stacks_t export_stacks(struct export *export, enum stack_split split) {
@@ -64,9 +92,5 @@ char *export_thread_name(const struct profile *profile, uint32_t thread) {
 }
 
 void export_json_text(FILE *out, const char *raw) {
-    char *valid = text_valid(raw ? raw : "");
-    json_t *string = json_string(valid);
-    json_dumpf(string, out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
-    json_decref(string);
-    free(valid);
+    json_print(json_text(raw ? raw : ""), out, JSON_ENCODE_ANY);
 }

@@ -7,6 +7,8 @@
 
 #include <stdio.h>
 
+typedef VEC(char *) notes_t;
+
 struct export {
     const struct analysis *analysis;
     FILE *out;
@@ -14,7 +16,7 @@ struct export {
     bool by_calls; // where a format has room for one figure: calls in place of self time
     bool demangled;
     struct ledger *ledger; // where set, stacks hold only what they gained since it last saw them
-    VEC(char *) warnings;  // what the format had no room for
+    notes_t warnings;  // what the format had no room for
 };
 
 struct export_format {
@@ -32,6 +34,10 @@ const char *export_lacks_calls(const struct export *export);
 
 __attribute__((format(printf, 2, 3))) void export_warn(struct export *export, const char *format,
                                                        ...);
+
+// The report's notes on what was skipped, lost or estimated, as printable text.
+notes_t export_notes(const struct analysis *analysis);
+void notes_free(notes_t *notes);
 
 // The stacks, with a warning where any was shortened. For VEC_FREE.
 stacks_t export_stacks(struct export *export, enum stack_split split);

@@ -3,8 +3,6 @@
 #include "profile/names.h"
 #include "view/text.h"
 
-#include <sys/param.h>
-
 json_t *page_text(const char *raw) {
     char *text = text_printable(raw ? raw : "");
     json_t *string = json_string(text);
@@ -18,31 +16,19 @@ json_t *page_text_owned(char *raw) {
     return string;
 }
 
-json_t *page_number(uint64_t value) {
-    return json_integer((json_int_t)MIN(value, INT64_MAX));
-}
-
 static json_t *run_of(const struct analysis *analysis) {
-    static const char *const clocks[] = {"sample", "ticks", "cpu", "user"};
     const struct profile *profile = analysis->profile;
-    uint64_t probed = 0, probeable = 0;
-    VEC_EACH (module, profile->modules) {
-        probed += module->probed;
-        probeable += module->functions;
-    }
-    json_t *run =
-        json_pack("{so ss sb sb so}", "command", page_text(profile->command), "clock",
-                  clocks[profile->clock], "complete", profile->complete, "uncounted",
-                  profile->uncounted, "notes", PAGE_LIST(note, profile->notes, page_text(*note)));
-    json_object_set_new(run, "started_unix_ms", page_number(profile->started_unix_ns / 1000000));
-    json_object_set_new(run, "wall_ns", page_number(profile->wall_ns));
-    json_object_set_new(run, "all_ns", page_number(analysis->all.self_ns));
-    json_object_set_new(run, "calls", page_number(analysis->all.calls));
-    json_object_set_new(run, "overhead_ns", page_number(analysis->overhead_ns));
-    json_object_set_new(run, "samples", page_number(profile->samples));
-    json_object_set_new(run, "lost_events", page_number(profile->lost_events));
-    json_object_set_new(run, "probed", page_number(probed));
-    json_object_set_new(run, "probeable", page_number(probeable));
+    notes_t notes = export_notes(analysis);
+    json_t *run = json_pack("{so ss sb so}", "command", page_text(profile->command), "clock", profile_clock_names[profile->clock], "uncounted", profile->uncounted, "notes", PAGE_LIST(note, notes, json_string(*note)));
+    notes_free(&notes);
+    json_set_number(run, "started_unix_ms", profile->started_unix_ns / 1000000);
+    json_set_number(run, "wall_ns", profile->wall_ns);
+    json_set_number(run, "all_ns", analysis->all.self_ns);
+    json_set_number(run, "calls", analysis->all.calls);
+    json_set_number(run, "overhead_ns", analysis->overhead_ns);
+    json_set_number(run, "samples", profile->samples);
+    json_set_number(run, "probed", analysis->coverage.probed);
+    json_set_number(run, "probeable", analysis->coverage.functions);
     return run;
 }
 
@@ -82,9 +68,9 @@ static json_t *functions_of(const struct export *export) {
     for (uint32_t frame = 0; frame < frame_count(export->analysis); frame++) {
         json_t *row = function_of(export->analysis, frame, export->demangled);
         struct cost cost = listed_cost(export->analysis, frame);
-        json_object_set_new(row, "calls", page_number(cost.calls));
-        json_object_set_new(row, "self_ns", page_number(cost.self_ns));
-        json_object_set_new(row, "total_ns", page_number(cost.total_ns));
+        json_set_number(row, "calls", cost.calls);
+        json_set_number(row, "self_ns", cost.self_ns);
+        json_set_number(row, "total_ns", cost.total_ns);
         json_array_append_new(rows, row);
     }
     return rows;
@@ -93,10 +79,10 @@ static json_t *functions_of(const struct export *export) {
 static json_t *tree_of(const struct analysis *analysis, const struct tree *tree) {
     return json_pack("{so so so so so}", "parent",
                      PAGE_LIST(node, tree->nodes, json_integer((int32_t)node->parent)), "callee",
-                     PAGE_LIST(node, tree->nodes, page_number(frame_of(analysis, node))), "calls",
-                     PAGE_LIST(node, tree->nodes, page_number(node->cost.calls)), "self_ns",
-                     PAGE_LIST(node, tree->nodes, page_number(node->cost.self_ns)), "cpu_ns",
-                     PAGE_LIST(node, tree->nodes, page_number(node->cost.self_cpu_ns)));
+                     PAGE_LIST(node, tree->nodes, json_unsigned(frame_of(analysis, node))), "calls",
+                     PAGE_LIST(node, tree->nodes, json_unsigned(node->cost.calls)), "self_ns",
+                     PAGE_LIST(node, tree->nodes, json_unsigned(node->cost.self_ns)), "cpu_ns",
+                     PAGE_LIST(node, tree->nodes, json_unsigned(node->cost.self_cpu_ns)));
 }
 
 static json_t *edges_of(const struct analysis *analysis) {
@@ -104,8 +90,8 @@ static json_t *edges_of(const struct analysis *analysis) {
     VEC_EACH (edge, analysis->edges)
         if (edge->caller != NONE)
             json_array_append_new(
-                edges, json_pack("[oooo]", page_number(edge->caller), page_number(edge->callee),
-                                 page_number(edge->cost.calls), page_number(edge->cost.total_ns)));
+                edges, json_pack("[oooo]", json_unsigned(edge->caller), json_unsigned(edge->callee),
+                                 json_unsigned(edge->cost.calls), json_unsigned(edge->cost.total_ns)));
     return edges;
 }
 

@@ -3,8 +3,7 @@
 #define TARE_VIEW_PAGE_DATA_H
 
 #include "view/export/export.h"
-
-#include <jansson.h>
+#include "view/json_values.h"
 
 json_t *page_data(const struct export *export);
 
@@ -16,8 +15,6 @@ json_t *page_text(const char *raw);
 
 // The same, and frees the string.
 json_t *page_text_owned(char *raw);
-
-json_t *page_number(uint64_t value);
 
 // An array with one value for each item of a VEC.
 #define PAGE_LIST(item, vec, ...)                                                                  \

@@ -21,26 +21,26 @@ static json_t *threads_of(const struct profile *profile) {
         for (int state = 0; state < OS_STATES; state++)
             append_to(threads, i, "kernel",
                       json_pack("[so]", os_state_names[state],
-                                page_number(profile->threads.items[i].os_ns[state])));
+                                json_unsigned(profile->threads.items[i].os_ns[state])));
     }
     VEC_EACH (state, profile->meters.states)
         append_to(threads, state->thread, "declared",
-                  json_pack("[oo]", page_text(state->name), page_number(state->ns)));
+                  json_pack("[oo]", page_text(state->name), json_unsigned(state->ns)));
     VEC_EACH (span, profile->meters.timeline)
         append_to(threads, span->thread, "spans",
                   json_pack("[oboo]", page_text(span->name), span->kind == SPAN_STATE,
-                            page_number(span->start_ns), page_number(span->ns)));
+                            json_unsigned(span->start_ns), json_unsigned(span->ns)));
     return threads;
 }
 
 static json_t *scope_of(const struct scope *scope) {
     json_t *row = json_pack("{so si sb}", "name", page_text(scope->name), "parent",
                             (int)scope->parent, "phase", scope->kind == SPAN_PHASE);
-    json_object_set_new(row, "calls", page_number(scope->calls));
-    json_object_set_new(row, "total_ns", page_number(scope->total_ns));
-    json_object_set_new(row, "max_ns", page_number(scope->max_ns));
-    json_object_set_new(row, "user_ns", page_number(scope->user_ns));
-    json_object_set_new(row, "system_ns", page_number(scope->system_ns));
+    json_set_number(row, "calls", scope->calls);
+    json_set_number(row, "total_ns", scope->total_ns);
+    json_set_number(row, "max_ns", scope->max_ns);
+    json_set_number(row, "user_ns", scope->user_ns);
+    json_set_number(row, "system_ns", scope->system_ns);
     return row;
 }
 
@@ -54,11 +54,11 @@ static json_t *distribution_of(const char *name, const char *kind, const struct 
         mark("p90", histogram_percentile(values, 90)),
         mark("p99", histogram_percentile(values, 99)), mark("max", values->max));
     json_t *buckets = PAGE_LIST(bucket, values->buckets,
-                                json_pack("[ooo]", page_number(histogram_bucket_low(bucket->index)),
-                                          page_number(histogram_bucket_high(bucket->index)),
-                                          page_number(bucket->count)));
+                                json_pack("[ooo]", json_unsigned(histogram_bucket_low(bucket->index)),
+                                          json_unsigned(histogram_bucket_high(bucket->index)),
+                                          json_unsigned(bucket->count)));
     return json_pack("{so ss so so so}", "name", page_text(name), "kind", kind, "count",
-                     page_number(values->count), "marks", marks, "buckets", buckets);
+                     json_unsigned(values->count), "marks", marks, "buckets", buckets);
 }
 
 static json_t *distributions_of(const struct export *export) {
@@ -76,7 +76,7 @@ static json_t *distributions_of(const struct export *export) {
 static json_t *boot_step_of(const struct profile *profile, const struct boot_phase *step) {
     return json_pack("[oooo]", page_text(step->phase),
                      page_text(step->module == NONE ? NULL : module_name(profile, step->module)),
-                     page_number(step->start_ns), page_number(step->ns));
+                     json_unsigned(step->start_ns), json_unsigned(step->ns));
 }
 
 static json_t *slowest_of(const struct export *export) {
@@ -89,9 +89,9 @@ static json_t *slowest_of(const struct export *export) {
             continue;
         json_t *path = json_array();
         for (; node; node = nodes[node].parent)
-            json_array_append_new(path, page_number(frame_of(analysis, &nodes[node])));
+            json_array_append_new(path, json_unsigned(frame_of(analysis, &nodes[node])));
         json_array_append_new(
-            list, json_pack("[ooo]", path, page_number(call->start_ns), page_number(call->ns)));
+            list, json_pack("[ooo]", path, json_unsigned(call->start_ns), json_unsigned(call->ns)));
     }
     return list;
 }
@@ -101,7 +101,7 @@ json_t *page_meters(const struct export *export) {
     const struct meters *meters = &profile->meters;
     json_t *all = json_object();
     json_object_set_new(all, "threads", threads_of(profile));
-    json_object_set_new(all, "dropped_spans", page_number(meters->dropped_spans));
+    json_set_number(all, "dropped_spans", meters->dropped_spans);
     json_object_set_new(all, "scopes", PAGE_LIST(scope, meters->scopes, scope_of(scope)));
     json_object_set_new(
         all, "counters",
@@ -115,7 +115,7 @@ json_t *page_meters(const struct export *export) {
     json_object_set_new(
         all, "utilization",
         PAGE_LIST(row, meters->utilization,
-                  json_pack("[of]", page_number(row->window_ns), utilization_share(row))));
+                  json_pack("[of]", json_unsigned(row->window_ns), utilization_share(row))));
     json_object_set_new(all, "boot", PAGE_LIST(step, profile->boot, boot_step_of(profile, step)));
     json_object_set_new(all, "slowest", slowest_of(export));
     return all;

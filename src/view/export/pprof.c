@@ -96,8 +96,10 @@ static void add_heading(struct pprof *pprof) {
     if (profile->started_unix_ns)
         put_number(&pprof->pending, TIME, profile->started_unix_ns + from_ns);
     put_number(&pprof->pending, DURATION, profile->wall_ns - from_ns);
-    VEC_EACH (note, profile->notes)
+    notes_t notes = export_notes(pprof->export->analysis);
+    VEC_EACH (note, notes)
         put_text(pprof, &pprof->pending, COMMENT, *note);
+    notes_free(&notes);
 }
 
 static void add_mapping(struct pprof *pprof, uint32_t index) {

@@ -18,7 +18,6 @@ function circumstances(run) {
     run.started_unix_ms && started.toLocaleString([], { dateStyle: "medium", timeStyle: "short" }),
     CLOCKS[run.clock],
     run.samples && counted(run.samples, "sample"),
-    !run.complete && "incomplete: taken before the recording ended",
   ];
   return parts.filter(Boolean).join(" · ");
 }
@@ -34,7 +33,6 @@ function runTiles({ run, functions, meters }) {
     ["Functions reached", functions.filter(isListed).length, count],
     ["Functions probed", run.probeable, (all) => percent(run.probed, all)],
     ["Probe cost, taken out", run.overhead_ns, duration],
-    ["Events lost", run.lost_events, count],
   ];
   return tiles.flatMap(([label, value, format]) => (value ? [tile(label, format(value))] : []));
 }

@@ -24,13 +24,11 @@ type Edge = [caller: number, callee: number, calls: number, ns: number];
 interface Run {
   command: string;
   clock: string;
-  complete: boolean;
   uncounted: boolean;
   started_unix_ms: number;
   wall_ns: number;
   all_ns: number;
   calls: number;
-  lost_events: number;
   overhead_ns: number;
   samples: number;
   probed: number;
