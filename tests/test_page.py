@@ -96,7 +96,7 @@ def compiler(page):
 
 def test_the_summary(compiler):
     assert "Wall time 100 ms Calls 1,234,673 Functions reached 5" in compiler.text("#summary")
-    assert "9front profile" in compiler.text("#summary details")
+    assert compiler.texts("#summary li") == report(*write_tree(COMPILER))["notes"] != []
     assert compiler.texts("#contents a") == ["Flame graph", "Functions"]
 
 

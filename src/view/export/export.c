@@ -27,7 +27,7 @@ void export_warn(struct export *export, const char *format, ...) {
 }
 
 notes_t export_notes(const struct analysis *analysis) {
-    static const char label[] = "\nnote: ";
+    static const char label[] = "note: ";
     char *text = NULL;
     size_t size = 0;
     struct report report = {
@@ -38,9 +38,14 @@ notes_t export_notes(const struct analysis *analysis) {
     print_notes(&report);
     fclose(report.screen.out);
     notes_t notes = {0};
-    for (const char *at = text; (at = strstr(at, label));) {
-        at += strlen(label);
-        VEC_PUSH(notes, text_of("%.*s", (int)strcspn(at, "\n"), at));
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        if (!strncmp(line, label, strlen(label))) {
+            VEC_PUSH(notes, text_of("%s", line + strlen(label)));
+        } else if (notes.count && *line) {
+            char *start = notes.items[--notes.count];
+            VEC_PUSH(notes, text_of("%s %s", start, line + strspn(line, " ")));
+            free(start);
+        }
     }
     free(text);
     return notes;

@@ -16,7 +16,7 @@ struct export {
     bool by_calls; // where a format has room for one figure: calls in place of self time
     bool demangled;
     struct ledger *ledger; // where set, stacks hold only what they gained since it last saw them
-    notes_t warnings;  // what the format had no room for
+    notes_t warnings;      // what the format had no room for
 };
 
 struct export_format {

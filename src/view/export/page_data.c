@@ -19,7 +19,9 @@ json_t *page_text_owned(char *raw) {
 static json_t *run_of(const struct analysis *analysis) {
     const struct profile *profile = analysis->profile;
     notes_t notes = export_notes(analysis);
-    json_t *run = json_pack("{so ss sb so}", "command", page_text(profile->command), "clock", profile_clock_names[profile->clock], "uncounted", profile->uncounted, "notes", PAGE_LIST(note, notes, json_string(*note)));
+    json_t *run = json_pack("{so ss sb so}", "command", page_text(profile->command), "clock",
+                            profile_clock_names[profile->clock], "uncounted", profile->uncounted,
+                            "notes", PAGE_LIST(note, notes, json_string(*note)));
     notes_free(&notes);
     json_set_number(run, "started_unix_ms", profile->started_unix_ns / 1000000);
     json_set_number(run, "wall_ns", profile->wall_ns);
@@ -89,9 +91,10 @@ static json_t *edges_of(const struct analysis *analysis) {
     json_t *edges = json_array();
     VEC_EACH (edge, analysis->edges)
         if (edge->caller != NONE)
-            json_array_append_new(
-                edges, json_pack("[oooo]", json_unsigned(edge->caller), json_unsigned(edge->callee),
-                                 json_unsigned(edge->cost.calls), json_unsigned(edge->cost.total_ns)));
+            json_array_append_new(edges, json_pack("[oooo]", json_unsigned(edge->caller),
+                                                   json_unsigned(edge->callee),
+                                                   json_unsigned(edge->cost.calls),
+                                                   json_unsigned(edge->cost.total_ns)));
     return edges;
 }
 

@@ -53,10 +53,11 @@ static json_t *distribution_of(const char *name, const char *kind, const struct 
         "[ooooo]", mark("min", values->min), mark("p50", histogram_percentile(values, 50)),
         mark("p90", histogram_percentile(values, 90)),
         mark("p99", histogram_percentile(values, 99)), mark("max", values->max));
-    json_t *buckets = PAGE_LIST(bucket, values->buckets,
-                                json_pack("[ooo]", json_unsigned(histogram_bucket_low(bucket->index)),
-                                          json_unsigned(histogram_bucket_high(bucket->index)),
-                                          json_unsigned(bucket->count)));
+    json_t *buckets =
+        PAGE_LIST(bucket, values->buckets,
+                  json_pack("[ooo]", json_unsigned(histogram_bucket_low(bucket->index)),
+                            json_unsigned(histogram_bucket_high(bucket->index)),
+                            json_unsigned(bucket->count)));
     return json_pack("{so ss so so so}", "name", page_text(name), "kind", kind, "count",
                      json_unsigned(values->count), "marks", marks, "buckets", buckets);
 }

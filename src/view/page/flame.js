@@ -1,6 +1,15 @@
 // The flame graph: draws frames on a canvas, and answers the pointer and the keyboard.
 import { button, element, hideTooltip, showTooltip } from "./dom.js";
-import { FILL_INK, ROW, blank, boxAt, labelBox, paintBox, redrawOnChange, themed } from "./paint.js";
+import {
+  FILL_INK,
+  ROW,
+  blank,
+  boxAt,
+  labelBox,
+  paintBox,
+  redrawOnChange,
+  themed,
+} from "./paint.js";
 
 /** @import { Frame } from "./frames.js" */
 /** @typedef {Box & {frame: Frame}} FrameBox */
@@ -67,7 +76,10 @@ export class Flame {
 
   /** @param {Box} box */
   growFrom({ x, y, width }) {
-    const transform = [`translate(${x}px, ${y}px) scaleX(${width / this.canvas.clientWidth})`, "none"];
+    const transform = [
+      `translate(${x}px, ${y}px) scaleX(${width / this.canvas.clientWidth})`,
+      "none",
+    ];
     this.canvas.animate({ transform }, { duration: 160, easing: "ease-out" });
   }
 

@@ -2,7 +2,9 @@
 import { button, element, hideTooltip, section, showTooltip } from "./dom.js";
 import { remembered } from "./frames.js";
 import {
-  FILL_INK, ROW, blank,
+  FILL_INK,
+  ROW,
+  blank,
   boxAt,
   labelBox,
   paintBox,
