@@ -5,7 +5,7 @@ enum { USUAL_LIMIT = 20 };
 
 static const double USUAL_THRESHOLD = 1;
 
-static bool json, boot, skipped;
+static bool json, boot, meters, skipped;
 static struct json_extras asked;
 static struct report_options options = {.threshold = -1};
 static unsigned by, order;
@@ -22,6 +22,9 @@ static const struct flag flags[] = {
     {"by", .help = "sum by function, module, file, thread or process", .choice = &by,
      .choices = grouping_names},
     {"boot", .help = "show the phases of start-up and every function's microseconds", .on = &boot},
+    {"meters", .help = "show only thread states and what tare.h measured", .on = &meters},
+    {"system-shares", .help = "show thread states as shares of all threads' time",
+     .on = &options.system_shares},
     {"skipped", .help = "list the functions that have no probe, and why", .on = &skipped},
     {"sort", 's', .help = "rank by self, total, calls, per-call or waiting (default self)",
      .choice = &order, .choices = order_names},
@@ -51,7 +54,8 @@ static void print_text(struct report *report) {
     if (options.full_names)
         report->screen.width = INT_MAX;
     print_overview(report);
-    if (!(asked.tree || asked.bottom_up || asked.callers || asked.callees || by || boot || skipped))
+    if (!(asked.tree || asked.bottom_up || asked.callers || asked.callees || by || boot || meters ||
+          skipped))
         print_everything(report);
     if (boot) {
         print_waterfall(report);
@@ -67,6 +71,10 @@ static void print_text(struct report *report) {
         print_tree(report);
     if (asked.bottom_up)
         print_bottom_up(report);
+    if (meters) {
+        print_own_meters(report);
+        print_thread_states(report);
+    }
     if (skipped)
         print_skipped(report);
     print_notes(report);

@@ -66,28 +66,30 @@ void meter_clear(struct meter_header *header, unsigned groups) {
         }
     if (groups >> GROUP_SCOPES & 1)
         STORE(header->runs_cleared, LOAD(header->runs_begun));
-    FETCH_ADD(header->clears, 1);
+    FETCH_ADD(header->gate, 1 << 1);
 }
 
-// Of several threads that find the same gate, one turns it and the others agree.
 static bool stop(struct meter_header *header) {
-    uint64_t gate = LOAD(header->gate);
-    if (!gate_is_open(gate))
-        return false;
-    cpu_store(&header->cpu_at_stop, running_cpu(header));
-    STORE(header->lag_at_stop, gate >> 1);
-    return SWAP_IF(header->gate, &gate, recorded_clock(gate, ticks_now()) << 1 | 1);
+    for (uint64_t gate = LOAD(header->gate); gate_is_open(gate);) {
+        cpu_store(&header->cpu_at_stop, running_cpu(header));
+        STORE(header->lag_at_stop, gate >> 1);
+        if (SWAP_IF(header->gate, &gate, recorded_clock(gate, ticks_now()) << 1 | 1))
+            return true;
+    }
+    return false;
 }
 
 static bool start(struct meter_header *header) {
-    uint64_t gate = LOAD(header->gate);
-    if (gate_is_open(gate))
-        return true;
-    struct cpu_time before = cpu_load(&header->cpu_while_stopped);
-    struct cpu_time lately = cpu_elapsed(cpu_load(&header->cpu_at_stop), running_cpu(header));
-    cpu_store(&header->cpu_while_stopped, (struct cpu_time){before.user_ns + lately.user_ns,
-                                                            before.system_ns + lately.system_ns});
-    return !SWAP_IF(header->gate, &gate, (ticks_now() - (gate >> 1)) << 1);
+    for (uint64_t gate = LOAD(header->gate); !gate_is_open(gate);) {
+        struct cpu_time before = cpu_load(&header->cpu_while_stopped);
+        struct cpu_time since = cpu_elapsed(cpu_load(&header->cpu_at_stop), running_cpu(header));
+        cpu_store(
+            &header->cpu_while_stopped,
+            (struct cpu_time){before.user_ns + since.user_ns, before.system_ns + since.system_ns});
+        if (SWAP_IF(header->gate, &gate, (ticks_now() - (gate >> 1)) << 1))
+            return false;
+    }
+    return true;
 }
 
 static void reset(struct meter_header *header) {

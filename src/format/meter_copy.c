@@ -122,7 +122,7 @@ static void close_intervals(struct meter_copy *copy, uint32_t at, const struct m
     struct meter_lane lane;
     if (!fetch(copy, at, &lane, sizeof lane))
         return;
-    for (uint32_t level = 0; level < smaller(lane.depth, METER_DEPTH); level++) {
+    for (uint32_t level = 1; level <= smaller(lane.depth, METER_DEPTH); level++) {
         struct meter_frame frame;
         if (!fetch(copy, at + sizeof lane + level * sizeof frame, &frame, sizeof frame))
             break;

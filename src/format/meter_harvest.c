@@ -141,10 +141,9 @@ static void harvest_histogram(struct harvest *harvest, const char *name, struct 
 static void harvest_state(struct harvest *harvest, const char *name,
                           const struct meter_cell *cell) {
     uint32_t thread = map_get(&harvest->rows, THREAD_BY_OFFSET, cell_owner(cell->key));
-    if (thread != NONE)
-        sum_state(&harvest->sum,
-                  (struct thread_state){name, thread, net_ns(harvest, cell->total, cell->count),
-                                        cell->entries});
+    uint64_t ns = net_ns(harvest, cell->total, cell->count);
+    if (thread != NONE && (ns || cell->entries))
+        sum_state(&harvest->sum, (struct thread_state){name, thread, ns, cell->entries});
 }
 
 static void harvest_cell(struct harvest *harvest, struct cell_copy *cell, bool needed) {

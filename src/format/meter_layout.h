@@ -157,7 +157,7 @@ struct meter_lane {
     uint64_t state; // a cell
     uint64_t state_start;
     uint64_t cleared_at[METER_GROUPS];
-    // METER_DEPTH frames follow.
+    // Frames follow: one that is never used, then the `depth` open ones.
 };
 
 // A stretch in which at least one thread was pausing.
@@ -190,9 +190,9 @@ struct meter_clear {
 // Any thread, and the recorder, may write the words up to `faults`.
 struct meter_header {
     // Bit 0 says that recording is stopped. The others hold the recorded clock if so, and
-    // otherwise how far it lags behind the cycle counter.
+    // otherwise how far it lags behind the cycle counter. A clear adds one tick, so that a thread
+    // which finds the gate unchanged knows that nothing at all has happened.
     uint64_t gate;
-    uint64_t clears;
     uint64_t lag_at_stop;
     struct cpu_time cpu_at_stop, cpu_while_stopped;
     struct meter_clear cleared[METER_GROUPS];
@@ -201,6 +201,7 @@ struct meter_header {
     uint64_t runs_ended;
     uint64_t used; // of the heap
     uint32_t latest_lane, latest_thread;
+    uint64_t threads, scopes; // how many have asked for a record
     uint64_t faults[METER_FAULTS];
 
     uint64_t pid, opened_at;

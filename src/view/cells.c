@@ -99,13 +99,6 @@ const char *doubt_mark(struct report *report, uint64_t cpu_ns) {
     return "~";
 }
 
-size_t rows_within(size_t count, size_t limit) {
-    return limit && limit < count ? limit : count;
-}
-
 void print_remainder(struct report *report, size_t count, size_t limit) {
-    size_t left = count - rows_within(count, limit);
-    if (left)
-        print_prose(&report->screen, STYLE_DIM, "",
-                    "… and %s more; 'tare report --limit 0' lists all", count_text(left).text);
+    print_rows_left(&report->screen, count, limit);
 }

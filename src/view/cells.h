@@ -30,9 +30,6 @@ const char *doubt_mark(struct report *report, uint64_t cpu_ns);
 
 bool waiting_matters(const struct analysis *analysis);
 
-// How many of `count` rows a limit lets through.
-size_t rows_within(size_t count, size_t limit);
-
 // Says how many rows a limit held back.
 void print_remainder(struct report *report, size_t count, size_t limit);
 

@@ -3,6 +3,7 @@
 #include "profile/names.h"
 #include "view/cells.h"
 #include "view/json_values.h"
+#include "view/meters.h"
 
 enum { MOST_PATHS = 1000 };
 
@@ -166,22 +167,6 @@ static void add_groups(json_t *root, const char *key, const struct report *repor
     VEC_FREE(groups);
 }
 
-static void add_threads(json_t *root, const struct profile *profile) {
-    VEC_EACH (thread, profile->threads) {
-        json_t *row = json_add_row(root, "threads"), *os = json_object();
-        json_set_text(row, "type", thread->type ? thread->type : "?");
-        json_object_set_new(row, "id", json_integer(thread->id));
-        json_set_number(row, "tid", thread->tid);
-        json_set_number(row, "pid", profile->processes.items[thread->process].pid);
-        if (thread->summed)
-            json_set_number(row, "summed", thread->summed);
-        json_set_number(row, "unobserved_ns", thread->unobserved_ns);
-        for (size_t state = 0; state < OS_STATES; state++)
-            json_set_number(os, os_state_names[state], thread->os_ns[state]);
-        json_object_set_new(row, "os_ns", os);
-    }
-}
-
 static void add_waits(json_t *root, const struct analysis *analysis) {
     waits_t waits = waits_of(analysis);
     for (size_t i = 0; i < rows_within(waits.count, MOST_PATHS); i++) {
@@ -265,7 +250,6 @@ void print_json_report(const struct report *report, struct json_extras extras) {
     add_groups(root, "processes", report, BY_PROCESS);
     if (report->options.by != BY_FUNCTION)
         add_groups(root, "groups", report, report->options.by);
-    add_threads(root, analysis->profile);
     add_waits(root, analysis);
     add_lines(root, analysis);
     add_slowest(root, analysis);
@@ -273,6 +257,7 @@ void print_json_report(const struct report *report, struct json_extras extras) {
 
     fputc('{', report->screen.out);
     json_print(root, report->screen.out, JSON_EMBED | JSON_INDENT(1));
+    print_meters_json(report->screen.out, analysis->profile);
     if (extras.tree)
         print_nodes(report, "tree", &analysis->tree);
     if (extras.bottom_up) {

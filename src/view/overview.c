@@ -55,6 +55,11 @@ static uint64_t unnamed_ns(const struct analysis *analysis) {
 void print_overview(struct report *report) {
     const struct profile *profile = report->analysis->profile;
     print_heading(&report->screen, profile->command ? profile->command : "Profile", NULL);
+    if (!profile->modules.count && !profile->samples && !report->analysis->all.self_ns) {
+        print_prose(&report->screen, STYLE_PLAIN, "  time     ", "%s elapsed",
+                    duration_text((double)profile->wall_ns).text);
+        return;
+    }
     print_time(report);
     if (!profile->uncounted)
         print_probes(report);

@@ -12,7 +12,7 @@ struct report_options {
     size_t limit;     // rows in a table, or 0 for all
     size_t depth;     // levels in a tree, or 0 for all
     double threshold; // the percentage below which a tree leaves a path out
-    bool ascending, full_names;
+    bool ascending, full_names, system_shares;
 };
 
 enum mark {
@@ -46,6 +46,10 @@ void print_lines(struct report *report);
 
 void print_latencies(struct report *report);
 void print_slowest(struct report *report);
+
+// What the program measured through tare.h, and the threads' states.
+void print_own_meters(struct report *report);
+void print_thread_states(struct report *report);
 
 void print_waterfall(struct report *report);
 void print_boot_listing(struct report *report);

@@ -247,3 +247,14 @@ void table_print(struct table *table, struct screen *screen) {
     table_free(&titles);
     table_free(table);
 }
+
+size_t rows_within(size_t count, size_t limit) {
+    return limit && limit < count ? limit : count;
+}
+
+void print_rows_left(struct screen *screen, size_t count, size_t limit) {
+    size_t left = count - rows_within(count, limit);
+    if (left)
+        print_prose(screen, STYLE_DIM, "", "… and %s more; 'tare report --limit 0' lists all",
+                    count_text(left).text);
+}

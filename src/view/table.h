@@ -60,4 +60,8 @@ void table_indented(struct table *table, enum style style, const char *indent, c
 // Prints the table and frees it.
 void table_print(struct table *table, struct screen *screen);
 
+// How many of `count` rows a limit lets through, and a line that counts the others.
+size_t rows_within(size_t count, size_t limit);
+void print_rows_left(struct screen *screen, size_t count, size_t limit);
+
 #endif

@@ -1,0 +1,11 @@
+// What tare_read returns.
+#ifndef TARE_LIBRARY_FIGURES_H
+#define TARE_LIBRARY_FIGURES_H
+
+#include "format/model.h"
+
+struct tare_figures {
+    struct profile profile; // of this one process
+};
+
+#endif

@@ -1,0 +1,26 @@
+// A forked child starts with no figures, but inside the spans and states of the thread that forked.
+#ifndef TARE_LIBRARY_INHERIT_H
+#define TARE_LIBRARY_INHERIT_H
+
+#include "library/lane.h"
+
+struct heirloom {
+    uint32_t runs_begun;
+    bool has_lane, lost_track;
+    tare_id type, state;
+    int64_t id;
+    uint32_t depth, pushed;
+    struct {
+        tare_id name;
+        tare_span token;
+    } spans[METER_DEPTH];
+    tare_id saved_states[METER_DEPTH];
+};
+
+// In the parent, before the fork.
+void heirloom_take(struct heirloom *heirloom);
+
+// In the child, once it has its own arena.
+void heirloom_restore(const struct heirloom *heirloom);
+
+#endif

@@ -1,0 +1,12 @@
+// The table behind tare_name. It takes no lock, so that fork and signals cannot wedge it.
+#ifndef TARE_LIBRARY_NAMES_H
+#define TARE_LIBRARY_NAMES_H
+
+#include "format/meter_layout.h"
+
+// Gives a fresh arena every name so far, each under the id that it already has.
+bool names_open(struct meter_arena *arena);
+
+bool name_is_valid(uint32_t name);
+
+#endif

@@ -1,0 +1,16 @@
+// Each thread's one current state, and the stack of those it has pushed.
+#ifndef TARE_LIBRARY_STATES_H
+#define TARE_LIBRARY_STATES_H
+
+#include "library/lane.h"
+
+// This thread's cell for a state; 0 is no state.
+uint32_t state_cell(struct lane *lane, tare_id name);
+
+// Charges the state being left.
+void state_switch(struct lane *lane, uint32_t state);
+
+// Leaves the lane as a new thread expects it.
+void states_end(struct lane *lane);
+
+#endif
