@@ -233,8 +233,8 @@ def test_binary_output_to_a_terminal_is_refused(format, output):
 @pytest.mark.parametrize("ignore_signal", ["", "trap '' PIPE;"])
 def test_a_closed_pipe_ends_quietly(ignore_signal):
     profile = write_tree([(0, f"function_{at}", 1, 1) for at in range(60000)])
-    result = run("sh", "-c", f'{ignore_signal} "$@" | head -1', "sh", TARE, "export", "-f", "folded",
-                 *profile)
+    result = run("sh", "-c", f'{ignore_signal} "$@" | head -1', "sh",
+                 TARE, "export", "--format", "folded", *profile)
     assert (result.stdout, result.stderr) == ("function_0 1\n", "")
 
 

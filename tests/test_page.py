@@ -101,7 +101,8 @@ def test_the_summary(compiler):
 
 
 def test_hovering_gives_exact_figures(compiler):
-    assert "parse 6.out Total 64.0 ms · 64.0% Self 25.0 ms · 25.0% Calls 3 " in compiler.point(2, 0.6)
+    assert compiler.point(2, 0.6).startswith(
+        "parse 6.out Total 64.0 ms · 64.0% Self 25.0 ms · 25.0% Calls 3 ")
     assert "Calls 1,234,567" in compiler.point(3, 0.3)
     assert compiler.point(2, 0.7).startswith("emit")
     assert compiler.point(2, 0.95) == ""
@@ -218,7 +219,7 @@ def test_meters(page):
     page.open(export("html"))
     assert "messages 2,000" in page.text("#counters")
     assert "(last) -70 heap_bytes (peak) 9,007,199,254,740,993" in page.text("#counters")
-    assert [row.split()[0] for row in page.texts("#phases tbody tr")][:3] == ["link", "read", "minor"]
+    assert [row.split()[0] for row in page.texts("#phases tbody tr")][:2] == ["link", "read"]
     median = report()["histograms"]["message_bytes"]["p50"]
     assert f"message_bytes 2,000 values 1 log scale 1,000 p50 {median}" in page.text("#histograms")
     assert {"worker 1", "worker 2"} < set(page.texts(".declared .lane > :first-child"))

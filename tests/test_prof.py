@@ -202,7 +202,8 @@ def test_a_large_tree_is_pruned_by_cost():
     for level in reversed(range(17)):
         body = f'{{ a{level + 1}(); b{level + 1}(); __asm__(""); }}'
         text += f"F a{level}() {body} F b{level}() {body}\n"
-    program = build_text(text + 'F nap() { usleep(50000); __asm__(""); } int main() { a0(); nap(); }')
+    text += 'F nap() { usleep(50000); __asm__(""); } int main() { a0(); nap(); }'
+    program = build_text(text)
     record(program, flags=["--clock", "ticks"])
     assert "cheapest nodes" in tare("export", "--format", "plan9", "-o", "prof.2").stderr
     assert len(unpacked(Path("prof.2").read_bytes())) == 65535

@@ -25,6 +25,7 @@ int main(void) {
             handle();
 }
 """
+LISTENING = re.compile(r"address=(127\.0\.0\.1:[1-9]\d*)\s")
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -64,7 +65,7 @@ def on_loopback(*command):
     """Starts a server on a port of its own choosing, and yields the address that it logs."""
     log = Path(f"{command[0]}.log")
     with log.open("w") as out, started(*command, "--web.listen-address=127.0.0.1:0", stderr=out):
-        yield eventually(lambda: re.search(r"address=(127\.0\.0\.1:[1-9]\d*)\s", log.read_text()))[1]
+        yield eventually(lambda: LISTENING.search(log.read_text()))[1]
 
 
 def query(address, expression):
@@ -82,8 +83,8 @@ def test_prometheus_scrapes_a_live_recording(server):
     with publishing("prometheus", "textfiles/server.prom") as publisher, \
             on_loopback("prometheus-node-exporter", "--collector.disable-defaults",
                         "--collector.textfile", "--collector.textfile.directory=textfiles") as node:
-        Path("prometheus.yml").write_text(json.dumps({"scrape_configs": [{
-            "job_name": "node", "scrape_interval": "1s", "static_configs": [{"targets": [node]}]}]}))
+        job = {"job_name": "node", "scrape_interval": "1s", "static_configs": [{"targets": [node]}]}
+        Path("prometheus.yml").write_text(json.dumps({"scrape_configs": [job]}))
         with on_loopback("prometheus", "--config.file=prometheus.yml",
                          "--storage.tsdb.path=data") as address:
             for requests, total in ((1200, "1200"), (34, "1234")):

@@ -59,16 +59,17 @@ static void sleep_for(double seconds) {
 }
 
 static int run(int count, char **operands) {
-    if (every && (!output || !strcmp(output, "-")))
+    bool repeats = every > 0;
+    if (repeats && (!output || !strcmp(output, "-")))
         return complain(EXIT_USAGE, "--every replaces a file; name it with -o");
     struct ledger ledger = {0};
-    bool is_series = every && strstr(output, "%t"), ok, live;
+    bool is_series = repeats && strstr(output, "%t"), ok, live;
     do {
         struct input input;
         if (!(ok = input_open(&input, count ? operands[0] : NULL)))
             break;
         ok = export_input(&input, is_series ? &ledger : NULL);
-        live = every && input.profile.live;
+        live = repeats && input.profile.live;
         input_close(&input);
         if (ok && live)
             sleep_for(every);

@@ -39,15 +39,15 @@ static void push_children(plan9_walk_t *pending, const struct plan9_tree *tree, 
 
 static void mark_reentries(plan9_walk_t *walk, const struct plan9_tree *tree) {
     uint32_t *open = zeroed(tree->functions, sizeof *open);
-    VEC(uint32_t) path = {0};
+    uint32_t *path = zeroed(walk->count, sizeof *path), depth = 0;
     VEC_EACH (step, *walk) {
-        while (path.count > step->depth)
-            open[path.items[--path.count]]--;
+        while (depth > step->depth)
+            open[path[--depth]]--;
         uint32_t function = tree->nodes.items[step->node].function;
         step->reentry = open[function]++ > 0;
-        VEC_PUSH(path, function);
+        path[depth++] = function;
     }
-    VEC_FREE(path);
+    free(path);
     free(open);
 }
 

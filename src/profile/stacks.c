@@ -76,7 +76,9 @@ stacks_t stacks_of(const struct analysis *analysis, enum stack_split split) {
                 .thread = split == STACKS_BY_THREAD ? part->thread : NONE,
                 .node = anchor,
                 .deep_frame = anchor == part->node ? NONE : frame_of(analysis, &nodes[part->node]),
-                .cost = {part->calls, part->self_ns, part->self_cpu_ns},
+                .cost = {.calls = part->calls,
+                         .self_ns = part->self_ns,
+                         .self_cpu_ns = part->self_cpu_ns},
             });
     }
     free(anchors);

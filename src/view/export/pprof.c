@@ -40,9 +40,8 @@ static void put_number(bytes_t *message, unsigned field, uint64_t value) {
 static void put_bytes(bytes_t *message, unsigned field, const void *bytes, size_t size) {
     put_varint(message, field << 3 | WIRE_BYTES);
     put_varint(message, size);
-    VEC_RESERVE(*message, message->count + size);
-    memcpy(message->items + message->count, bytes, size);
-    message->count += size;
+    for (size_t i = 0; i < size; i++)
+        VEC_PUSH(*message, ((const uint8_t *)bytes)[i]);
 }
 
 // Frees the inner message.

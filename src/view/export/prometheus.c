@@ -150,21 +150,22 @@ static void write_threads(struct prometheus *prometheus) {
 
 static void write_scopes(struct prometheus *prometheus) {
     const struct meters *meters = &prometheus->profile->meters;
-    VEC(char *) paths = {0};
-    VEC_EACH (scope, meters->scopes)
-        VEC_PUSH(paths, scope->parent == NONE ? text_of("%s", scope->name)
-                                              : text_of("%.*s/%s", LONGEST_PATH,
-                                                        paths.items[scope->parent], scope->name));
-    for (size_t i = 0; i < paths.count; i++)
-        gather(prometheus, labels_of("path", paths.items[i], NULL), meters->scopes.items[i].calls);
+    const struct scope *scopes = meters->scopes.items;
+    size_t count = meters->scopes.count;
+    char **paths = zeroed(count, sizeof *paths);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t parent = scopes[i].parent;
+        paths[i] = parent == NONE ? text_of("%s", scopes[i].name)
+                                  : text_of("%.*s/%s", LONGEST_PATH, paths[parent], scopes[i].name);
+        gather(prometheus, labels_of("path", paths[i], NULL), scopes[i].calls);
+    }
     write_family(prometheus, "scope_calls_total", "Runs of each scope, phase and pause.");
-    for (size_t i = 0; i < paths.count; i++)
-        gather(prometheus, labels_of("path", paths.items[i], NULL),
-               meters->scopes.items[i].total_ns);
+    for (size_t i = 0; i < count; i++) {
+        gather(prometheus, labels_of("path", paths[i], NULL), scopes[i].total_ns);
+        free(paths[i]);
+    }
     write_family(prometheus, "scope_seconds_total", "Time in each scope, phase and pause.");
-    VEC_EACH (path, paths)
-        free(*path);
-    VEC_FREE(paths);
+    free(paths);
 }
 
 static void write_levels(struct prometheus *prometheus) {
