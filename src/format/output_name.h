@@ -6,6 +6,8 @@
 
 #include <sys/types.h>
 
+enum { PID_LATER = -1 }; // leaves %p as it is
+
 // Replaces %p by `pid`, %h by the host's name, %t by the time, %q{NAME} by that environment
 // variable and %% by %. Any other % stands for itself. To be freed; NULL where a variable is not
 // set.

@@ -1,5 +1,6 @@
 #include "library/output.h"
 
+#include "format/output_name.h"
 #include "format/writer.h"
 #include "library/figures.h"
 #include "view/meters.h"
@@ -18,9 +19,16 @@ static char *path_from(const char *variable) {
     const char *path = secure_getenv(variable);
     if (!path || !*path)
         return NULL;
+    struct error error;
+    char *name = output_name(path, PID_LATER, &error);
+    if (name)
+        path = name;
+    else
+        dprintf(STDERR_FILENO, "tare: %s: %s\n", variable, error.text);
     char *directory = *path == '/' ? NULL : getcwd(NULL, 0);
     char *absolute = directory ? text_of("%s/%s", directory, path) : text_of("%s", path);
     free(directory);
+    free(name);
     return absolute;
 }
 
