@@ -221,7 +221,7 @@ def test_meters(page):
     assert "(last) -70 heap_bytes (peak) 9,007,199,254,740,993" in page.text("#counters")
     assert [row.split()[0] for row in page.texts("#phases tbody tr")][:2] == ["link", "read"]
     median = report()["histograms"]["message_bytes"]["p50"]
-    assert f"message_bytes 2,000 values 1 log scale 1,000 p50 {median}" in page.text("#histograms")
+    assert f"message_bytes 2,000 values 1 1,000 p50 {median}" in page.text("#histograms")
     assert {"worker 1", "worker 2"} < set(page.texts(".declared .lane > :first-child"))
     assert "sleep" in page.text("#threads .legend")
     assert page.texts("#utilisation .value") == \

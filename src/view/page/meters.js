@@ -1,6 +1,6 @@
 // The sections for what a profile may hold besides its call tree. Each is absent without data.
 import { element, figures, gauged, legend, section, shape, table, withTooltip } from "./dom.js";
-import { seriesColour } from "./paint.js";
+import { namedColour } from "./paint.js";
 import { count, counted, duration, percent } from "./words.js";
 
 /** @type {Record<string, string>} */
@@ -12,7 +12,8 @@ const KERNEL_COLOURS = {
   sleep: "oklch(0.74 0.03 260)",
   other: "oklch(0.58 0.03 300)",
 };
-const HISTOGRAM_BARS = 48;
+const HISTOGRAM_BARS = 56;
+const LONG_TAIL = 10; // times the median
 const SLOWEST_CALLS = 10;
 
 /** @param {string} label @param {HTMLElement} track @param {string} figure */
@@ -30,10 +31,10 @@ function stackedBars(threads, kind, heading) {
     const states = thread[kind].filter(([, ns]) => ns);
     const whole = states.reduce((sum, [, ns]) => sum + ns, 0);
     const parts = states.map(([state, ns]) => {
-      const colour = kind === "kernel" ? KERNEL_COLOURS[state] : seriesColour(colours.size);
-      if (!colours.has(state)) colours.set(state, colour);
-      const style = `width: ${(100 * ns) / whole}%; background: ${colours.get(state)}`;
-      const label = ns / whole > 0.12 && `${state} ${percent(ns, whole)}`;
+      const colour = kind === "kernel" ? KERNEL_COLOURS[state] : namedColour(state);
+      colours.set(state, colour);
+      const style = `width: ${(100 * ns) / whole}%; background: ${colour}`;
+      const label = ns / whole > 0.06 && `${state} ${percent(ns, whole)}`;
       return withTooltip(element("span", { style }, label), `${thread.name}: ${state}`, [
         ["Time", duration(ns)],
         ["Share", percent(ns, whole)],
@@ -91,31 +92,36 @@ export function countersSection({ counters, gauges }) {
 }
 
 /**
- * Groups buckets into bars of equal width, on a logarithmic axis where the range is wide.
- * @param {Distribution["buckets"]} buckets
+ * Groups buckets into bars. Their edges are powers of two apart, as the buckets' are, or some bars
+ * would catch more buckets than others.
+ * @param {Distribution["buckets"]} buckets @param {boolean} logarithmic
  */
-function histogramBars(buckets) {
-  const [least, most] = [buckets[0][0], buckets[buckets.length - 1][1] + 1];
-  const logarithmic = most > 100 * (least + 1);
-  const scale = logarithmic ? Math.log1p : Number;
-  const widest = buckets.reduce((size, [low, high]) => Math.max(size, high + 1 - low), 1);
-  const length = logarithmic
-    ? HISTOGRAM_BARS
-    : Math.max(1, Math.min(HISTOGRAM_BARS, Math.round((most - least) / widest)));
-  const bars = Array.from({ length }, () => ({ low: Infinity, high: 0, values: 0 }));
+function histogramBars(buckets, logarithmic) {
+  const scale = logarithmic ? (/** @type {number} */ value) => Math.log2(value || 0.5) : Number;
+  const [top, most] = buckets[buckets.length - 1];
+  let width = logarithmic ? 1 / 4 : most + 1 - top;
+  while (scale(top) - scale(buckets[0][0]) > width * HISTOGRAM_BARS) width *= 2;
+  const place = (/** @type {number} */ value) =>
+    Math.floor(scale(value) / width) - Math.floor(scale(buckets[0][0]) / width);
+  const bars = Array.from({ length: place(top) + 1 }, () => ({
+    low: Infinity,
+    high: 0,
+    values: 0,
+  }));
   for (const [low, high, values] of buckets) {
-    const place = (scale((low + high + 1) / 2) - scale(least)) / (scale(most) - scale(least)) || 0;
-    const bar = bars[Math.min(length - 1, Math.floor(place * length))];
+    const bar = bars[place(low)];
     Object.assign(bar, { low: Math.min(bar.low, low), high, values: bar.values + values });
   }
-  return { bars, logarithmic };
+  return bars;
 }
 
 /** @param {Distribution} distribution */
 function histogram({ name, kind, count: all, marks, buckets }) {
   /** @param {number | string} value */
   const format = (value) => (kind === "value" ? count(value) : duration(Number(value)));
-  const { bars, logarithmic } = histogramBars(buckets);
+  const { min, p50, max } = Object.fromEntries(marks);
+  const logarithmic = Number(max) > LONG_TAIL * Number(p50);
+  const bars = histogramBars(buckets, logarithmic);
   const tallest = Math.max(...bars.map(({ values }) => values));
   const columns = bars.map(({ low, high, values }) => {
     if (!values) return element("span");
@@ -126,11 +132,7 @@ function histogram({ name, kind, count: all, marks, buckets }) {
     ]);
   });
   const noun = { value: "value", pause: "pause", latency: "call" }[kind];
-  const ends = [
-    format(marks[0][1]),
-    logarithmic ? "log scale" : "",
-    format(marks[marks.length - 1][1]),
-  ];
+  const ends = [format(min), logarithmic ? "log scale" : "", format(max)];
   return element(
     "figure",
     {},
@@ -178,12 +180,11 @@ export function utilizationSection({ utilization }) {
 export function bootSection({ boot }) {
   if (!boot.length) return null;
   const end = boot.reduce((latest, [, , start, ns]) => Math.max(latest, start + ns), 1);
-  const phases = [...new Set(boot.map(([phase]) => phase))];
   const steps = element("div", { class: "lanes" });
   for (const [phase, module, start, ns] of boot) {
     const place = `margin-left: ${(100 * start) / end}%; width: ${(100 * ns) / end}%`;
     const bar = element("span", {
-      style: `${place}; background: ${seriesColour(phases.indexOf(phase))}`,
+      style: `${place}; background: ${namedColour(phase)}`,
     });
     const label = `${phase} ${module}`;
     const track = withTooltip(element("div", { class: "track waterfall" }, bar), label, [

@@ -1,7 +1,9 @@
 // Colours and canvases, which follow the theme.
 import { byId } from "./dom.js";
 
-const HUES = [255, 165, 305, 200, 125, 350, 85, 280, 225, 20];
+const HUES = [255, 160, 310, 90, 205, 15, 125, 280, 55, 345];
+/** @type {Map<string, string>} */
+const NAMED = new Map();
 const WARM_HUE = 55;
 const SLOWER_HUE = 25;
 const FASTER_HUE = 245;
@@ -80,14 +82,10 @@ export function changeFill(before, after) {
   return fill(after > before ? SLOWER_HUE : FASTER_HUE, size ** 0.8, 0.15 * size ** 0.8);
 }
 
-/** @param {string} name */
-export function spanFill(name) {
-  return fill(60 + 300 * scatter(name), 0.3, 0.09);
-}
-
-/** A solid colour for a mark in either theme. @param {number} index */
-export function seriesColour(index) {
-  return `oklch(0.72 0.13 ${HUES[index % HUES.length]})`;
+/** The colour of a state, scope or step, which it keeps throughout the page. @param {string} name */
+export function namedColour(name) {
+  if (!NAMED.has(name)) NAMED.set(name, `oklch(0.79 0.11 ${HUES[NAMED.size % HUES.length]})`);
+  return String(NAMED.get(name));
 }
 
 /** @param {number} rank */

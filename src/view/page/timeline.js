@@ -1,6 +1,5 @@
 // Scopes, pauses and states as they followed one another, a track or two for each thread.
-import { button, element, hideTooltip, section, showTooltip } from "./dom.js";
-import { remembered } from "./frames.js";
+import { button, element, hideTooltip, legend, section, showTooltip } from "./dom.js";
 import {
   FILL_INK,
   ROW,
@@ -9,7 +8,7 @@ import {
   labelBox,
   paintBox,
   redrawOnChange,
-  spanFill,
+  namedColour,
   themed,
 } from "./paint.js";
 import { count, duration } from "./words.js";
@@ -18,6 +17,7 @@ import { count, duration } from "./words.js";
 /** @typedef {{heading: string, spans: Span[]}} Row */
 
 const MOST_TIMELINE_ROWS = 300;
+const LEGEND_SPANS = 10;
 const NARROWEST_NS = 100;
 
 /** Puts each span in the first row that has room. @param {Thread["spans"]} spans */
@@ -125,12 +125,11 @@ class Timeline {
   draw() {
     const height = (this.rows.length + 1) * ROW;
     const pen = blank(this.canvas, height);
-    const fill = remembered(spanFill);
     this.drawAxis(pen, height);
     this.rows.forEach(({ heading }, at) => pen.fillText(heading, 4, (at + 1.55) * ROW));
     this.boxes = this.rows.flatMap(({ spans }, at) => this.layOut(spans, (at + 1) * ROW));
     for (const box of this.boxes) {
-      paintBox(pen, box, fill(box.span.name));
+      paintBox(pen, box, namedColour(box.span.name));
       if (box.width > 28) labelBox(pen, box, FILL_INK, box.span.name, duration(box.span.ns));
     }
   }
@@ -147,7 +146,7 @@ class Timeline {
       pen.fillStyle = themed("--line");
       pen.fillRect(x, 0, 1, height);
       pen.fillStyle = themed("--muted");
-      pen.fillText(`${(ns / 1e6).toFixed(digits)} ms`, x + 5, ROW / 2);
+      if (x + 60 < width) pen.fillText(`${(ns / 1e6).toFixed(digits)} ms`, x + 5, ROW / 2);
     }
   }
 
@@ -183,6 +182,8 @@ export function timelineSection({ threads, dropped_spans: dropped }) {
     button("Zoom out", () => timeline.zoom(0.5)),
     button("Show all", () => timeline.show(0, Infinity)),
   );
+  const names = new Set(rows.flatMap(({ spans }) => spans.map(({ name }) => name)));
+  const key = legend([...names].slice(0, LEGEND_SPANS).map((name) => [name, namedColour(name)]));
   const bar = element("div", { class: "controls" }, controls);
-  return section("timeline", "Timeline", remarks.join(" "), bar, timeline.canvas);
+  return section("timeline", "Timeline", remarks.join(" "), bar, timeline.canvas, key);
 }
