@@ -27,14 +27,21 @@ char *help_usage(const struct command *command) {
     return usage;
 }
 
+static bool names_its_choices(const struct flag *flag) {
+    for (const char *const *choice = flag->choices; choice && *choice; choice++)
+        if (!strstr(flag->help, *choice))
+            return false;
+    return true;
+}
+
 char *help_text(const struct flag *flag) {
     char *text = text_of("%s", flag->help);
-    if (flag->choices) {
+    if (!names_its_choices(flag)) {
         char *choices = choices_joined(flag, ", ");
         text_append(&text, "; one of %s", choices);
         free(choices);
     }
-    if (flag->texts)
+    if (flag->texts && !strstr(flag->help, "repeat"))
         text_append(&text, " (repeatable)");
     if (flag->required || strstr(flag->help, "default"))
         return text;

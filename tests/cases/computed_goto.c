@@ -38,6 +38,7 @@ NOINLINE long by_difference(const unsigned char *code, long value) {
 #define FROM_ADD(label) (int)((char *)&&label - (char *)&&add)
     static const int offsets[] = {0, FROM_ADD(twice), FROM_ADD(note), FROM_ADD(negate),
                                   FROM_ADD(stop)};
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.ArraySubscript): all code ends in a stop
     HANDLERS(goto * ((char *)&&add + offsets[*code++]));
 }
 
