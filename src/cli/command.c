@@ -5,11 +5,14 @@
 #include <stdio.h>
 
 extern const struct command help_command;
-extern const struct command report_command;
+extern const struct command report_command, top_command, diff_command, compare_command,
+    merge_command;
 extern const struct command export_command, prof_command;
 
 const struct command *const commands[] = {
-    &report_command, &export_command, &prof_command, &help_command, NULL,
+    &report_command,  &top_command,   &diff_command,
+    &compare_command, &merge_command, &export_command,
+    &prof_command,    &help_command,  NULL,
 };
 
 int complain(int status, const char *format, ...) {

@@ -24,7 +24,7 @@ static struct patterns patterns_of(struct texts texts) {
     return (struct patterns){texts.items, texts.count};
 }
 
-struct filter chosen_filter(void) {
+static struct filter chosen_filter(void) {
     return (struct filter){patterns_of(processes), patterns_of(threads), patterns_of(modules),
                            patterns_of(focus)};
 }
@@ -45,19 +45,26 @@ static bool read_either_kind(struct profile *profile, const char *path, struct e
     return true;
 }
 
-bool input_open(struct input *input, const char *path) {
-    *input = (struct input){.path = path ? path : DEFAULT_PROFILE};
+bool input_analyse(struct input *input, struct error *error) {
     struct filter filter = chosen_filter();
-    struct error error;
-    if (!read_either_kind(&input->profile, input->path, &error))
-        return complain(false, "%s", error.text);
+    struct error cause;
     name_from_debug_files(&input->profile);
-    if (!filter_apply(&input->profile, &filter, &error)) {
+    if (!filter_apply(&input->profile, &filter, &cause)) {
         profile_free(&input->profile);
-        return complain(false, "%s: %s", input->path, error.text);
+        return fail(error, "%s: %s", input->path, cause.text);
     }
     analysis_build(&input->analysis, &input->profile, &filter);
     return true;
+}
+
+bool input_read(struct input *input, const char *path, struct error *error) {
+    *input = (struct input){.path = path ? path : DEFAULT_PROFILE};
+    return read_either_kind(&input->profile, input->path, error) && input_analyse(input, error);
+}
+
+bool input_open(struct input *input, const char *path) {
+    struct error error;
+    return input_read(input, path, &error) || complain(false, "%s", error.text);
 }
 
 void input_close(struct input *input) {

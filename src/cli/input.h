@@ -8,9 +8,6 @@
 // --process, --thread, --module, --focus and --program, for `{.group = filter_flags}`.
 extern const struct flag filter_flags[];
 
-// What those flags chose.
-struct filter chosen_filter(void);
-
 // It must stay where it was opened.
 struct input {
     const char *path;
@@ -21,6 +18,10 @@ struct input {
 // Reads, filters and analyses a profile; NULL names the default one. On failure it has complained,
 // and there is nothing to close.
 bool input_open(struct input *input, const char *path);
+
+// The same without complaining, and its second half, for a profile that is already there.
+bool input_read(struct input *input, const char *path, struct error *error);
+bool input_analyse(struct input *input, struct error *error);
 
 void input_close(struct input *input);
 

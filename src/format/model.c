@@ -50,6 +50,8 @@ void profile_free(struct profile *profile) {
     VEC_FREE(profile->slowest);
     VEC_FREE(profile->boot);
     VEC_FREE(profile->lines);
+    VEC_FREE(profile->sources);
+    VEC_FREE(profile->spreads);
     VEC_FREE(profile->texts);
     meters_free(&profile->meters);
     map_free(&profile->text_index);

@@ -124,6 +124,18 @@ struct line_sample {
     uint64_t samples, ns;
 };
 
+// One of the profiles that a merged one is the sum of.
+struct source {
+    const char *name, *host;
+    uint64_t wall_ns, cpu_ns, calls;
+};
+
+// A function's self time over those sources that gave it any.
+struct spread {
+    uint32_t function, sources, most_source;
+    uint64_t sum_ns, least_ns, most_ns;
+};
+
 struct profile {
     const char *command;
     const char *live; // while recording goes on: the socket that serves snapshots
@@ -146,6 +158,8 @@ struct profile {
     VEC(struct slow_call) slowest;
     VEC(struct boot_phase) boot;
     VEC(struct line_sample) lines;
+    VEC(struct source) sources;
+    VEC(struct spread) spreads;
     struct meters meters;
 
     VEC(char *) texts;

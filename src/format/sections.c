@@ -119,6 +119,23 @@ static void code_line_sample(struct codec *codec, struct line_sample *line) {
     code_u64(codec, &line->ns);
 }
 
+static void code_source(struct codec *codec, struct source *source) {
+    code_known_text(codec, &source->name);
+    code_text(codec, &source->host);
+    code_u64(codec, &source->wall_ns);
+    code_u64(codec, &source->cpu_ns);
+    code_u64(codec, &source->calls);
+}
+
+static void code_spread(struct codec *codec, struct spread *spread) {
+    code_index(codec, &spread->function, codec->profile->functions.count);
+    code_u32(codec, &spread->sources);
+    code_index(codec, &spread->most_source, codec->profile->sources.count);
+    code_u64(codec, &spread->sum_ns);
+    code_u64(codec, &spread->least_ns);
+    code_u64(codec, &spread->most_ns);
+}
+
 // A table comes after those that it refers to.
 void code_sections(struct codec *codec) {
     struct profile *profile = codec->profile;
@@ -134,5 +151,7 @@ void code_sections(struct codec *codec) {
     CODE_SECTION(codec, "slowest", profile->slowest, code_slow_call);
     CODE_SECTION(codec, "boot", profile->boot, code_boot_phase);
     CODE_SECTION(codec, "lines", profile->lines, code_line_sample);
+    CODE_SECTION(codec, "sources", profile->sources, code_source);
+    CODE_SECTION(codec, "spreads", profile->spreads, code_spread);
     code_meter_sections(codec);
 }

@@ -171,7 +171,7 @@ bool patterns_match_module(struct patterns patterns, const struct module *module
         (vec).count = kept;                                                                        \
     })
 
-static void keep_threads(struct profile *profile, const bool *chosen) {
+void keep_threads(struct profile *profile, const bool *chosen) {
     uint32_t *thread_place = KEEP_ROWS(profile->threads, chosen);
     FOLLOW_ROWS(profile->slowest, thread, thread_place);
     FOLLOW_ROWS(profile->meters.states, thread, thread_place);

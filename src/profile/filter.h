@@ -22,6 +22,9 @@ struct filter {
 // the nearest names, where a pattern matches nothing.
 bool filter_apply(struct profile *profile, const struct filter *filter, struct error *error);
 
+// Removes the other threads, and the processes that are left without any.
+void keep_threads(struct profile *profile, const bool *chosen);
+
 bool patterns_match_module(struct patterns patterns, const struct module *module);
 
 // For each function, whether it matches; to be freed.

@@ -67,8 +67,9 @@ groups_t groups_of(const struct analysis *analysis, enum grouping by) {
 
 static char *thread_name(const struct thread *thread) {
     const char *type = thread->type ? thread->type : "?";
-    return thread->summed ? text_of("%s (%u summed)", type, thread->summed)
-                          : text_of("%s (%" PRId64 ")", type, thread->id);
+    return thread->summed && thread->id == thread->tid
+               ? text_of("%s (%u summed)", type, thread->summed)
+               : text_of("%s (%" PRId64 ")", type, thread->id);
 }
 
 char *group_name(const struct analysis *analysis, enum grouping by, uint32_t row) {

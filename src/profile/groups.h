@@ -49,6 +49,11 @@ lines_t lines_of(const struct analysis *analysis);
 typedef VEC(struct slow_call) slow_calls_t;
 slow_calls_t slow_calls_of(const struct analysis *analysis);
 
+// A source that gave a function no time at all counts as zero.
+static inline uint64_t spread_least_ns(const struct profile *profile, const struct spread *spread) {
+    return spread->sources < profile->sources.count ? 0 : spread->least_ns;
+}
+
 // For qsort: negative where the first is greater.
 static inline int descending(uint64_t first, uint64_t second) {
     return (first < second) - (first > second);

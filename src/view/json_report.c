@@ -217,6 +217,28 @@ static void add_boot(json_t *root, const struct profile *profile) {
     }
 }
 
+static void add_sources(json_t *root, const struct analysis *analysis) {
+    const struct profile *profile = analysis->profile;
+    VEC_EACH (source, profile->sources) {
+        json_t *row = json_add_row(root, "merged");
+        json_set_text(row, "name", source->name);
+        json_set_text(row, "host", source->host);
+        json_set_number(row, "wall_ns", source->wall_ns);
+        json_set_number(row, "cpu_ns", source->cpu_ns);
+        json_set_number(row, "calls", source->calls);
+    }
+    VEC_EACH (spread, profile->spreads) {
+        if (!analysis->functions[spread->function].listed)
+            continue;
+        json_t *row = json_add_row(root, "spread");
+        set_function(row, analysis, spread->function);
+        json_set_number(row, "min_ns", spread_least_ns(profile, spread));
+        json_set_number(row, "mean_ns", spread->sum_ns / profile->sources.count);
+        json_set_number(row, "max_ns", spread->most_ns);
+        json_set_text(row, "max_in", profile->sources.items[spread->most_source].name);
+    }
+}
+
 // A flat list, written node by node: a tree may be too large to hold twice, and too deep to parse.
 static void print_nodes(const struct report *report, const char *key, const struct tree *tree) {
     FILE *out = report->screen.out;
@@ -254,6 +276,7 @@ void print_json_report(const struct report *report, struct json_extras extras) {
     add_lines(root, analysis);
     add_slowest(root, analysis);
     add_boot(root, analysis->profile);
+    add_sources(root, analysis);
 
     fputc('{', report->screen.out);
     json_print(root, report->screen.out, JSON_EMBED | JSON_INDENT(1));

@@ -39,6 +39,7 @@ void print_everything(struct report *report) {
         print_costs(report, BY_MODULE, report->options.limit);
     if (report->analysis->profile->processes.count > 1)
         print_costs(report, BY_PROCESS, report->options.limit);
+    print_spread(report);
     if (report->analysis->profile->threads.count > 1)
         print_thread_states(report);
     print_waits(report);

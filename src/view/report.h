@@ -51,6 +51,8 @@ void print_slowest(struct report *report);
 void print_own_meters(struct report *report);
 void print_thread_states(struct report *report);
 
+void print_spread(struct report *report);
+
 void print_waterfall(struct report *report);
 void print_boot_listing(struct report *report);
 

@@ -4,27 +4,32 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 enum {
     GAP = 2,
-    NARROWEST_SCREEN = 20,
     PIPE_WIDTH = 160,
     PROSE_WIDTH = 100,
     COMFORTABLE_TEXT = 30, // optional columns go before text is cut shorter than this
     SHORTEST_TEXT = 8,
 };
 
+bool screen_is_terminal(FILE *out) {
+    const char *kind = getenv("TERM");
+    return isatty(fileno(out)) && !(kind && !strcmp(kind, "dumb"));
+}
+
 struct screen screen_of(FILE *out) {
-    const char *columns = getenv("COLUMNS"), *plain = getenv("NO_COLOR"), *kind = getenv("TERM");
-    struct winsize size = {0};
-    bool terminal = ioctl(fileno(out), TIOCGWINSZ, &size) == 0;
+    const char *columns = getenv("COLUMNS"), *plain = getenv("NO_COLOR");
+    struct winsize size;
     long width = columns ? strtol(columns, NULL, 10) : 0;
     if (width <= 0)
-        width = size.ws_col ? size.ws_col : PIPE_WIDTH;
+        width =
+            ioctl(fileno(out), TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : PIPE_WIDTH;
     return (struct screen){
         .out = out,
         .width = (size_t)MAX(width, NARROWEST_SCREEN),
-        .colour = terminal && !(plain && *plain) && !(kind && !strcmp(kind, "dumb")),
+        .colour = screen_is_terminal(out) && !(plain && *plain),
     };
 }
 

@@ -9,12 +9,16 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+enum { NARROWEST_SCREEN = 20 };
+
 struct screen {
     FILE *out;
     size_t width;
     bool colour, markdown;
     bool started; // something has been printed, so a heading needs a blank line above it
 };
+
+bool screen_is_terminal(FILE *out); // and not a dumb one
 
 // As wide as the terminal or $COLUMNS, and in colour on a terminal unless $NO_COLOR is set.
 struct screen screen_of(FILE *out);
