@@ -1,21 +1,15 @@
 """The HTML page in headless Chromium. Every test ends with an empty console."""
-import os
-import shutil
 from pathlib import Path
 
 import pytest
+from chromium import chromium
 from exporting import export, record_meters
 from harness import TIMEOUT, build_text, report, tare
 from ninefront import COMPILER, HOSTILE, MS, WITH_HOSTILE_NAMES, write_tree
-from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 
 ROW = 22
-OFFLINE = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
-           "--disable-background-networking", "--disable-component-update",
-           "--disable-dev-shm-usage", "--host-resolver-rules=MAP * ~NOTFOUND"]
 
 
 class Page:
@@ -72,12 +66,7 @@ class Page:
 
 @pytest.fixture(scope="module")
 def browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in OFFLINE + ["--no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+    with chromium() as driver:
         driver.set_script_timeout(TIMEOUT)
         yield driver
 
