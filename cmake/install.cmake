@@ -27,6 +27,7 @@ install(FILES ${MANUAL_DIR}/tare.bash RENAME tare
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES ${MANUAL_DIR}/_tare DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
 install(FILES share/tare.magic DESTINATION ${CMAKE_INSTALL_DATADIR}/tare)
+install(FILES share/tare.magic DESTINATION ${CMAKE_INSTALL_DATADIR}/tare)
 install(FILES README.md TYPE DOC)
 install(FILES LICENSE RENAME copyright TYPE DOC)
 install(DIRECTORY docs TYPE DOC)

@@ -2,12 +2,13 @@
 
 #include "cli/input.h"
 #include "profile/identity.h"
+#include "view/export/export.h"
 
 enum { USUAL_LIMIT = 20 };
 
 static const char *const metrics[] = {"time", "calls", NULL};
 
-static bool json, markdown;
+static bool json, markdown, html;
 static unsigned by_calls;
 static uint64_t limit = UINT64_MAX;
 
@@ -17,6 +18,7 @@ static const struct flag flags[] = {
     {"limit", 'n', "N", "show N functions, or all for 0 (default 20)", .number = &limit},
     {"json", .help = "print JSON, with every function unless --limit is given", .on = &json},
     {"markdown", .help = "print Markdown, as for a pull request", .on = &markdown},
+    {"html", .help = "print a web page with a differential flame graph", .on = &html},
     {.group = filter_flags},
     {0},
 };
@@ -40,9 +42,11 @@ static int show(const struct input *old, const struct input *new) {
         return complain(EXIT_USAGE, "%s was recorded without probes, so it has no call counts",
                         old->profile.uncounted ? old->path : new->path);
     struct diff diff = diff_of(&old->analysis, &new->analysis);
-    if (by_calls)
+    if (by_calls && !html)
         diff_sort_by_calls(&diff);
-    if (json)
+    if (html)
+        html_format.write(&(struct export){.diff = &diff, .out = stdout});
+    else if (json)
         print_diff_json(stdout, &diff, limit);
     else
         print_text(&diff, old, new);

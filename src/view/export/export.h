@@ -2,7 +2,7 @@
 #ifndef TARE_VIEW_EXPORT_H
 #define TARE_VIEW_EXPORT_H
 
-#include "profile/analysis.h"
+#include "profile/diff.h"
 #include "profile/stacks.h"
 
 #include <stdio.h>
@@ -12,8 +12,8 @@ typedef VEC(char *) notes_t;
 struct export {
     const struct analysis *analysis;
     FILE *out;
-    const struct analysis *old; // for html: what to compare with, or NULL
-    bool by_calls; // where a format has room for one figure: calls in place of self time
+    const struct diff *diff; // for html: the comparison to show in its place, or NULL
+    bool by_calls;           // where a format has room for one figure: calls in place of self time
     bool demangled;
     struct ledger *ledger; // where set, stacks hold only what they gained since it last saw them
     notes_t warnings;      // what the format had no room for

@@ -16,7 +16,7 @@ json_t *page_text_owned(char *raw) {
     return string;
 }
 
-static json_t *run_of(const struct analysis *analysis) {
+json_t *page_run(const struct analysis *analysis) {
     const struct profile *profile = analysis->profile;
     notes_t notes = export_notes(analysis);
     json_t *run = json_pack("{so ss sb so}", "command", page_text(profile->command), "clock",
@@ -42,7 +42,7 @@ static const char *remark_on(const struct function *function) {
     return function->flags & FUNCTION_INLINED ? "also inlined, where it is not counted" : "";
 }
 
-static json_t *function_of(const struct analysis *analysis, uint32_t frame, bool demangled) {
+json_t *page_function(const struct analysis *analysis, uint32_t frame, bool demangled) {
     const struct function *function = frame_function(analysis, frame);
     const char *name = frame_name(analysis, frame, demangled);
     json_t *row =
@@ -68,7 +68,7 @@ static struct cost listed_cost(const struct analysis *analysis, uint32_t frame) 
 static json_t *functions_of(const struct export *export) {
     json_t *rows = json_array();
     for (uint32_t frame = 0; frame < frame_count(export->analysis); frame++) {
-        json_t *row = function_of(export->analysis, frame, export->demangled);
+        json_t *row = page_function(export->analysis, frame, export->demangled);
         struct cost cost = listed_cost(export->analysis, frame);
         json_set_number(row, "calls", cost.calls);
         json_set_number(row, "self_ns", cost.self_ns);
@@ -78,13 +78,20 @@ static json_t *functions_of(const struct export *export) {
     return rows;
 }
 
-static json_t *tree_of(const struct analysis *analysis, const struct tree *tree) {
-    return json_pack("{so so so so so}", "parent",
-                     PAGE_LIST(node, tree->nodes, json_integer((int32_t)node->parent)), "callee",
-                     PAGE_LIST(node, tree->nodes, json_unsigned(frame_of(analysis, node))), "calls",
-                     PAGE_LIST(node, tree->nodes, json_unsigned(node->cost.calls)), "self_ns",
-                     PAGE_LIST(node, tree->nodes, json_unsigned(node->cost.self_ns)), "cpu_ns",
-                     PAGE_LIST(node, tree->nodes, json_unsigned(node->cost.self_cpu_ns)));
+static json_t *tree_of(const struct analysis *analysis) {
+    const struct tree *tree = &analysis->tree;
+    json_t *columns = json_object();
+    json_object_set_new(columns, "parent",
+                        PAGE_LIST(node, tree->nodes, json_integer((int32_t)node->parent)));
+    json_object_set_new(columns, "callee",
+                        PAGE_LIST(node, tree->nodes, json_integer(frame_of(analysis, node))));
+    json_object_set_new(columns, "calls",
+                        PAGE_LIST(node, tree->nodes, json_unsigned(node->cost.calls)));
+    json_object_set_new(columns, "self_ns",
+                        PAGE_LIST(node, tree->nodes, json_unsigned(node->cost.self_ns)));
+    json_object_set_new(columns, "cpu_ns",
+                        PAGE_LIST(node, tree->nodes, json_unsigned(node->cost.self_cpu_ns)));
+    return columns;
 }
 
 static json_t *edges_of(const struct analysis *analysis) {
@@ -100,7 +107,7 @@ static json_t *edges_of(const struct analysis *analysis) {
 
 json_t *page_data(const struct export *export) {
     const struct analysis *analysis = export->analysis;
-    return json_pack("{so so so so so}", "run", run_of(analysis), "functions", functions_of(export),
-                     "tree", tree_of(analysis, &analysis->tree), "edges", edges_of(analysis),
+    return json_pack("{so so so so so}", "run", page_run(analysis), "functions",
+                     functions_of(export), "tree", tree_of(analysis), "edges", edges_of(analysis),
                      "meters", page_meters(export));
 }

@@ -6,6 +6,11 @@
 #include "view/json_values.h"
 
 json_t *page_data(const struct export *export);
+json_t *page_diff(const struct diff *diff);
+
+// The parts that those share.
+json_t *page_run(const struct analysis *analysis);
+json_t *page_function(const struct analysis *analysis, uint32_t frame, bool demangled);
 
 // Everything but the call tree.
 json_t *page_meters(const struct export *export);

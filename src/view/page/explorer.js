@@ -31,7 +31,7 @@ function metricsOf({ run, old, tree }) {
 
 /** False for one that was not reached, or that a filter hides. @param {FunctionRow} row */
 export function isListed(row) {
-  return Boolean(row.calls || row.total_ns || row.old_calls || row.old_self_ns);
+  return Boolean(row.calls || row.total_ns || row.self_ns || row.old_calls || row.old_self_ns);
 }
 
 /** What a function's label leaves out. @param {FunctionRow} row */
