@@ -188,7 +188,9 @@ static int by_key(const void *first, const void *second) {
 void meter_copy_take(struct meter_copy *copy, const struct meter_arena *arena, uint64_t ticks) {
     *copy = (struct meter_copy){.arena = arena};
     copy_words(&copy->header, &arena->header, sizeof copy->header);
-    copy->now = recorded_clock(copy->header.gate, ticks);
+    // A process may have ended before the stop.
+    copy->now = smaller(recorded_clock(copy->header.gate, ticks),
+                        elapsed(latest_lag(&copy->header), ticks));
     copy->header.latest_cpu = meter_cpu(&copy->header);
     copy_runs(copy);
     copy_lanes(copy);

@@ -34,6 +34,11 @@ struct meter_copy {
 void meter_copy_take(struct meter_copy *copy, const struct meter_arena *arena, uint64_t ticks);
 void meter_copy_free(struct meter_copy *copy);
 
+// How far the recorded clock was behind the cycle counter when it last ran.
+static inline uint64_t latest_lag(const struct meter_header *header) {
+    return gate_is_open(header->gate) ? header->gate >> 1 : header->lag_at_stop;
+}
+
 // When the group's figures began.
 uint64_t meter_copy_began(const struct meter_copy *copy, enum meter_group group);
 

@@ -37,8 +37,7 @@ static uint64_t net_ns(const struct harvest *harvest, uint64_t ticks, uint64_t i
 
 // The latest stretch of recording keeps its true place, and earlier ones close up behind it.
 static uint64_t position_ns(const struct harvest *harvest, uint64_t time) {
-    const struct meter_header *header = &harvest->copy.header;
-    uint64_t lag = gate_is_open(header->gate) ? header->gate >> 1 : header->lag_at_stop;
+    uint64_t lag = latest_lag(&harvest->copy.header);
     return ns_of(harvest, elapsed(harvest->clock.origin, time + lag));
 }
 

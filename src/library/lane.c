@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stddef.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -199,6 +200,15 @@ static void catch_up(struct lane *lane) {
     }
 }
 
+// A handler runs well below the meter that it interrupts, or on a stack of its own. If the lane is
+// held and we are in neither place, a handler has jumped out of that meter.
+static bool interrupts_a_meter(void) {
+    stack_t other;
+    return lane_held_at() &&
+           ((uintptr_t)__builtin_dwarf_cfa() + SIGNAL_FRAME_SIZE < lane_held_at() ||
+            (sigaltstack(NULL, &other) == 0 && other.ss_flags & SS_ONSTACK));
+}
+
 struct lane *lane_enter(void) {
     if (lane_is_ready()) {
         lane_hold();
@@ -207,8 +217,7 @@ struct lane *lane_enter(void) {
     struct meter_arena *arena = session_arena();
     if (!arena)
         return NULL;
-    // A handler runs well below the meter that it interrupts. If we are not, it jumped out of it.
-    if ((uintptr_t)__builtin_dwarf_cfa() + SIGNAL_FRAME_SIZE < lane_held_at()) {
+    if (interrupts_a_meter()) {
         arena_fault(arena, FAULT_INTERRUPTED);
         return NULL;
     }

@@ -34,6 +34,8 @@ struct lane {
 
     struct meter_cell *recent[RECENT_CELLS]; // counters, gauges and histograms used since a clear
 
+    struct meter_cell lost; // of the scopes that found no room; readers never see it
+
     struct meter_lane shared;
     struct meter_frame frames[1 + METER_DEPTH];
     uint32_t saved_states[METER_DEPTH];

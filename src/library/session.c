@@ -5,6 +5,7 @@
 #include "library/names.h"
 #include "library/output.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
@@ -17,6 +18,9 @@
 // Until the environment has been read, the gate is open so that an early meter finds its way here.
 static const uint64_t OPEN_GATE = 0, CLOSED_GATE = 1;
 const uint64_t *tare_gate_ = &OPEN_GATE;
+
+static void *(*runtime_meters)(void);
+static void (*runtime_event)(int);
 
 static struct meter_arena *current;
 static bool shared; // with a recorder, which then writes the profile
@@ -61,7 +65,7 @@ static void open_arena(struct meter_arena *arena, bool recording) {
 }
 
 static struct meter_arena *new_region(void) {
-    void *region = tare_runtime_meters ? tare_runtime_meters() : NULL;
+    void *region = runtime_meters ? runtime_meters() : NULL;
     shared = region;
     return region ? region : map_sparse(METER_ARENA_SIZE);
 }
@@ -99,11 +103,22 @@ static void in_child(void) {
     errno = saved;
 }
 
+// mold settles a program's weak references as it links, so they alone would not do.
+static void find_runtime(void) {
+    runtime_meters = tare_runtime_meters;
+    runtime_event = tare_runtime_event;
+    if (!runtime_meters && (runtime_meters = dlsym(RTLD_DEFAULT, "tare_runtime_meters")))
+        runtime_event = dlsym(RTLD_DEFAULT, "tare_runtime_event");
+    if (!runtime_event)
+        dlerror(); // the failure is not the program's to find
+}
+
 static void configure(void) {
+    find_runtime();
     lanes_begin();
     pthread_atfork(before_fork, in_parent, in_child);
     bool wanted = output_configure();
-    if (wanted || tare_runtime_meters) {
+    if (wanted || runtime_meters) {
         struct meter_arena *arena = new_region();
         open_arena(arena, wanted || shared);
     } else {
@@ -161,8 +176,8 @@ static int control(enum meter_event event) {
     int saved = errno;
     struct meter_arena *arena = session_arena();
     int was_recording = arena && meters_control(arena, event);
-    if (tare_runtime_event)
-        tare_runtime_event(event);
+    if (runtime_event)
+        runtime_event((int)event);
     errno = saved;
     return was_recording;
 }
@@ -180,7 +195,8 @@ int tare_reset(void) {
 }
 
 void tare_ready(void) {
-    if (tare_runtime_event)
+    session_begin();
+    if (runtime_event)
         control(METER_READY);
 }
 

@@ -3,6 +3,7 @@
 #include "library/spans.h"
 
 #include "library/clock.h"
+#include "library/names.h"
 #include "library/pauses.h"
 
 static uint32_t inherited_runs;
@@ -84,6 +85,16 @@ ALWAYS_INLINE uint64_t pop(struct lane *lane, uint32_t depth, uint64_t cell, uin
     return ticks;
 }
 
+// A span with no room still gets a frame, or those inside it would be counted under a wrong path.
+static uint32_t span_cell(struct lane *lane, enum span_kind kind, tare_id name, uint32_t owner) {
+    uint32_t lost = arena_offset(lane->arena, &lane->lost), cell = 0;
+    if (owner == lost)
+        arena_fault(lane->arena, FAULT_FULL);
+    else
+        cell = lane_cell(lane, kind, name, owner);
+    return cell ? cell : lost;
+}
+
 static tare_span begin(struct lane *lane, enum span_kind kind, tare_id name, tare_span parent) {
     uint32_t depth = lane->shared.depth;
     if (depth >= METER_DEPTH) {
@@ -91,9 +102,7 @@ static tare_span begin(struct lane *lane, enum span_kind kind, tare_id name, tar
         return 0;
     }
     uint32_t cell =
-        lane_cell(lane, kind, name, parent ? token_cell(parent) : lane->frames[depth].cell);
-    if (!cell)
-        return 0;
+        span_cell(lane, kind, name, parent ? token_cell(parent) : lane->frames[depth].cell);
     uint64_t run = kind == SPAN_PHASE ? begin_run(lane, &lane->frames[depth + 1], parent) : 0;
     tare_span token = run << 32 | cell | kind;
     push(lane, depth, cell, token,
@@ -102,7 +111,7 @@ static tare_span begin(struct lane *lane, enum span_kind kind, tare_id name, tar
 }
 
 SLOW_PATH tare_span enter_and_begin(tare_id name, enum span_kind kind, tare_span parent) {
-    struct lane *lane = is_recording() ? lane_enter() : NULL;
+    struct lane *lane = is_recording() && name_is_valid(name) ? lane_enter() : NULL;
     if (!lane)
         return 0;
     tare_span token = begin(lane, kind, name, parent);

@@ -65,7 +65,7 @@ static void sum_states(struct state_table *table) {
     struct map known = {0};
     VEC_EACH (time, table->times) {
         uint32_t *index = map_at(&known, (uintptr_t)time->name, 0);
-        if (*index == NONE)
+        if (*index >= table->states.count)
             *index = (uint32_t)VEC_PUSH(table->states, (struct state){.name = time->name});
         table->states.items[*index].ns += time->ns;
         table->states.items[*index].entries += time->entries;
@@ -101,7 +101,7 @@ static rows_t thread_rows(const struct state_table *table) {
     VEC_EACH (time, table->times) {
         const struct thread *thread = &table->view->profile->threads.items[time->thread];
         uint32_t *index = map_at(&known, time->thread, 0);
-        if (*index == NONE)
+        if (*index >= rows.count)
             *index =
                 (uint32_t)VEC_PUSH(rows, (struct row){.type = thread->type ? thread->type : "?",
                                                       .id = thread->id,
@@ -150,7 +150,7 @@ static void add_row(const struct state_table *table, struct table *out, const st
 static void print_rows(const struct state_table *table, const char *title, rows_t rows) {
     struct column columns[FIXED_COLUMNS + MOST_COLUMNS + 1] = {
         {title, .left = true, .shrinks = true}, {.title = "real"}, {.title = "run"}};
-    char *titles[MOST_COLUMNS];
+    char *titles[MOST_COLUMNS] = {0};
     struct table out = {columns, FIXED_COLUMNS, {0}};
     for (size_t i = 0; i < table->columns; i++) {
         char *printable = text_printable(table->states.items[i].name);
@@ -200,8 +200,9 @@ static void print_state_totals(const struct state_table *table) {
         {"state", .left = true, .shrinks = true},
     };
     struct table out = TABLE_OF(columns);
-    for (size_t i = 0; i < rows_within(table->states.count, table->view->limit); i++) {
-        const struct state *state = &table->states.items[i];
+    __auto_type shown = table->states;
+    shown.count = rows_within(shown.count, table->view->limit);
+    VEC_EACH (state, shown) {
         table_word(&out, duration_text((double)state->ns));
         table_word(&out, share_text(state->ns, table->system_ns));
         table_word(&out, count_text(state->entries));
