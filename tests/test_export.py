@@ -1,6 +1,7 @@
 """Each export goes to its real consumer, which must find the report's figures."""
 import json
 import os
+import random
 import re
 import socket
 import stat
@@ -11,6 +12,7 @@ import pytest
 from exporting import export, pprof, pprof_top, record_meters
 from harness import ROOT, TARE, build, build_text, folded, record, refusal, report, run, tare
 from ninefront import COMPILER, HOSTILE, MS, WITH_HOSTILE_NAMES, write_tree
+from profiles import Profile, index, shop
 from terminal import Terminal
 
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
@@ -19,12 +21,14 @@ PRINTED = ['say "hi" \\', "[u8; 4]", "two\\x0alines", "</script><script>throw 1<
            "\\x1b[2Jclear", "bad\\xff\\xfebytes", "(7) like a number", "<img src=x onerror=x()>"]
 
 
-@pytest.fixture(params=["9front", "recorded"])
+@pytest.fixture(params=["9front", "written", "recorded"])
 def profile(request):
     """The arguments that name a profile, and the report's functions by name."""
     arguments = []
     if request.param == "9front":
         arguments = write_tree(COMPILER)
+    elif request.param == "written":
+        shop().save()
     else:
         record(build("tests/cases/threads_contended.c"), flags=["--clock", "ticks"])
     return arguments, {row["name"]: row for row in report(*arguments)["functions"]}
@@ -151,13 +155,20 @@ def test_chrome():
     assert [name for name, _ in tracks["worker 2: states"]][-1] == "busy"
     assert [name for name, _ in slices].count('a"b\\c\n</script>\x1b[2J\\xff') == 2
 
-    ends = {}
-    for event in json.loads(path.read_text())["traceEvents"]:
+
+def test_chrome_slices_nest_on_each_track():
+    dice, profile = random.Random(1), Profile()
+    spans = {(dice.randrange(5000), dice.randrange(1, 900)) for _ in range(200)}
+    for span in spans:
+        profile.add("timeline", "scope", index(0), index(0), *span)
+    tracks = {}
+    for event in json.loads(export("chrome", profile.save()).read_text())["traceEvents"]:
         if event["ph"] == "X":
-            start, length = round(event["ts"] * 1000), round(event["dur"] * 1000)
-            track = ends.setdefault((event["pid"], event["tid"]), [])
-            assert not [end for end in track if start < end < start + length]
-            track.append(start + length)
+            span = round(event["ts"] * 1000), round(event["dur"] * 1000)
+            tracks.setdefault(event["tid"], []).append(span)
+    assert sorted(sum(tracks.values(), [])) == sorted(spans)
+    for track in tracks.values():
+        assert not [a for a in track for b in track if a[0] < b[0] < sum(a) < sum(b)]
 
 
 def metrics(*arguments):
@@ -220,6 +231,8 @@ def test_a_format_with_nothing_to_show_says_why():
     Path("out").write_text("kept")
     assert "no timeline" in refusal("export", "-f", "chrome", "-o", "out", *write_tree(COMPILER))
     assert "no function calls" in refusal("export", "-f", "pprof", "-o", "out", *write_tree([]))
+    assert "counts no calls" in \
+        refusal("export", "-f", "folded", "--metric", "calls", shop(uncounted=1).save())
     assert Path("out").read_text() == "kept"
 
 

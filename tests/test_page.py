@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 from chromium import chromium
 from exporting import export, record_meters
-from harness import TIMEOUT, build_text, report, tare
+from harness import TIMEOUT, report, tare
 from ninefront import COMPILER, HOSTILE, MS, WITH_HOSTILE_NAMES, write_tree
+from profiles import shop
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 
@@ -84,7 +85,7 @@ def compiler(page):
 
 
 def test_the_summary(compiler):
-    assert "Wall time 100 ms Calls 1,234,673 Functions reached 5" in compiler.text("#summary")
+    assert "Wall time 100 ms On a CPU 100 ms Calls 1,234,673" in compiler.text("#summary")
     assert compiler.texts("#summary li") == report(*write_tree(COMPILER))["notes"] != []
     assert compiler.texts("#contents a") == ["Flame graph", "Functions"]
 
@@ -117,6 +118,11 @@ def test_by_calls_and_bottom_up(compiler):
         ["lex", "parse", "emit"]
     assert "alloc 6.out Self 10.0 ms · 10.0% Calls 100" in compiler.point(1, 0.95)
     assert "emit 6.out Self 6.00 ms · 6.0% Calls 60" in compiler.point(2, 0.93)
+
+
+def test_the_metric_option_chooses_the_first_view(page):
+    page.open(export("html", "--metric", "calls", *write_tree(COMPILER)))
+    assert page.texts("#flame [aria-pressed=true]") == ["Calls", "Top-down"]
 
 
 def test_searching(compiler):
@@ -231,10 +237,27 @@ def test_the_timeline(page):
 
 
 def test_the_start_up_waterfall(page):
-    tare("boot", "-q", "--", build_text("int main(void) {}"))
-    page.open(export("html"))
-    assert [label.split()[0] for label in page.texts("#boot .lane > :first-child")] == \
-        [step["phase"] for step in report()["boot"]]
+    page.open(export("html", shop().save()))
+    assert page.texts("#boot .lane > span") == \
+        ["loading", "2.00 ms", "constructors libstore.so.1", "5.00 ms", "main", "3.00 ms"]
+    track, bar = (page.find(f"#boot .lane:nth-child(2) {part}").rect for part in (".track", "div *"))
+    assert (bar["x"] - track["x"], bar["width"]) == \
+        pytest.approx((0.2 * track["width"], 0.5 * track["width"]), abs=1)
+
+
+def test_waiting_is_kept_apart_from_time_on_a_cpu(page):
+    page.open(export("html", shop().save()))
+    assert "On a CPU 600 ms Waiting 500 ms" in page.text("#summary")
+    assert page.texts("#functions tr[data-index] .name")[0] == "parse"
+    assert page.point(1, 0.9).startswith("main")
+    page.press("Time", "#flame")
+    assert "On CPU 8.00 ms · 1.3% Waiting 500 ms" in page.point(1, 0.9)
+    assert "io 98.4%" in page.text("#threads")
+
+
+def test_without_probes_no_counts_are_shown(page):
+    page.open(export("html", shop(uncounted=1).save()))
+    assert "Calls" not in page.point(1, 0.5) + page.text("#summary, #flame, #functions tr[data-index]")
 
 
 def test_a_narrow_window_does_not_scroll_sideways(page):

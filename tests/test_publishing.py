@@ -149,3 +149,6 @@ def test_mpi_ranks_merge_and_show_their_spread():
     assert [calls(rank)["step"] for rank in ranks] == [1000, 2000, 3000]
     tare("merge", "-o", "all", *ranks)
     assert calls("all")["step"] == 6000
+    spread = next(row for row in report("all")["spread"] if row["symbol"] == "main")
+    assert 0 < spread["min_ns"] <= spread["mean_ns"] <= spread["max_ns"]
+    assert spread["max_in"] in ranks

@@ -45,7 +45,7 @@ static int show(const struct input *old, const struct input *new) {
     if (by_calls && !html)
         diff_sort_by_calls(&diff);
     if (html)
-        html_format.write(&(struct export){.diff = &diff, .out = stdout});
+        html_format.write(&(struct export){.diff = &diff, .by_calls = by_calls, .out = stdout});
     else if (json)
         print_diff_json(stdout, &diff, limit);
     else

@@ -1,6 +1,7 @@
 #include "cli/deliver.h"
 #include "cli/input.h"
 #include "format/output_name.h"
+#include "profile/reader.h"
 
 #include <string.h>
 #include <time.h>
@@ -58,15 +59,28 @@ static void sleep_for(double seconds) {
     nanosleep(&(struct timespec){whole, (long)((seconds - (double)whole) * 1e9)}, NULL);
 }
 
+// A script that starts a recording and its publisher together cannot tell which comes first.
+static void await_recording(const char *path) {
+    struct error ignored;
+    char *socket = NULL;
+    for (int tries = 0; tries < 20 && !(socket = profile_socket(path, &ignored)); tries++)
+        sleep_for(0.1);
+    free(socket);
+}
+
 static int run(int count, char **operands) {
     bool repeats = every > 0;
     if (repeats && (!output || !strcmp(output, "-")))
         return complain(EXIT_USAGE, "--every replaces a file; name it with -o");
+    const char *path = count ? operands[0] : DEFAULT_PROFILE;
+    if (repeats)
+        await_recording(path);
     struct ledger ledger = {0};
     bool is_series = repeats && strstr(output, "%t"), ok, live;
     do {
         struct input input;
-        if (!(ok = input_open(&input, count ? operands[0] : NULL)))
+        ok = input_open(&input, path);
+        if (!ok)
             break;
         ok = export_input(&input, is_series ? &ledger : NULL);
         live = repeats && input.profile.live;

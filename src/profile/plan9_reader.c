@@ -80,8 +80,6 @@ static bool decode_records(struct plan9_tree *tree, const uint8_t *at, size_t si
 static bool decode(struct plan9_tree *tree, const bytes_t *file, const char *path,
                    struct error *error) {
     if (!has_header(file)) {
-        if (!starts_with_root(file))
-            return fail(error, "%s is not a 9front profile; it is named like prof.PID", path);
         tree->ticks_per_second = OLD_TICKS_PER_SECOND;
         return decode_records(tree, file->items, file->count, OLD_RECORD_SIZE, path, error);
     }

@@ -9,8 +9,8 @@
 // Whether this is a regular file that begins as such a profile does.
 bool plan9_recognise(const char *path);
 
-// Gives the file both as it stands and as a profile, which holds the functions of both. `program`
-// is the executable that names them. After a failure both are empty.
+// Gives a recognised file both as it stands and as a profile, which holds the functions of both.
+// `program` is the executable that names them. After a failure both are empty.
 bool plan9_read(struct plan9_tree *tree, struct profile *profile, const char *path,
                 const char *program, struct error *error);
 

@@ -1,7 +1,7 @@
 #include "view/export/page_data.h"
 
 #include "profile/names.h"
-#include "view/text.h"
+#include "view/cells.h"
 
 json_t *page_text(const char *raw) {
     char *text = text_printable(raw ? raw : "");
@@ -26,6 +26,9 @@ json_t *page_run(const struct analysis *analysis) {
     json_set_number(run, "started_unix_ms", profile->started_unix_ns / 1000000);
     json_set_number(run, "wall_ns", profile->wall_ns);
     json_set_number(run, "all_ns", analysis->all.self_ns);
+    json_set_number(run, "waiting_ns",
+                    waiting_matters(analysis) ? analysis->all.self_ns - analysis->all.self_cpu_ns
+                                              : 0);
     json_set_number(run, "calls", analysis->all.calls);
     json_set_number(run, "overhead_ns", analysis->overhead_ns);
     json_set_number(run, "samples", profile->samples);
@@ -72,6 +75,7 @@ static json_t *functions_of(const struct export *export) {
         struct cost cost = listed_cost(export->analysis, frame);
         json_set_number(row, "calls", cost.calls);
         json_set_number(row, "self_ns", cost.self_ns);
+        json_set_number(row, "cpu_ns", cost.self_cpu_ns);
         json_set_number(row, "total_ns", cost.total_ns);
         json_array_append_new(rows, row);
     }

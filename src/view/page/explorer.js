@@ -17,14 +17,17 @@ import { count, counted, duration, percent, relativeChange, signed } from "./wor
 const LEGEND_MODULES = 8;
 
 /** @param {Profile} profile @returns {[string, Metric][]} */
-function metricsOf({ run, old, tree }) {
+function metricsOf({ run, old, by_calls: byCalls }) {
   /** @type {[string, Metric][]} */
   const metrics = [["Time", { column: "self_ns", old: "old_self_ns", format: duration }]];
-  if (!old && tree.cpu_ns.some((ns, node) => ns !== tree.self_ns[node]))
-    metrics.push(["On CPU", { column: "cpu_ns", old: "old_self_ns", format: duration }]);
+  if (!old && run.waiting_ns)
+    metrics.unshift(["On CPU", { column: "cpu_ns", old: "old_self_ns", format: duration }]);
   if (!run.uncounted && !old?.uncounted) {
     const format = (/** @type {number} */ calls) => counted(calls, "call");
-    metrics.push(["Calls", { column: "calls", old: "old_calls", format }]);
+    metrics.splice(byCalls ? 0 : metrics.length, 0, [
+      "Calls",
+      { column: "calls", old: "old_calls", format },
+    ]);
   }
   return metrics;
 }
@@ -66,7 +69,7 @@ export class Explorer {
     this.metrics = metricsOf(profile);
     this.metric = this.metrics[0][1];
     this.ranks = rankModules(profile.functions);
-    this.greatest = remembered((/** @type {"calls" | "self_ns"} */ own) =>
+    this.greatest = remembered((/** @type {Column} */ own) =>
       profile.functions.reduce((most, row) => Math.max(most, row[own]), 1),
     );
     this.root = remembered((inverted) => (inverted ? bottomUp : topDown)(profile.tree));
@@ -188,7 +191,7 @@ export class Explorer {
   fill(frame) {
     if (this.profile.old) return changeFill(...this.beforeAndAfter(frame));
     const row = this.profile.functions[frame.callee];
-    const own = this.metric.column === "calls" ? "calls" : "self_ns";
+    const own = this.metric.column;
     return functionFill(this.ranks.get(row.module) ?? 0, row.name, row[own] / this.greatest(own));
   }
 
@@ -220,7 +223,10 @@ export class Explorer {
     /** @type {[string, string][]} */
     const rows = this.inverted ? [] : [["Total", time(total)]];
     rows.push(["Self", time(self)]);
-    if (cpu < total) rows.push(["Waiting", time(total - cpu)]);
+    if (cpu < total && this.profile.run.waiting_ns) {
+      const share = percent(cpu, all.total("cpu_ns"));
+      rows.push(["On CPU", `${duration(cpu)} · ${share}`], ["Waiting", duration(total - cpu)]);
+    }
     if (this.profile.run.uncounted) return rows;
     if (calls) rows.push(["Calls", count(calls)], ["Per call", duration(total / calls)]);
     if (frame.total("calls") > calls)
@@ -241,7 +247,7 @@ export class Explorer {
         "Self",
         `${duration(frame.own("old_self_ns"))} → ${duration(frame.own("self_ns"))}`,
       ]);
-    if (frame.parent && this.metrics.length > 1)
+    if (frame.parent && !this.profile.run.uncounted)
       rows.push(["Calls", `${count(frame.own("old_calls"))} → ${count(frame.own("calls"))}`]);
     return rows;
   }

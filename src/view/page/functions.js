@@ -27,13 +27,20 @@ function field(heading, value, show) {
 
 /** @param {Profile} profile */
 function costFields({ run }) {
-  const whole = run.all_ns;
-  const time = (/** @type {number} */ ns) =>
+  /** @param {number} whole */
+  const shareOf = (whole) => (/** @type {number} */ ns) =>
     element("span", { class: "pair" }, duration(ns), gauged(percent(ns, whole), ns / whole));
-  const times = [
-    field("Self", (row) => row.self_ns, time),
-    field("Total", (row) => row.total_ns, time),
-  ];
+  const times = run.waiting_ns
+    ? [
+        field("Self, on CPU", (row) => row.cpu_ns, shareOf(run.all_ns - run.waiting_ns)),
+        field(
+          "Waiting",
+          (row) => row.self_ns - row.cpu_ns,
+          (ns) => (ns ? duration(ns) : "–"),
+        ),
+      ]
+    : [field("Self", (row) => row.self_ns, shareOf(run.all_ns))];
+  times.push(field("Total", (row) => row.total_ns, shareOf(run.all_ns)));
   const counts = [
     field("Calls", (row) => row.calls, count),
     field(

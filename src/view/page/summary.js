@@ -23,12 +23,12 @@ function circumstances(run) {
 }
 
 /** @param {Profile} profile */
-function runTiles({ run, functions, meters }) {
-  const threads = meters?.threads.length ?? 0;
+function runTiles({ run, functions }) {
   /** @type {[string, number, (value: number) => string][]} */
   const tiles = [
     ["Wall time", run.wall_ns, duration],
-    ["Time in all threads", threads > 1 ? run.all_ns : 0, duration],
+    ["On a CPU", run.all_ns - run.waiting_ns, duration],
+    ["Waiting", run.waiting_ns, duration],
     ["Calls", run.calls, count],
     ["Functions reached", functions.filter(isListed).length, count],
     ["Functions probed", run.probeable, (all) => percent(run.probed, all)],

@@ -14,6 +14,7 @@ interface FunctionRow {
   remark: string;
   calls: number;
   self_ns: number;
+  cpu_ns: number;
   total_ns: number;
   old_calls: number;
   old_self_ns: number;
@@ -28,6 +29,7 @@ interface Run {
   started_unix_ms: number;
   wall_ns: number;
   all_ns: number;
+  waiting_ns: number; // 0 where it is too little to show
   calls: number;
   overhead_ns: number;
   samples: number;
@@ -77,6 +79,7 @@ interface Meters {
 interface Profile {
   run: Run;
   old?: Run;
+  by_calls: boolean;
   functions: FunctionRow[];
   tree: Tree;
   edges: Edge[];
