@@ -8,7 +8,7 @@ MAKEFLAGS += --no-print-directory
 # Installs the packages that these jobs lack, then builds.
 prepare = @scripts/install-packages build $(1) && $(MAKE) all
 
-.PHONY: all demo test test-real bench lint install package clean
+.PHONY: all demo test test-real fuzz bench lint install package clean
 
 all: $(BUILD)/build.ninja
 	@cmake --build $(BUILD)
@@ -31,6 +31,17 @@ test:
 test-real:
 	$(call prepare,test real)
 	$(PYTEST) -m real
+
+# Fuzzes tests/fuzz/$(FUZZER).c, starting from the inputs in the folder of that name.
+FUZZER ?= profile
+FUZZ_SECONDS ?= 60
+fuzz:
+	@scripts/install-packages build test
+	CC=clang cmake -S . -B build-fuzz -G Ninja -DTARE_SANITIZE=ON -DTARE_FUZZ=ON
+	cmake --build build-fuzz --target fuzz-$(FUZZER)
+	mkdir -p build-fuzz/$(FUZZER)
+	build-fuzz/fuzz-$(FUZZER) -max_total_time=$(FUZZ_SECONDS) -timeout=5 \
+		-artifact_prefix=tests/fuzz/$(FUZZER)/ build-fuzz/$(FUZZER) tests/fuzz/$(FUZZER)
 
 bench:
 	$(call prepare,bench)

@@ -1,0 +1,66 @@
+"""tare compare. The changes here are large enough to show on a loaded machine."""
+import os
+import re
+from pathlib import Path
+
+import pytest
+from harness import TARE, build_text, refusal, tare
+from terminal import Terminal
+
+SOURCE = """
+#include <stdlib.h>
+#include <unistd.h>
+__attribute__((noipa)) void handle(int microseconds) { if (microseconds) usleep(microseconds); }
+int main(int argc, char **argv) {
+    for (int left = atoi(argv[1]); left > 0; left--)
+        handle(argc > 2 ? atoi(argv[2]) : 0);
+}
+"""
+
+
+@pytest.fixture
+def app():
+    return build_text(SOURCE)
+
+
+def test_a_slower_command_fails_the_gate_and_a_faster_one_passes(app):
+    quick, slow = f"{app} 1 1000", f"{app} 10 10000"
+    shown = tare("compare", "--fail-over=5", quick, slow, status=1).stdout
+    assert "Slower: " in shown and "99% confidence" in shown
+    assert re.search(r"\+9 +1 +10 +handle", shown)
+    assert "Passed: " in tare("compare", "--fail-over=5", slow, quick).stdout
+
+
+@pytest.mark.parametrize("new, limit, status", [(1000, 0, 0), (1001, 0, 1), (900, 0, 0),
+                                                (1040, 5, 0), (1060, 5, 1)])
+def test_calls_make_an_exact_gate(app, new, limit, status):
+    shown = tare("compare", "--metric=calls", f"--fail-over={limit}", f"{app} 1000",
+                 f"true; : spelt  otherwise; {app} {new}", status=status).stdout
+    assert ("handle" in shown) == (new != 1000)
+
+
+def test_the_commands_take_turns_and_leave_nothing_behind():
+    os.mkdir("temporary")
+    shown = tare("compare", "--runs=4", "--markdown", "printf o >>log", "printf n >>log",
+                 env=os.environ | {"TMPDIR": "temporary"}).stdout
+    assert Path("log").read_text() == "on" + "onnoonno" + "on"
+    assert "from 4 runs each" in shown and "| old |" in shown
+    assert sorted(os.listdir()) == ["log", "temporary"] and os.listdir("temporary") == []
+
+
+@pytest.mark.parametrize("metric", ["time", "calls"])
+def test_a_failing_command_stops_it(metric):
+    result = tare("compare", f"--metric={metric}", "true", "echo no such table >&2; exit 7",
+                  status=2)
+    assert re.search(r"status 7\nno such table\n", result.stderr)
+    assert result.stdout == ""
+
+
+def test_bad_usage():
+    assert "empty" in refusal("compare", "true", " ")
+    assert "--runs" in refusal("compare", "--runs=1", "true", "true")
+
+
+def test_progress_is_shown_on_a_terminal():
+    with Terminal("env", "TERM=xterm", TARE, "compare", "--runs=3", "true", "true") as terminal:
+        terminal.expect("run 3 of 3")
