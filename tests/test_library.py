@@ -164,6 +164,18 @@ def test_a_plugin_may_be_unloaded(flags):
     assert report()["counters"] == {"in plugin": 1}
 
 
+def test_merging_sums_the_meters():
+    program = build_text(EVERYTHING, STATIC)
+    run(program, env={"TARE_OUTPUT": "a"})
+    run(program, "argument", env={"TARE_OUTPUT": "b"})
+    tare("merge", "-o", "tare.data", "a", "b")
+    merged = report()
+    assert merged["counters"] == {"one": 2, "two": 2, "alone": 1, "given": 2}
+    assert merged["histograms"]["record"]["sum"] == 3 and merged["gauges"]["gauge"]["max"] == 2
+    assert {scope["calls"] for scope in merged["scopes"]} == {2}
+    assert sum(thread["states"]["pushed"]["entries"] for thread in merged["threads"]) == 2
+
+
 def example(name, *arguments, libraries=()):
     return run(build(f"examples/{name}.c", *STRICT[:3], "-Werror", STATIC, *libraries), *arguments,
                env=RECORDING).stdout

@@ -108,6 +108,7 @@ static void close_frame(struct meter_copy *copy, struct cell_copy *cell, struct 
     close_interval(copy, cell, frame.start, thread);
     if (kind != SPAN_PHASE)
         return;
+    copy->has_open_phase = true;
     struct cpu_time cpu = cpu_elapsed(frame.cpu, copy->header.latest_cpu);
     cell->figures.cpu.user_ns += cpu.user_ns;
     cell->figures.cpu.system_ns += cpu.system_ns;

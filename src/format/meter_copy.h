@@ -28,7 +28,7 @@ struct meter_copy {
     VEC(struct meter_span) spans;
     uint64_t dropped_spans;
     uint64_t copied; // bytes, which bounds the walk of a list that loops
-    bool damaged;
+    bool damaged, has_open_phase;
 };
 
 void meter_copy_take(struct meter_copy *copy, const struct meter_arena *arena, uint64_t ticks);

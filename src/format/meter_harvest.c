@@ -3,7 +3,9 @@
 #include "format/meter_sum.h"
 #include "format/meter_windows.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 
 // What `rows` maps: an offset in the arena to a row of the copy or the profile, and so on.
@@ -236,6 +238,11 @@ static void harvest_utilization(struct harvest *harvest) {
     }
 }
 
+static bool died_while_recording(const struct meter_header *header) {
+    return !header->exited && gate_is_open(header->gate) && kill((pid_t)header->pid, 0) != 0 &&
+           errno == ESRCH;
+}
+
 static void harvest_faults(struct harvest *harvest) {
     static const char *const sentences[METER_FAULTS] = {
         [FAULT_FULL] = "Meter events lost for want of room",
@@ -253,6 +260,9 @@ static void harvest_faults(struct harvest *harvest) {
             profile_note(harvest->profile, "%s: %" PRIu64 " in process %" PRIu64 ".",
                          sentences[fault], count, pid);
     }
+    if (harvest->copy.has_open_phase && died_while_recording(&harvest->copy.header))
+        profile_note(harvest->profile, "A process ended abruptly inside a phase, whose user and "
+                                       "system time count only until a phase last began or ended.");
     if (harvest->copy.damaged)
         profile_note(harvest->profile,
                      "Process %" PRIu64 " wrote over its meters, so their figures may be wrong.",

@@ -205,6 +205,7 @@ struct meter_header {
     uint64_t faults[METER_FAULTS];
 
     uint64_t pid, opened_at;
+    uint64_t exited;     // in good order, so `latest_cpu` is final
     uint64_t clock_cost; // ticks between two readings with nothing between them
     struct meter_pauses pauses;
 };

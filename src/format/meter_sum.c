@@ -125,7 +125,7 @@ static void merge_scopes(struct profile *into, struct meter_sum *sum, const stru
     }
 }
 
-void meters_merge(struct profile *into, const struct meters *from, uint32_t first_thread) {
+void meters_merge(struct profile *into, const struct meters *from) {
     struct meter_sum sum = meter_sum_begin(&into->meters);
     merge_scopes(into, &sum, from);
     VEC_EACH (counter, from->counters)
@@ -138,16 +138,5 @@ void meters_merge(struct profile *into, const struct meters *from, uint32_t firs
         sum_pause(&sum, profile_text(into, pause->name), &pause->values);
     VEC_EACH (row, from->utilization)
         sum_utilization(&sum, *row);
-    VEC_EACH (row, from->states) {
-        struct thread_state state = ADOPTED(into, row);
-        state.thread += first_thread;
-        sum_state(&sum, state);
-    }
-    VEC_EACH (row, from->timeline) {
-        struct span span = ADOPTED(into, row);
-        span.thread += first_thread;
-        VEC_PUSH(into->meters.timeline, span);
-    }
-    into->meters.dropped_spans += from->dropped_spans;
     meter_sum_end(&sum);
 }

@@ -25,7 +25,7 @@ void sum_utilization(struct meter_sum *sum, struct utilization row);
 // Joins only the states that were added since meter_sum_begin.
 void sum_state(struct meter_sum *sum, struct thread_state state);
 
-// Adds all the meters of another profile, whose threads are now rows `first_thread` and up.
-void meters_merge(struct profile *into, const struct meters *from, uint32_t first_thread);
+// Adds another profile's meters, but for the states and the timeline, which belong to threads.
+void meters_merge(struct profile *into, const struct meters *from);
 
 #endif

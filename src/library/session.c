@@ -156,6 +156,7 @@ __attribute__((destructor(101))) static void session_end(void) {
     if (!arena || arena->header.pid != (uint64_t)getpid())
         return;
     cpu_store(&arena->header.latest_cpu, meter_cpu(&arena->header));
+    STORE(arena->header.exited, true);
     output_at_exit(!shared);
 }
 

@@ -202,15 +202,14 @@ static void add_boot(const struct addition *add) {
 }
 
 static void add_meters(const struct addition *add) {
-    struct meters meters = add->input->meters;
-    VEC_EACH (state, meters.states)
+    const struct meters *meters = &add->input->meters;
+    VEC_EACH (state, meters->states)
         sum_state(&add->merger->states,
                   (struct thread_state){profile_text(add->sum, state->name),
                                         add->threads[state->thread], state->ns, state->entries});
-    if (meters.timeline.count)
+    if (meters->timeline.count)
         profile_note(add->sum, "A merged profile has no timeline; export that from an input.");
-    meters.states.count = meters.timeline.count = meters.dropped_spans = 0;
-    meters_merge(add->sum, &meters, 0);
+    meters_merge(add->sum, meters);
 }
 
 static void add_spread(const struct addition *add, struct spread spread) {

@@ -168,82 +168,85 @@ RANKING(by_value, struct counter, value)
 RANKING(by_high_water, struct gauge, max)
 RANKING(by_sum, struct distribution, values.sum)
 
-// A shallow copy, to be freed.
-static void *ranked(const void *rows, size_t count, size_t size,
-                    int (*compare)(const void *, const void *)) {
-    void *copy = memcpy(zeroed(count, size), rows, count * size);
-    qsort(copy, count, size, compare);
-    return copy;
-}
+// A table of rows that have a name and a rank.
+struct ranked_table {
+    const char *title;
+    struct table table;
+    int (*compare)(const void *, const void *);
+    void (*add_row)(struct table *, const void *);
+};
 
-static void print_counters(const struct meter_view *view) {
-    static const struct column columns[] = {{.title = "value"},
-                                            {"counter", .left = true, .shrinks = true}};
-    size_t count = view->profile->meters.counters.count;
+static void print_ranked(const struct meter_view *view, const void *items, size_t count,
+                         size_t size, struct ranked_table ranked) {
     if (!count)
         return;
-    print_heading(view->screen, "Counters", NULL);
-    struct table table = TABLE_OF(columns);
-    struct counter *rows =
-        ranked(view->profile->meters.counters.items, count, sizeof *rows, by_value);
-    for (size_t i = 0; i < rows_within(count, view->limit); i++) {
-        cell_signed(&table, rows[i].value);
-        cell_indented(&table, rows[i].name, 0);
-    }
+    char *rows = memcpy(zeroed(count, size), items, count * size);
+    qsort(rows, count, size, ranked.compare);
+    for (size_t i = 0; i < rows_within(count, view->limit); i++)
+        ranked.add_row(&ranked.table, rows + i * size);
     free(rows);
-    finish(view, &table, count, view->limit);
+    print_heading(view->screen, ranked.title, NULL);
+    finish(view, &ranked.table, count, view->limit);
 }
 
-static void print_gauges(const struct meter_view *view) {
-    static const struct column columns[] = {
-        {.title = "last"}, {.title = "highest"}, {"gauge", .left = true, .shrinks = true}};
-    size_t count = view->profile->meters.gauges.count;
-    if (!count)
-        return;
-    print_heading(view->screen, "Gauges", NULL);
-    struct table table = TABLE_OF(columns);
-    struct gauge *rows =
-        ranked(view->profile->meters.gauges.items, count, sizeof *rows, by_high_water);
-    for (size_t i = 0; i < rows_within(count, view->limit); i++) {
-        cell_signed(&table, rows[i].last);
-        cell_signed(&table, rows[i].max);
-        cell_indented(&table, rows[i].name, 0);
-    }
-    free(rows);
-    finish(view, &table, count, view->limit);
+#define PRINT_RANKED(view, rows, title, columns, compare, add_row)                                 \
+    print_ranked(view, (rows).items, (rows).count, sizeof *(rows).items,                           \
+                 (struct ranked_table){title, TABLE_OF(columns), compare, add_row})
+
+static const struct column counter_columns[] = {
+    {.title = "value"},
+    {"counter", .left = true, .shrinks = true},
+};
+
+static void add_counter(struct table *table, const void *row) {
+    const struct counter *counter = row;
+    cell_signed(table, counter->value);
+    cell_indented(table, counter->name, 0);
+}
+
+static const struct column gauge_columns[] = {
+    {.title = "last"},
+    {.title = "highest"},
+    {"gauge", .left = true, .shrinks = true},
+};
+
+static void add_gauge(struct table *table, const void *row) {
+    const struct gauge *gauge = row;
+    cell_signed(table, gauge->last);
+    cell_signed(table, gauge->max);
+    cell_indented(table, gauge->name, 0);
 }
 
 static void cell_number(struct table *table, uint64_t value) {
-    table_cell(table, STYLE_PLAIN, "%s", count_text(value).text);
+    table_word(table, count_text(value));
 }
 
-static void print_distributions(const struct meter_view *view, const char *title,
-                                const struct distribution *items, size_t count,
-                                void (*cell_value)(struct table *, uint64_t)) {
-    static const struct column columns[] = {
-        {.title = "count"},     {"total", .optional = 1},
-        {"min", .optional = 3}, {.title = "p50"},
-        {"p90", .optional = 4}, {"p99", .optional = 2},
-        {.title = "max"},       {"name", .left = true, .shrinks = true},
-    };
+static const struct column distribution_columns[] = {
+    {.title = "count"},     {"total", .optional = 1},
+    {"min", .optional = 3}, {.title = "p50"},
+    {"p90", .optional = 4}, {"p99", .optional = 2},
+    {.title = "max"},       {"name", .left = true, .shrinks = true},
+};
+
+static void add_distribution(struct table *table, const struct distribution *row,
+                             void (*cell_value)(struct table *, uint64_t)) {
     static const double percents[] = {0, 50, 90, 99, 100};
-    if (!count)
-        return;
-    print_heading(view->screen, title, NULL);
-    struct table table = TABLE_OF(columns);
-    struct distribution *rows = ranked(items, count, sizeof *rows, by_sum);
-    for (size_t i = 0; i < rows_within(count, view->limit); i++) {
-        cell_number(&table, rows[i].values.count);
-        if (rows[i].values.sum == UINT64_MAX)
-            table_cell(&table, STYLE_PLAIN, "overflow");
-        else
-            cell_value(&table, rows[i].values.sum);
-        for (size_t k = 0; k < COUNT_OF(percents); k++)
-            cell_value(&table, histogram_percentile(&rows[i].values, percents[k]));
-        cell_indented(&table, rows[i].name, 0);
-    }
-    free(rows);
-    finish(view, &table, count, view->limit);
+    cell_number(table, row->values.count);
+    if (row->values.sum == UINT64_MAX)
+        table_cell(table, STYLE_PLAIN, "overflow");
+    else
+        cell_value(table, row->values.sum);
+    for (size_t i = 0; i < COUNT_OF(percents); i++)
+        cell_value(table, histogram_percentile(&row->values, percents[i]));
+    cell_indented(table, row->name, 0);
+}
+
+static void add_histogram(struct table *table, const void *row) {
+    add_distribution(table, row, cell_number);
+}
+
+static void add_pause(struct table *table, const void *row) {
+    add_distribution(table, row, cell_duration);
 }
 
 static void print_utilization(const struct meter_view *view) {
@@ -273,17 +276,16 @@ void print_meters(const struct meter_view *view, unsigned groups) {
         print_scopes(view);
     }
     if (groups & TARE_PAUSES) {
-        print_distributions(view, "Pauses", meters->pauses.items, meters->pauses.count,
-                            cell_duration);
+        PRINT_RANKED(view, meters->pauses, "Pauses", distribution_columns, by_sum, add_pause);
         print_utilization(view);
     }
     if (groups & TARE_STATES)
         print_declared_states(view);
     if (groups & TARE_COUNTERS)
-        print_counters(view);
+        PRINT_RANKED(view, meters->counters, "Counters", counter_columns, by_value, add_counter);
     if (groups & TARE_GAUGES)
-        print_gauges(view);
+        PRINT_RANKED(view, meters->gauges, "Gauges", gauge_columns, by_high_water, add_gauge);
     if (groups & TARE_HISTOGRAMS)
-        print_distributions(view, "Histograms", meters->histograms.items, meters->histograms.count,
-                            cell_number);
+        PRINT_RANKED(view, meters->histograms, "Histograms", distribution_columns, by_sum,
+                     add_histogram);
 }

@@ -125,20 +125,19 @@ static void a_window_stays_exact_until_it_outgrows_the_log(void **state) {
     free(pauses.log);
 }
 
-static void merging_sums_by_name_and_moves_threads(void **state) {
+static void merging_sums_by_name(void **state) {
     (void)state;
-    struct meters from = {.dropped_spans = 3};
+    struct meters from = {0};
     VEC_PUSH(from.scopes, (struct scope){"outer", NONE, .calls = 1, .max_ns = 5});
     VEC_PUSH(from.scopes, (struct scope){"inner", 0, .calls = 2});
     VEC_PUSH(from.phase_runs, (struct phase_run){"outer", .parent = NONE});
     VEC_PUSH(from.phase_runs, (struct phase_run){"inner", .parent = 0});
     VEC_PUSH(from.counters, (struct counter){"n", -4});
     VEC_PUSH(from.utilization, (struct utilization){100, 30, 1});
-    VEC_PUSH(from.states, (struct thread_state){"gc", 0, 7, 1});
     struct profile into = {0};
-    meters_merge(&into, &from, 0);
+    meters_merge(&into, &from);
     from.utilization.items[0].paused_ns = 20;
-    meters_merge(&into, &from, 5);
+    meters_merge(&into, &from);
 
     const struct meters *sum = &into.meters;
     assert_int_equal(sum->scopes.count, 2);
@@ -147,8 +146,6 @@ static void merging_sums_by_name_and_moves_threads(void **state) {
     assert_int_equal(sum->phase_runs.items[3].parent, 2);
     assert_int_equal(sum->counters.items[0].value, -8);
     assert_int_equal(sum->utilization.items[0].paused_ns, 30);
-    assert_int_equal(sum->states.items[1].thread, 5);
-    assert_int_equal(sum->dropped_spans, 6);
     meters_free(&from);
     profile_free(&into);
 }
@@ -159,7 +156,7 @@ int main(void) {
         cmocka_unit_test(percentiles_of_merged_halves_are_within_one_percent),
         cmocka_unit_test(the_worst_windows_equal_a_full_search),
         cmocka_unit_test(a_window_stays_exact_until_it_outgrows_the_log),
-        cmocka_unit_test(merging_sums_by_name_and_moves_threads),
+        cmocka_unit_test(merging_sums_by_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
