@@ -1,0 +1,230 @@
+// The memory that the recorder shares with every profiled process. It is sparse, valid at every
+// instant, and outlives the program. The program can scribble on it, so the recorder checks all
+// that it reads here and keeps its own copy of the settings.
+#ifndef TARE_FORMAT_ARENA_H
+#define TARE_FORMAT_ARENA_H
+
+#include "format/histogram.h"
+#include "format/probe.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Holds the arena's path; the runtime removes it before the program can see it.
+#define ARENA_VARIABLE "TARE_ARENA"
+
+// Limits on what is alive at one time. Entry 0 of each table is never used, so 0 means none.
+enum {
+    ARENA_PROCESSES = 1 << 13,
+    ARENA_THREADS = 1 << 14,
+    ARENA_SEGMENTS = 1 << 16,
+    ARENA_MAILBOXES = 32,
+    ARENA_FUNCTIONS = 1 << 22, // over the whole recording
+    ARENA_MOST_NODES = 1 << 25,
+    ARENA_SPARE_NODES = 1 << 20, // for roots, part-filled chunks and calls past the budget
+    CHUNK_NODES = 32,
+    ARENA_CHUNKS = (ARENA_MOST_NODES + ARENA_SPARE_NODES) / CHUNK_NODES,
+    ARENA_TIMED = 1 << 12,
+    ARENA_STEPS = 1 << 14,
+    SLOWEST_CALLS = 16, // for each thread
+    MAIL_SIZE = 1 << 17,
+    PATH_SIZE = 4096,
+};
+
+enum arena_node_flag {
+    ARENA_PARENT = (1 << 26) - 1,
+    ARENA_REENTRY = 1 << 26,
+    ARENA_TAIL = 1 << 27,
+    // Not a call: it groups its parent's children whose real caller is its `function`.
+    ARENA_VIA = 1 << 28,
+    ARENA_TRUNCATED = 1 << 29, // the node that counts calls past the budget, and its children
+    ARENA_CUT = 1 << 30,
+};
+
+struct arena_node {
+    uint32_t function;
+    uint32_t parent; // with the flags above
+    uint32_t *row;   // in the process's index: row[f] leads to the node for a call of f from here
+    uint64_t calls;
+    uint64_t ticks;
+    uint32_t *tail_row;
+    uint32_t last_child, sibling; // newest first
+};
+
+struct frame {
+    int64_t sp;
+    struct arena_node *node;
+};
+
+enum { SEGMENT_FRAMES = SEGMENT_SIZE / FRAME_SIZE - 3 };
+
+struct segment {
+    struct frame spill; // for a leaf called from the last frame of the segment before, in memory
+    uint32_t below, above;
+    uint64_t unused;
+    struct frame floor; // stands for the root, or for the last frame of the segment below
+    struct frame frames[SEGMENT_FRAMES];
+};
+
+struct timed_call {
+    uint32_t node;
+    uint64_t start, ticks;
+};
+
+enum thread_stage { THREAD_CLAIMED, THREAD_RUNNING, THREAD_FINISHED, THREAD_SPARE, THREAD_STAGES };
+
+// A spare thread has been harvested; its process gives its tree to the next thread that starts.
+static inline uint32_t thread_owner(uint32_t process, enum thread_stage stage) {
+    return process * THREAD_STAGES + stage;
+}
+
+struct arena_thread {
+    _Alignas(128) uint64_t last_ticks; // how far time has been charged
+    uint64_t clock_reads;              // by stubs
+    uint64_t start_ticks, end_ticks;
+    uint64_t runtime_ticks; // spent in the runtime, and charged to no node
+    uint32_t in_runtime;
+    uint32_t tid;
+    uint32_t root, truncated;
+    uint32_t first_segment, segment;
+    uint32_t next_node;
+    struct timed_call slowest[SLOWEST_CALLS];
+};
+
+enum process_trouble {
+    TROUBLE_SHARED_STORAGE = 1 << 0, // a task runs beside a thread, on that thread's storage
+    TROUBLE_UNSEEN_FORK = 1 << 1,
+    TROUBLE_NO_ACCESS = 1 << 2, // it ran a program from where the recording is out of reach
+    TROUBLE_NO_METERS = 1 << 3, // it asked for meters from there
+};
+
+struct arena_process {
+    _Alignas(64) uint32_t pid; // 0 until it is ready to be looked at
+    uint32_t forked_from;      // a pid, or 0 after exec
+    uint32_t image;            // the recorder's number for the program that it runs
+    uint32_t in_exec;
+    uint32_t nodes; // its share of `nodes_used`
+    uint32_t troubles;
+    uint64_t address; // where it has mapped the arena
+    uint64_t start_ticks, exit_ticks;
+};
+
+enum mail_kind {
+    MAIL_PROCESS, // Answer: the image's number
+    MAIL_MODULE, // data: a path; address: inside it. Answer: its first function's number; data: its
+                 // plan's start
+    MAIL_READ,   // number: a first function, and an offset. Data: more of that plan
+    MAIL_FAILED, // number: a first function. Data: why its plan was not applied
+    MAIL_EXEC,   // data: a path; number: its folder. Answer: whether the runtime can follow
+    MAIL_METERS, // Answer: where a fresh meter region lies in the arena's file
+    MAIL_EVENT,  // number: an event of tare.h
+};
+
+enum mail_stage { MAIL_FREE, MAIL_CLAIMED, MAIL_SENT, MAIL_ANSWERED };
+
+struct mailbox {
+    uint32_t stage, kind;
+    uint32_t process, pid;
+    uint32_t number, offset;
+    uint64_t address;
+    uint64_t answer; // 0 refuses
+};
+
+struct arena_latency {
+    uint64_t sum, inverted_min, max; // in nanoseconds
+    uint64_t buckets[HISTOGRAM_BUCKETS];
+};
+
+// One run of a constructor or of dlopen.
+struct boot_step {
+    uint32_t function, image, tid;
+    uint64_t start, end;
+    uint64_t cost_before, cost_after; // see thread_cost
+};
+
+struct arena_settings {
+    uint32_t max_nodes;
+    bool ticks, full_recursion, timed, boot, until_listen;
+    uint64_t ns_per_tick; // times 2^32; set where `timed`
+    uint64_t read_cost;   // the ticks that 256 of the stubs' clock reads take
+    char runtime_path[PATH_SIZE];
+};
+
+// A table of owners, and where to start looking for a free entry.
+struct pool {
+    uint32_t hint, used;
+};
+
+struct arena {
+    struct arena_settings settings;
+    uint32_t recorder; // a robust futex: the kernel marks it when the recorder dies
+    uint32_t doorbell;
+    uint32_t changes; // counts processes and threads that began or ended
+    uint32_t nodes_used;
+    uint32_t step_count;
+    uint32_t stopped; // timed calls are not kept
+    uint64_t lost_events;
+    uint64_t launch_ticks; // just before the first exec
+
+    struct mailbox mailboxes[ARENA_MAILBOXES];
+    struct pool process_pool, thread_pool, segment_pool, chunk_pool;
+    uint32_t process_owners[ARENA_PROCESSES];
+    uint32_t thread_owners[ARENA_THREADS];
+    uint32_t segment_owners[ARENA_SEGMENTS];
+    uint32_t chunk_owners[ARENA_CHUNKS];
+
+    char mail_data[ARENA_MAILBOXES][MAIL_SIZE];
+    struct arena_process processes[ARENA_PROCESSES];
+    struct arena_thread threads[ARENA_THREADS];
+    _Alignas(SEGMENT_SIZE) struct segment segments[ARENA_SEGMENTS + 1];
+    struct arena_node nodes[];
+};
+
+// Follows the nodes, where any function is timed.
+struct arena_timing {
+    uint32_t latency_owners[ARENA_TIMED]; // functions
+    struct arena_latency latencies[ARENA_TIMED];
+    struct boot_step steps[ARENA_STEPS];
+    // One for each frame of the segments.
+    struct timed_start {
+        uint64_t ticks, cost;
+        uint32_t node, word;
+    } starts[(size_t)(ARENA_SEGMENTS + 1) * SEGMENT_SIZE / FRAME_SIZE];
+};
+
+static inline char *mail_data(struct arena *arena, const struct mailbox *box) {
+    return arena->mail_data[box - arena->mailboxes];
+}
+
+// The ticks that profiling has cost a thread so far.
+static inline uint64_t thread_cost(const struct arena_thread *thread,
+                                   const struct arena_settings *settings) {
+    return thread->runtime_ticks + thread->clock_reads * settings->read_cost / 256;
+}
+
+static inline uint32_t arena_node_count(const struct arena_settings *settings) {
+    return (settings->max_nodes + ARENA_SPARE_NODES) / CHUNK_NODES * CHUNK_NODES;
+}
+
+static inline struct arena_timing *arena_timing(struct arena *arena,
+                                                const struct arena_settings *settings) {
+    return (struct arena_timing *)&arena->nodes[arena_node_count(settings)];
+}
+
+static inline size_t arena_size(const struct arena_settings *settings) {
+    size_t size = sizeof(struct arena) + arena_node_count(settings) * sizeof(struct arena_node) +
+                  (settings->timed ? sizeof(struct arena_timing) : 0);
+    return (size + SEGMENT_SIZE - 1) / SEGMENT_SIZE * SEGMENT_SIZE;
+}
+
+_Static_assert(sizeof(struct segment) == SEGMENT_SIZE, "segments are aligned");
+_Static_assert(sizeof(struct frame) == FRAME_SIZE && offsetof(struct frame, node) == FRAME_NODE,
+               "stubs use frames");
+_Static_assert(offsetof(struct arena_node, row) == NODE_ROW &&
+                   offsetof(struct arena_node, calls) == NODE_CALLS &&
+                   offsetof(struct arena_node, ticks) == NODE_TICKS &&
+                   offsetof(struct arena_node, tail_row) == NODE_TAIL_ROW,
+               "stubs use nodes");
+
+#endif

@@ -1,0 +1,127 @@
+#include "runtime/environment.h"
+
+#include "runtime/mail.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static const char preload_prefix[] = "LD_PRELOAD=", arena_prefix[] = ARENA_VARIABLE "=";
+
+// posix_spawn's child has a small stack; a larger environment than this is mapped.
+enum { MOST_STACK = 8192 };
+
+static const char *value_of(const char *variable, const char *prefix) {
+    size_t length = strlen(prefix);
+    return memcmp(variable, prefix, length) ? NULL : variable + length;
+}
+
+static size_t count_of(char *const *environment) {
+    size_t count = 0;
+    while (environment && environment[count])
+        count++;
+    return count;
+}
+
+bool environment_hide(char **environment) {
+    size_t count = count_of(environment);
+    if (count < 2)
+        return false;
+    char **ours = environment + count - 2;
+    const char *path = value_of(ours[1], arena_prefix);
+    if (!path || !value_of(ours[0], preload_prefix) || strlen(path) >= sizeof runtime.arena_path)
+        return false;
+    memcpy(runtime.arena_path, path, strlen(path) + 1);
+    for (int i = 0; i < 2; i++)
+        memset(ours[i], 0, strlen(ours[i]));
+    // The auxiliary vector follows the environment's end, so the gap becomes an entry of it.
+    ours[0] = NULL;
+    ours[1] = (char *)AT_IGNORE;
+    return true;
+}
+
+uint32_t visible_pid(void) {
+    char digits[16] = "";
+    uint32_t pid = 0;
+    SYSTEM_CALL(SYS_readlink, "/proc/self", digits, sizeof digits - 1);
+    for (const char *digit = digits; *digit; digit++)
+        pid = pid * 10 + (uint32_t)(*digit - '0');
+    return pid;
+}
+
+// Otherwise the loader would complain on the program's standard error.
+static bool can_reach_recording(void) {
+    return SYSTEM_CALL(SYS_access, runtime.settings.runtime_path, R_OK) == 0 &&
+           SYSTEM_CALL(SYS_access, runtime.arena_path, R_OK | W_OK) == 0 &&
+           SYSTEM_CALL(SYS_getuid) == SYSTEM_CALL(SYS_geteuid) &&
+           SYSTEM_CALL(SYS_getgid) == SYSTEM_CALL(SYS_getegid);
+}
+
+static bool can_follow(int folder, const char *path) {
+    // The kernel is the first to read the path, so that a bad one fails as it would alone.
+    bool by_descriptor = folder != AT_FDCWD;
+    if (!by_descriptor && SYSTEM_CALL(SYS_access, path, X_OK) != 0)
+        return false;
+    if (!can_reach_recording()) {
+        SET_BITS(this_process()->troubles, TROUBLE_NO_ACCESS);
+        return false;
+    }
+    struct mailbox *box = mail_open();
+    if (!box)
+        return false;
+    box->pid = visible_pid();
+    box->number = (uint32_t)folder;
+    mail_write(box, path ? path : "");
+    bool follows = mail_send(box, MAIL_EXEC);
+    mail_close(box);
+    return follows;
+}
+
+static char *append(char *end, const char *text) {
+    size_t length = strlen(text);
+    memcpy(end, text, length + 1);
+    return end + length;
+}
+
+// The loader obeys the last LD_PRELOAD, so the program's own stays as it is, and ours repeats it.
+static void extend(char **extended, char *const *environment, size_t count, const char *preloaded) {
+    memcpy(extended, environment, count * sizeof *extended);
+    char *end = extended[count] = (char *)&extended[count + 3];
+    end = append(append(end, preload_prefix), runtime.settings.runtime_path);
+    extended[count + 1] = append(append(end, *preloaded ? ":" : ""), preloaded) + 1;
+    append(append(extended[count + 1], arena_prefix), runtime.arena_path);
+    extended[count + 2] = NULL;
+}
+
+bool environment_exec(struct saved *saved) {
+    bool relative = saved->number == SYS_execveat;
+    uint64_t arguments[] = {saved->argument[0], saved->argument[1], saved->argument[2],
+                            saved->fourth_argument, saved->later_argument[0]};
+    uint64_t *environment_argument = &arguments[relative ? 3 : 2];
+    if (!can_follow(relative ? (int)arguments[0] : AT_FDCWD, (const char *)arguments[relative]))
+        return false;
+
+    char *const *environment = (char *const *)*environment_argument;
+    size_t count = count_of(environment);
+    const char *preloaded = "";
+    for (size_t i = 0; i < count; i++) {
+        if (value_of(environment[i], arena_prefix))
+            return false; // another recording is starting
+        if (value_of(environment[i], preload_prefix))
+            preloaded = value_of(environment[i], preload_prefix);
+    }
+    size_t size = (count + 3) * sizeof(char *) + sizeof preload_prefix +
+                  strlen(runtime.settings.runtime_path) + 1 + strlen(preloaded) +
+                  sizeof arena_prefix + sizeof runtime.arena_path;
+    char **extended = size <= MOST_STACK ? __builtin_alloca(size) : map_private(size);
+    if (!extended)
+        return false;
+    extend(extended, environment, count, preloaded);
+    *environment_argument = (uintptr_t)extended;
+    SYSTEM_CALL((long)saved->number, arguments[0], arguments[1], arguments[2], arguments[3],
+                arguments[4]);
+    if (size > MOST_STACK)
+        SYSTEM_CALL(SYS_munmap, extended, size);
+    return true;
+}

@@ -1,0 +1,22 @@
+// Fetches a module's plan and applies it: all of it, or none.
+#ifndef TARE_RUNTIME_INSTALL_H
+#define TARE_RUNTIME_INSTALL_H
+
+#include "format/plan.h"
+#include "runtime/runtime.h"
+
+#include <link.h>
+
+struct installed {
+    struct plan *plan;
+    size_t size;
+    struct unwinding *unwinding;
+};
+
+// No thread may be in the module's code.
+bool install(struct installed *installed, const struct link_map *map);
+
+// Frees the stubs of a module that is no longer mapped.
+void uninstall(const struct installed *installed);
+
+#endif

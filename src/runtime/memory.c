@@ -1,0 +1,34 @@
+#include "runtime/runtime.h"
+
+#include <sys/mman.h>
+
+uint32_t pool_claim(struct pool *pool, uint32_t *owners, uint32_t size, uint32_t owner) {
+    uint32_t start = LOAD(pool->hint);
+    for (uint32_t i = 0; i < size; i++) {
+        uint32_t entry = (start + i) % size;
+        if (entry == 0 || LOAD(owners[entry]) || !REPLACE(owners[entry], 0, owner))
+            continue;
+        REPLACE(pool->hint, start, entry + 1);
+        for (uint32_t used; (used = LOAD(pool->used)) <= entry;)
+            REPLACE(pool->used, used, entry + 1);
+        return entry;
+    }
+    return 0;
+}
+
+static void *map(size_t size, int flags, long file, uint64_t offset) {
+    long address =
+        SYSTEM_CALL(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, flags | MAP_NORESERVE, file, offset);
+    if (address < 0)
+        return NULL;
+    SYSTEM_CALL(SYS_madvise, address, size, MADV_DONTDUMP);
+    return (void *)address;
+}
+
+void *map_private(size_t size) {
+    return map(size, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+void *map_shared(long file, size_t size, uint64_t offset) {
+    return map(size, MAP_SHARED, file, offset);
+}

@@ -1,0 +1,125 @@
+#include "runtime/modules.h"
+
+#include "runtime/install.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+enum { MOST_MODULES = 1 << 14 };
+
+// Other threads read this table while it changes, so it holds copies and never points into a plan.
+struct entry {
+    const struct link_map *map; // NULL for a free entry
+    uintptr_t start, end;       // both 0 where the module has no stubs
+    struct plan_span code, plt;
+    struct installed installed;
+    uint32_t seen;
+};
+
+static struct entry entries[MOST_MODULES];
+static uint32_t entry_count, updates;
+
+// The linker defines it: the runtime's own dynamic section.
+extern ElfW(Dyn) _DYNAMIC[] __attribute__((visibility("hidden")));
+
+static struct entry *entry_for(const struct link_map *map, uint32_t guess) {
+    for (uint32_t i = 0; i < entry_count; i++)
+        if (entries[(guess + i) % entry_count].map == map)
+            return &entries[(guess + i) % entry_count];
+    return NULL;
+}
+
+static void add(const struct link_map *map, bool is_program) {
+    struct entry *entry = entry_for(NULL, 0);
+    if (!entry && entry_count == MOST_MODULES) {
+        ADD(runtime.arena->lost_events, 1);
+        return;
+    }
+    if (!entry)
+        entry = &entries[ADD(entry_count, 1)];
+    *entry = (struct entry){.map = map, .seen = updates};
+    if (map->l_ld == _DYNAMIC || (!is_program && !*map->l_name))
+        return;
+    if (!install(&entry->installed, map))
+        return;
+    const struct plan *plan = entry->installed.plan;
+    entry->code = plan->segments[0].span;
+    entry->plt = plan->plt;
+    entry->start = map->l_addr + plan->base;
+    STORE(entry->end, entry->start + plan->module_size);
+}
+
+static void forget(struct entry *entry) {
+    if (entry->end) {
+        STORE(entry->end, 0);
+        uninstall(&entry->installed);
+    }
+    entry->map = NULL;
+}
+
+// Each dlmopen namespace has a list of its own.
+static const struct r_debug *next_list(const struct r_debug *list) {
+    const struct r_debug_extended *extended = (const struct r_debug_extended *)list;
+    return list->r_version >= 2 && extended->r_next ? &extended->r_next->base : NULL;
+}
+
+void modules_update(void) {
+    for (const struct r_debug *list = runtime.loader; list; list = next_list(list))
+        if (list->r_state != RT_CONSISTENT && updates)
+            return;
+    updates++;
+    uint32_t position = 0;
+    for (const struct r_debug *list = runtime.loader; list; list = next_list(list)) {
+        for (const struct link_map *map = list->r_map; map; map = map->l_next) {
+            struct entry *entry = entry_for(map, position++);
+            if (entry)
+                entry->seen = updates;
+            else if (list == runtime.loader || map->l_addr != runtime.loader->r_ldbase)
+                add(map, map == runtime.loader->r_map);
+        }
+    }
+    for (struct entry *entry = entries; entry < entries + entry_count; entry++)
+        if (entry->map && entry->seen != updates)
+            forget(entry);
+}
+
+static const struct entry *entry_at(uintptr_t address) {
+    for (const struct entry *entry = entries; entry < entries + LOAD(entry_count); entry++)
+        if (address < LOAD(entry->end) && address >= entry->start)
+            return entry;
+    return NULL;
+}
+
+static bool span_holds(const struct entry *entry, struct plan_span span, uintptr_t address) {
+    return address - entry->start - span.address < span.size;
+}
+
+bool modules_hold(uintptr_t address) {
+    return entry_at(address);
+}
+
+bool modules_hold_code(uintptr_t address) {
+    const struct entry *entry = entry_at(address);
+    return entry && span_holds(entry, entry->code, address);
+}
+
+bool modules_hold_plt(uintptr_t address) {
+    const struct entry *entry = entry_at(address);
+    return entry && span_holds(entry, entry->plt, address);
+}
+
+bool modules_find_unwinding(uintptr_t address, void *result) {
+    for (const struct entry *entry = entries; entry < entries + LOAD(entry_count); entry++) {
+        const struct installed *stubs = &entry->installed;
+        if (!LOAD(entry->end) || address - (uintptr_t)stubs->plan >= stubs->size)
+            continue;
+        struct dl_find_object *found = result;
+        found->dlfo_flags = 0;
+        found->dlfo_map_start = stubs->plan;
+        found->dlfo_map_end = (char *)stubs->plan + stubs->size;
+        found->dlfo_link_map = (struct link_map *)entry->map;
+        found->dlfo_eh_frame = unwinding_header(stubs->unwinding);
+        return true;
+    }
+    return false;
+}

@@ -1,0 +1,106 @@
+// Joins the recording. The loader runs this before every other constructor.
+#include "runtime/environment.h"
+#include "runtime/index.h"
+#include "runtime/mail.h"
+#include "runtime/modules.h"
+#include "runtime/parking.h"
+#include "runtime/stack.h"
+#include "runtime/thread.h"
+#include "runtime/timing.h"
+
+#include <fcntl.h>
+#include <link.h>
+#include <sys/mman.h>
+
+struct runtime runtime;
+struct arena_node *process_nodes;
+
+extern ElfW(Dyn) _DYNAMIC[] __attribute__((visibility("hidden")));
+
+// The loader leaves the address of its list in the program's dynamic section.
+static const struct r_debug *find_loader(char **environment) {
+    while (*environment)
+        environment++;
+    const ElfW(Phdr) *headers = NULL;
+    size_t count = 0;
+    for (const ElfW(auxv_t) *entry = (const void *)(environment + 1); entry->a_type != AT_NULL;
+         entry++) {
+        if (entry->a_type == AT_PHDR)
+            headers = (const void *)entry->a_un.a_val;
+        if (entry->a_type == AT_PHNUM)
+            count = entry->a_un.a_val;
+    }
+    uintptr_t bias = 0;
+    const ElfW(Dyn) *dynamic = NULL;
+    for (size_t i = 0; headers && i < count; i++) {
+        if (headers[i].p_type == PT_PHDR)
+            bias = (uintptr_t)headers - headers[i].p_vaddr;
+        if (headers[i].p_type == PT_DYNAMIC)
+            dynamic = (const void *)(bias + headers[i].p_vaddr);
+    }
+    for (; dynamic && dynamic->d_tag != DT_NULL; dynamic++)
+        if (dynamic->d_tag == DT_DEBUG)
+            return (const struct r_debug *)dynamic->d_un.d_ptr;
+    return NULL;
+}
+
+static bool contains(const char *text, const char *part) {
+    for (; *text; text++)
+        if (memcmp(text, part, strlen(part)) == 0)
+            return true;
+    return false;
+}
+
+// AddressSanitizer refuses to run unless it is the first library with a name.
+static void give_way_to_sanitizer(void) {
+    struct link_map *own = NULL;
+    for (struct link_map *map = runtime.loader->r_map; map; map = map->l_next) {
+        if (map->l_ld == _DYNAMIC)
+            own = map;
+        if (own &&
+            (contains(map->l_name, "/libasan.so") || contains(map->l_name, "/libclang_rt.asan")))
+            *own->l_name = '\0';
+    }
+}
+
+static bool map_arena(void) {
+    long file = SYSTEM_CALL(SYS_open, runtime.arena_path, O_RDWR | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    if (SYSTEM_CALL(SYS_pread64, file, &runtime.settings, sizeof runtime.settings, 0) ==
+        sizeof runtime.settings)
+        runtime.arena = map_shared(file, arena_size(&runtime.settings), 0);
+    SYSTEM_CALL(SYS_close, file);
+    process_nodes = runtime.arena ? runtime.arena->nodes : NULL;
+    return runtime.arena;
+}
+
+static bool introduce(uint32_t process, uint32_t pid) {
+    struct mailbox *box = mail_open();
+    if (!box)
+        return false;
+    box->process = process;
+    box->pid = pid;
+    runtime.arena->processes[process].image = runtime.image =
+        (uint32_t)mail_send(box, MAIL_PROCESS);
+    mail_close(box);
+    return runtime.image;
+}
+
+__attribute__((constructor)) static void start(int count, char **arguments, char **environment) {
+    (void)count, (void)arguments;
+    if (!environment_hide(environment) || !(runtime.loader = find_loader(environment)))
+        return;
+    give_way_to_sanitizer();
+    if (!map_arena() || !index_create() || !parking_create())
+        return;
+    uint32_t process = process_claim(), pid = visible_pid();
+    if (!process || !introduce(process, pid))
+        return;
+    process_begin(process, pid);
+    if (!thread_ready())
+        return;
+    uint32_t outer = runtime_enter(stack_node());
+    modules_update();
+    runtime_leave(outer);
+}

@@ -1,0 +1,111 @@
+// The system calls that begin and end threads, processes and programs. A probe stands before each.
+#include "runtime/environment.h"
+#include "runtime/mail.h"
+#include "runtime/stack.h"
+#include "runtime/thread.h"
+#include "runtime/timing.h"
+
+#include <linux/sched.h>
+
+static long perform(struct saved *saved) {
+    saved->performed = true;
+    saved->number = (uint64_t)SYSTEM_CALL(
+        (long)saved->number, saved->argument[0], saved->argument[1], saved->argument[2],
+        saved->fourth_argument, saved->later_argument[0], saved->later_argument[1]);
+    return (long)saved->number;
+}
+
+// The child's entry is claimed first, so that the recorder waits for it even if the parent exits.
+static void fork_process(struct saved *saved) {
+    struct arena *arena = runtime.arena;
+    int64_t top = stack_park_copy();
+    uint32_t child = process_claim();
+    thread_set_aside();
+    long pid = perform(saved);
+    if (pid == 0) {
+        process_begin(child, (uint32_t)SYSTEM_CALL(SYS_getpid));
+        if (thread_ready())
+            stack_resume(top);
+    } else if (child && pid > 0) {
+        STORE(arena->processes[child].pid, (uint32_t)pid);
+        announce_change();
+    } else if (child) {
+        STORE(arena->process_owners[child], 0);
+    }
+}
+
+static void clone_task(struct saved *saved, uint64_t flags, uint64_t stack) {
+    if (flags & CLONE_VM) {
+        if (!(flags & (CLONE_SETTLS | CLONE_VFORK))) {
+            local.shared = true;
+            SET_BITS(this_process()->troubles, TROUBLE_SHARED_STORAGE);
+        }
+    } else if (stack || flags & CLONE_SETTLS) {
+        thread_set_aside(); // the child cannot return through the runtime, so its first probe
+                            // notices
+    } else {
+        fork_process(saved);
+    }
+}
+
+// A child of vfork, or another task on this storage, is not the thread that the storage describes.
+static bool is_own_task(void) {
+    return SYSTEM_CALL(SYS_gettid) == local.thread->tid;
+}
+
+static void exec_program(struct saved *saved) {
+    struct arena_process *process = this_process();
+    bool own = is_own_task();
+    if (own) {
+        process->exit_ticks = ticks_now();
+        STORE(process->in_exec, 1);
+    }
+    // If it fails with the variables added, the program's own call gives the result.
+    environment_exec(saved);
+    perform(saved);
+    if (own) {
+        STORE(process->in_exec, 0);
+        process->exit_ticks = 0;
+    }
+}
+
+static void exit_thread(void) {
+    if (local.shared && !is_own_task())
+        return;
+    runtime_leave(runtime_enter(stack_node()));
+    thread_finish();
+}
+
+void on_syscall(struct saved *saved) {
+    const struct clone_args *clone = (const struct clone_args *)saved->argument[0];
+    saved->performed = false;
+    if (!is_watched_syscall(saved->number) || !thread_ready())
+        return;
+    switch (saved->number) {
+    case SYS_fork:
+        fork_process(saved);
+        break;
+    case SYS_clone:
+        clone_task(saved, saved->argument[0], saved->argument[1]);
+        break;
+    case SYS_clone3:
+        // Programs ask whether it exists with a bad address or size.
+        if (saved->argument[0] >= PAGE && (int64_t)saved->argument[0] > 0 &&
+            saved->argument[1] >= CLONE_ARGS_SIZE_VER0)
+            clone_task(saved, clone->flags, clone->stack);
+        break;
+    case SYS_execve:
+    case SYS_execveat:
+        exec_program(saved);
+        break;
+    case SYS_exit:
+        exit_thread();
+        break;
+    case SYS_exit_group:
+        this_process()->exit_ticks = ticks_now();
+        break;
+    default:
+        if (runtime.settings.until_listen && perform(saved) == 0)
+            mail_ready();
+    }
+}

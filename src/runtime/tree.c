@@ -1,0 +1,132 @@
+// Each function stands once on a path. A recursive call is a leaf, whose callees hang from its
+// parent, and a chain of jumps lies flat under its first function. Both keep their real caller in
+// a via node, which lies between the parent and them.
+#include "runtime/tree.h"
+
+#include "runtime/index.h"
+
+struct arena_node nowhere;
+
+static struct arena_node *allocate(void) {
+    struct arena *arena = runtime.arena;
+    struct arena_thread *thread = local.thread;
+    for (uint32_t next; (next = LOAD(thread->next_node)) % CHUNK_NODES;)
+        if (REPLACE(thread->next_node, next, next + 1))
+            return &process_nodes[next];
+    uint32_t chunks = arena_node_count(&runtime.settings) / CHUNK_NODES;
+    uint32_t first =
+        CHUNK_NODES * pool_claim(&arena->chunk_pool, arena->chunk_owners, chunks, runtime.process);
+    if (!first)
+        return NULL;
+    STORE(thread->next_node, first + 1);
+    return &process_nodes[first];
+}
+
+static struct arena_node *add_node(struct arena_node *parent, uint32_t function, uint32_t flags) {
+    bool budgeted = parent && !(flags & ARENA_TRUNCATED);
+    if (budgeted && LOAD(runtime.arena->nodes_used) >= runtime.settings.max_nodes)
+        return NULL;
+    struct arena_node *node = allocate();
+    if (!node)
+        return NULL;
+    if (budgeted) {
+        ADD(runtime.arena->nodes_used, 1);
+        ADD(this_process()->nodes, 1);
+    }
+    *node = (struct arena_node){.function = function,
+                                .parent = flags | (parent ? number_of(parent) : 0),
+                                .row = index_empty_row(),
+                                .tail_row = index_empty_row()};
+    if (parent) {
+        do
+            node->sibling = LOAD(parent->last_child);
+        while (!REPLACE(parent->last_child, node->sibling, number_of(node)));
+    }
+    return node;
+}
+
+struct arena_node *tree_plant(void) {
+    return add_node(NULL, 0, 0);
+}
+
+struct arena_node *tree_parent(const struct arena_node *node) {
+    struct arena_node *parent = &process_nodes[node->parent & ARENA_PARENT];
+    return parent->parent & ARENA_VIA ? &process_nodes[parent->parent & ARENA_PARENT] : parent;
+}
+
+static struct arena_node *search(const struct arena_node *parent, uint32_t function, uint32_t mask,
+                                 uint32_t flags) {
+    for (uint32_t child = LOAD(parent->last_child); child; child = process_nodes[child].sibling)
+        if (process_nodes[child].function == function &&
+            (process_nodes[child].parent & mask) == flags)
+            return &process_nodes[child];
+    return NULL;
+}
+
+static bool is_on_path(const struct arena_node *node, uint32_t function) {
+    for (; node->function; node = &process_nodes[node->parent & ARENA_PARENT])
+        if (node->function == function && !(node->parent & ARENA_VIA))
+            return true;
+    return false;
+}
+
+// The node whose children are the calls, or the jumps, made from `from`.
+static struct arena_node *holder_of(struct arena_node *from, bool tail) {
+    if (from->parent & ARENA_TRUNCATED)
+        return &process_nodes[local.thread->truncated];
+    bool flattened = from->parent & (tail ? ARENA_REENTRY | ARENA_TAIL : ARENA_REENTRY);
+    struct arena_node *host = flattened ? tree_parent(from) : from;
+    if (!tail && host->function == from->function)
+        return host;
+    uint32_t flags = ARENA_VIA | (tail ? ARENA_TAIL : 0);
+    struct arena_node *via = search(host, from->function, ARENA_VIA | ARENA_TAIL, flags);
+    return via ? via : add_node(host, from->function, flags);
+}
+
+static struct arena_node *child_of(struct arena_node *holder, uint32_t function) {
+    struct arena_node *child = index_find(holder, function);
+    if (!child && !index_is_whole())
+        child = search(holder, function, ARENA_VIA, 0);
+    if (child)
+        return child;
+    bool full = LOAD(runtime.arena->nodes_used) >= runtime.settings.max_nodes;
+    uint32_t flags = holder->parent & ARENA_TRUNCATED;
+    if (holder->parent & ARENA_VIA)
+        flags |= holder->parent & ARENA_TAIL;
+    if (!full && !runtime.settings.full_recursion && is_on_path(holder, function))
+        flags |= ARENA_REENTRY;
+    if ((child = add_node(holder, function, flags)))
+        index_add(holder, child);
+    return child;
+}
+
+static struct arena_node *truncated_child(uint32_t function) {
+    struct arena_thread *thread = local.thread;
+    if (!thread->truncated) {
+        struct arena_node *node = add_node(&process_nodes[thread->root], 0, ARENA_TRUNCATED);
+        if (!node)
+            return NULL;
+        thread->truncated = number_of(node);
+    }
+    return child_of(&process_nodes[thread->truncated], function);
+}
+
+struct arena_node *tree_step(struct arena_node *from, uint32_t function, bool tail) {
+    if (from != &nowhere) {
+        struct arena_node *holder = holder_of(from, tail);
+        struct arena_node *child = holder ? child_of(holder, function) : NULL;
+        if (child) {
+            if (tail)
+                from->tail_row = holder->row;
+            else if (holder != from)
+                from->row = holder->row;
+            return child;
+        }
+        if (!(from->parent & ARENA_CUT))
+            SET_BITS(from->parent, ARENA_CUT);
+    }
+    struct arena_node *counter = truncated_child(function);
+    if (!counter)
+        ADD(runtime.arena->lost_events, 1);
+    return counter ? counter : &nowhere;
+}

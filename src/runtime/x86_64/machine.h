@@ -1,0 +1,66 @@
+// All that the runtime's C knows of the processor.
+#ifndef TARE_RUNTIME_MACHINE_H
+#define TARE_RUNTIME_MACHINE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+
+// The program's registers, as a gate saved them.
+struct saved {
+    uint64_t argument[3]; // of a function or a system call
+    union {
+        uint64_t word;
+        uint64_t fourth_argument; // of a system call
+    };
+    uint64_t later_argument[2];
+    uint64_t operand;
+    uint64_t performed; // set where the runtime made the system call itself
+    uint64_t number;    // of a system call, then its result
+    uint64_t stub_scratch[4];
+    uint64_t stub;
+    uint64_t stack[];
+};
+
+// In gates.S. Stubs call them; they keep every register and flag.
+void probe_gate(void);
+void entry_gate(void);
+void syscall_gate(void);
+
+// Where the gates lead.
+void on_probe(struct saved *saved);
+void on_syscall(struct saved *saved);
+
+static inline long system_call(long number, long a, long b, long c, long d, long e, long f) {
+    register long r10 __asm__("r10") = d;
+    register long r8 __asm__("r8") = e;
+    register long r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+#define SYSTEM_CALL_(number, a, b, c, d, e, f, ...)                                                \
+    system_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+#define SYSTEM_CALL(...) SYSTEM_CALL_(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+
+// Stacks grow down: a frame has ended once the stack pointer is above it.
+static inline bool is_deeper(int64_t sp, int64_t than) {
+    return sp < than;
+}
+
+// Where the code at `address` leads if it is a lone jump, or 0.
+uintptr_t jump_destination(uintptr_t address);
+
+// A module's stubs, described to unwinders and debuggers.
+struct unwinding;
+struct plan;
+extern const size_t unwinding_size;
+void unwinding_describe(struct unwinding *unwinding, const struct plan *plan, uintptr_t module);
+void unwinding_forget(struct unwinding *unwinding);
+void *unwinding_header(struct unwinding *unwinding);
+
+#endif
