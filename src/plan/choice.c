@@ -1,0 +1,118 @@
+// Decides which functions get probes, and of what kind.
+#include "plan/names.h"
+#include "plan/x86_64/machine.h"
+
+#include <string.h>
+
+static enum hook hook_for(const struct chunk *chunk) {
+    if (chunk->symbol && strcmp(chunk->symbol, "_dl_debug_state") == 0)
+        return HOOK_LOADER;
+    return chunk->symbol && chunk->exported && strcmp(chunk->symbol, "_dl_find_object") == 0
+               ? HOOK_FIND_UNWIND
+               : NO_HOOK;
+}
+
+// libm picks a version of sin for the processor. Each takes the name that the program called.
+static void name_resolved_functions(struct code *code) {
+    VEC_EACH (resolver, code->chunks) {
+        if (!resolver->resolver || !resolver->exported)
+            continue;
+        EACH_INSTRUCTION (instruction, code, resolver) {
+            struct chunk *version = instruction->reference == REFERS_BY_ADDRESS
+                                        ? chunk_at(code, instruction->target)
+                                        : NULL;
+            if (version && !version->exported) {
+                version->symbol = resolver->symbol;
+                version->exported = true;
+            }
+        }
+    }
+}
+
+static bool is_thunk(const struct code *code, const struct chunk *chunk) {
+    return chunk->end > chunk->first && !falls_through(entry_of(code, chunk));
+}
+
+static bool is_worth_naming(const struct code *code, const struct chunk *chunk) {
+    return chunk->exported && !chunk->resolver && !chunk->straight && !is_thunk(code, chunk) &&
+           !is_left_out(chunk->symbol) && !why_untouchable(chunk->symbol);
+}
+
+static uint32_t flags_for(const struct plan_options *options, const struct chunk *chunk) {
+    return (globs_match_symbol(options->timed, chunk->symbol) ? PLAN_TIMED : 0U) |
+           (globs_match_symbol(options->ready, chunk->symbol) ? PLAN_READY : 0U) |
+           (options->boot && loads_modules(chunk->symbol) ? PLAN_DLOPEN : 0U) |
+           (options->scope == SCOPE_ENTRIES ? PLAN_RUNTIME : 0U);
+}
+
+static void choose(struct code *code, struct chunk *chunk) {
+    const struct plan_options *options = code->options;
+    const struct image *image = &code->image;
+    chunk->hook = chunk->unsafe ? NO_HOOK : hook_for(chunk);
+    if (chunk->fragment || chunk->hook || options->scope == SCOPE_HOOKS ||
+        is_start_up_code(chunk->symbol) ||
+        (image->header.e_entry &&
+         image_address(image, image->header.e_entry) == chunk->span.address))
+        return;
+    chunk->flags |= flags_for(options, chunk);
+    bool asked_for = chunk->flags & (PLAN_TIMED | PLAN_READY) && !chunk->resolver;
+    if (options->scope == SCOPE_ENTRIES && !asked_for && !is_worth_naming(code, chunk))
+        return;
+    chunk->listed = true;
+    chunk->skipped = why_untouchable(chunk->symbol);
+    if (chunk->skipped)
+        chunk->unsafe = chunk->skipped;
+    else if (globs_match_symbol(options->excluded, chunk->symbol))
+        chunk->skipped = "excluded";
+    else if (!(chunk->skipped = chunk->unsafe))
+        chunk->probing =
+            chunk->straight && !(chunk->flags & (PLAN_TIMED | PLAN_CONSTRUCTOR)) ? LEAF : FRAMED;
+    chunk->touched = chunk->probing;
+}
+
+// The C runtime's entries often jump to an inner function, whose return is then theirs.
+static void borrow_inner_functions(struct code *code, struct chunk *chunk) {
+    EACH_INSTRUCTION (jump, code, chunk) {
+        struct chunk *inner =
+            jump->marks & EXITS && is_direct_jump(jump) ? chunk_at(code, jump->target) : NULL;
+        if (!inner || inner->listed || inner->unsafe || inner->straight || inner->hook ||
+            why_untouchable(inner->symbol))
+            continue;
+        jump->marks &= (uint16_t)~EXITS;
+        VEC_PUSH(code->edges, (struct edge){(uint32_t)(chunk - code->chunks.items),
+                                            (uint32_t)(inner - code->chunks.items)});
+        if (!inner->touched) {
+            inner->touched = true;
+            borrow_inner_functions(code, inner);
+        }
+    }
+}
+
+static void spread_along_edges(struct code *code) {
+    for (bool changed = true; changed;) {
+        changed = false;
+        VEC_EACH (edge, code->edges) {
+            struct chunk *to = &code->chunks.items[edge->to];
+            if (code->chunks.items[edge->from].touched && !to->touched)
+                changed = to->touched = true;
+        }
+    }
+}
+
+void choose_functions(struct code *code) {
+    bool entries_only = code->options->scope == SCOPE_ENTRIES;
+    // In libc, which has the thread's id, the indirect functions are memcpy and its kin.
+    if (entries_only && !code->tid_offset)
+        name_resolved_functions(code);
+    VEC_EACH (address, code->initialisers) {
+        struct chunk *chunk = chunk_at(code, *address);
+        if (chunk)
+            chunk->flags |= PLAN_CONSTRUCTOR;
+    }
+    VEC_EACH (chunk, code->chunks)
+        choose(code, chunk);
+    VEC_EACH (chunk, code->chunks)
+        if (entries_only && chunk->probing)
+            borrow_inner_functions(code, chunk);
+    spread_along_edges(code);
+}

@@ -1,0 +1,58 @@
+// Decodes every chunk from start to end.
+#include "plan/x86_64/machine.h"
+
+static void decode_chunk(struct code *code, struct decoder *decoder, struct chunk *chunk) {
+    const struct loaded *segment = image_segment(&code->image, chunk->span.address);
+    uint32_t address = chunk->span.address, end = address + chunk->span.size;
+    chunk->first = (uint32_t)code->instructions.count;
+    struct instruction instruction;
+    for (uint32_t offset; address < end; address += instruction.length) {
+        offset = address - segment->span.address;
+        if (!decode(decoder, segment->bytes + offset, segment->span.size - offset, address,
+                    &instruction) ||
+            instruction.length > end - address) {
+            chunk->unsafe = "some of its bytes are not instructions";
+            break;
+        }
+        VEC_PUSH(code->instructions, instruction);
+    }
+    chunk->end = (uint32_t)code->instructions.count;
+}
+
+// The no-ops that align the next chunk are taken as this one's, where a patch can use them.
+static void add_padding(struct code *code, struct decoder *decoder, struct chunk *chunk,
+                        uint32_t limit) {
+    enum { MOST_PADDING = 64 };
+    uint32_t address = chunk->span.address + chunk->span.size;
+    size_t before = code->instructions.count;
+    const uint8_t *bytes = image_bytes(&code->image, address, limit - address);
+    if (chunk->unsafe || limit - address >= MOST_PADDING || !bytes)
+        return;
+    struct instruction filler;
+    for (; address < limit; address += filler.length, bytes += filler.length) {
+        if (!decode(decoder, bytes, limit - address, address, &filler) ||
+            (filler.kind != FILLER && (filler.kind != TRAP || filler.length > 1))) {
+            code->instructions.count = before;
+            return;
+        }
+        VEC_PUSH(code->instructions, filler);
+    }
+    chunk->padding = limit - chunk->span.address - chunk->span.size;
+    chunk->span.size += chunk->padding;
+    chunk->end = (uint32_t)code->instructions.count;
+}
+
+void decode_chunks(struct code *code) {
+    struct decoder *decoder = decoder_create(&code->image);
+    size_t bytes = 0;
+    VEC_EACH (chunk, code->chunks)
+        bytes += chunk->span.size;
+    VEC_RESERVE(code->instructions, bytes / 3);
+    VEC_EACH (chunk, code->chunks) {
+        decode_chunk(code, decoder, chunk);
+        if (chunk + 1 < code->chunks.items + code->chunks.count)
+            add_padding(code, decoder, chunk, chunk[1].span.address);
+    }
+    free(decoder);
+    code_rank(code);
+}

@@ -1,0 +1,66 @@
+// An ELF file, read as it will lie in memory. Addresses count from its lowest one.
+#ifndef TARE_PLAN_IMAGE_H
+#define TARE_PLAN_IMAGE_H
+
+#include "format/error.h"
+#include "format/plan.h"
+#include "format/vec.h"
+
+#include <elfutils/libdwfl.h>
+#include <gelf.h>
+
+struct loaded {
+    struct plan_span span; // what the file holds of it
+    const uint8_t *bytes;
+    uint32_t flags; // PF_X and the others
+};
+
+struct section {
+    const char *name;
+    GElf_Shdr header;
+    Elf_Scn *handle;
+    struct plan_span span; // empty unless it is loaded
+};
+
+struct image {
+    Dwfl *session;
+    Dwfl_Module *module;
+    Elf *elf;
+    Dwarf_CFI *cfi;
+    GElf_Ehdr header;
+    uint64_t base;
+    uint32_t size, reach; // without and with its zeroed data
+    VEC(struct loaded) segments;
+    VEC(struct section) sections;
+};
+
+// Where a function's frame lies at one of its instructions: its return address is at this distance
+// from the stack pointer, or from the frame pointer.
+struct frame_rule {
+    enum { RULE_NONE, RULE_OTHER, RULE_STACK, RULE_FRAME } base;
+    int32_t offset;
+};
+
+// Close it whether or not this succeeds.
+bool image_open(struct image *image, int file, const char *path, bool debug_files,
+                struct error *error);
+void image_close(struct image *image);
+
+// A file's address as one of the image's, or NONE.
+uint32_t image_address(const struct image *image, uint64_t address);
+
+const struct loaded *image_segment(const struct image *image, uint32_t address);
+
+// NULL unless the file holds all `size` bytes.
+const uint8_t *image_bytes(const struct image *image, uint32_t address, uint32_t size);
+bool image_read(const struct image *image, uint32_t address, void *value, uint32_t size);
+
+bool image_is_code(const struct image *image, uint32_t address);
+const struct section *image_section(const struct image *image, const char *name);
+struct frame_rule image_frame_rule(const struct image *image, uint32_t address);
+
+static inline bool span_holds(struct plan_span span, uint32_t address) {
+    return address - span.address < span.size;
+}
+
+#endif

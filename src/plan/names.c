@@ -1,0 +1,82 @@
+#include "plan/names.h"
+
+#include "plan/planner.h"
+
+#include <fnmatch.h>
+#include <libiberty/demangle.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Each pattern is a whole name, or a beginning and a star.
+static bool is_among(const char *symbol, const char *const *patterns) {
+    for (; symbol && *patterns; patterns++) {
+        if (**patterns != *symbol)
+            continue;
+        size_t length = strcspn(*patterns, "*");
+        if (strncmp(symbol, *patterns, length + !(*patterns)[length]) == 0)
+            return true;
+    }
+    return false;
+}
+
+#define IS_AMONG(symbol, ...) is_among(symbol, (const char *const[]){__VA_ARGS__, NULL})
+
+bool is_start_up_code(const char *symbol) {
+    return IS_AMONG(symbol, "_start", "_init", "_fini", "frame_dummy", "register_tm_clones",
+                    "deregister_tm_clones", "__do_global_dtors_aux", "_dl_relocate_static_pie");
+}
+
+bool is_cold_part(const char *symbol) {
+    const char *suffix = strstr(symbol, ".cold");
+    // Only gcc's are jumped to; clang calls its own, and they begin with a frame.
+    return suffix && (!suffix[5] || suffix[5] == '.');
+}
+
+bool returns_twice(const char *symbol) {
+    return IS_AMONG(symbol, "setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "getcontext", "vfork",
+                    "__vfork");
+}
+
+bool loads_modules(const char *symbol) {
+    return IS_AMONG(symbol, "dlopen", "dlmopen");
+}
+
+const char *why_untouchable(const char *symbol) {
+    if (returns_twice(symbol))
+        return "it returns twice";
+    if (IS_AMONG(symbol, "clone", "__clone", "clone3", "__clone3", "__start_context",
+                 "__restore_rt"))
+        return "it runs on another stack than its caller's";
+    if (IS_AMONG(symbol, "mcount", "_mcount", "__fentry__", "__morestack*", "_dl_tlsdesc*"))
+        return "it has a calling convention of its own";
+    if (IS_AMONG(symbol, "Builtins_*", "_kDart*"))
+        return "its program may copy it elsewhere";
+    return NULL;
+}
+
+bool is_left_out(const char *symbol) {
+    return IS_AMONG(symbol, "memchr", "memcmp", "memcpy", "memmove", "mempcpy", "memrchr", "memset",
+                    "bcmp", "strcat", "strchr", "strcmp", "strcpy", "strlen", "strncmp", "strncpy",
+                    "strnlen", "strrchr", "stpcpy", "__mem*", "__tls_get_addr", "_IO_*", "_dl_*",
+                    "__libc_*", "__lll_*", "__nptl_*", "__nss_*", "_nss_*", "__call_tls_dtors",
+                    "__cxa_finalize", "__gxx_personality*");
+}
+
+static bool globs_match(struct globs globs, const char *name) {
+    for (size_t i = 0; name && i < globs.count; i++)
+        if (strcmp(globs.items[i], name) == 0 || fnmatch(globs.items[i], name, 0) == 0)
+            return true;
+    return false;
+}
+
+bool globs_match_symbol(struct globs globs, const char *symbol) {
+    static const int styles[] = {DMGL_AUTO | DMGL_ANSI, DMGL_AUTO | DMGL_ANSI | DMGL_PARAMS};
+    bool matches = globs_match(globs, symbol);
+    for (size_t i = 0; symbol && globs.count && !matches && i < sizeof styles / sizeof *styles;
+         i++) {
+        char *name = cplus_demangle(symbol, styles[i]);
+        matches = globs_match(globs, name);
+        free(name);
+    }
+    return matches;
+}

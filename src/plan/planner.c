@@ -1,0 +1,184 @@
+// Runs the passes, and packs what they made into one block.
+#include "plan/planner.h"
+
+#include "format/arena.h"
+#include "plan/sources.h"
+#include "plan/x86_64/stubs.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+
+struct packer {
+    struct plan header;
+    VEC(uint8_t) block;
+    VEC(char) texts;
+    VEC(struct plan_function) functions;
+    struct map files; // libdw keeps one copy of each name in a unit
+};
+
+static uint32_t add_text(struct packer *packer, const char *text) {
+    if (!text)
+        return 0;
+    size_t start = packer->texts.count, size = strlen(text) + 1;
+    VEC_RESERVE(packer->texts, start + size);
+    memcpy(packer->texts.items + start, text, size);
+    packer->texts.count += size;
+    return (uint32_t)start;
+}
+
+static uint32_t add_shared_text(struct packer *packer, const char *text) {
+    uint32_t *known = map_at(&packer->files, (uintptr_t)text, 0);
+    if (*known == NONE)
+        *known = add_text(packer, text);
+    return *known;
+}
+
+// Starts a table, or adds to the last one.
+static void append(struct packer *packer, struct plan_table *table, const void *items, size_t count,
+                   size_t size) {
+    size_t start = packer->block.count;
+    if (!table->offset) {
+        start = (start + CODE_ALIGNMENT - 1) / CODE_ALIGNMENT * CODE_ALIGNMENT;
+        table->offset = (uint32_t)start;
+    }
+    VEC_RESERVE(packer->block, start + count * size);
+    memset(packer->block.items + packer->block.count, 0, start - packer->block.count);
+    if (count)
+        memcpy(packer->block.items + start, items, count * size);
+    packer->block.count = start + count * size;
+    table->count += (uint32_t)count;
+}
+
+#define APPEND(packer, table, vec)                                                                 \
+    append(packer, &(packer)->header.table, (vec).items, (vec).count, sizeof *(vec).items)
+
+static void add_function(struct packer *packer, struct chunk *chunk, struct source source) {
+    uint32_t flags = chunk->flags | (source.inlined ? PLAN_INLINED : 0U) |
+                     (chunk->probing == FRAMELESS ? PLAN_FRAMELESS : 0U) |
+                     (chunk->probing == LEAF ? PLAN_LEAF : 0U);
+    struct plan_function function = {
+        .span = {chunk->span.address, chunk->span.size - chunk->padding},
+        .line = source.line,
+        .flags = flags};
+    function.symbol = add_text(packer, chunk->symbol);
+    function.file = add_shared_text(packer, source.file);
+    function.skipped = add_shared_text(packer, chunk->skipped);
+    chunk->function = (uint32_t)VEC_PUSH(packer->functions, function);
+}
+
+static void list_functions(struct packer *packer, struct code *code) {
+    bool whole = code->options->scope == SCOPE_ALL;
+    struct source *sources = whole ? find_sources(code) : NULL;
+    VEC_EACH (chunk, code->chunks)
+        if (chunk->listed)
+            add_function(packer, chunk,
+                         sources ? sources[chunk - code->chunks.items] : (struct source){0});
+    VEC_EACH (stray, code->strays)
+        if (whole)
+            add_function(packer, stray, (struct source){0});
+    free(sources);
+}
+
+static void pack_stubs(struct packer *packer, const struct code *code) {
+    append(packer, &packer->header.code, NULL, 0, 1);
+    struct stubs stubs = stubs_write(code, packer->header.code.offset);
+    for (int i = 0; i < SECTIONS; i++)
+        APPEND(packer, code, stubs.out.sections[i].bytes);
+    for (int i = 0; i < SECTIONS; i++)
+        APPEND(packer, origins, stubs.out.sections[i].origins);
+    for (int i = 0; i < SECTIONS; i++)
+        APPEND(packer, fixups, stubs.out.sections[i].fixups);
+    APPEND(packer, patches, stubs.patches);
+    stubs_free(&stubs);
+}
+
+static void add_build_id(struct packer *packer, const struct image *image) {
+    enum { MOST_BYTES = 64 };
+    const unsigned char *bytes;
+    GElf_Addr address;
+    char digits[2 * MOST_BYTES + 1];
+    int size = dwfl_module_build_id(image->module, &bytes, &address);
+    if (size <= 0 || size > MOST_BYTES)
+        return;
+    for (size_t i = 0; i < (size_t)size; i++)
+        snprintf(digits + 2 * i, 3, "%02x", bytes[i]);
+    packer->header.build_id = add_text(packer, digits);
+}
+
+static bool has_text_relocations(const struct image *image) {
+    const struct section *section = image_section(image, ".dynamic");
+    Elf_Data *data = section ? elf_getdata(section->handle, NULL) : NULL;
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(data, i, &entry); i++)
+        if (entry.d_tag == DT_TEXTREL || (entry.d_tag == DT_FLAGS && entry.d_un.d_val & DF_TEXTREL))
+            return true;
+    return false;
+}
+
+static bool describe_module(struct packer *packer, const struct image *image, struct error *error) {
+    struct plan *header = &packer->header;
+    size_t count = 0;
+    add_build_id(packer, image);
+    header->base = image->base;
+    header->module_size = image->reach > image->size ? image->reach : image->size;
+    VEC_EACH (segment, image->segments) {
+        if (!(segment->flags & PF_X) || !segment->span.size)
+            continue;
+        if (count == PLAN_SEGMENTS)
+            return fail(error, "it has more than %d segments of code", PLAN_SEGMENTS);
+        header->segments[count++] = (struct plan_segment){
+            segment->span, PROT_READ | PROT_EXEC | (segment->flags & PF_W ? PROT_WRITE : 0)};
+    }
+    if (image_section(image, ".go.buildinfo") || image_section(image, ".note.go.buildid"))
+        return fail(error, "Go's runtime must know every address that its code runs at");
+    return !has_text_relocations(image) || fail(error, "the loader rewrites its code");
+}
+
+static bool run_passes(struct code *code, struct error *error) {
+    find_chunks(code);
+    if (code->chunks.count + code->strays.count >= ARENA_FUNCTIONS)
+        return fail(error, "it has more than %d functions", ARENA_FUNCTIONS);
+    read_relocations(code);
+    decode_chunks(code);
+    find_targets(code);
+    trace_flow(code);
+    choose_functions(code);
+    find_live_registers(code);
+    choose_sites(code);
+    return true;
+}
+
+struct plan *plan_make(int file, const char *path, const struct plan_options *options) {
+    struct packer packer = {0};
+    struct plan_table start = {0};
+    append(&packer, &start, &packer.header, 1, sizeof packer.header);
+    add_text(&packer, "");
+
+    struct code code = {.options = options};
+    struct error error;
+    if (image_open(&code.image, file, path, options->scope == SCOPE_ALL, &error) &&
+        describe_module(&packer, &code.image, &error) && run_passes(&code, &error)) {
+        list_functions(&packer, &code);
+        pack_stubs(&packer, &code);
+    } else {
+        packer.header.refusal = add_text(&packer, error.text);
+    }
+    packer.header.plt = code.plt;
+    packer.header.signal_return = code.signal_return;
+    packer.header.tid_offset = code.tid_offset;
+    code_free(&code);
+
+    APPEND(&packer, functions, packer.functions);
+    APPEND(&packer, texts, packer.texts);
+    packer.header.size = (uint32_t)packer.block.count;
+    memcpy(packer.block.items, &packer.header, sizeof packer.header);
+    VEC_FREE(packer.functions);
+    VEC_FREE(packer.texts);
+    map_free(&packer.files);
+    return (struct plan *)packer.block.items;
+}
+
+const char *plan_text(const struct plan *plan, uint32_t text) {
+    return text && text < plan->texts.count ? (const char *)PLAN_TABLE(plan, texts) + text : NULL;
+}

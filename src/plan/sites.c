@@ -1,0 +1,172 @@
+// Makes room for each function's probes, and settles for less where there is none.
+#include "plan/windows.h"
+
+// Paths from an entry to an exit without a call are copied whole, up to this size. They then run in
+// the stub with no jump out and back.
+enum { MOST_COPIED = 512 };
+
+static bool can_copy(const struct instruction *instruction) {
+    return !is_call(instruction) && !(instruction->marks & (FIXED | RESUMES)) &&
+           (instruction->kind != JUMP_INDIRECT || instruction->marks & EXITS);
+}
+
+// Marks SEEN what `from` leads to by way of instructions that pass the test.
+static void walk(const struct code *code, const struct chunk *chunk, struct instruction *from,
+                 bool (*passes)(const struct instruction *), int *budget) {
+    for (;
+         from && from < end_of(code, chunk) && !(from->marks & SEEN) && passes(from) && *budget > 0;
+         from++) {
+        from->marks |= SEEN;
+        *budget -= from->length;
+        walk(code, chunk, local_target(code, chunk, from), passes, budget);
+        if (!falls_through(from))
+            break;
+    }
+}
+
+static bool leads_to_copy(const struct code *code, const struct chunk *chunk,
+                          const struct instruction *instruction) {
+    const struct instruction *target = local_target(code, chunk, instruction);
+    return instruction->marks & EXITS || (target && target->marks & COPIED) ||
+           (falls_through(instruction) && instruction + 1 < end_of(code, chunk) &&
+            instruction[1].marks & COPIED);
+}
+
+static void copy_paths_without_calls(const struct code *code, const struct chunk *chunk) {
+    int budget = MOST_COPIED;
+    walk(code, chunk, entry_of(code, chunk), can_copy, &budget);
+    struct instruction *end = end_of(code, chunk), *first = first_of(code, chunk);
+    while (end > first && !(end[-1].marks & SEEN))
+        end--;
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (struct instruction *each = end; each-- > first;) {
+            if ((each->marks & (SEEN | COPIED)) == SEEN && leads_to_copy(code, chunk, each)) {
+                each->marks |= COPIED;
+                changed = true;
+            }
+        }
+    }
+    for (; first < end; first++)
+        first->marks &= (uint16_t)~SEEN;
+}
+
+static bool is_only_copied(const struct instruction *instruction) {
+    return (instruction->marks & (COPIED | MOVED)) == COPIED;
+}
+
+// A copied instruction that nothing reaches in its old place is as good as moved.
+static void release_unreached(struct windows *windows, const struct chunk *chunk) {
+    const struct code *code = windows->code;
+    int budget = INT32_MAX;
+    EACH_INSTRUCTION (instruction, code, chunk) {
+        if (instruction->marks & PINNED)
+            walk(code, chunk, instruction, is_only_copied, &budget);
+        if (instruction->marks & COPIED && !is_call(instruction))
+            continue;
+        walk(code, chunk, local_target(code, chunk, instruction), is_only_copied, &budget);
+        if (falls_through(instruction))
+            walk(code, chunk, instruction + 1, is_only_copied, &budget);
+    }
+    EACH_INSTRUCTION (instruction, code, chunk) {
+        if (is_only_copied(instruction) && !(instruction->marks & SEEN)) {
+            instruction->marks |= MOVED;
+            windows_release(windows, instruction);
+        }
+        instruction->marks &= (uint16_t)~SEEN;
+    }
+}
+
+// Control that comes round to the entry again must not pass its probe.
+static bool open_entry(struct windows *windows, const struct chunk *chunk, enum effort effort) {
+    struct instruction *first = first_of(windows->code, chunk),
+                       *entry = entry_of(windows->code, chunk);
+    entry->marks |= PINNED;
+    if (!windows_open_at(windows, chunk, entry, effort))
+        return false;
+    if (chunk->probing && !(entry->marks & CALL_GATE)) {
+        copy_paths_without_calls(windows->code, chunk);
+        release_unreached(windows, chunk);
+    }
+    return windows_lengthen_jumps_to(windows, chunk, first, effort) &&
+           windows_lengthen_jumps_to(windows, chunk, entry, effort);
+}
+
+static bool open_exits(struct windows *windows, const struct chunk *chunk, enum effort effort) {
+    bool opened = true;
+    EACH_INSTRUCTION (instruction, windows->code, chunk) {
+        bool goes_back = chunk->fragment && is_direct_jump(instruction) &&
+                         chunk_at(windows->code, instruction->target);
+        if (instruction->marks & EXITS || goes_back)
+            opened &= (is_direct_jump(instruction) ? windows_lengthen : windows_cover)(
+                windows, chunk, instruction, effort);
+    }
+    return opened;
+}
+
+// Without these a function still has its frame; the next probe that it reaches puts things right.
+static void open_resumptions(struct windows *windows, const struct chunk *chunk,
+                             enum effort effort) {
+    EACH_INSTRUCTION (instruction, windows->code, chunk)
+        if (instruction->marks & RESUMES)
+            windows_open_at(windows, chunk, instruction, effort);
+}
+
+static void open_syscalls(struct windows *windows, const struct chunk *chunk, enum effort effort) {
+    EACH_INSTRUCTION (instruction, windows->code, chunk)
+        if (instruction->marks & WATCHED && instruction > first_of(windows->code, chunk) &&
+            falls_through(instruction - 1))
+            windows_cover(windows, chunk, instruction - 1, effort);
+}
+
+static void open_all(struct windows *windows, enum effort effort) {
+    struct code *code = windows->code;
+    VEC_EACH (chunk, code->chunks)
+        if (!chunk->unsafe && !chunk->entered)
+            chunk->entered = !(chunk->probing || chunk->hook) || open_entry(windows, chunk, effort);
+    VEC_EACH (chunk, code->chunks) {
+        chunk->broken = chunk->unsafe || !chunk->entered;
+        if (chunk->broken)
+            continue;
+        if (chunk->touched) {
+            open_resumptions(windows, chunk, effort);
+            chunk->broken = !open_exits(windows, chunk, effort);
+        }
+        open_syscalls(windows, chunk, effort);
+    }
+}
+
+// Running on into a function that is probed leaves a frame, which that one's entry removes.
+static bool runs_on_unseen(const struct code *code, const struct chunk *chunk) {
+    const struct chunk *next = chunk_at(code, chunk->span.address + chunk->span.size);
+    return chunk->runs_on && !chunk->returns && !chunk->fragment && !(next && next->probing);
+}
+
+static void settle(struct code *code) {
+    VEC_EACH (chunk, code->chunks)
+        chunk->broken |= runs_on_unseen(code, chunk);
+    for (bool changed = true; changed;) {
+        changed = false;
+        VEC_EACH (edge, code->edges) {
+            struct chunk *from = &code->chunks.items[edge->from];
+            if (code->chunks.items[edge->to].broken && !from->broken)
+                changed = from->broken = true;
+        }
+    }
+    VEC_EACH (chunk, code->chunks) {
+        if (chunk->probing && !chunk->entered) {
+            chunk->probing = UNPROBED;
+            chunk->skipped = "there is no room for a jump at its entry";
+        } else if (chunk->probing && chunk->broken) {
+            chunk->probing = FRAMELESS;
+        }
+    }
+}
+
+void choose_sites(struct code *code) {
+    struct windows windows = windows_begin(code);
+    open_all(&windows, PLAIN_WINDOW);
+    open_all(&windows, ANY_WINDOW);
+    free(windows.spare);
+    settle(code);
+}

@@ -1,0 +1,16 @@
+// Where functions are in the source, from DWARF.
+#ifndef TARE_PLAN_SOURCES_H
+#define TARE_PLAN_SOURCES_H
+
+#include "plan/code.h"
+
+struct source {
+    const char *file; // lives as long as the image
+    uint32_t line;
+    bool inlined;
+};
+
+// One for each chunk, for free().
+struct source *find_sources(const struct code *code);
+
+#endif

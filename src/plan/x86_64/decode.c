@@ -1,0 +1,364 @@
+// Reduces what Zydis says of an instruction to what the planner needs.
+#include "plan/x86_64/machine.h"
+
+#include <Zydis/Zydis.h>
+#include <string.h>
+
+enum { LOOK_BACK = 12, MEMO_SIZE = 1 << 14, MEMO_WAYS = 4 };
+
+struct decoded {
+    ZydisDecodedInstruction instruction;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+};
+
+// Compilers repeat themselves, and decoding is most of planning. An instruction is remembered by
+// its bytes up to its displacement and its immediate, which change nothing but its target.
+struct memo {
+    uint64_t bytes, mask;
+    struct instruction instruction;
+    uint8_t field_size;
+};
+
+struct decoder {
+    const struct image *image;
+    unsigned turn;
+    struct memo memos[MEMO_SIZE][MEMO_WAYS];
+};
+
+bool machine_runs(const GElf_Ehdr *header) {
+    return header->e_machine == EM_X86_64 && header->e_ident[EI_CLASS] == ELFCLASS64 &&
+           (header->e_type == ET_EXEC || header->e_type == ET_DYN);
+}
+
+enum relocation_use machine_relocation_use(uint64_t type) {
+    if (type == R_X86_64_JUMP_SLOT)
+        return RELOCATES_CALL;
+    bool pointer = type == R_X86_64_RELATIVE || type == R_X86_64_IRELATIVE || type == R_X86_64_64 ||
+                   type == R_X86_64_GLOB_DAT;
+    return pointer ? RELOCATES_POINTER : RELOCATES_OTHER;
+}
+
+static bool decode_fully(const uint8_t *bytes, uint32_t available, struct decoded *decoded) {
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, available, &decoded->instruction,
+                                               decoded->operands));
+}
+
+static struct decoded decode_again(const struct code *code, const struct instruction *instruction) {
+    struct decoded decoded;
+    decode_fully(image_bytes(&code->image, instruction->address, instruction->length),
+                 instruction->length, &decoded);
+    return decoded;
+}
+
+static ZydisRegister whole(ZydisRegister part) {
+    return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, part);
+}
+
+static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister wanted) {
+    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && whole(operand->reg.value) == wanted;
+}
+
+static bool writes(const struct decoded *decoded, ZydisRegister target) {
+    for (int i = 0; i < decoded->instruction.operand_count; i++)
+        if (is_register(&decoded->operands[i], target) &&
+            decoded->operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+            return true;
+    return false;
+}
+
+static enum kind kind_of(const ZydisDecodedInstruction *instruction) {
+    bool direct = instruction->raw.imm[0].is_relative;
+    switch (instruction->mnemonic) {
+    case ZYDIS_MNEMONIC_NOP:
+        return FILLER;
+    case ZYDIS_MNEMONIC_ENDBR64:
+        return LANDING;
+    case ZYDIS_MNEMONIC_INT3:
+    case ZYDIS_MNEMONIC_HLT:
+    case ZYDIS_MNEMONIC_UD0:
+    case ZYDIS_MNEMONIC_UD1:
+    case ZYDIS_MNEMONIC_UD2:
+        return TRAP;
+    case ZYDIS_MNEMONIC_SYSCALL:
+        return SYSCALL;
+    case ZYDIS_MNEMONIC_CALL:
+        return direct ? CALL : CALL_INDIRECT;
+    case ZYDIS_MNEMONIC_JMP:
+        return direct ? JUMP : JUMP_INDIRECT;
+    case ZYDIS_MNEMONIC_RET:
+        return RETURN;
+    default:
+        return direct ? BRANCH : PLAIN;
+    }
+}
+
+static bool is_fixed(const ZydisDecodedInstruction *instruction, enum kind kind) {
+    const ZydisInstructionAttributes odd_operand =
+        ZYDIS_ATTRIB_HAS_SEGMENT_FS | ZYDIS_ATTRIB_HAS_SEGMENT_GS | ZYDIS_ATTRIB_HAS_ADDRESSSIZE;
+    if (instruction->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
+        instruction->meta.category == ZYDIS_CATEGORY_INTERRUPT)
+        return true;
+    if (kind == BRANCH) // loop, jrcxz and xbegin have no long form that a stub could use
+        return (instruction->opcode & 0xf0) != 0x70 && (instruction->opcode & 0xf0) != 0x80;
+    if (kind == JUMP_INDIRECT || kind == CALL_INDIRECT)
+        return instruction->attributes & odd_operand;
+    return kind == LANDING || kind == TRAP || kind == SYSCALL;
+}
+
+static bool loads_stack_pointer(const struct decoded *decoded) {
+    ZydisMnemonic mnemonic = decoded->instruction.mnemonic;
+    const ZydisDecodedOperand *operands = decoded->operands;
+    if (mnemonic == ZYDIS_MNEMONIC_XCHG)
+        return writes(decoded, ZYDIS_REGISTER_RSP);
+    return (mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_POP) &&
+           is_register(&operands[0], ZYDIS_REGISTER_RSP) &&
+           !is_register(&operands[1], ZYDIS_REGISTER_RBP);
+}
+
+static unsigned scratch_of(ZydisRegister part) {
+    ZydisRegister full = whole(part);
+    return (full == ZYDIS_REGISTER_R10 ? SCRATCH_R10 : 0) |
+           (full == ZYDIS_REGISTER_R11 ? SCRATCH_R11 : 0);
+}
+
+static unsigned scratch_flags(ZydisAccessedFlagsMask flags, ZydisAccessedFlagsMask status) {
+    return (flags & ZYDIS_CPUFLAG_CF ? SCRATCH_CARRY : 0) | (flags & status ? SCRATCH_STATUS : 0);
+}
+
+// A write to a register's low byte or word counts as one to all of it: compilers do not keep a
+// value in the rest across a call.
+static void note_scratch(const struct decoded *decoded, struct instruction *instruction) {
+    const ZydisDecodedOperand *operands = decoded->operands;
+    const ZydisAccessedFlags *flags = decoded->instruction.cpu_flags;
+    ZydisMnemonic mnemonic = decoded->instruction.mnemonic;
+    unsigned reads = 0, kills = 0;
+    for (const ZydisDecodedOperand *operand = operands;
+         operand < operands + decoded->instruction.operand_count; operand++) {
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
+            reads |= scratch_of(operand->mem.base) | scratch_of(operand->mem.index);
+        if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER)
+            continue;
+        reads |=
+            operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ ? scratch_of(operand->reg.value) : 0;
+        kills |= operand->actions & ZYDIS_OPERAND_ACTION_WRITE ? scratch_of(operand->reg.value) : 0;
+    }
+    bool ignores_value = (mnemonic == ZYDIS_MNEMONIC_XOR || mnemonic == ZYDIS_MNEMONIC_SUB ||
+                          mnemonic == ZYDIS_MNEMONIC_SBB) &&
+                         operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                         is_register(&operands[1], whole(operands[0].reg.value));
+    if (ignores_value || instruction->kind == FILLER)
+        reads = 0;
+    // pushf is used to keep flags, not to receive them.
+    if (flags && mnemonic != ZYDIS_MNEMONIC_PUSHFQ && instruction->kind != SYSCALL &&
+        instruction->kind != TRAP) {
+        reads |= scratch_flags(flags->tested, ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_SF |
+                                                  ZYDIS_CPUFLAG_OF | ZYDIS_CPUFLAG_PF);
+        kills |= scratch_flags(flags->modified | flags->set_0 | flags->set_1 | flags->undefined,
+                               ZYDIS_CPUFLAG_ZF);
+    }
+    instruction->reads = reads & 0xf;
+    instruction->kills = kills & 0xf;
+}
+
+// Finds the field that holds an address, if there is one, and returns its size.
+static uint8_t note_field(const struct decoded *decoded, bool fixed_addresses,
+                          struct instruction *instruction) {
+    const ZydisDecodedInstructionRaw *raw = &decoded->instruction.raw;
+    if (raw->imm[0].is_relative) {
+        instruction->field = raw->imm[0].offset;
+        instruction->marks |= raw->imm[0].size == 8 ? SHORT : 0;
+        return raw->imm[0].size / 8;
+    }
+    instruction->field = (uint8_t)(raw->modrm.offset + 1);
+    if (decoded->instruction.attributes & ZYDIS_ATTRIB_IS_RELATIVE) {
+        instruction->reference = decoded->instruction.mnemonic == ZYDIS_MNEMONIC_LEA
+                                     ? REFERS_BY_ADDRESS
+                                     : REFERS_BY_ACCESS;
+        return 4;
+    }
+    if (!fixed_addresses || instruction->kind != PLAIN || raw->imm[0].size < 32)
+        return 0;
+    instruction->reference = REFERS_BY_NUMBER;
+    instruction->field = raw->imm[0].offset;
+    return 4;
+}
+
+static bool learn(const struct decoder *decoder, const uint8_t *bytes, uint32_t available,
+                  struct memo *memo) {
+    struct decoded decoded;
+    if (!decode_fully(bytes, available, &decoded))
+        return false;
+    const ZydisDecodedInstruction *full = &decoded.instruction;
+    enum kind kind = kind_of(full);
+    *memo = (struct memo){.instruction = {.length = full->length, .kind = kind & 0xf}};
+    bool repeats =
+        full->attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE);
+    memo->instruction.marks =
+        (uint16_t)((is_fixed(full, kind) ? FIXED : 0) | (repeats ? REPEATS : 0) |
+                   (loads_stack_pointer(&decoded) ? SWITCHES : 0));
+    note_scratch(&decoded, &memo->instruction);
+    memo->field_size =
+        note_field(&decoded, decoder->image->header.e_type == ET_EXEC, &memo->instruction);
+
+    uint8_t shape = full->length;
+    if (full->encoding != ZYDIS_INSTRUCTION_ENCODING_3DNOW) // whose last byte is its opcode
+        shape =
+            (uint8_t)(shape -
+                      (full->raw.disp.size + full->raw.imm[0].size + full->raw.imm[1].size) / 8);
+    if (shape < sizeof memo->bytes) {
+        memo->mask = (1ULL << 8 * shape) - 1;
+        memcpy(&memo->bytes, bytes, shape);
+    }
+    return true;
+}
+
+// Opcodes are at least as long as their prefixes and escapes say, so this is the same for all
+// instructions of one shape.
+static struct memo *memo_set(struct decoder *decoder, uint64_t bytes) {
+    static const uint8_t bare[] = {0xe8, 0xe9, 0xeb, 0xc3, 0x90};
+    uint8_t first = (uint8_t)bytes, second = (uint8_t)(bytes >> 8);
+    unsigned length = 2;
+    if (memchr(bare, first, sizeof bare) || (first >> 4) == 5 || (first >> 4) == 7 ||
+        (first >> 3) == 0x17)
+        length = 1; // push, pop, short branches, and moves of a constant
+    else if (first == 0x66 || first == 0xf2 || first == 0xf3 || first == 0xc4 || first == 0xc5)
+        length = 4;
+    else if ((first == 0x0f && (second >> 4) != 8) ||
+             ((first >> 4) == 4 && (second >> 4) != 5 && (second >> 3) != 0x17))
+        length = second == 0x0f ? 4 : 3;
+    return decoder
+        ->memos[((bytes & ((1ULL << 8 * length) - 1)) * 0x9e3779b97f4a7c15 >> 40) % MEMO_SIZE];
+}
+
+static bool recall(struct decoder *decoder, const uint8_t *bytes, uint32_t available,
+                   struct memo *memo) {
+    uint64_t start;
+    if (available < sizeof start)
+        return learn(decoder, bytes, available, memo);
+    memcpy(&start, bytes, sizeof start);
+    struct memo *set = memo_set(decoder, start);
+    for (int way = 0; way < MEMO_WAYS; way++) {
+        if (set[way].mask && (start & set[way].mask) == set[way].bytes) {
+            *memo = set[way];
+            return memo->instruction.length <= available;
+        }
+    }
+    if (!learn(decoder, bytes, available, memo))
+        return false;
+    set[decoder->turn++ % MEMO_WAYS] = *memo;
+    return true;
+}
+
+struct decoder *decoder_create(const struct image *image) {
+    struct decoder *decoder = zeroed(1, sizeof *decoder);
+    decoder->image = image;
+    return decoder;
+}
+
+static void locate(const struct image *image, const struct memo *memo, const uint8_t *bytes,
+                   uint32_t address, struct instruction *instruction) {
+    *instruction = memo->instruction;
+    instruction->address = address;
+    int32_t value = memo->field_size == 1 ? (int8_t)bytes[instruction->field] : 0;
+    if (memo->field_size == sizeof value)
+        memcpy(&value, bytes + instruction->field, sizeof value);
+    if (instruction->reference == REFERS_BY_NUMBER)
+        instruction->target = image_address(image, (uint32_t)value);
+    else
+        instruction->target =
+            memo->field_size ? address + instruction->length + (uint32_t)value : NONE;
+}
+
+bool decode(struct decoder *decoder, const uint8_t *bytes, uint32_t available, uint32_t address,
+            struct instruction *instruction) {
+    struct memo memo;
+    if (!recall(decoder, bytes, available, &memo))
+        return false;
+    locate(decoder->image, &memo, bytes, address, instruction);
+    // A stub may lie a gigabyte away, so it cannot reach what is further still.
+    if ((instruction->reference == REFERS_BY_ADDRESS ||
+         instruction->reference == REFERS_BY_ACCESS) &&
+        instruction->target > decoder->image->reach)
+        instruction->marks |= FIXED;
+    return true;
+}
+
+uint32_t machine_slot(const struct code *code, const struct instruction *branch) {
+    if (branch->kind == CALL_INDIRECT || branch->kind == JUMP_INDIRECT)
+        return branch->target;
+    // An entry of the PLT may begin with endbr64, and mold's load an index.
+    for (uint32_t address = branch->target, i = 0; i < 3 && span_holds(code->plt, address); i++) {
+        struct decoded decoded;
+        uint32_t available = code->plt.address + code->plt.size - address;
+        const uint8_t *bytes = image_bytes(&code->image, address, available);
+        if (!bytes || !decode_fully(bytes, available, &decoded))
+            break;
+        address += decoded.instruction.length;
+        if (decoded.instruction.mnemonic == ZYDIS_MNEMONIC_JMP)
+            return decoded.instruction.raw.disp.size
+                       ? address + (uint32_t)decoded.instruction.raw.disp.value
+                       : NONE;
+    }
+    return NONE;
+}
+
+// The nearest instruction before `from`, in a straight line, that writes a register.
+static const struct instruction *last_write(const struct code *code, const struct chunk *chunk,
+                                            const struct instruction *from, ZydisRegister target,
+                                            struct decoded *decoded) {
+    for (int i = 0;
+         i < LOOK_BACK && from > first_of(code, chunk) && !(from->marks & (TARGETED | PINNED));
+         i++) {
+        *decoded = decode_again(code, --from);
+        if (is_call(from) || from->kind == SYSCALL)
+            break;
+        if (writes(decoded, target))
+            return from;
+    }
+    return NULL;
+}
+
+static bool is_indexed(const ZydisDecodedOperand *operand) {
+    return operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.index != ZYDIS_REGISTER_NONE;
+}
+
+enum jump_style machine_jump_style(const struct code *code, const struct chunk *chunk,
+                                   const struct instruction *jump) {
+    struct decoded decoded = decode_again(code, jump);
+    if (decoded.instruction.attributes & ZYDIS_ATTRIB_HAS_NOTRACK)
+        return is_indexed(decoded.operands) ? JUMP_BY_INDEX : JUMP_BY_OFFSET;
+    if (decoded.operands->type != ZYDIS_OPERAND_TYPE_REGISTER)
+        return is_indexed(decoded.operands) ? JUMP_BY_INDEX : JUMP_BY_POINTER;
+    if (!last_write(code, chunk, jump, decoded.operands->reg.value, &decoded))
+        return JUMP_BY_POINTER;
+    ZydisMnemonic mnemonic = decoded.instruction.mnemonic;
+    bool indexed = is_indexed(&decoded.operands[1]);
+    if ((mnemonic == ZYDIS_MNEMONIC_ADD &&
+         decoded.operands[1].type != ZYDIS_OPERAND_TYPE_IMMEDIATE) ||
+        (mnemonic == ZYDIS_MNEMONIC_LEA && indexed))
+        return JUMP_BY_OFFSET;
+    return mnemonic == ZYDIS_MNEMONIC_MOV && indexed ? JUMP_BY_INDEX : JUMP_BY_POINTER;
+}
+
+uint32_t machine_syscall_number(const struct code *code, const struct chunk *chunk,
+                                const struct instruction *call) {
+    struct decoded decoded;
+    if (!last_write(code, chunk, call, ZYDIS_REGISTER_RAX, &decoded))
+        return NONE;
+    const ZydisDecodedOperand *source = &decoded.operands[1];
+    if (decoded.instruction.mnemonic == ZYDIS_MNEMONIC_XOR &&
+        is_register(source, ZYDIS_REGISTER_RAX))
+        return 0;
+    bool constant = decoded.instruction.mnemonic == ZYDIS_MNEMONIC_MOV &&
+                    source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+    return constant ? (uint32_t)source->imm.value.u : NONE;
+}
+
+bool machine_can_take_call(const struct code *code, const struct instruction *call) {
+    struct decoded decoded = decode_again(code, call);
+    bool on_stack = decoded.operands->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+                    decoded.operands->mem.base == ZYDIS_REGISTER_RSP;
+    return !(call->marks & FIXED) && !on_stack;
+}
