@@ -3,39 +3,22 @@
 #include "format/file.h"
 
 #include <errno.h>
-#include <stddef.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/time.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 static const struct timeval PATIENCE = {.tv_sec = 10};
-
-char *live_socket_of(pid_t pid) {
-    return text_of("tare/%u/%d", geteuid(), pid);
-}
 
 const char *live_cause(int number) {
     return number == EAGAIN ? "its recorder does not answer, and may be stopped" : strerror(number);
 }
 
 static bool connect_to(int descriptor, const char *socket) {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    size_t length = strnlen(socket, sizeof address.sun_path - 1);
-    memcpy(address.sun_path + 1, socket, length);
+    struct sockaddr_un address;
+    socklen_t size = live_address(socket, &address);
     setsockopt(descriptor, SOL_SOCKET, SO_RCVTIMEO, &PATIENCE, sizeof PATIENCE);
     setsockopt(descriptor, SOL_SOCKET, SO_SNDTIMEO, &PATIENCE, sizeof PATIENCE);
-    return connect(descriptor, (struct sockaddr *)&address,
-                   (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + length)) == 0;
-}
-
-// Anybody may listen on an abstract name.
-static bool is_ours(int descriptor) {
-    struct ucred peer;
-    socklen_t size = sizeof peer;
-    return getsockopt(descriptor, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-           peer.uid == geteuid();
+    return connect(descriptor, (struct sockaddr *)&address, size) == 0;
 }
 
 static bool send_request(int descriptor, const char *socket, const char *request, const char *name,
@@ -46,7 +29,7 @@ static bool send_request(int descriptor, const char *socket, const char *request
                     "you have no recording going on for %s; start one with 'tare run' or "
                     "'tare attach'",
                     name);
-    if (!is_ours(descriptor))
+    if (!live_peer_is_ours(descriptor))
         return fail(error, "%s is being recorded by another user", name);
     char *line = text_of("%s\n", request);
     bool sent = write_all(descriptor, line, strlen(line)) ||

@@ -3,11 +3,7 @@
 #define TARE_PROFILE_LIVE_H
 
 #include "format/error.h"
-
-#include <sys/types.h>
-
-// "tare/UID/PID", to be freed. A recorder listens there for its own pid and for its program's.
-char *live_socket_of(pid_t pid);
+#include "format/live_socket.h"
 
 // Sends a request, and returns the descriptor to read the answer from, or -1. The recorder must
 // belong to this user. `name` is what the user called the recording.

@@ -1,0 +1,92 @@
+#include "cli/recording.h"
+
+#include "format/arena.h"
+#include "profile/reader.h"
+
+enum { NO_CLOCK = PROFILE_USER + 1, MOST_RATE = 20000 };
+enum { RECURSION_FOLD, RECURSION_FULL };
+
+static const char *output = DEFAULT_PROFILE;
+static bool quiet;
+static unsigned clock_choice = NO_CLOCK, recursion;
+static uint64_t rate, max_nodes = DEFAULT_MAX_NODES;
+static struct texts modules, excluded, timed, only;
+
+const struct flag recording_flags[] = {
+    {"output", 'o', "FILE",
+     "where to save the profile; %p, %h, %t and %q{NAME} stand for the pid, the host, the time and "
+     "a variable",
+     .text = &output},
+    {"quiet", 'q', .help = "print only errors", .on = &quiet},
+    {"clock", .value = "CLOCK",
+     .help = "sample elapsed time, time every call, or sample CPU or user time",
+     .choice = &clock_choice, .choices = profile_clock_names},
+    {"rate", .value = "HZ",
+     .help = "samples a second; without it, sampling starts fast and slows to 1000",
+     .number = &rate, .least = 1, .most = MOST_RATE},
+    {"module", .value = "GLOB",
+     .help = "also probe every function inside these modules, such as 'libc*'", .texts = &modules},
+    {"exclude", .value = "GLOB", .help = "leave these functions or modules without probes",
+     .texts = &excluded},
+    {"time", .value = "GLOB",
+     .help = "time every call of these functions, for percentiles and the slowest calls",
+     .texts = &timed},
+    {"only", .value = "GLOB", .help = "keep only what happens while these functions run",
+     .texts = &only},
+    {"recursion", .value = "HOW", .help = "show a function once on a path, or once for each level",
+     .choice = &recursion, .choices = (const char *const[]){"fold", "full", NULL}},
+    {"max-nodes", .value = "N",
+     .help = "the most call paths to keep; past it, calls are counted by function",
+     .number = &max_nodes, .least = 1, .most = ARENA_MOST_NODES},
+    {0},
+};
+
+static struct globs globs_of(struct texts texts) {
+    return (struct globs){texts.items, texts.count};
+}
+
+struct record_options recording_options(enum profile_clock clock) {
+    return (struct record_options){.output = output,
+                                   .clock = clock_choice == NO_CLOCK ? clock : clock_choice,
+                                   .rate = rate,
+                                   .max_nodes = max_nodes,
+                                   .full_recursion = recursion == RECURSION_FULL,
+                                   .quiet = quiet,
+                                   .modules = globs_of(modules),
+                                   .excluded = globs_of(excluded),
+                                   .timed = globs_of(timed),
+                                   .only = globs_of(only)};
+}
+
+bool recording_report(const struct outcome *outcome, summary_printer *print) {
+    struct profile profile = {0};
+    struct error error;
+    if (outcome->failure)
+        return complain(false, "%s", outcome->failure);
+    if (outcome->profile.count && profile_decode(&profile, outcome->profile.items,
+                                                 outcome->profile.count, outcome->output, &error))
+        print(stderr, &profile, outcome->output);
+    profile_free(&profile);
+    if (outcome->survivors && !quiet)
+        complain(0,
+                 "%u of the command's processes %s still running; %s will be finished when the "
+                 "last one ends",
+                 outcome->survivors, outcome->survivors == 1 ? "is" : "are", outcome->output);
+    return true;
+}
+
+static summary_printer *printer;
+static bool saved = true;
+
+static void report(const struct outcome *outcome) {
+    saved = recording_report(outcome, printer) || !outcome->output;
+}
+
+int recording_launch(const struct record_options *options, char **command, summary_printer *print) {
+    struct error error;
+    printer = print;
+    int status = launch(options, command, report, &error);
+    if (status < 0)
+        return complain(-status, "%s", error.text);
+    return saved || status ? pass_on_status(status) : EXIT_LAUNCH;
+}

@@ -1,0 +1,109 @@
+// The phases are those of the first thread of the command's own process, through each exec.
+#include "record/boot.h"
+
+#include "format/compare.h"
+#include "record/catalogue.h"
+
+typedef VEC(struct boot_step) steps_t;
+
+void boot_note_thread(struct recorder *recorder, const struct watched_thread *thread,
+                      uint64_t end_ticks) {
+    struct program *program = &recorder->programs.items[thread->process->program];
+    if (thread->process->forked || thread->task.tid != thread->process->pid)
+        return;
+    program->end_ticks = end_ticks;
+    program->first_tid = thread->tid;
+    program->cost = thread_cost(&recorder->arena->threads[thread->slot], &recorder->settings);
+}
+
+static int by_start(const void *left, const void *right) {
+    const struct boot_step *a = left, *b = right;
+    return COMPARE_KEYS((a->start, b->end), (b->start, a->end));
+}
+
+static steps_t steps_of(const struct recorder *recorder, const struct program *program) {
+    const struct boot_step *shared = arena_timing(recorder->arena, &recorder->settings)->steps;
+    uint32_t image = (uint32_t)(program - recorder->programs.items) + 1;
+    steps_t steps = {0};
+    for (uint32_t i = 0, count = at_most(PEEK(recorder->arena->step_count), ARENA_STEPS); i < count;
+         i++) {
+        struct boot_step step = shared[i];
+        if (step.image == image && step.tid == program->first_tid &&
+            step.end <= program->end_ticks && catalogue_function(recorder, step.function))
+            VEC_PUSH(steps, step);
+    }
+    VEC_SORT(steps, by_start);
+    return steps;
+}
+
+// The first module that was planned for the program between two readings of the counter.
+static uint32_t module_loaded(const struct recorder *recorder, const struct program *program,
+                              const struct boot_step *step) {
+    VEC_EACH (load, recorder->loads)
+        if (load->pid == program->pid && step->start <= load->ticks && load->ticks <= step->end)
+            return load->module;
+    return NONE;
+}
+
+// One row for a run of one module's constructors.
+static void add_phase(struct profile *profile, const char *name, uint32_t module, uint64_t start,
+                      uint64_t end) {
+    struct boot_phase phase = {profile_text(profile, name), module, start, excess(end, start)};
+    struct boot_phase *last =
+        profile->boot.count ? &profile->boot.items[profile->boot.count - 1] : NULL;
+    if (last && last->phase == phase.phase && last->module == module && module != NONE)
+        last->ns += phase.ns;
+    else
+        VEC_PUSH(profile->boot, phase);
+}
+
+// Returns where the program's phases end.
+static uint64_t add_program(struct recorder *recorder, const struct program *program,
+                            uint64_t origin) {
+    struct profile *profile = &recorder->profile;
+#define AT(ticks, cost)                                                                            \
+    (origin + clock_to_ns(&recorder->clock, excess(excess(ticks, program->exec_ticks), cost)))
+    uint64_t main_start = AT(program->start_ticks, 0), end = AT(program->end_ticks, program->cost);
+    add_phase(profile, "loading", program->module, origin, main_start);
+    steps_t steps = steps_of(recorder, program);
+    bool in_main = false;
+    uint64_t busy_until = 0;
+    VEC_EACH (step, steps) {
+        bool loads = catalogue_function(recorder, step->function)->flags & PLAN_DLOPEN,
+             nested = step->start < busy_until;
+        uint64_t start = AT(step->start, step->cost_before), stop = AT(step->end, step->cost_after);
+        if (loads && !nested && !in_main) {
+            add_phase(profile, "main", program->module, main_start, end);
+            in_main = true;
+        }
+        add_phase(profile, loads ? "dlopen" : "constructors",
+                  loads ? module_loaded(recorder, program, step)
+                        : catalogue_module(recorder, step->function)->module,
+                  start, stop);
+        if (!nested) {
+            busy_until = step->end;
+            main_start = stop;
+        }
+    }
+#undef AT
+    if (!in_main)
+        add_phase(profile, "main", program->module, main_start, end);
+    VEC_FREE(steps);
+    return end;
+}
+
+void boot_harvest(struct recorder *recorder) {
+    uint64_t origin = 0;
+    VEC_EACH (program, recorder->programs)
+        if (program->pid == recorder->root_pid && program->exec_ticks && program->end_ticks)
+            origin = add_program(recorder, program, origin);
+    if (PEEK(recorder->arena->step_count) > ARENA_STEPS)
+        profile_note(&recorder->profile,
+                     "Only the first %d constructors and calls of dlopen are shown as phases.",
+                     ARENA_STEPS);
+    if (!recorder->ready_ticks && recorder->options.boot != UNTIL_EXIT &&
+        recorder->profile.complete)
+        profile_note(&recorder->profile,
+                     "The program ended without reaching --until %s, so this is its whole run.",
+                     recorder->options.until);
+}

@@ -1,0 +1,23 @@
+// The modules of a recording: their plans, and the numbers of their functions.
+#ifndef TARE_RECORD_CATALOGUE_H
+#define TARE_RECORD_CATALOGUE_H
+
+#include "record/recorder.h"
+
+// Finds or makes the plan for a module of a process, and returns its first function's number, or 0
+// if there is nothing to apply. `name` is the loader's, and `address` lies in the module. This
+// takes the lock itself, and not while it plans. The rest need it held.
+uint32_t catalogue_load(struct recorder *recorder, uint32_t pid, const char *name,
+                        uint64_t address);
+
+// The module that has a function of that number, or NULL.
+struct planned *catalogue_module(const struct recorder *recorder, uint32_t function);
+const struct plan_function *catalogue_function(const struct recorder *recorder, uint32_t function);
+
+// A function's index in the profile, where it is added if it is new; NONE for a bad number.
+uint32_t catalogue_index(struct recorder *recorder, uint32_t function);
+
+// Says which patterns matched nothing.
+void catalogue_check_patterns(struct recorder *recorder);
+
+#endif

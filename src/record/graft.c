@@ -1,0 +1,208 @@
+#include "record/graft.h"
+
+#include "record/catalogue.h"
+#include "record/trees.h"
+
+struct graft {
+    struct recorder *recorder;
+    const struct watched_thread *thread;
+    visits_t visits;
+    struct map *nodes;
+    uint32_t root;
+    uint32_t *placed;    // for each visit, its node in the profile, or NONE
+    uint64_t *reads;     // for each visit, the clock reads that fell in its time
+    struct map on_path;  // a function of the profile, to how often it stands on the path
+    VEC(uint32_t) path;  // visits
+    struct map selected; // a function of the arena, to whether --only names it
+};
+
+static const struct charge *charge_of(const struct graft *graft, const struct visit *visit) {
+    const struct ledger *ledger = &graft->thread->ledger;
+    uint32_t index = map_get(&ledger->charge_of, visit->node, 0);
+    return index == NONE ? NULL : &ledger->charges.items[index];
+}
+
+static uint32_t flags_of(const struct graft *graft, uint32_t function) {
+    const struct plan_function *described = catalogue_function(graft->recorder, function);
+    return described ? described->flags : 0;
+}
+
+// A tree that an earlier thread grew has paths that this one never took.
+static void find_used(struct graft *graft) {
+    for (size_t i = graft->visits.count; i--;) {
+        const struct visit *visit = &graft->visits.items[i];
+        bool used = graft->placed[i] || visit->calls || visit->ticks || visit->flags & ARENA_CUT ||
+                    charge_of(graft, visit);
+        graft->placed[i] = used ? 0 : NONE;
+        if (used && visit->parent != NONE)
+            graft->placed[visit->parent] = 1;
+        // Each read's cost falls in the interval that it begins: an entry's in the callee, an
+        // exit's in the caller. A jump has an entry, and shares its exit.
+        if (visit->parent == NONE || flags_of(graft, visit->function) & PLAN_FRAMELESS)
+            continue;
+        graft->reads[i] += visit->calls;
+        if (!(visit->flags & ARENA_TAIL))
+            graft->reads[visit->parent] += visit->calls;
+    }
+}
+
+static uint32_t *times_on_path(struct graft *graft, uint32_t function) {
+    uint32_t *count = map_at(&graft->on_path, function, 0);
+    if (*count == NONE)
+        *count = 0;
+    return count;
+}
+
+static uint32_t child_of(struct graft *graft, uint32_t parent, uint32_t function, uint32_t caller,
+                         uint32_t flags) {
+    struct profile *profile = &graft->recorder->profile;
+    if (caller == profile->nodes.items[parent].function)
+        caller = NONE;
+    if (function != NONE && *times_on_path(graft, function))
+        flags |= NODE_REENTRY;
+    uint32_t *node =
+        map_at(graft->nodes, (uint64_t)parent << 32 | function, (uint64_t)caller << 32 | flags);
+    if (*node == NONE)
+        *node = (uint32_t)VEC_PUSH(profile->nodes,
+                                   (struct node){parent, function, caller, flags, 0, 0, 0, 0, 0});
+    return *node;
+}
+
+static bool is_selected(struct graft *graft, uint32_t function) {
+    const struct recorder *recorder = graft->recorder;
+    const struct plan_function *described = catalogue_function(recorder, function);
+    uint32_t *selected = map_at(&graft->selected, function, 0);
+    if (*selected == NONE)
+        *selected =
+            described && globs_match_symbol(recorder->options.only,
+                                            plan_text(catalogue_module(recorder, function)->plan,
+                                                      described->symbol));
+    return *selected;
+}
+
+// What the C runtime calls of itself is part of the call that the program made.
+static bool is_inside_runtime(const struct graft *graft, const struct visit *visit) {
+    uint32_t caller = visit->caller ? visit->caller : graft->visits.items[visit->parent].function;
+    return flags_of(graft, visit->function) & flags_of(graft, caller) & PLAN_RUNTIME &&
+           !(flags_of(graft, visit->function) & PLAN_TIMED);
+}
+
+static uint32_t place(struct graft *graft, struct visit *visit) {
+    struct recorder *recorder = graft->recorder;
+    uint32_t parent = graft->placed[visit->parent];
+    if (parent == NONE)
+        return is_selected(graft, visit->function)
+                   ? child_of(graft, graft->root, catalogue_index(recorder, visit->function), NONE,
+                              0)
+                   : NONE;
+    if (!visit->function && visit->flags & ARENA_TRUNCATED && parent == graft->root)
+        return child_of(graft, parent, NONE, NONE, NODE_TRUNCATED);
+    if (is_inside_runtime(graft, visit)) {
+        visit->calls = 0;
+        bool by_parent =
+            flags_of(graft, graft->visits.items[visit->parent].function) & PLAN_RUNTIME;
+        return by_parent ? parent
+                         : child_of(graft, parent, catalogue_index(recorder, visit->caller), NONE,
+                                    visit->flags & ARENA_TAIL ? NODE_TAIL : 0);
+    }
+    uint32_t function = catalogue_index(recorder, visit->function);
+    if (function == NONE) { // the program has written over the node
+        recorder->profile.lost_events++;
+        return NONE;
+    }
+    return child_of(graft, parent, function, catalogue_index(recorder, visit->caller),
+                    visit->flags & ARENA_TAIL ? NODE_TAIL : 0);
+}
+
+static void follow_path(struct graft *graft, uint32_t to) {
+    const struct node *nodes = graft->recorder->profile.nodes.items;
+    while (graft->path.count && graft->path.items[graft->path.count - 1] > to)
+        --*times_on_path(graft,
+                         nodes[graft->placed[graft->path.items[--graft->path.count]]].function);
+}
+
+static void add_wait(struct graft *graft, uint32_t node, enum os_state state, uint64_t ns) {
+    struct profile *profile = &graft->recorder->profile;
+    uint32_t *wait = map_at(graft->nodes, (uint64_t)NONE << 32 | node, state);
+    if (*wait == NONE)
+        *wait = (uint32_t)VEC_PUSH(profile->waits, (struct wait){node, state, 0});
+    profile->waits.items[*wait].ns += ns;
+}
+
+static void add_figures(struct graft *graft, size_t i) {
+    const struct recorder *recorder = graft->recorder;
+    const struct visit *visit = &graft->visits.items[i];
+    struct node *node = &recorder->profile.nodes.items[graft->placed[i]];
+    const struct charge *found = charge_of(graft, visit);
+    struct charge charge = found ? *found : (struct charge){0};
+    uint64_t waiting = 0;
+    for (enum os_state state = OS_RUNNABLE;
+         state < OS_STATES && recorder->options.clock <= PROFILE_TICKS; state++) {
+        waiting += charge.ns[state];
+        if (charge.ns[state])
+            add_wait(graft, graft->placed[i], state, charge.ns[state]);
+    }
+    node->calls += visit->calls;
+    node->samples += charge.samples;
+    node->flags |= visit->flags & ARENA_CUT ? NODE_CUT : 0;
+    if (recorder->settings.ticks) {
+        waiting = clock_to_ticks(&recorder->clock, waiting);
+        node->self += visit->ticks;
+        node->waiting += waiting < visit->ticks ? waiting : visit->ticks;
+        node->overhead += graft->reads[i] * recorder->settings.read_cost / 256;
+    } else {
+        node->self += charge.ns[OS_RUNNING] + waiting + charge.overhead;
+        node->waiting += waiting;
+        node->overhead += charge.overhead;
+    }
+}
+
+static void add_slowest(struct graft *graft, size_t i, uint32_t row) {
+    struct recorder *recorder = graft->recorder;
+    const struct timed_call *slowest = recorder->arena->threads[graft->thread->slot].slowest;
+    for (const struct timed_call *call = slowest; call < slowest + SLOWEST_CALLS; call++)
+        if (PEEK(call->node) == graft->visits.items[i].node && graft->placed[i] != graft->root)
+            VEC_PUSH(recorder->profile.slowest,
+                     (struct slow_call){graft->placed[i], row,
+                                        clock_since_start(&recorder->clock, PEEK(call->start)),
+                                        clock_to_ns(&recorder->clock, PEEK(call->ticks))});
+}
+
+void graft_thread(struct recorder *recorder, const struct watched_thread *thread,
+                  uint64_t end_ticks, uint32_t row, struct map *nodes) {
+    struct graft graft = {.recorder = recorder,
+                          .thread = thread,
+                          .visits = tree_read(recorder, thread, end_ticks),
+                          .nodes = nodes,
+                          .root = recorder->profile.threads.items[row].root};
+    graft.placed = zeroed(graft.visits.count, sizeof *graft.placed);
+    graft.reads = zeroed(graft.visits.count, sizeof *graft.reads);
+    find_used(&graft);
+    for (uint32_t i = 0; i < graft.visits.count; i++) {
+        struct visit *visit = &graft.visits.items[i];
+        if (i == 0) {
+            graft.placed[i] = recorder->options.only.count ? NONE : graft.root;
+        } else if (graft.placed[i] != NONE) {
+            follow_path(&graft, visit->parent);
+            graft.placed[i] = place(&graft, visit);
+        }
+        if (graft.placed[i] == NONE)
+            continue;
+        VEC_PUSH(graft.path, i);
+        ++*times_on_path(&graft, recorder->profile.nodes.items[graft.placed[i]].function);
+        add_figures(&graft, i);
+        if (recorder->settings.timed)
+            add_slowest(&graft, i, row);
+    }
+    if (recorder->settings.ticks) {
+        struct node *root = &recorder->profile.nodes.items[graft.root];
+        root->self += tree_runtime_ticks(recorder, thread);
+        root->overhead += tree_runtime_ticks(recorder, thread);
+    }
+    free(graft.placed);
+    free(graft.reads);
+    VEC_FREE(graft.visits);
+    VEC_FREE(graft.path);
+    map_free(&graft.on_path);
+    map_free(&graft.selected);
+}

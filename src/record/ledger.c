@@ -1,0 +1,199 @@
+#include "record/ledger.h"
+
+#include <string.h>
+
+enum {
+    LONGEST_GAP = 100 * MILLISECOND, // one sample stands for no more running than this
+    LONGEST_NEGLECT = SECOND,        // a waiting thread that stays in place is asked this often
+};
+
+static uint32_t node_number(const struct recorder *recorder, const struct watched_thread *thread,
+                            const struct arena_node *node) {
+    uint64_t nodes = PEEK(recorder->arena->processes[thread->process->slot].address) +
+                     offsetof(struct arena, nodes);
+    uint64_t number = ((uintptr_t)node - nodes) / sizeof *node;
+    return number < arena_node_count(&recorder->settings) ? (uint32_t)number : 0;
+}
+
+// The frames in use come first in a segment, and a leaf's is the last of them.
+struct position thread_position(const struct recorder *recorder,
+                                const struct watched_thread *thread) {
+    const struct arena_thread *shared = &recorder->arena->threads[thread->slot];
+    const struct frame *floor =
+        &recorder->arena->segments[PEEK(shared->segment) % ARENA_SEGMENTS].floor;
+    struct position position = {.in_probe = PEEK(shared->in_runtime)};
+    const struct frame *top = floor, *frame = floor + 1;
+    for (int64_t sp; frame <= floor + SEGMENT_FRAMES + 1 && (sp = PEEK(frame->sp)) != FRAME_UNUSED;
+         frame++) {
+        if (sp > FRAME_IN_PROBE)
+            top = frame;
+        position.in_probe |= sp == FRAME_IN_PROBE && PEEK(frame[1].sp) <= FRAME_IN_PROBE;
+    }
+    position.node = node_number(recorder, thread, PEEK(top->node));
+    position.calls = PEEK(recorder->arena->nodes[position.node].calls);
+    return position;
+}
+
+static struct charge *charge_for(struct ledger *ledger, uint32_t node) {
+    uint32_t *index = map_at(&ledger->charge_of, node, 0);
+    if (*index == NONE)
+        *index = (uint32_t)VEC_PUSH(ledger->charges, (struct charge){.node = node});
+    return &ledger->charges.items[*index];
+}
+
+// Pays up to `most` of what is owed. Node 0 means that nobody saw where the time went.
+static void pay(const struct recorder *recorder, struct ledger *ledger, int64_t *owed, int64_t most,
+                struct position position, enum os_state state) {
+    int64_t ns = *owed < most ? *owed : most;
+    if (ns <= 0)
+        return;
+    *owed -= ns;
+    if (!recorder->on)
+        return;
+    ledger->os_ns[state] += (uint64_t)ns;
+    if (!position.node) {
+        ledger->unobserved_ns += (uint64_t)ns;
+        return;
+    }
+    struct charge *charge = charge_for(ledger, position.node);
+    *(position.in_probe ? &charge->overhead : &charge->ns[state]) += (uint64_t)ns;
+}
+
+static void pay_queue(const struct recorder *recorder, struct ledger *ledger,
+                      struct position position) {
+    pay(recorder, ledger, &ledger->owed_off, ledger->owed_queue, position, OS_RUNNABLE);
+    ledger->owed_queue = 0;
+}
+
+static bool is_waiting(const struct ledger *ledger) {
+    return ledger->state > OS_RUNNABLE;
+}
+
+static bool has_stayed(const struct ledger *ledger, struct position position) {
+    return is_waiting(ledger) && position.node == ledger->position.node &&
+           position.calls == ledger->position.calls &&
+           position.in_probe == ledger->position.in_probe;
+}
+
+// Brings what is owed up to `now`. Without the kernel's totals, the last state is taken to have
+// held.
+static void accrue(const struct recorder *recorder, struct ledger *ledger,
+                   const struct task_times *times, uint64_t now) {
+    int64_t elapsed = (int64_t)excess(now, ledger->at_ns), ran = is_waiting(ledger) ? 0 : elapsed;
+    int64_t counted = ran;
+    if (times) {
+        ran = (int64_t)(times->run_ns - ledger->times.run_ns);
+        counted = recorder->options.clock == PROFILE_USER
+                      ? (int64_t)(times->user_ns - ledger->times.user_ns)
+                      : ran;
+        // With no turn but the one after the last sample, it never blocked: the rest was stolen.
+        bool never_blocked = !is_waiting(ledger) && times->turns - ledger->times.turns <= 1;
+        ledger->owed_queue += never_blocked && ran * 2 > elapsed
+                                  ? elapsed - ran
+                                  : (int64_t)(times->queue_ns - ledger->times.queue_ns);
+        ledger->times = *times;
+    }
+    ledger->owed_cpu += counted;
+    ledger->owed_off += elapsed - ran;
+    if (is_waiting(ledger))
+        pay(recorder, ledger, &ledger->owed_off,
+            (int64_t)excess(ledger->still_at_ns, ledger->at_ns), ledger->position, ledger->state);
+    ledger->at_ns = now;
+}
+
+static void charge_running(const struct recorder *recorder, struct ledger *ledger,
+                           struct position position) {
+    int64_t longest =
+        LONGEST_GAP + (recorder->options.rate ? 4LL * SECOND / (int64_t)recorder->options.rate : 0);
+    pay(recorder, ledger, &ledger->owed_cpu, longest, position, OS_RUNNING);
+    pay(recorder, ledger, &ledger->owed_cpu, INT64_MAX, (struct position){0}, OS_RUNNING);
+    pay_queue(recorder, ledger, position);
+    if (position.in_probe || !position.node || !recorder->on)
+        return;
+    ledger->last_cpu_node = position.node;
+    ledger->samples++;
+    charge_for(ledger, position.node)->samples++;
+}
+
+static void charge_waiting(const struct recorder *recorder, struct ledger *ledger,
+                           struct position position) {
+    pay_queue(recorder, ledger, position);
+    pay(recorder, ledger, &ledger->owed_off, INT64_MAX, position, ledger->state);
+}
+
+int ledger_open(const struct recorder *recorder, struct watched_thread *thread) {
+    struct ledger *ledger = &thread->ledger;
+    struct task_status status = {0};
+    struct task_times times = {0};
+    task_read_status(&thread->task, &status);
+    task_read_times(&thread->task, &times);
+    uint64_t now = now_ns(),
+             start = recorder->clock.ns + clock_since_start(&recorder->clock, thread->start_ticks);
+    ledger->at_ns = start < now ? start : now;
+    // The kernel counts from a thread's birth, which is earlier where it came through exec or
+    // attach.
+    uint64_t age = now - ledger->at_ns;
+    ledger->times.run_ns = excess(times.run_ns, age);
+    ledger->times.queue_ns = excess(times.queue_ns, excess(age, times.run_ns));
+    ledger->times.user_ns = excess(status.user_ns, age);
+    return status.cpu;
+}
+
+int ledger_sample(const struct recorder *recorder, struct watched_thread *thread, uint64_t now) {
+    struct ledger *ledger = &thread->ledger;
+    struct position position = thread_position(recorder, thread);
+    bool stayed = has_stayed(ledger, position);
+    if (stayed && now < ledger->due_ns) {
+        ledger->still_at_ns = now;
+        return -1;
+    }
+    struct task_times times = ledger->times;
+    bool timed = task_read_times(&thread->task, &times);
+    stayed &= timed && times.run_ns == ledger->times.run_ns;
+    struct task_status status = {.state = 'S'};
+    if (!stayed &&
+        (!task_read_status(&thread->task, &status) || status.state == 'Z' || status.state == 'X')) {
+        thread->ended = true;
+        return -1;
+    }
+    if (!stayed)
+        times.user_ns = status.user_ns;
+    uint64_t interval = excess(now, ledger->at_ns);
+    accrue(recorder, ledger, timed ? &times : NULL, now);
+    if (!stayed)
+        ledger->state = status.state == 'R' ? OS_RUNNING : task_wait(&thread->task, status.state);
+    // A thread on another CPU may have moved on since its position was read.
+    ledger->position = position = is_waiting(ledger) ? thread_position(recorder, thread) : position;
+    ledger->still_at_ns = now;
+    ledger->due_ns = now + (stayed && interval < LONGEST_NEGLECT / 2 ? 2 * interval
+                            : stayed                                 ? LONGEST_NEGLECT
+                                                                     : 0);
+    (is_waiting(ledger) ? charge_waiting : charge_running)(recorder, ledger, position);
+    return is_waiting(ledger) ? -1 : status.cpu;
+}
+
+void ledger_settle(const struct recorder *recorder, struct watched_thread *thread, uint64_t end) {
+    struct ledger *ledger = &thread->ledger;
+    struct task_times times = ledger->times;
+    if (has_stayed(ledger, thread_position(recorder, thread)))
+        ledger->still_at_ns = end;
+    bool timed = end > ledger->at_ns && task_read_times(&thread->task, &times);
+    // A process that has ended went on running while the kernel took it apart.
+    if (timed && times.run_ns - ledger->times.run_ns > end - ledger->at_ns)
+        times.run_ns = ledger->times.run_ns + (end - ledger->at_ns);
+    pay(recorder, ledger, &ledger->owed_cpu, LONGEST_GAP,
+        (struct position){.node = ledger->last_cpu_node}, OS_RUNNING);
+    accrue(recorder, ledger, timed ? &times : NULL, end > ledger->at_ns ? end : ledger->at_ns);
+    pay(recorder, ledger, &ledger->owed_cpu, INT64_MAX, (struct position){0}, OS_RUNNING);
+    pay_queue(recorder, ledger, (struct position){0});
+    pay(recorder, ledger, &ledger->owed_off, INT64_MAX, (struct position){0},
+        is_waiting(ledger) ? ledger->state : OS_OTHER);
+}
+
+void ledger_clear(struct ledger *ledger) {
+    VEC_FREE(ledger->charges);
+    map_free(&ledger->charge_of);
+    memset(ledger->os_ns, 0, sizeof ledger->os_ns);
+    ledger->unobserved_ns = ledger->samples = 0;
+    ledger->last_cpu_node = 0;
+}

@@ -1,0 +1,34 @@
+// Finds the files that another process has loaded, whatever its root and its working folder.
+#ifndef TARE_RECORD_MAPPINGS_H
+#define TARE_RECORD_MAPPINGS_H
+
+#include "format/vec.h"
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct mapping {
+    uint64_t start, end, offset, inode;
+    bool executable;
+    char *path; // empty for anonymous memory
+};
+
+typedef VEC(struct mapping) mappings_t;
+
+mappings_t mappings_read(uint32_t pid);
+void mappings_free(mappings_t *mappings);
+
+// Opens a path as the process would, relative to one of its descriptors or AT_FDCWD.
+int open_as(uint32_t pid, int folder, const char *path);
+
+struct module_file {
+    int descriptor;
+    const char *name;    // as the loader has it
+    char path[PATH_MAX]; // with links followed
+};
+
+// An empty name means the program. `address` lies in the module.
+bool module_file_open(struct module_file *file, uint32_t pid, const char *name, uint64_t address);
+
+#endif

@@ -1,0 +1,25 @@
+// What a user asked to have recorded.
+#ifndef TARE_RECORD_OPTIONS_H
+#define TARE_RECORD_OPTIONS_H
+
+#include "format/model.h"
+#include "plan/planner.h"
+
+enum { DEFAULT_MAX_NODES = 2000000 };
+
+// Where start-up ends. A program can always say that it is ready.
+enum boot_end { NOT_BOOT, UNTIL_EXIT, UNTIL_READY, UNTIL_LISTEN, UNTIL_FUNCTION };
+
+struct record_options {
+    const char *output;
+    enum profile_clock clock;
+    uint64_t rate; // samples a second, or 0 to start fast and slow down
+    uint64_t max_nodes;
+    bool full_recursion, paused;
+    bool quiet; // no summary will be printed
+    struct globs modules, excluded, timed, only;
+    enum boot_end boot;
+    const char *until; // as typed
+};
+
+#endif

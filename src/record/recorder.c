@@ -1,0 +1,118 @@
+#include "record/recorder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+// Beside the tool where it was built, or under lib/ where it was installed.
+static bool find_runtime(char *found, struct error *error) {
+    static const char *const places[] = {"", "/../lib/tare"};
+    char tool[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", tool, sizeof tool - 1) < 0)
+        return fail(error, "cannot read /proc/self/exe: %s; tare needs /proc to be mounted",
+                    strerror(errno));
+    const char *folder = dirname(tool);
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        char *path = text_of("%s%s/libtare-runtime.so", folder, places[i]);
+        bool exists = realpath(path, found);
+        free(path);
+        if (exists)
+            return true;
+    }
+    return fail(error, "cannot find libtare-runtime.so in %s or ../lib/tare; install tare again",
+                folder);
+}
+
+static void choose_settings(struct recorder *recorder) {
+    const struct record_options *options = &recorder->options;
+    struct arena_settings *settings = &recorder->settings;
+    settings->max_nodes = (uint32_t)options->max_nodes;
+    settings->ticks = options->clock == PROFILE_TICKS;
+    settings->full_recursion = options->full_recursion;
+    settings->timed = options->timed.count || options->boot;
+    settings->until_listen = options->boot == UNTIL_LISTEN;
+    if (settings->ticks)
+        settings->read_cost = clock_read_cost();
+    if (settings->timed) {
+        clock_update(&recorder->clock);
+        settings->ns_per_tick = clock_to_ns(&recorder->clock, 1ULL << 32);
+    }
+}
+
+static bool create_arena(struct recorder *recorder, struct error *error) {
+    size_t size = recorder->arena_end = arena_size(&recorder->settings);
+    int file = recorder->arena_file = memfd_create("tare", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    sighandler_t too_large = signal(SIGXFSZ, SIG_IGN);
+    bool made = file >= 0 && ftruncate(file, (off_t)size) == 0;
+    signal(SIGXFSZ, too_large);
+    void *arena =
+        made ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, file, 0)
+             : MAP_FAILED;
+    if (arena == MAP_FAILED)
+        return fail(error,
+                    "there is no room for the recording's %zu MB of address space (%s); raise "
+                    "ulimit -v and -f",
+                    size >> 20, strerror(errno));
+    fchmod(file, S_IRUSR | S_IWUSR);
+    fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK); // or the recorder could be made to fault
+    recorder->arena = arena;
+    recorder->arena->settings = recorder->settings;
+    recorder->arena->stopped = !recorder->on;
+    return true;
+}
+
+struct recorder *recorder_create(const struct record_options *options, const char *command,
+                                 struct error *error) {
+    struct recorder *recorder = zeroed(1, sizeof *recorder);
+    struct profile *profile = &recorder->profile;
+    struct timespec started;
+    clock_gettime(CLOCK_REALTIME, &started);
+    recorder->options = *options;
+    recorder->clock = clock_start();
+    recorder->on = !options->paused;
+    recorder->on_since_ns = recorder->clock.ns;
+    recorder->next_function = 1;
+    recorder->arena_file = -1;
+    recorder->modules_matched = zeroed(options->modules.count, sizeof(bool));
+    profile->command = profile_text(profile, command);
+    profile->clock = options->clock;
+    profile->ticks_per_second = SECOND;
+    profile->started_unix_ns = (uint64_t)started.tv_sec * SECOND + (uint64_t)started.tv_nsec;
+    choose_settings(recorder);
+    if (find_runtime(recorder->settings.runtime_path, error)) {
+        create_arena(recorder, error);
+        return recorder;
+    }
+    recorder_destroy(recorder);
+    return NULL;
+}
+
+void recorder_destroy(struct recorder *recorder) {
+    if (recorder->arena)
+        munmap(recorder->arena, arena_size(&recorder->settings));
+    if (recorder->arena_file >= 0)
+        close(recorder->arena_file);
+    profile_free(&recorder->profile);
+    free(recorder->modules_matched);
+    free(recorder);
+}
+
+void recorder_lock(struct recorder *recorder) {
+    pthread_rwlock_wrlock(&recorder->lock);
+}
+
+void recorder_unlock(struct recorder *recorder) {
+    pthread_rwlock_unlock(&recorder->lock);
+}
+
+void recorder_wake(const struct recorder *recorder) {
+    eventfd_write(recorder->wake_main, 1);
+}

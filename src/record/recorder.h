@@ -1,0 +1,175 @@
+// The recorder: a process of its own, which plans for the profiled ones, samples them, and writes
+// the file. It outlives the command that started it if they do.
+//
+// Its threads are the main one, one that answers mail, and a sampler for each CPU in use. Samplers
+// hold `lock` for reading, and change only their own threads; everybody else holds it for writing.
+#ifndef TARE_RECORD_RECORDER_H
+#define TARE_RECORD_RECORDER_H
+
+#include "format/arena.h"
+#include "format/error.h"
+#include "record/clock.h"
+#include "record/options.h"
+#include "record/task.h"
+
+#include <pthread.h>
+
+// The program may change the arena at any time, so each value is read once.
+#define PEEK(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define POKE(place, value) __atomic_store_n(&(place), (value), __ATOMIC_RELEASE)
+
+// A file with a plan. Its functions have the numbers from `first` on, in every process.
+struct planned {
+    const struct plan *plan;
+    const char *path;
+    uint64_t device, inode, changed_ns;
+    uint32_t first;
+    uint32_t module;     // in the profile
+    uint32_t *functions; // each one's index in the profile, plus one
+    bool refused;
+};
+
+// One run of one program, from exec on. Forked children share it.
+struct program {
+    const char *name, *command;
+    uint32_t pid, parent_pid, first_tid;
+    uint32_t module;                             // in the profile
+    uint64_t exec_ticks, start_ticks, end_ticks; // of its first process
+    uint64_t cost;                               // to its first thread, by then
+};
+
+// What the samples have given one node, in nanoseconds.
+struct charge {
+    uint32_t node;
+    uint64_t samples, overhead;
+    uint64_t ns[OS_STATES];
+};
+
+// Where a thread is. `calls` tells a second stay in a node from the first.
+struct position {
+    uint32_t node;
+    bool in_probe;
+    uint64_t calls;
+};
+
+// The kernel's totals say how long a thread ran and waited; samples say where. Time of each kind is
+// owed until a sample of that kind takes it.
+struct ledger {
+    uint64_t at_ns;
+    struct task_times times;
+    int64_t owed_cpu, owed_off, owed_queue;
+    struct position position;
+    enum os_state state;
+    uint32_t last_cpu_node;
+    uint64_t still_at_ns, due_ns; // while it waits: last seen in place, and next to be asked about
+
+    VEC(struct charge) charges;
+    struct map charge_of;
+    uint64_t os_ns[OS_STATES], unobserved_ns, samples;
+};
+
+struct watched_thread {
+    uint32_t slot, tid;
+    struct watched_process *process;
+    struct task task;
+    bool ended;
+    int cpu; // whose sampler looks after it
+    uint64_t start_ticks;
+    uint64_t runtime_mark; // see struct mark
+    struct ledger ledger;
+};
+
+struct watched_process {
+    uint32_t slot, pid, parent_pid, program;
+    uint32_t row; // in the profile, or NONE
+    uint64_t start_ticks;
+    void *meters;
+    bool forked;
+};
+
+// While recording is on, what to subtract from the arena's figures; while it is off, the figures.
+// Switching either way replaces a mark by the figure minus the mark.
+struct mark {
+    uint64_t calls, ticks;
+};
+
+// Finished threads of one type in one program, once there are too many for a row each.
+struct summed_row {
+    uint32_t thread;
+    struct map nodes;
+};
+
+// A pid that the recording waits for.
+struct awaited {
+    uint32_t pid;
+    int descriptor;  // readable once it ends, or -1
+    bool unfollowed; // it now runs something that is not recorded
+};
+
+struct recorder {
+    struct record_options options;
+    struct arena_settings settings;
+    struct arena *arena;
+    int arena_file;
+    uint64_t arena_end; // meter regions follow the arena in its file
+    int front;          // a socket to the command that started it
+    int wake_main;
+    struct clock clock;
+
+    pthread_rwlock_t lock;
+    struct profile profile; // what has ended
+    bool on, begun, finished;
+    uint64_t on_since_ns, recorded_ns;
+    uint64_t end_ns; // once it is known
+    uint64_t ready_ticks;
+    uint32_t root_pid, changes_seen;
+    pid_t saver; // the last child that saved to the file
+    struct error failure;
+
+    VEC(struct planned) plans;
+    uint32_t next_function;
+    bool *modules_matched;
+    VEC(struct program) programs;
+    VEC(struct load {
+        uint32_t pid;
+        uint32_t module;
+        uint64_t ticks;
+    })
+    loads; // during start-up
+    VEC(struct awaited) awaited;
+    struct watched_process *processes[ARENA_PROCESSES];
+    uint32_t process_slots; // how many have been in use
+    struct watched_thread *slots[ARENA_THREADS];
+    VEC(struct watched_thread *) threads;
+    struct mark *marks; // for each node
+    bool marked;        // some of them are not zero
+    uint32_t own_rows;
+    VEC(struct summed_row) summed;
+    struct map summed_of;
+};
+
+#define EACH_PROCESS(process, recorder)                                                            \
+    for (struct watched_process **process = (recorder)->processes;                                 \
+         process < (recorder)->processes + (recorder)->process_slots; process++)                   \
+        if (*process)
+
+// Where there is no room for the arena, it is NULL and `error` says why. Otherwise the caller
+// forks, and the child calls recorder_main.
+struct recorder *recorder_create(const struct record_options *options, const char *command,
+                                 struct error *error);
+void recorder_destroy(struct recorder *recorder);
+_Noreturn void recorder_main(struct recorder *recorder, int front);
+
+void recorder_lock(struct recorder *recorder);
+void recorder_unlock(struct recorder *recorder);
+void recorder_wake(const struct recorder *recorder);
+
+static inline uint32_t at_most(uint32_t value, uint32_t limit) {
+    return value < limit ? value : limit;
+}
+
+static inline uint64_t excess(uint64_t value, uint64_t over) {
+    return value > over ? value - over : 0;
+}
+
+#endif

@@ -1,0 +1,270 @@
+#include "record/tracker.h"
+
+#include "format/meter_arena.h"
+#include "format/ticks.h"
+#include "record/harvest.h"
+#include "record/ledger.h"
+#include "record/sampler.h"
+#include "record/trees.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static struct awaited *awaited_of(const struct recorder *recorder, uint32_t pid) {
+    VEC_EACH (awaited, recorder->awaited)
+        if (awaited->pid == pid)
+            return awaited;
+    return NULL;
+}
+
+void track_pid(struct recorder *recorder, uint32_t pid, bool followed) {
+    struct awaited *awaited = awaited_of(recorder, pid);
+    if (awaited)
+        awaited->unfollowed = !followed;
+    else
+        VEC_PUSH(recorder->awaited,
+                 (struct awaited){pid, (int)syscall(SYS_pidfd_open, pid, 0), !followed});
+    recorder_wake(recorder);
+}
+
+bool track_is_alive(const struct recorder *recorder, uint32_t pid) {
+    return awaited_of(recorder, pid);
+}
+
+static uint32_t processes_used(const struct recorder *recorder) {
+    return at_most(PEEK(recorder->arena->process_pool.used), ARENA_PROCESSES);
+}
+
+size_t track_survivors(const struct recorder *recorder) {
+    size_t count = 0;
+    VEC_EACH (awaited, recorder->awaited)
+        count += !awaited->unfollowed;
+    return count;
+}
+
+static void watch_process(struct recorder *recorder, uint32_t slot) {
+    const struct arena_process *shared = &recorder->arena->processes[slot];
+    uint32_t pid = PEEK(shared->pid), program = PEEK(shared->image) - 1,
+             forked_from = PEEK(shared->forked_from);
+    if (!pid || pid > INT_MAX || program >= recorder->programs.count)
+        return;
+    struct watched_process *process = recorder->processes[slot] = zeroed(1, sizeof *process);
+    *process = (struct watched_process){
+        .slot = slot,
+        .pid = pid,
+        .program = program,
+        .row = NONE,
+        .forked = forked_from,
+        .parent_pid = forked_from ? forked_from : recorder->programs.items[program].parent_pid,
+        .start_ticks = PEEK(shared->start_ticks)};
+    if (!process->forked)
+        recorder->programs.items[program].start_ticks = process->start_ticks;
+    if (slot >= recorder->process_slots)
+        recorder->process_slots = slot + 1;
+    if (!awaited_of(recorder, pid))
+        track_pid(recorder, pid, true);
+}
+
+static void watch_thread(struct recorder *recorder, uint32_t slot, struct watched_process *process,
+                         bool running) {
+    const struct arena_thread *shared = &recorder->arena->threads[slot];
+    struct watched_thread *thread = recorder->slots[slot] = zeroed(1, sizeof *thread);
+    *thread = (struct watched_thread){.slot = slot,
+                                      .tid = PEEK(shared->tid),
+                                      .process = process,
+                                      .cpu = -1,
+                                      .task = {.stat = -1, .schedstat = -1},
+                                      .start_ticks = PEEK(shared->start_ticks)};
+    if (running)
+        thread->task = task_open(process->pid, thread->tid);
+    VEC_PUSH(recorder->threads, thread);
+    int cpu = ledger_open(recorder, thread);
+    if (running)
+        sampler_adopt(recorder, thread, cpu);
+}
+
+// Harvests and forgets the threads that have finished, and all those of `process`.
+static void end_threads(struct recorder *recorder, const struct watched_process *process,
+                        uint64_t end_ticks) {
+    size_t kept = 0;
+    VEC_EACH (each, recorder->threads) {
+        struct watched_thread *thread = *each;
+        uint32_t *owner = &recorder->arena->thread_owners[thread->slot];
+        bool finished = PEEK(*owner) == thread_owner(thread->process->slot, THREAD_FINISHED);
+        if (!finished && thread->process != process) {
+            recorder->threads.items[kept++] = thread;
+            continue;
+        }
+        harvest_thread(
+            recorder, thread,
+            finished ? PEEK(recorder->arena->threads[thread->slot].end_ticks) : end_ticks, true);
+        if (thread->process != process) {
+            tree_clear(recorder, thread);
+            POKE(*owner, thread_owner(thread->process->slot, THREAD_SPARE));
+        }
+        recorder->slots[thread->slot] = NULL;
+        task_close(&thread->task);
+        ledger_clear(&thread->ledger);
+        free(thread);
+    }
+    recorder->threads.count = kept;
+}
+
+void track_changes(struct recorder *recorder) {
+    struct arena *arena = recorder->arena;
+    POKE(recorder->changes_seen, PEEK(arena->changes));
+    if (recorder->finished)
+        return;
+    clock_update(&recorder->clock);
+    for (uint32_t slot = 1, used = processes_used(recorder); slot < used; slot++)
+        if (!recorder->processes[slot] && PEEK(arena->process_owners[slot]))
+            watch_process(recorder, slot);
+    for (uint32_t slot = 1, used = at_most(PEEK(arena->thread_pool.used), ARENA_THREADS);
+         slot < used; slot++) {
+        uint32_t owner = PEEK(arena->thread_owners[slot]), stage = owner % THREAD_STAGES;
+        struct watched_process *process =
+            recorder->processes[owner / THREAD_STAGES % ARENA_PROCESSES];
+        if (process && !recorder->slots[slot] &&
+            (stage == THREAD_RUNNING || stage == THREAD_FINISHED))
+            watch_thread(recorder, slot, process, stage == THREAD_RUNNING);
+    }
+    end_threads(recorder, NULL, 0);
+}
+
+static void release(struct pool *pool, uint32_t *owners, uint32_t size, uint32_t divisor,
+                    uint32_t process) {
+    for (uint32_t entry = at_most(PEEK(pool->used), size); entry-- > 1;) {
+        if (PEEK(owners[entry]) / divisor != process)
+            continue;
+        POKE(owners[entry], 0);
+        if (entry < PEEK(pool->hint))
+            POKE(pool->hint, entry);
+    }
+}
+
+static void release_process(struct recorder *recorder, struct watched_process *process) {
+    struct arena *arena = recorder->arena;
+    uint32_t slot = process->slot, chunks = arena_node_count(&recorder->settings) / CHUNK_NODES;
+    marks_forget(recorder, slot);
+    release(&arena->chunk_pool, arena->chunk_owners, chunks, 1, slot);
+    release(&arena->segment_pool, arena->segment_owners, ARENA_SEGMENTS, 1, slot);
+    release(&arena->thread_pool, arena->thread_owners, ARENA_THREADS, THREAD_STAGES, slot);
+    __atomic_fetch_sub(&arena->nodes_used, PEEK(arena->processes[slot].nodes), __ATOMIC_SEQ_CST);
+    POKE(arena->processes[slot].pid, 0);
+    POKE(arena->process_owners[slot], 0);
+    if (slot < PEEK(arena->process_pool.hint))
+        POKE(arena->process_pool.hint, slot);
+    for (struct mailbox *box = arena->mailboxes; box < arena->mailboxes + ARENA_MAILBOXES; box++)
+        if (PEEK(box->pid) == process->pid && !awaited_of(recorder, process->pid))
+            POKE(box->stage, MAIL_FREE); // it was killed while it held one
+    if (process->meters) {
+        madvise(process->meters, METER_ARENA_SIZE, MADV_REMOVE);
+        munmap(process->meters, METER_ARENA_SIZE);
+    }
+    recorder->processes[slot] = NULL;
+    free(process);
+}
+
+static void end_process(struct recorder *recorder, struct watched_process *process) {
+    uint64_t end = PEEK(recorder->arena->processes[process->slot].exit_ticks), now = ticks_now();
+    if (end < process->start_ticks || end > now)
+        end = now;
+    end_threads(recorder, process, end);
+    harvest_process(recorder, process, end);
+    release_process(recorder, process);
+}
+
+static uint64_t end_processes_of(struct recorder *recorder, uint32_t pid) {
+    uint64_t end = 0;
+    track_changes(recorder);
+    EACH_PROCESS (process, recorder) {
+        if ((*process)->pid == pid) {
+            end = PEEK(recorder->arena->processes[(*process)->slot].exit_ticks);
+            end_process(recorder, *process);
+        }
+    }
+    return end;
+}
+
+uint32_t track_program(struct recorder *recorder, uint32_t pid) {
+    struct program program = {
+        .pid = pid, .module = NONE, .exec_ticks = end_processes_of(recorder, pid)};
+    if (!recorder->programs.count)
+        program.exec_ticks = PEEK(recorder->arena->launch_ticks);
+    struct task task = task_open(pid, pid);
+    struct task_status status = {0};
+    task_read_status(&task, &status);
+    task_close(&task);
+    char *command = task_command(pid);
+    program.parent_pid = status.parent_pid;
+    program.name = profile_text(&recorder->profile, task.name);
+    program.command = profile_text(&recorder->profile, command);
+    free(command);
+    track_pid(recorder, pid, true);
+    return (uint32_t)VEC_PUSH(recorder->programs, program) + 1;
+}
+
+static bool has_died(const struct awaited *awaited) {
+    if (awaited->descriptor >= 0)
+        return poll(&(struct pollfd){awaited->descriptor, POLLIN, 0}, 1, 0) > 0;
+    struct task task = task_open(awaited->pid, awaited->pid);
+    struct task_status status;
+    bool died = !task_read_status(&task, &status) || status.state == 'Z';
+    task_close(&task);
+    return died;
+}
+
+void track_deaths(struct recorder *recorder) {
+    for (size_t i = 0; i < recorder->awaited.count;) {
+        struct awaited awaited = recorder->awaited.items[i];
+        if (!has_died(&awaited)) {
+            i++;
+            continue;
+        }
+        track_changes(recorder); // or its last children would be missed, and itself awaited anew
+        recorder->awaited.items[i] = recorder->awaited.items[--recorder->awaited.count];
+        if (awaited.descriptor >= 0)
+            close(awaited.descriptor);
+        if (!recorder->finished)
+            end_processes_of(recorder, awaited.pid);
+    }
+}
+
+void track_harvest_all(struct recorder *recorder) {
+    uint64_t now = recorder->ready_ticks ? recorder->ready_ticks : ticks_now();
+    VEC_EACH (thread, recorder->threads) {
+        const struct arena_process *shared = &recorder->arena->processes[(*thread)->process->slot];
+        harvest_thread(recorder, *thread, PEEK(shared->in_exec) ? PEEK(shared->exit_ticks) : now,
+                       false);
+    }
+    EACH_PROCESS (process, recorder)
+        harvest_process(recorder, *process, now);
+}
+
+uint64_t track_meters(struct recorder *recorder, uint32_t slot) {
+    struct watched_process *process = recorder->processes[slot % ARENA_PROCESSES];
+    if (!process)
+        return 0;
+    if (process->meters) // a second copy of libtare in one process
+        return 0;
+    uint64_t offset = recorder->arena_end;
+    if (ftruncate(recorder->arena_file, (off_t)(offset + METER_ARENA_SIZE)) != 0)
+        return 0;
+    void *region = mmap(NULL, METER_ARENA_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
+                        recorder->arena_file, (off_t)offset);
+    if (region == MAP_FAILED)
+        return 0;
+    if (!recorder->on)
+        meters_control(region, METER_STOP);
+    recorder->arena_end += METER_ARENA_SIZE;
+    process->meters = region;
+    return offset;
+}

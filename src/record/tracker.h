@@ -1,0 +1,30 @@
+// Follows processes and threads from their start to their end, and frees what they leave.
+// All of it needs the recorder's lock.
+#ifndef TARE_RECORD_TRACKER_H
+#define TARE_RECORD_TRACKER_H
+
+#include "record/recorder.h"
+
+// Looks through the arena for what has begun or finished.
+void track_changes(struct recorder *recorder);
+
+// A program has started, perhaps in place of another. Returns its number, from 1.
+uint32_t track_program(struct recorder *recorder, uint32_t pid);
+
+// The recording goes on while this pid lives, unless it runs something that is not followed.
+void track_pid(struct recorder *recorder, uint32_t pid, bool followed);
+
+// Ends the processes whose pids have gone.
+void track_deaths(struct recorder *recorder);
+
+// How many followed processes are left.
+size_t track_survivors(const struct recorder *recorder);
+bool track_is_alive(const struct recorder *recorder, uint32_t pid);
+
+// Moves all that is still running into the profile, and leaves the arena as it is.
+void track_harvest_all(struct recorder *recorder);
+
+// A fresh region for a process's meters, as an offset in the arena's file; or 0.
+uint64_t track_meters(struct recorder *recorder, uint32_t slot);
+
+#endif
