@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, build, build_text, report, run, tare
+from harness import BUILD, ROOT, build, build_text, calls, record, report, run, tare
 
 STATIC = BUILD / "libtare.a"
 SHARED = [BUILD / "libtare.so", f"-Wl,-rpath,{BUILD}"]
@@ -116,14 +116,43 @@ def test_each_way_of_linking_records(flags):
 
 
 @pytest.mark.parametrize("flags", LINKINGS.values(), ids=LINKINGS)
-def test_each_way_of_linking_finds_the_runtime(flags):
-    runtime = build_text("""
-        #include <stdio.h>
-        void *tare_runtime_meters(void) { puts("region"); return NULL; }
-        void tare_runtime_event(int event) { printf("event %d\\n", event); }
-        """, "-shared", "-fPIC", name="runtime.c")
-    result = run(build_text(EVERYTHING, *flags), env={"LD_PRELOAD": runtime})
-    assert result.stdout == "region\nevent 0\n"
+def test_each_way_of_linking_gives_tare_run_one_profile(flags):
+    record(build_text(EVERYTHING, *flags), env=os.environ | {"TARE_OUTPUT": "own"})
+    profile = report()
+    assert profile["counters"] == {"one": 1, "two": 1, "alone": 1} and not Path("own").exists()
+    assert [(thread["type"], thread["id"]) for thread in profile["threads"]] == [("main", 1)]
+    assert calls()["main"] == 1 and not {"tare_count", "lane_enter"} & set(calls())
+
+
+def test_tare_run_sums_children_and_outlives_a_kill():
+    record(build_text("""
+        #include <signal.h>
+        #include <sys/wait.h>
+        #include <tare.h>
+        #include <unistd.h>
+        int main(void) {
+            TARE_PHASE("open");
+            TARE_COUNT("n", 1);
+            if (!fork()) { TARE_COUNT("n", 20); _exit(0); }
+            wait(NULL);
+            usleep(20000);
+            TARE_COUNT("n", 300);
+            raise(SIGKILL);
+        }""", STATIC), status=None)
+    profile = report()
+    [scope] = profile["scopes"]
+    assert profile["counters"] == {"n": 321} and scope["calls"] == 2
+    assert 20e6 <= scope["max_ns"] <= profile["wall_ns"]
+
+
+def test_the_probes_follow_tare_profile():
+    record(build_text("""
+        #include <tare.h>
+        __attribute__((noipa)) static void step(void) { TARE_COUNT("steps", 1); }
+        static void steps(void *count) { for (long i = 0; i < (long)count; i++) step(); }
+        int main(void) { steps((void *)1); tare_profile(steps, (void *)20); steps((void *)300); }
+        """, STATIC))
+    assert calls()["step"] == report()["counters"]["steps"] == 20
 
 
 def test_a_program_that_does_not_record_leaves_nothing():
