@@ -15,7 +15,7 @@ COMMANDS: dict[str, Command] = {
 
 def peak_megabytes(command: Command) -> float:
     with subprocess.Popen(words(command), stdout=subprocess.DEVNULL) as process:
-        return os.wait4(process.pid, 0)[2].ru_maxrss / 1024
+        return int(os.wait4(process.pid, 0)[2].ru_maxrss) / 1024
 
 
 def main() -> None:

@@ -119,7 +119,8 @@ def test_filters_mean_the_same_in_every_command(flags, expected):
 
 @pytest.mark.parametrize("flag, offered", [
     ("--focus=prase", "'parse'"), ("--callers=push", "push_back"), ("--callees=Store", "'store'"),
-    ("--module=libstore", "'libstore.so.1'"), ("--thread=x", "'flusher'"), ("--process=7", "'shop'")])
+    ("--module=libstore", "'libstore.so.1'"), ("--thread=x", "'flusher'"),
+    ("--process=7", "'shop'")])
 def test_a_pattern_that_matches_nothing_gets_the_nearest_names(flag, offered):
     assert offered in refusal("report", flag, shop().save())
 

@@ -22,6 +22,15 @@ uint32_t *map_at(struct map *map, uint64_t first, uint64_t second);
 // For keys that are strings.
 uint64_t text_hash(const char *text);
 
+// The row of a VEC that a slot from map_at names. A new key's row starts as the last argument.
+#define ROW_AT(slot, vec, ...)                                                                     \
+    ({                                                                                             \
+        uint32_t *slot_ = (slot);                                                                  \
+        if (*slot_ >= (vec).count)                                                                 \
+            *slot_ = (uint32_t)VEC_PUSH(vec, __VA_ARGS__);                                         \
+        &(vec).items[*slot_];                                                                      \
+    })
+
 void map_free(struct map *map);
 
 #endif

@@ -72,10 +72,8 @@ static void add_side(struct pairing *pairing, enum side side) {
         const struct function_figures *function = &diff->analysis[side]->functions[i];
         if (!function->listed)
             continue;
-        uint32_t *slot = change_slot(pairing, side, i);
-        if (*slot == NONE)
-            *slot = (uint32_t)VEC_PUSH(diff->changes, (struct change){.function = {NONE, NONE}});
-        struct change *change = &diff->changes.items[*slot];
+        struct change *change = ROW_AT(change_slot(pairing, side, i), diff->changes,
+                                       (struct change){.function = {NONE, NONE}});
         if (change->function[side] == NONE)
             change->function[side] = i;
         cost_add_self(&change->cost[side], &function->cost);

@@ -9,10 +9,10 @@
 
 // The 99.5th percentile of Student's t: exact for a few degrees of freedom, then by its series.
 static double critical_t(size_t freedom) {
-    static const double few[] = {63.657, 9.925, 5.841, 4.604, 4.032, 3.707, 3.499};
+    static const double few[] = {INFINITY, 63.657, 9.925, 5.841, 4.604, 4.032, 3.707, 3.499};
     double n = (double)freedom;
-    return freedom <= COUNT_OF(few) ? few[freedom - 1]
-                                    : 2.5758 + (4.9165 + (8.8348 + 12.144 / n) / n) / n;
+    return freedom < COUNT_OF(few) ? few[freedom]
+                                   : 2.5758 + (4.9165 + (8.8348 + 12.144 / n) / n) / n;
 }
 
 static int ascending(const void *left, const void *right) {

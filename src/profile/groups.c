@@ -160,13 +160,9 @@ waits_t waits_of(const struct analysis *analysis) {
     waits_t waits = {0};
     struct map index = {0};
     VEC_EACH (wait, analysis->profile->waits) {
-        uint32_t node = analysis->parts[wait->node].node;
-        if (node == NONE || !wait->ns)
-            continue;
-        uint32_t *sum = map_at(&index, node, wait->state);
-        if (*sum == NONE)
-            *sum = (uint32_t)VEC_PUSH(waits, (struct wait){node, wait->state, 0});
-        waits.items[*sum].ns += wait->ns;
+        struct wait blank = {analysis->parts[wait->node].node, wait->state, 0};
+        if (blank.node != NONE && wait->ns)
+            ROW_AT(map_at(&index, blank.node, blank.state), waits, blank)->ns += wait->ns;
     }
     map_free(&index);
     VEC_SORT(waits, compare_waits);

@@ -10,10 +10,8 @@ static uint64_t mixed(uint64_t hash, uint64_t more) {
 }
 
 static void subtract(struct interval *interval, uint64_t owner, uint64_t field, uint64_t *value) {
-    uint32_t *index = map_at(&interval->index, owner, field);
-    if (*index == NONE)
-        *index = (uint32_t)VEC_PUSH(interval->earlier, 0);
-    uint64_t *earlier = &interval->earlier.items[*index], now = *value;
+    uint64_t *earlier = ROW_AT(map_at(&interval->index, owner, field), interval->earlier, 0);
+    uint64_t now = *value;
     *value -= MIN(now, *earlier);
     *earlier = now;
 }

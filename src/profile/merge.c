@@ -20,15 +20,6 @@ struct addition {
     uint32_t *modules, *functions, *threads, *nodes;
 };
 
-// The row of a VEC that a map's slot names, which starts as the last argument.
-#define ROW_AT(slot, vec, ...)                                                                     \
-    ({                                                                                             \
-        uint32_t *slot_ = (slot);                                                                  \
-        if (*slot_ == NONE)                                                                        \
-            *slot_ = (uint32_t)VEC_PUSH(vec, __VA_ARGS__);                                         \
-        &(vec).items[*slot_];                                                                      \
-    })
-
 static uint64_t pair(uint32_t high, uint32_t low) {
     return (uint64_t)high << 32 | low;
 }

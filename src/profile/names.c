@@ -34,7 +34,7 @@ static size_t operator_length(const char *text) {
 
 // Past the bracket that closes the one at the start.
 static const char *skip_brackets(const char *text) {
-    char open = *text, close = open == '<' ? '>' : open == '(' ? ')' : ']';
+    char open = *text, close = strchr("<>()[]", open)[1];
     size_t depth = 0;
     do {
         bool arrow = *text == '>' && text[-1] == '-';
