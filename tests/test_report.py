@@ -136,14 +136,14 @@ def test_sorting_limits_and_groups():
 
 def test_trees():
     shown = text(shop().save(), "--tree")
-    assert re.search(r"≥1,000 +├ parse\n.*50,000 +│ └ std::vector<…>::push_back\n", shown)
+    assert re.search(r"≥1,000 +├ parse\n.*50,000 +│ ↳ std::vector<…>::push_back\n", shown)
     assert "1 path below 1%" in shown
     assert "parse" not in text("--tree", "--depth=2")
     nodes = {node["id"]: node for node in report("--tree")["tree"]}
     assert len(nodes) == 9
     assert [nodes[node["parent"]]["name"] for node in nodes.values() if node["name"] == "store"] \
         == ["serve", "flush"]
-    assert re.search(r"203 +store\n.*200 +├ serve\n.*200 +│ └ main\n.* 3 +└ flush",
+    assert re.search(r"203 +store\n.*200 +├ serve\n.*200 +│ ↳ main\n.* 3 +└ flush",
                      text("--bottom-up"))
 
 
@@ -197,6 +197,16 @@ def test_names_are_shortened(symbol, brief):
     profile = Profile()
     profile.call(symbol)
     assert cells(text(profile.save()), brief)
+
+
+def test_long_names_and_paths_lose_whole_steps():
+    profile = Profile()
+    path = [f"a_long_namespace::and_another_one::parser::step_{n}" for n in range(3)] + ["read"]
+    for depth in range(1, 4):
+        profile.call(path[:depth], 1, MS)
+    profile.call(path, 1, 50 * MS, waiting=50 * MS, state="io")
+    assert cells(text(profile.save(), columns=80), "…::parser::step_0")
+    assert cells(text(), "I/O")[-1] == f"… › {path[2]} › read"
 
 
 def test_colour_only_on_a_terminal():

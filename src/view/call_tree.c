@@ -3,12 +3,17 @@
 #include "view/cells.h"
 
 #include <string.h>
+#include <sys/param.h>
 
-enum { BOTTOM_UP_DEPTH = 8, ROWS_AT_ONCE = 10000 };
+enum { BOTTOM_UP_DEPTH = 8, MOST_LEVELS = 100, ROWS_AT_ONCE = 10000 };
+
+// An only child is not indented further, so that a long chain of them stays on the screen.
+enum branch { BRANCH_MIDDLE, BRANCH_LAST, BRANCH_ONLY };
 
 struct step {
     uint32_t node;
-    bool last; // of its siblings
+    size_t level; // of indentation
+    enum branch branch;
 };
 
 struct walk {
@@ -16,7 +21,7 @@ struct walk {
     const struct tree *tree;
     bool top_down;
     VEC(struct step) pending;
-    VEC(bool) continues; // by depth: whether that ancestor has siblings still to come
+    VEC(bool) continues; // by level: whether that ancestor has siblings still to come
     size_t hidden;
     struct table table;
 };
@@ -31,10 +36,10 @@ bool node_is_shown(const struct report *report, const struct tree_node *node) {
            share_of(cost->total_ns - cost->total_cpu_ns, all->self_ns) >= least;
 }
 
-static void queue_children(struct walk *walk, uint32_t parent) {
+static void queue_children(struct walk *walk, struct step parent) {
     const struct report_options *options = &walk->report->options;
     groups_t children = {0};
-    TREE_CHILDREN (child, walk->tree, parent) {
+    TREE_CHILDREN (child, walk->tree, parent.node) {
         const struct tree_node *node = &walk->tree->nodes.items[child];
         if (node_is_shown(walk->report, node))
             VEC_PUSH(children, (struct group){child, node->cost});
@@ -42,26 +47,34 @@ static void queue_children(struct walk *walk, uint32_t parent) {
             walk->hidden += node->end - child;
     }
     groups_sort(&children, options->order == ORDER_CALLS ? ORDER_CALLS : ORDER_TOTAL);
-    for (size_t i = children.count; i-- > 0;)
-        VEC_PUSH(walk->pending, (struct step){children.items[i].row, i + 1 == children.count});
+    bool only = children.count == 1;
+    size_t level =
+        !parent.node ? 0 : parent.level + !(only && parent.branch == BRANCH_ONLY && parent.level);
+    for (size_t i = children.count; i-- > 0;) {
+        enum branch branch = only                      ? BRANCH_ONLY
+                             : i + 1 == children.count ? BRANCH_LAST
+                                                       : BRANCH_MIDDLE;
+        VEC_PUSH(walk->pending, (struct step){children.items[i].row, level, branch});
+    }
     VEC_FREE(children);
 }
 
 // Beyond the levels that fit, the indentation starts again, after the number of those left out.
-static char *indentation(const struct walk *walk, size_t depth) {
-    size_t fitting = walk->report->screen.width / 8 + 2;
-    size_t skipped = depth > fitting ? (depth - 2) / (fitting - 1) * (fitting - 1) : 0;
-    char *indent = zeroed(fitting + 8, sizeof "├─"), *end = indent;
+static char *indentation(const struct walk *walk, struct step step) {
+    static const char *const branches[] = {"├ ", "└ ", "↳ "};
+    size_t fitting = MIN(walk->report->screen.width / 6, MOST_LEVELS);
+    size_t skipped = step.level ? (step.level - 1) / fitting * fitting : 0;
+    char *indent = zeroed(fitting + 8, sizeof "│ "), *end = indent;
     if (skipped)
         end += sprintf(end, "+%zu ", skipped);
-    for (size_t level = skipped + 2; level <= depth; level++) {
-        bool continues = walk->continues.items[level];
-        end = stpcpy(end, level < depth ? (continues ? "│ " : "  ") : (continues ? "├ " : "└ "));
-    }
+    for (size_t level = skipped + 1; level < step.level; level++)
+        end = stpcpy(end, walk->continues.items[level] ? "│ " : "  ");
+    stpcpy(end, step.level ? branches[step.branch] : "");
     return indent;
 }
 
-static void add_row(struct walk *walk, const struct tree_node *node) {
+static void add_row(struct walk *walk, struct step step) {
+    const struct tree_node *node = &walk->tree->nodes.items[step.node];
     struct report *report = walk->report;
     struct table *table = &walk->table;
     const struct cost *cost = &node->cost;
@@ -78,7 +91,7 @@ static void add_row(struct walk *walk, const struct tree_node *node) {
     else
         table_blank(table);
 
-    char *indent = indentation(walk, node->depth), *name = function_label(report, node->function);
+    char *indent = indentation(walk, step), *name = function_label(report, node->function);
     char *label = text_of("%s%s%s", name, node->flags & NODE_REENTRY ? " (recursive)" : "",
                           node->flags & NODE_CUT ? " (cut)" : "");
     table_indented(table, node->recorded ? STYLE_PLAIN : STYLE_DIM, indent, label);
@@ -91,21 +104,20 @@ static void print_nodes(struct report *report, const struct tree *tree, bool top
     const struct column columns[] = {
         {.title = "share"},
         {"", .left = true, .optional = 3},
-        {.title = top_down ? "total" : "self"},
+        {top_down ? "total" : "self", .optional = 1},
         {"self", .optional = 2},
-        {"waiting", .optional = 1},
+        {.title = "waiting"},
         {.title = "calls"},
         {"function", .left = true, .shrinks = true},
     };
     struct walk walk = {report, tree, top_down, .table = TABLE_OF(columns)};
-    queue_children(&walk, 0);
+    queue_children(&walk, (struct step){0});
     for (size_t rows = 1; walk.pending.count; rows++) {
         struct step step = walk.pending.items[--walk.pending.count];
-        const struct tree_node *node = &tree->nodes.items[step.node];
-        VEC_RESERVE(walk.continues, node->depth + 1);
-        walk.continues.items[node->depth] = !step.last;
-        add_row(&walk, node);
-        queue_children(&walk, step.node);
+        VEC_RESERVE(walk.continues, step.level + 1);
+        walk.continues.items[step.level] = step.branch == BRANCH_MIDDLE;
+        add_row(&walk, step);
+        queue_children(&walk, step);
         if (rows % ROWS_AT_ONCE == 0)
             table_print(&walk.table, &report->screen);
     }
@@ -121,7 +133,7 @@ static void print_nodes(struct report *report, const struct tree *tree, bool top
 
 void print_tree(struct report *report) {
     print_heading(&report->screen, "Call tree",
-                  "total is time on a CPU in a function and everything under it; self is its own");
+                  "total is time on a CPU, callees included; ↳ is called by the line above");
     print_nodes(report, &report->analysis->tree, true);
 }
 

@@ -25,7 +25,7 @@ char *path_label(const struct report *report, uint32_t node) {
     char *path = function_label(report, nodes[node].function);
     for (size_t length = 1; (node = nodes[node].parent) && length <= LONGEST_PATH; length++) {
         char *name = length < LONGEST_PATH ? function_label(report, nodes[node].function) : NULL;
-        char *longer = text_of("%s › %s", name ? name : "…", path);
+        char *longer = text_of("%s" PATH_STEP "%s", name ? name : "…", path);
         free(name);
         free(path);
         path = longer;

@@ -38,9 +38,8 @@ static void print_probes(struct report *report) {
                 counted_text(reached, "function", "functions").text);
     if (functions)
         print_prose(&report->screen, STYLE_PLAIN, "  probes   ",
-                    "on %s of %s functions (%s); their cost of %s is subtracted",
-                    count_text(probed).text, count_text(functions).text,
-                    share_text(probed, functions).text,
+                    "%s of %s functions (%s); cost %s, subtracted", count_text(probed).text,
+                    count_text(functions).text, share_text(probed, functions).text,
                     duration_text((double)analysis->overhead_ns).text);
 }
 

@@ -10,7 +10,7 @@ enum {
     GAP = 2,
     PIPE_WIDTH = 160,
     PROSE_WIDTH = 100,
-    COMFORTABLE_TEXT = 30, // optional columns go before text is cut shorter than this
+    COMFORTABLE_TEXT = 30,
     SHORTEST_TEXT = 8,
 };
 
@@ -137,6 +137,7 @@ struct layout {
     const struct column *columns;
     size_t count;
     size_t *widths;
+    size_t comfortable; // optional columns go before text is cut shorter than this
 };
 
 static size_t layout_width(const struct layout *layout, size_t longest_text) {
@@ -160,7 +161,7 @@ static bool drop_a_column(struct layout *layout) {
 }
 
 static void fit(struct layout *layout, size_t width) {
-    while (layout_width(layout, COMFORTABLE_TEXT) > width && drop_a_column(layout))
+    while (layout_width(layout, layout->comfortable) > width && drop_a_column(layout))
         continue;
     size_t longest_text = MIN(width, layout_width(layout, SIZE_MAX));
     while (longest_text > SHORTEST_TEXT && layout_width(layout, longest_text) > width)
@@ -170,11 +171,17 @@ static void fit(struct layout *layout, size_t width) {
             layout->widths[i] = MIN(layout->widths[i], longest_text);
 }
 
+static size_t indent_width(const struct cell *cell) {
+    return cell->indent ? cell->width - text_width(cell->text + cell->indent) : 0;
+}
+
 static struct layout measure(const struct table *table, const struct cell *titles) {
     struct layout layout = {table->columns, table->column_count,
-                            zeroed(table->column_count, sizeof *layout.widths)};
+                            zeroed(table->column_count, sizeof *layout.widths), COMFORTABLE_TEXT};
     for (size_t i = 0; i < table->cells.count; i++) {
-        size_t column = i % layout.count, width = table->cells.items[i].width;
+        const struct cell *cell = &table->cells.items[i];
+        size_t column = i % layout.count, width = cell->width;
+        layout.comfortable = MAX(layout.comfortable, COMFORTABLE_TEXT + indent_width(cell));
         if (width)
             layout.widths[column] = MAX(layout.widths[column], MAX(width, titles[column].width));
     }
@@ -183,9 +190,8 @@ static struct layout measure(const struct table *table, const struct cell *title
 
 // Returns the columns that it took.
 static size_t put_cell(struct screen *screen, const struct cell *cell, size_t width) {
-    const char *text = cell->text + cell->indent;
-    size_t indent = cell->width - text_width(text);
-    char *fitted = text_fitted(text, width > indent ? width - indent : 1);
+    size_t indent = indent_width(cell);
+    char *fitted = text_fitted(cell->text + cell->indent, width > indent ? width - indent : 1);
     size_t taken = indent + text_width(fitted);
     put(screen, STYLE_DIM, cell->text, cell->indent);
     put(screen, cell->style, fitted, strlen(fitted));

@@ -77,16 +77,23 @@ size_t text_width(const char *text) {
     return advance(&text, SIZE_MAX);
 }
 
+static const char *last_columns(const char *text, size_t width) {
+    size_t extra = text_width(text) - width;
+    if (advance(&text, extra) < extra)
+        advance(&text, 2);
+    return text;
+}
+
 char *text_fitted(const char *text, size_t width) {
-    size_t whole = text_width(text);
-    if (whole <= width || !width)
+    if (text_width(text) <= width || !width)
         return text_of("%s", width ? text : "");
-    // The end of a name or a path tells more than its start.
-    const char *head_end = text, *tail = text;
-    size_t tail_width = width - 1 - advance(&head_end, (width - 1) / 3);
-    if (advance(&tail, whole - tail_width) < whole - tail_width)
-        advance(&tail, 2);
-    return text_of("%.*s…%s", (int)(head_end - text), text, tail);
+    const char *tail = last_columns(text, width - 1), *step = strstr(tail, PATH_STEP);
+    if (step || (step = strstr(tail, "::")))
+        return text_of("…%s", step);
+    const char *head_end = text;
+    size_t head_width = advance(&head_end, (width - 1) / 3);
+    return text_of("%.*s…%s", (int)(head_end - text), text,
+                   last_columns(text, width - 1 - head_width));
 }
 
 struct word count_text(uint64_t count) {

@@ -15,7 +15,10 @@ char *text_valid(const char *raw);
 // The terminal columns that printable text takes.
 size_t text_width(const char *text);
 
-// Printable text cut to a width, with an ellipsis in place of its middle.
+#define PATH_STEP " › "
+
+// Printable text cut to a width. A call path loses its first steps, a qualified name its outer
+// namespaces, and anything else its middle.
 char *text_fitted(const char *text, size_t width);
 
 // A short text by value, for `printf("%s", count_text(n).text)`.
