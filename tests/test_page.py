@@ -240,7 +240,7 @@ def test_the_start_up_waterfall(page):
     page.open(export("html", shop().save()))
     assert page.texts("#boot .lane > span") == \
         ["loading", "2.00 ms", "constructors libstore.so.1", "5.00 ms", "main", "3.00 ms"]
-    track, bar = (page.find(f"#boot .lane:nth-child(2) {part}").rect for part in (".track", "div *"))
+    track, bar = (page.find(f"#boot .lane:nth-child(2) {part}").rect for part in ("div", "div *"))
     assert (bar["x"] - track["x"], bar["width"]) == \
         pytest.approx((0.2 * track["width"], 0.5 * track["width"]), abs=1)
 
@@ -257,7 +257,7 @@ def test_waiting_is_kept_apart_from_time_on_a_cpu(page):
 
 def test_without_probes_no_counts_are_shown(page):
     page.open(export("html", shop(uncounted=1).save()))
-    assert "Calls" not in page.point(1, 0.5) + page.text("#summary, #flame, #functions tr[data-index]")
+    assert "Calls" not in page.point(1, 0.5) + page.text("#summary, #flame, .split > div")
 
 
 def test_a_narrow_window_does_not_scroll_sideways(page):
