@@ -139,7 +139,7 @@ def test_speedscope(profile):
     arguments, functions = profile
     time, calls = speedscope_weights(*arguments), speedscope_weights("--metric=calls", *arguments)
     for name, row in functions.items():
-        assert (time[name], calls[name]) == (row["self_ns"], row["calls"])
+        assert (time.get(name, 0), calls.get(name, 0)) == (row["self_ns"], row["calls"])
 
 
 def test_chrome():

@@ -229,11 +229,16 @@ def test_the_timeline(page):
     record_meters()
     page.open(export("html"))
     assert any(page.point(row, 0.5, "#timeline canvas").startswith("link") for row in range(12))
-    whole = page.find("#timeline canvas").screenshot_as_png
+
+    def picture():
+        return page.browser.execute_script("return arguments[0].toDataURL()",
+                                           page.find("#timeline canvas"))
+
+    whole = picture()
     page.press("Zoom in")
-    assert page.find("#timeline canvas").screenshot_as_png != whole
+    assert picture() != whole
     page.press("Show all", "#timeline")
-    assert page.find("#timeline canvas").screenshot_as_png == whole
+    assert picture() == whole
 
 
 def test_the_start_up_waterfall(page):

@@ -5,7 +5,7 @@ import struct
 from pathlib import Path
 
 import pytest
-from harness import ROOT, build_text, calls, record, refusal, report, run, tare
+from harness import ROOT, build, build_text, calls, record, refusal, report, run, tare
 from ninefront import (AMD64, COMPILER, I386, MS, NO_LINK, WITH_HOSTILE_NAMES, executable, packed,
                        unpacked, write_tree)
 
@@ -170,7 +170,8 @@ def test_counts_too_wide_are_reported():
 
 
 CALLS_A_LIBRARY = """
-__attribute__((noipa)) void leaf(void) {}
+volatile int leaves;
+__attribute__((noipa)) void leaf(void) { leaves++; }
 void each(void (*)(void), int);
 int main(void) { each(leaf, 70000); __asm__(""); }
 """
@@ -192,7 +193,7 @@ def test_own_profiles_print_and_read_back_beside_their_program():
 
 
 def test_addresses_too_wide_are_reported():
-    record(build_text("int main(void) {}", "-fuse-ld=lld", "-Wl,--image-base=0x200000000"))
+    record(build("tests/programs/obedient.c", "-fuse-ld=lld", "-Wl,--image-base=0x200000000"))
     assert "addresses are too wide" in tare("export", "--format", "plan9", "-o", "prof.2").stderr
 
 

@@ -133,7 +133,7 @@ def test_a_linked_program_names_its_own_output():
 
 
 def test_run_names_its_output():
-    pid = tare("run", "-q", "-o", "%h.%p.data", "--", "sh", "-c", "echo $$").stdout.strip()
+    pid = tare("run", "-q", "-o", "%h.%p.data", "--", "sh", "-c", "echo $PPID").stdout.strip()
     assert report(f"{socket.gethostname()}.{pid}.data")["complete"]
     assert "ABSENT" in refusal("run", "-o", "%q{ABSENT}", "--", "echo", "ran", status=125)
 
@@ -143,8 +143,9 @@ def test_mpi_ranks_merge_and_show_their_spread():
     local = {"plm": "isolated", "pml": "ob1", "btl": "self,vader", "oob_tcp_if_include": "lo",
              "btl_vader_single_copy_mechanism": "none", "if": "posix_ipv4"}
     run("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", "3",
-        TARE, "run", "-q", "--module", program.name, "-o", "rank.%q{OMPI_COMM_WORLD_RANK}", "--",
-        program, env=os.environ | {f"OMPI_MCA_{name}": value for name, value in local.items()})
+        TARE, "run", "-q", "--clock", "ticks", "--module", program.name,
+        "-o", "rank.%q{OMPI_COMM_WORLD_RANK}", "--", program,
+        env=os.environ | {f"OMPI_MCA_{name}": value for name, value in local.items()})
     ranks = [f"rank.{rank}" for rank in range(3)]
     assert [calls(rank)["step"] for rank in ranks] == [1000, 2000, 3000]
     tare("merge", "-o", "all", *ranks)

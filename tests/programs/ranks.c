@@ -1,7 +1,10 @@
 // Each MPI rank makes 1,000 more calls than the one before it.
 #include <mpi.h>
 
-__attribute__((noipa)) static void step(void) {
+static volatile int steps;
+
+__attribute__((noinline)) static void step(void) {
+    steps++;
 }
 
 int main(int argc, char **argv) {

@@ -47,6 +47,14 @@ static void write_profile(const struct export *export, const struct stack *stack
             export->by_calls ? "none" : "nanoseconds", sum);
 }
 
+static void drop_weightless(const struct export *export, stacks_t *stacks) {
+    size_t kept = 0;
+    VEC_EACH (stack, *stacks)
+        if (export_weight(export, stack))
+            stacks->items[kept++] = *stack;
+    stacks->count = kept;
+}
+
 static bool same_owner(const struct stack *a, const struct stack *b) {
     return a->process == b->process && a->thread == b->thread;
 }
@@ -61,6 +69,7 @@ static void write_speedscope(struct export *export) {
     write_frames(export);
     fputs("]},\n\"profiles\":[", out);
     stacks_t stacks = export_stacks(export, STACKS_BY_THREAD);
+    drop_weightless(export, &stacks);
     for (size_t first = 0, end = 0; first < stacks.count; first = end) {
         while (end < stacks.count && same_owner(&stacks.items[first], &stacks.items[end]))
             end++;

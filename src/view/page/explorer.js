@@ -46,7 +46,7 @@ export function particulars({ name, label, module, source, remark }) {
 export function rankModules(functions) {
   const costs = new Map();
   for (const row of functions.filter(isListed))
-    costs.set(row.module, (costs.get(row.module) ?? 0) + row.self_ns);
+    costs.set(row.module, (costs.get(row.module) ?? 0) + (row.cpu_ns ?? row.self_ns));
   const names = [...costs].sort((a, b) => b[1] - a[1]).map(([name]) => String(name));
   return new Map(names.map((name, rank) => [name, rank]));
 }
@@ -76,7 +76,10 @@ export class Explorer {
     this.flame = new Flame(this.root(false), {
       weight: (frame) => frame.total(this.widthColumn()),
       fill: (frame) => this.fill(frame),
-      faded: (frame) => this.matches?.[frame.callee] === false,
+      faded: (frame) =>
+        !frame.parent ||
+        !profile.functions[frame.callee].module ||
+        this.matches?.[frame.callee] === false,
       label: (frame) => (frame.parent ? profile.functions[frame.callee].label : "all"),
       detail: (frame) => this.detail(frame),
       tooltip: (frame) => this.tooltip(frame),

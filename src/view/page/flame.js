@@ -41,6 +41,8 @@ export class Flame {
   rows = FIRST_ROWS;
   /** @type {FrameBox[]} */
   boxes = [];
+  /** Where frames too narrow to draw lie, lest the gap be read as self time. @type {Box[]} */
+  slivers = [];
   /** @type {FrameBox | undefined} */
   cursor;
 
@@ -94,15 +96,19 @@ export class Flame {
     const width = this.canvas.clientWidth;
     const scale = width / (weight(this.top) || Infinity);
     this.boxes = [{ frame: this.top, x: 0, y: 0, width }];
+    this.slivers = [];
     for (const parent of this.boxes) {
       const y = parent.y + ROW;
-      const shown = parent.frame.children().filter((child) => weight(child) * scale >= LEAST_WIDTH);
+      const children = parent.frame.children();
+      const shown = children.filter((child) => weight(child) * scale >= LEAST_WIDTH);
       if (shown.length && y >= this.rows * ROW) return true;
       let x = parent.x;
       for (const frame of shown.sort((a, b) => weight(b) - weight(a))) {
         this.boxes.push({ frame, x, y, width: weight(frame) * scale });
         x += weight(frame) * scale;
       }
+      const rest = parent.x + children.reduce((sum, child) => sum + weight(child), 0) * scale - x;
+      if (rest >= 1) this.slivers.push({ x, y, width: rest });
     }
     return false;
   }
@@ -118,11 +124,13 @@ export class Flame {
 
   paint() {
     const { look } = this;
-    const pen = blank(this.canvas, this.boxes[this.boxes.length - 1].y + ROW);
+    const lowest = Math.max(this.boxes[this.boxes.length - 1].y, this.slivers.at(-1)?.y ?? 0);
+    const pen = blank(this.canvas, lowest + ROW);
     const [muted, plain] = ["--muted", "--track"].map(themed);
+    for (const sliver of this.slivers) paintBox(pen, sliver, plain);
     for (const box of this.boxes) {
       const { frame } = box;
-      const faded = !frame.parent || look.faded(frame);
+      const faded = look.faded(frame);
       paintBox(pen, box, faded ? plain : look.fill(frame));
       if (box.width > 28)
         labelBox(pen, box, faded ? muted : FILL_INK, look.label(frame), look.detail(frame));

@@ -9,8 +9,8 @@ const KERNEL_COLOURS = {
   runnable: "oklch(0.82 0.14 90)",
   lock: "oklch(0.68 0.16 25)",
   io: "oklch(0.68 0.13 255)",
-  sleep: "oklch(0.74 0.03 260)",
-  other: "oklch(0.58 0.03 300)",
+  sleep: "oklch(0.8 0.03 260)",
+  other: "oklch(0.7 0.04 320)",
 };
 const HISTOGRAM_BARS = 56;
 const LONG_TAIL = 10; // times the median

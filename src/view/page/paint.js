@@ -4,6 +4,7 @@ import { byId } from "./dom.js";
 const HUES = [255, 160, 310, 90, 205, 15, 125, 280, 55, 345];
 /** @type {Map<string, string>} */
 const NAMED = new Map();
+const OUTER_SCOPE = /^.*?(::|\+(?=0x))/; // or the module of an unnamed function
 const WARM_HUE = 55;
 const SLOWER_HUE = 25;
 const FASTER_HUE = 245;
@@ -101,6 +102,7 @@ export function blank(canvas, height) {
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.font = `12px ${themed("--sans")}`;
+  pen.letterSpacing = "0.01px"; // turns off ligatures, which would make 0x1 into 0×1
   pen.textBaseline = "middle";
   return pen;
 }
@@ -126,8 +128,8 @@ export function labelBox(pen, { x, y, width }, ink, name, detail) {
   const room = width - 11;
   let text = name;
   let size = pen.measureText(text).width;
-  for (; size > room && name.includes("::"); size = pen.measureText(text).width)
-    text = name = name.slice(name.indexOf("::") + 2);
+  for (; size > room && OUTER_SCOPE.test(name); size = pen.measureText(text).width)
+    text = name = name.replace(OUTER_SCOPE, "");
   for (let length = name.length; size > room; size = pen.measureText(text).width) {
     length = Math.min(length - 1, Math.floor((length * room) / size));
     if (length < 2) return;

@@ -14,7 +14,7 @@ interface FunctionRow {
   remark: string;
   calls: number;
   self_ns: number;
-  cpu_ns: number;
+  cpu_ns: number; // a diff has the old figures in place of this and the next
   total_ns: number;
   old_calls: number;
   old_self_ns: number;

@@ -30,6 +30,7 @@ export function counted(amount, noun) {
 /** @param {number} part @param {number} whole */
 export function percent(part, whole) {
   const share = whole ? (100 * part) / whole : 0;
+  if (share >= 99.95 && share < 100) return ">99.9%";
   return share > 0 && share < 0.05 ? "<0.1%" : `${share.toFixed(1)}%`;
 }
 
