@@ -60,7 +60,7 @@ def calls_ending_in(chain, paths):
 
 
 @pytest.mark.parametrize("how", BUILDS.values(), ids=BUILDS)
-@pytest.mark.parametrize("case", sorted(CASES.glob("*.*")), ids=lambda case: case.stem)
+@pytest.mark.parametrize("case", sorted(CASES.glob("[a-z]*.*")), ids=lambda case: case.stem)
 def test_case(case, how):
     program = build_case(case, how)
     alone = run(program, status=None)

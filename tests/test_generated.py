@@ -47,26 +47,25 @@ def recorded_paths():
     return summed_by(lambda path: path[path.index(ROOT) if ROOT in path else 0:], generated)
 
 
-def without_recursion(paths):
-    return {path: count for path, count in paths.items() if len(set(path)) == len(path)}
-
-
 @pytest.mark.parametrize("how", BUILDS)
 @pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
 def test_generated_program(seed, how):
     program = Program(seed)
-    compiler, *flags = how.split()
+    compiler, *options = how.split()
     if program.cpp:
         compiler = {"gcc": "g++", "clang": "clang++"}[compiler]
-    executable = build_text(program.source, "-w", *flags, name=program.name, compiler=compiler)
-    clock = "ticks" if (seed + BUILDS.index(how)) % 3 == 0 else "sample"
+    executable = build_text(program.source, "-w", *options, name=program.name, compiler=compiler)
+    turn = seed // 2 + BUILDS.index(how)
+    folds = turn % 2 == 0
+    flags = ["--clock", "sample" if turn % 3 else "ticks", *([] if folds else ["--recursion=full"])]
 
-    stdout = record(executable, flags=["--clock", clock]).stdout
+    stdout = record(executable, flags=flags).stdout
     assert sorted(stdout.split("tree ")) == sorted(run(executable).stdout.split("tree "))
 
     wanted, found = own_paths(stdout), recorded_paths()
     counts = {name: count for name, count in calls().items() if is_generated(name)}
     assert +Counter(counts) == summed_by(lambda path: path[-1], wanted)
     assert summed_by(lambda path: path[-2:], found) == summed_by(lambda path: path[-2:], wanted)
-    if not program.tail_calls:  # a chain of tail calls is recorded flat
-        assert without_recursion(found) == without_recursion(wanted)
+    # Chains of tail calls and folded recursion keep their edges, but not their whole paths.
+    if not program.tail_calls and not (program.recursion and folds):
+        assert found == wanted
