@@ -5,15 +5,25 @@
 #include <stdio.h>
 
 extern const struct command help_command;
-extern const struct command run_command, boot_command, ctl_command;
+extern const struct command run_command, boot_command, attach_command, ctl_command;
 extern const struct command report_command, top_command, diff_command, compare_command,
     merge_command;
 extern const struct command export_command, prof_command;
 
 const struct command *const commands[] = {
-    &run_command,    &boot_command, &ctl_command,     &report_command,
-    &top_command,    &diff_command, &compare_command, &merge_command,
-    &export_command, &prof_command, &help_command,    NULL,
+    &run_command,
+    &boot_command,
+    &attach_command,
+    &ctl_command,
+    &report_command,
+    &top_command,
+    &diff_command,
+    &compare_command,
+    &merge_command,
+    &export_command,
+    &prof_command,
+    &help_command,
+    NULL,
 };
 
 int complain(int status, const char *format, ...) {

@@ -1,0 +1,40 @@
+#include "cli/recording.h"
+#include "record/attach/tracee.h"
+
+enum { MOST_SECONDS = 1000000000 };
+
+static double duration;
+
+static const struct flag flags[] = {
+    {"duration", 'd', "SECONDS", "how long to record; without it, until Ctrl-C", .real = &duration,
+     .least = 0.001, .most = MOST_SECONDS},
+    {.group = recording_flags},
+    {0},
+};
+
+static int run(int count, char **operands) {
+    (void)count;
+    char *end;
+    long pid = strtol(*operands, &end, 10);
+    if (*end || pid <= 0 || pid > INT_MAX)
+        return complain(EXIT_USAGE, "'%s' is not a process's number; find it with ps or pgrep",
+                        *operands);
+    struct error error;
+    if (!tracee_check((pid_t)pid, &error))
+        return complain(EXIT_USAGE, "%s", error.text);
+    return complain(EXIT_USAGE, "this build cannot put probes into a running program");
+}
+
+const struct command attach_command = {
+    .name = "attach",
+    .summary = "record a program that is already running",
+    .operands = "PID",
+    .description = "Puts probes into the process, records it as 'tare run' would, and takes them "
+                   "out again after --duration or at Ctrl-C. "
+                   "Its code is then as it was, byte for byte.",
+    .example = "tare attach --duration 10 $(pidof memcached)",
+    .flags = flags,
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = run,
+};
