@@ -205,7 +205,7 @@ def test_long_names_and_paths_lose_whole_steps():
     for depth in range(1, 4):
         profile.call(path[:depth], 1, MS)
     profile.call(path, 1, 50 * MS, waiting=50 * MS, state="io")
-    assert cells(text(profile.save(), columns=80), "…::parser::step_0")
+    assert cells(text(profile.save(), columns=80), "…::and_another_one::parser::step_0")
     assert cells(text(), "I/O")[-1] == f"… › {path[2]} › read"
 
 

@@ -8,7 +8,7 @@
 enum { FIRST_RUNS = 10, MOST_RUNS = 640, FUNCTION_ROWS = 10 };
 
 static const double WANTED_PRECISION = 0.02;
-static const double PATIENCE_NS = 5e9, GATE_PATIENCE_NS = 60e9;
+static const double PATIENCE_NS = 5e9, GATE_PATIENCE_NS = 30e9;
 static const double SHORTEST_TO_SAMPLE_NS = 1e8;
 
 static const char *const metrics[] = {"time", "calls", NULL};

@@ -152,17 +152,18 @@ void diff_sort_by_calls(struct diff *diff) {
     VEC_SORT(diff->changes, by_calls);
 }
 
-// Two standard errors of the difference, where times were sampled.
-static double sampling_error_ns(const struct diff *diff, const struct change *change) {
+// Three standard errors of sampling, and no less than two runs of one program usually differ by.
+static double noise_ns(const struct diff *diff, const struct change *change) {
     double variance = 0;
     for (enum side side = OLD; side < SIDES; side++) {
         const struct analysis *analysis = diff->analysis[side];
         if (analysis->profile->clock == PROFILE_TICKS || !analysis->all.samples)
             continue;
         double period = (double)analysis->all.self_cpu_ns / (double)analysis->all.samples;
-        variance += period * fmax(period, (double)change->cost[side].self_cpu_ns);
+        variance += period * fmax(period, (double)change->cost[side].self_ns);
     }
-    return 2 * sqrt(variance);
+    double usual = fmax((double)change->cost[OLD].self_ns / 20, (double)diff->analysis[OLD]->all.self_cpu_ns / 200);
+return fmax(3 * sqrt(variance), usual);
 }
 
 const char *change_cause(const struct diff *diff, const struct change *change) {
@@ -171,7 +172,7 @@ const char *change_cause(const struct diff *diff, const struct change *change) {
         return change->function[OLD] == NONE ? "appeared" : "vanished";
     double moved = (double)new->self_ns - (double)old->self_ns;
     double on_cpu = (double)new->self_cpu_ns - (double)old->self_cpu_ns;
-    double noise = sampling_error_ns(diff, change);
+    double noise = noise_ns(diff, change);
     if (!old->calls || !new->calls)
         return fabs(moved) <= noise ? "within noise" : moved > 0 ? "slower" : "faster";
 

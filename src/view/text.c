@@ -59,29 +59,32 @@ char *text_valid(const char *raw) {
     return escaped(raw, true);
 }
 
-// Moves over as many characters as fit in `most` columns, and returns how many they take.
-static size_t advance(const char **text, size_t most) {
-    size_t width = 0;
-    while (**text) {
-        struct character character = character_at(*text);
-        size_t next = width + (character.width < 0 ? 1 : (size_t)character.width);
-        if (next > most)
+struct stretch {
+    size_t bytes, width;
+};
+
+// As many characters from the start as fit in `most` columns.
+static struct stretch first_columns(const char *text, size_t most) {
+    struct stretch stretch = {0};
+    while (text[stretch.bytes]) {
+        struct character character = character_at(text + stretch.bytes);
+        size_t width = stretch.width + (character.width < 0 ? 1 : (size_t)character.width);
+        if (width > most)
             break;
-        width = next;
-        *text += character.bytes;
+        stretch = (struct stretch){stretch.bytes + character.bytes, width};
     }
-    return width;
+    return stretch;
 }
 
 size_t text_width(const char *text) {
-    return advance(&text, SIZE_MAX);
+    return first_columns(text, SIZE_MAX).width;
 }
 
-static const char *last_columns(const char *text, size_t width) {
-    size_t extra = text_width(text) - width;
-    if (advance(&text, extra) < extra)
-        advance(&text, 2);
-    return text;
+static const char *last_columns(const char *text, size_t most) {
+    size_t extra = text_width(text) - most;
+    struct stretch skipped = first_columns(text, extra);
+    // A wide character may straddle the cut.
+    return text + (skipped.width < extra ? first_columns(text, extra + 1) : skipped).bytes;
 }
 
 char *text_fitted(const char *text, size_t width) {
@@ -90,10 +93,8 @@ char *text_fitted(const char *text, size_t width) {
     const char *tail = last_columns(text, width - 1), *step = strstr(tail, PATH_STEP);
     if (step || (step = strstr(tail, "::")))
         return text_of("…%s", step);
-    const char *head_end = text;
-    size_t head_width = advance(&head_end, (width - 1) / 3);
-    return text_of("%.*s…%s", (int)(head_end - text), text,
-                   last_columns(text, width - 1 - head_width));
+    struct stretch head = first_columns(text, (width - 1) / 3);
+    return text_of("%.*s…%s", (int)head.bytes, text, last_columns(text, width - 1 - head.width));
 }
 
 struct word count_text(uint64_t count) {
