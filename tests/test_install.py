@@ -119,5 +119,6 @@ def test_the_debian_package():
         for library in ("libc6", "libdw1", "libelf1", "libjansson4", "libzydis", "zlib1g"):
             assert library in needs
         run("dpkg-deb", "--extract", package, root)
+        os.chmod(root, 0o755)
         assert Path(root, "usr/share/man/man1/tare.1.gz").is_file()
         assert_profiles_sqlite(Path(root, "usr/bin/tare"))
