@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from common import ROOT, SOURCES, TARE, WORKLOADS, Command, output, print_table, under_tare
+from common import ROOT, TARE, WORKLOADS, Command, output, print_table, under_tare
 
 sys.path.append(str(ROOT / "tests"))
 chromium = importlib.import_module("chromium").chromium
@@ -47,12 +47,16 @@ def row(name: str, command: Command) -> list[str]:
             f"{page.stat().st_size / 1e6:.1f} MB", *(f"{ms:.0f} ms" for ms in milliseconds(page))]
 
 
+def compiling(header: str) -> Command:
+    Path(f"{header}.cpp").write_text(f"#include <{header}>\n")
+    return ["g++", "-O2", "-S", f"{header}.cpp"]
+
+
 def main() -> None:
-    compiling = ["g++", "-O2", "-S", "-o", "/dev/null", SOURCES / "json_roundtrip.cpp"]
     print_table(f"In headless Chromium without a GPU, the best of {RUNS}.", [
         ["profile", "nodes", "page", *STEPS],
         row(WORKLOADS[0].name, WORKLOADS[0].command()),
-        row("cc1plus", compiling)])
+        *(row(f"cc1plus on <{header}>", compiling(header)) for header in ("array", "vector"))])
 
 
 if __name__ == "__main__":

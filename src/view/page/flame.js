@@ -25,8 +25,8 @@ import {
  * @property {(frame: Frame) => void} chosen
  */
 
-const FIRST_ROWS = 20;
-const MOST_ROWS = 320; // browsers limit a canvas's height; zooming reaches what lies deeper
+const FIRST_ROWS = 24;
+const MOST_ROWS = 16 * FIRST_ROWS; // browsers limit a canvas's height; zooming reaches what lies deeper
 const LEAST_WIDTH = 0.5;
 const CRUMBS = 4;
 

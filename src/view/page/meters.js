@@ -193,7 +193,7 @@ export function bootSection({ boot }) {
     ]);
     steps.append(lane(label, track, duration(ns)));
   }
-  return section("boot", "Start-up", `Ready after ${duration(end)}.`, steps);
+  return section("boot", "Start-up", `${duration(end)} in all.`, steps);
 }
 
 /** @param {Meters} meters @param {Profile} profile */
