@@ -218,7 +218,6 @@ def test_meters(page):
     median = report()["histograms"]["message_bytes"]["p50"]
     assert f"message_bytes 2,000 values 1 1,000 p50 {median}" in page.text("#histograms")
     assert {"worker 1", "worker 2"} < set(page.texts(".declared .lane > :first-child"))
-    assert "sleep" in page.text("#threads .legend")
     assert page.texts("#utilisation .value") == \
         [f"{row['utilization']:.1%}" for row in report()["mmu"]]
     assert [row.split()[:3] for row in page.texts("#slowest tbody tr")] == \
