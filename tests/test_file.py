@@ -7,7 +7,7 @@ import stat
 from pathlib import Path
 
 import pytest
-from harness import calls, refusal, report, tare
+from harness import ROOT, calls, refusal, report, tare
 from profiles import MS, Profile, index, listing, number, sealed, section, shop
 from recorder import Recorder
 
@@ -27,6 +27,21 @@ def test_any_cut_or_changed_byte_is_refused():
         for damaged in whole[:at], whole[:at] + flipped + whole[at + 1:]:
             Path("broken.data").write_bytes(damaged)
             assert "broken.data" in refusal("report", "broken.data")
+
+
+def test_the_first_format_stays_readable():
+    """A real recording, which must never be made anew."""
+    stored = report(ROOT / "tests/data/version-1.data")
+    rows = {row["symbol"]: row for row in stored["functions"]}
+    assert [rows["price"][key] for key in ("calls", "self_ns", "self_cpu_ns")] == \
+        [300, 33882640, 14166752]
+    assert (rows["sell"]["latency"]["p50"], stored["slowest"][0]["ns"]) == (32639, 7561218)
+    assert stored["waits"][0] == {"state": "lock", "ns": 24266326, "path": ["main", "pthread_join"]}
+    assert (stored["counters"], stored["gauges"]["queue"]["max"]) == ({"orders": 300}, 300)
+    assert stored["histograms"]["bytes"]["sum"] == 45150
+    assert [scope["path"] for scope in stored["scopes"]] == [["day"], ["day", "sell"], ["gc"]]
+    flusher, = (thread for thread in stored["threads"] if thread["type"] == "flusher")
+    assert (flusher["os_ns"]["sleep"], flusher["states"]["sleep"]["ns"]) == (21005307, 22279634)
 
 
 def test_a_newer_format_is_refused_by_name():

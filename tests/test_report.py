@@ -125,6 +125,13 @@ def test_a_pattern_that_matches_nothing_gets_the_nearest_names(flag, offered):
     assert offered in refusal("report", flag, shop().save())
 
 
+def test_a_name_also_matches_the_compilers_copies():
+    profile = Profile()
+    for symbol in "step", "step.part.0", "steps":
+        profile.call(symbol)
+    assert set(functions(profile.save(), "--focus=step")) == {"step", "step.part.0"}
+
+
 def test_sorting_limits_and_groups():
     assert list(functions(shop().save(), "--sort=total", "--limit=2")) == ["main", "serve"]
     assert list(functions("--sort=waiting", "--limit=1")) == ["flush"]

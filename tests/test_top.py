@@ -2,9 +2,10 @@
 import re
 import time
 from pathlib import Path
+from subprocess import PIPE, Popen
 
 import pytest
-from harness import TARE, TIMEOUT, refusal, run, tare
+from harness import TARE, TIMEOUT, build_text, refusal, run, tare
 from profiles import MS, Profile, index
 from recorder import Recorder
 
@@ -64,6 +65,21 @@ def test_plain_frames_show_the_last_interval(recorder):
     assert re.search(r"logger 101 +1\.00 s +0 ns", later)
     assert re.search(r"77 +messages|messages +77", later)
     assert "\x1b" not in first + later
+
+
+def test_it_follows_a_real_program_to_its_end():
+    program = build_text("""
+        #include <unistd.h>
+        __attribute__((noipa)) void handle(void) {}
+        int main(void) { for (char c; read(0, &c, 1) > 0; write(1, &c, 1)) handle(); }""")
+    with Popen([TARE, "run", "-q", program], stdin=PIPE, stdout=PIPE, bufsize=0) as recording:
+        recording.stdin.write(b"x")
+        assert recording.stdout.read(1) == b"x"
+        assert " handle" in tare("top", "--frames=1", recording.pid).stdout
+        with Popen([TARE, "top", "-d", "0.05"], stdout=PIPE, text=True) as top:
+            top.stdout.readline()
+            recording.communicate(b"x" * 6, TIMEOUT)
+            assert re.search(r"(?s)ended: .* 7 [^\n]* handle", top.communicate(timeout=TIMEOUT)[0])
 
 
 def test_a_finished_recording_is_one_frame():

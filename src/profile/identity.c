@@ -2,8 +2,6 @@
 
 #include "profile/names.h"
 
-#include <string.h>
-
 static uint64_t hash_and_free(char *text) {
     uint64_t hash = text_hash(text);
     free(text);
@@ -14,22 +12,6 @@ uint64_t build_key(const struct module *module) {
     if (module->build_id && *module->build_id)
         return text_hash(module->build_id);
     return hash_and_free(text_of("%s\n%u", module->path ? module->path : "", module->functions));
-}
-
-static size_t length_without_suffix(const char *symbol) {
-    static const char *const suffixes[] = {
-        ".isra.", ".part.",      ".constprop.", ".lto_priv.",    ".llvm.",
-        ".cold",  ".localalias", ".__uniq.",    ".specialized.",
-    };
-    for (const char *dot = strchr(symbol, '.'); dot; dot = strchr(dot + 1, '.'))
-        for (size_t i = 0; i < COUNT_OF(suffixes); i++)
-            if (dot > symbol && dot[-1] != '.' && !strncmp(dot, suffixes[i], strlen(suffixes[i])))
-                return (size_t)(dot - symbol);
-    return strlen(symbol);
-}
-
-char *symbol_without_suffix(const char *symbol) {
-    return text_of("%.*s", (int)length_without_suffix(symbol), symbol);
 }
 
 uint64_t name_key(const char *module, const char *file, const char *symbol) {

@@ -8,9 +8,6 @@
 // Equal for one build of a module: its build id or, without one, its path and size in functions.
 uint64_t build_key(const struct module *module);
 
-// Without a compiler's suffix, such as .isra.0. To be freed.
-char *symbol_without_suffix(const char *symbol);
-
 // Equal for functions with one module, source file and name, whatever its suffix or Rust's hash.
 // The first two may be NULL.
 uint64_t name_key(const char *module, const char *file, const char *symbol);

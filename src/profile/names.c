@@ -21,6 +21,22 @@ char *function_symbol(const struct profile *profile, uint32_t function) {
                        : text_of("%s+0x%" PRIx64, module_name(profile, row->module), row->address);
 }
 
+static size_t length_without_suffix(const char *symbol) {
+    static const char *const suffixes[] = {
+        ".isra.", ".part.",      ".constprop.", ".lto_priv.",    ".llvm.",
+        ".cold",  ".localalias", ".__uniq.",    ".specialized.",
+    };
+    for (const char *dot = strchr(symbol, '.'); dot; dot = strchr(dot + 1, '.'))
+        for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+            if (dot > symbol && dot[-1] != '.' && !strncmp(dot, suffixes[i], strlen(suffixes[i])))
+                return (size_t)(dot - symbol);
+    return strlen(symbol);
+}
+
+char *symbol_without_suffix(const char *symbol) {
+    return text_of("%.*s", (int)length_without_suffix(symbol), symbol);
+}
+
 char *name_demangled(const char *symbol) {
     char *name = cplus_demangle(symbol, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
     return name ? name : text_of("%s", symbol);
@@ -90,7 +106,9 @@ bool name_matches(const char *pattern, const char *symbol) {
     bool matches = text_matches(pattern, symbol) || text_matches(pattern, full) ||
                    text_matches(pattern, brief);
     remove_all(brief, "<…>");
-    matches |= text_matches(pattern, brief);
+    char *plain = symbol_without_suffix(symbol);
+    matches |= text_matches(pattern, brief) || text_matches(pattern, plain);
+    free(plain);
     free(full);
     free(brief);
     return matches;

@@ -8,6 +8,9 @@
 // Its symbol, or module+0xOFFSET.
 char *function_symbol(const struct profile *profile, uint32_t function);
 
+// Without a compiler's suffix, such as .isra.0.
+char *symbol_without_suffix(const char *symbol);
+
 // A C++ or Rust symbol as the source would write it. Any other is returned as it is.
 char *name_demangled(const char *symbol);
 

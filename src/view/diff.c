@@ -1,6 +1,5 @@
 #include "view/diff.h"
 
-#include "profile/identity.h"
 #include "profile/names.h"
 #include "view/cells.h"
 #include "view/json_values.h"
