@@ -70,7 +70,7 @@ def test_plain_frames_show_the_last_interval(recorder):
 def test_it_follows_a_real_program_to_its_end():
     program = build_text("""
         #include <unistd.h>
-        __attribute__((noipa)) void handle(void) {}
+        __attribute__((noipa)) int handle(void) { return 7; }
         int main(void) { for (char c; read(0, &c, 1) > 0; write(1, &c, 1)) handle(); }""")
     with Popen([TARE, "run", "-q", program], stdin=PIPE, stdout=PIPE, bufsize=0) as recording:
         recording.stdin.write(b"x")

@@ -24,7 +24,7 @@ enum {
     SAVE_SECONDS = 10,
 };
 
-enum { FROM_FRONT, FROM_THREADS, OWN_SOCKET, PROGRAM_SOCKET, FIXED_SOURCES };
+enum { FROM_FRONT, FROM_THREADS, OWN_SOCKET, FRONT_SOCKET, PROGRAM_SOCKET, FIXED_SOURCES };
 
 struct loop {
     struct recorder *recorder;
@@ -150,7 +150,8 @@ _Noreturn void recorder_main(struct recorder *recorder, int front) {
     struct loop loop = {.recorder = recorder,
                         .next_save_ns = now_ns() + (uint64_t)SAVE_SECONDS * SECOND};
     const int sources[FIXED_SOURCES] = {front, recorder->wake_main,
-                                        control_listen((uint32_t)getpid()), -1};
+                                        control_listen((uint32_t)getpid()),
+                                        control_listen((uint32_t)getppid()), -1};
     for (int i = 0; i < FIXED_SOURCES; i++)
         VEC_PUSH(loop.sources, (struct pollfd){sources[i], POLLIN, 0});
     start_thread(answer_mail, recorder);

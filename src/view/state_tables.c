@@ -9,7 +9,8 @@
 enum {
     MOST_COLUMNS = 12,
     FIXED_COLUMNS = 3,
-    FIXED_WIDTH = 48, // roughly, with the column for the remaining states
+    FIXED_WIDTH = 48,        // roughly, with the column for the remaining states
+    KERNEL_TABLE_WIDTH = 79, // enough for all its states and a shortened name
     SHARE_WIDTH = sizeof "100.0%" - 1,
     LONGEST_TITLE = 16,
     GAP = 2,
@@ -238,6 +239,7 @@ static bool is_on_a_cpu(const char *state) {
 
 void print_kernel_states(const struct meter_view *view) {
     struct state_table table = {.view = view, .is_running = is_on_a_cpu};
+    table.columns = view->screen->width >= KERNEL_TABLE_WIDTH ? OS_STATES : 0;
     for (uint32_t row = 0; row < view->profile->threads.count; row++) {
         const uint64_t *ns = view->profile->threads.items[row].os_ns;
         if (memcmp(ns, (uint64_t[OS_STATES]){0}, OS_STATES * sizeof *ns) != 0)
