@@ -1,7 +1,7 @@
 #include "cli/input.h"
-#include "format/ticks.h"
 #include "profile/interval.h"
 #include "profile/live.h"
+#include "record/clock.h"
 #include "view/terminal.h"
 
 #include <poll.h>
@@ -50,7 +50,7 @@ static void show(struct top *top, struct input *input) {
     top->dashboard.interval_ns = top->interval.ns;
     top->dashboard.calls_so_far = top->calls_so_far;
     top->frames++;
-    top->next_ns = monotonic_ns() + (uint64_t)(seconds * 1e9);
+    top->next_ns = now_ns() + (uint64_t)(seconds * 1e9);
 }
 
 static bool advance(struct top *top, const char *path, struct error *error) {
@@ -64,7 +64,7 @@ static bool advance(struct top *top, const char *path, struct error *error) {
 }
 
 static int milliseconds_to_wait(const struct top *top) {
-    uint64_t now = monotonic_ns();
+    uint64_t now = now_ns();
     return top->next_ns > now ? (int)((top->next_ns - now) / 1000000 + 1) : 0;
 }
 

@@ -1,7 +1,7 @@
 #include "cli/trial.h"
 
-#include "format/ticks.h"
 #include "profile/reader.h"
+#include "record/clock.h"
 #include "view/text.h"
 
 #include <errno.h>
@@ -79,9 +79,9 @@ static bool succeeds(const char *program, const char *const *words, const char *
 
 bool trial_time(const char *command, double *ns) {
     const char *const words[] = {SHELL, "-c", command, NULL};
-    uint64_t start = monotonic_ns();
+    uint64_t start = now_ns();
     bool ok = succeeds(SHELL, words, command, "");
-    *ns = (double)(monotonic_ns() - start);
+    *ns = (double)(now_ns() - start);
     return ok;
 }
 
