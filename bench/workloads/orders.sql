@@ -5,7 +5,7 @@ create table orders(id integer primary key, customer integer, cents integer, day
 with recursive n(i) as (select 1 union all select i + 1 from n where i < 20000)
 insert into customers select i, printf('customer %05d', i * 7919 % 20000), char(65 + i % 26) from n;
 
-with recursive n(i) as (select 1 union all select i + 1 from n where i < 300000)
+with recursive n(i) as (select 1 union all select i + 1 from n where i < 150000)
 insert into orders
 select i, 1 + i * 48271 % 20000, i * 16807 % 9973, date('2024-01-01', (i % 366) || ' days') from n;
 
