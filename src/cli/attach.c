@@ -1,5 +1,8 @@
 #include "cli/recording.h"
+#include "record/attach/session.h"
 #include "record/attach/tracee.h"
+#include "record/clock.h"
+#include "view/summary.h"
 
 enum { MOST_SECONDS = 1000000000 };
 
@@ -12,6 +15,12 @@ static const struct flag flags[] = {
     {0},
 };
 
+static bool saved;
+
+static void report(const struct outcome *outcome) {
+    saved = recording_report(outcome, report_summary);
+}
+
 static int run(int count, char **operands) {
     (void)count;
     char *end;
@@ -22,7 +31,12 @@ static int run(int count, char **operands) {
     struct error error;
     if (!tracee_check((pid_t)pid, &error))
         return complain(EXIT_USAGE, "%s", error.text);
-    return complain(EXIT_USAGE, "this build cannot put probes into a running program");
+    struct record_options options = recording_options(PROFILE_SAMPLE);
+    options.target = (pid_t)pid;
+    options.duration_ns = (uint64_t)(duration * SECOND);
+    if (!attach(&options, report, &error))
+        return complain(EXIT_USAGE, "%s", error.text);
+    return saved ? 0 : EXIT_USAGE;
 }
 
 const struct command attach_command = {

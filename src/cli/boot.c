@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-static const char *until = "ready";
+static const char *until;
 static bool ascending;
 static uint64_t limit = 30;
 
@@ -34,7 +34,7 @@ static int run(int count, char **command) {
     (void)count;
     struct record_options options = recording_options(PROFILE_TICKS);
     options.until = until;
-    options.boot = end_named(until);
+    options.boot = until ? end_named(until) : UNTIL_READY;
     return recording_launch(&options, command, print);
 }
 
@@ -44,7 +44,8 @@ const struct command boot_command = {
     .operands = "[--] CMD...",
     .description = "Records from exec until the program is ready, prints the phases and the "
                    "functions, then takes the probes out and lets it carry on.\n"
-                   "A program says that it is ready with tare_ready() or with systemd's READY=1.",
+                   "Without --until, start-up ends when the program exits or calls tare_ready(). "
+                   "With --until ready, systemd's READY=1 ends it too.",
     .example = "tare boot -- python3 -c 'import asyncio'\ntare boot --until listen -- nginx -g "
                "'daemon off;'",
     .flags = flags,

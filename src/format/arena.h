@@ -163,7 +163,9 @@ struct arena {
     uint32_t changes; // counts processes and threads that began or ended
     uint32_t nodes_used;
     uint32_t step_count;
-    uint32_t stopped; // timed calls are not kept
+    uint32_t stopped;     // timed calls are not kept
+    uint32_t childless;   // new processes and programs run without probes
+    uint32_t withdrawing; // a futex: start-up has ended, and the probes are not yet out
     uint64_t lost_events;
     uint64_t launch_ticks; // just before the first exec
 

@@ -73,7 +73,7 @@ struct plan_patch {
 struct plan_origin {
     uint32_t offset, address;
     uint16_t lowered; // how far they have moved the stack pointer down
-    uint16_t resumes; // a thread stopped at `address` may be moved to `offset`
+    uint16_t resumes; // a stopped thread may be moved between `address` and `offset`
 };
 
 enum plan_function_flag {

@@ -9,11 +9,14 @@ typedef VEC(struct boot_step) steps_t;
 void boot_note_thread(struct recorder *recorder, const struct watched_thread *thread,
                       uint64_t end_ticks) {
     struct program *program = &recorder->programs.items[thread->process->program];
+    uint64_t cost = thread_cost(&recorder->arena->threads[thread->slot], &recorder->settings);
+    if (thread->task.tid == recorder->ready_pid)
+        recorder->ready_cost = cost;
     if (thread->process->forked || thread->task.tid != thread->process->pid)
         return;
     program->end_ticks = end_ticks;
     program->first_tid = thread->tid;
-    program->cost = thread_cost(&recorder->arena->threads[thread->slot], &recorder->settings);
+    program->cost = cost;
 }
 
 static int by_start(const void *left, const void *right) {
@@ -92,16 +95,31 @@ static uint64_t add_program(struct recorder *recorder, const struct program *pro
     return end;
 }
 
+// From the command's end until a child of it was ready.
+static void add_daemon(struct recorder *recorder, uint64_t origin, uint64_t end_ticks) {
+    uint64_t ticks = excess(excess(recorder->ready_ticks, end_ticks), recorder->ready_cost);
+    EACH_PROCESS (process, recorder)
+        if (ticks && (*process)->pid == recorder->ready_pid)
+            add_phase(&recorder->profile, "daemon",
+                      recorder->programs.items[(*process)->program].module, origin,
+                      origin + clock_to_ns(&recorder->clock, ticks));
+}
+
 void boot_harvest(struct recorder *recorder) {
-    uint64_t origin = 0;
-    VEC_EACH (program, recorder->programs)
-        if (program->pid == recorder->root_pid && program->exec_ticks && program->end_ticks)
+    uint64_t origin = 0, end_ticks = 0;
+    VEC_EACH (program, recorder->programs) {
+        if (program->pid == recorder->programs.items->pid && program->exec_ticks &&
+            program->end_ticks) {
             origin = add_program(recorder, program, origin);
+            end_ticks = program->end_ticks;
+        }
+    }
+    add_daemon(recorder, origin, end_ticks);
     if (PEEK(recorder->arena->step_count) > ARENA_STEPS)
         profile_note(&recorder->profile,
                      "Only the first %d constructors and calls of dlopen are shown as phases.",
                      ARENA_STEPS);
-    if (!recorder->ready_ticks && recorder->options.boot != UNTIL_EXIT &&
+    if (!recorder->ready_ticks && recorder->options.boot != UNTIL_EXIT && recorder->options.until &&
         recorder->profile.complete)
         profile_note(&recorder->profile,
                      "The program ended without reaching --until %s, so this is its whole run.",

@@ -83,10 +83,12 @@ bool control_apply(struct recorder *recorder, enum meter_event event,
     return was_on;
 }
 
-void control_ready(struct recorder *recorder) {
+void control_ready(struct recorder *recorder, uint32_t pid) {
     if (recorder->options.boot <= UNTIL_EXIT || recorder->finished)
         return;
     recorder->ready_ticks = ticks_now();
+    recorder->ready_pid = pid;
+    POKE(recorder->arena->withdrawing, true);
     save_final(recorder);
     recorder_wake(recorder);
 }

@@ -17,6 +17,6 @@ bool control_apply(struct recorder *recorder, enum meter_event event,
                    const struct watched_process *origin);
 
 // The program has said that it is ready. Where start-up is being recorded, that is the end.
-void control_ready(struct recorder *recorder);
+void control_ready(struct recorder *recorder, uint32_t pid);
 
 #endif

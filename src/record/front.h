@@ -10,8 +10,10 @@ enum news_kind {
     NEWS_STARTED,  // from the front. number: the program's pid; text: why it has no probes
     NEWS_PLANNING, // text: a module that takes a while
     NEWS_PLANNED,
-    NEWS_RESULT, // number: how many processes live on; text: why the file was not written. Unless
-                 // the front is quiet, the profile follows.
+    NEWS_REMARK,  // text: for the user
+    NEWS_WARNING, // the same, even if the front is quiet
+    NEWS_RESULT,  // number: how many processes live on; text: why the file was not written. Unless
+                  // the front is quiet, the profile follows.
 };
 
 struct news {

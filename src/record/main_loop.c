@@ -1,8 +1,10 @@
 // The recorder's main thread: it waits for processes to end, for clients, and for its front.
 #include "format/live_socket.h"
 #include "format/writer.h"
+#include "record/attach/probing.h"
 #include "record/control.h"
 #include "record/front.h"
+#include "record/notify.h"
 #include "record/postmaster.h"
 #include "record/sampler.h"
 #include "record/saving.h"
@@ -13,6 +15,7 @@
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -24,13 +27,15 @@ enum {
     SAVE_SECONDS = 10,
 };
 
-enum { FROM_FRONT, FROM_THREADS, OWN_SOCKET, FRONT_SOCKET, PROGRAM_SOCKET, FIXED_SOURCES };
+enum { FROM_FRONT, FROM_THREADS, NOTICES, OWN_SOCKET, FRONT_SOCKET, PROGRAM_SOCKET, FIXED_SOURCES };
 
 struct loop {
     struct recorder *recorder;
     VEC(struct pollfd) sources;
     uint64_t root_ended_ns, next_save_ns;
-    bool reported;
+    uint64_t deadline_ns; // of an attachment, or 0
+    bool dismissed;       // the front has gone, or will wait no longer
+    bool reported, daemon_awaited;
 };
 
 // It must not keep a pipe or a terminal of the program's open, nor die of what is sent to the job.
@@ -56,31 +61,62 @@ static void detach(const struct recorder *recorder) {
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
+static void begin(struct loop *loop, uint32_t pid, const char *note) {
+    struct recorder *recorder = loop->recorder;
+    recorder_lock(recorder);
+    recorder->root_pid = pid;
+    if (*note)
+        profile_note(&recorder->profile, "%s", note);
+    if (!track_is_alive(recorder, pid))
+        track_pid(recorder, pid, true);
+    save_begin(recorder);
+    recorder_unlock(recorder);
+    loop->sources.items[PROGRAM_SOCKET].fd = control_listen(pid);
+}
+
+static void begin_attached(struct loop *loop) {
+    struct recorder *recorder = loop->recorder;
+    const struct record_options *options = &recorder->options;
+    struct error error;
+    if (!probes_put_in(recorder, &error)) {
+        front_tell(recorder->front, NEWS_RESULT, 0, error.text);
+        _exit(0);
+    }
+    if (options->duration_ns)
+        loop->deadline_ns = recorder->on_since_ns + options->duration_ns;
+    begin(loop, (uint32_t)options->target, "");
+    front_tell(recorder->front, NEWS_REMARK, 0,
+               "recording; Ctrl-C stops it and takes the probes out");
+}
+
 static void hear_front(struct loop *loop) {
     struct recorder *recorder = loop->recorder;
     struct news news;
-    if (!front_listen(recorder->front, &news)) {
-        if (!recorder->root_pid && !recorder->begun)
-            _exit(0); // the program did not start
-        loop->sources.items[FROM_FRONT].fd = -1;
-        loop->reported = true;
+    if (front_listen(recorder->front, &news)) {
+        begin(loop, news.number, news.message.text);
         return;
     }
-    recorder_lock(recorder);
-    recorder->root_pid = news.number;
-    if (*news.message.text)
-        profile_note(&recorder->profile, "%s", news.message.text);
-    if (!track_is_alive(recorder, news.number))
-        track_pid(recorder, news.number, true);
-    save_begin(recorder);
-    recorder_unlock(recorder);
-    loop->sources.items[PROGRAM_SOCKET].fd = control_listen(news.number);
+    if (!recorder->root_pid && !recorder->begun)
+        _exit(0); // the program did not start
+    loop->sources.items[FROM_FRONT].fd = -1;
+    loop->dismissed = true;
+}
+
+// Anybody can write to the socket, so only a recorded process is believed.
+static void hear_notice(struct loop *loop) {
+    uint32_t pid = (uint32_t)notify_hear(loop->sources.items[NOTICES].fd);
+    track_changes(loop->recorder);
+    if (track_is_alive(loop->recorder, pid))
+        control_ready(loop->recorder, pid);
 }
 
 static void wait_for_news(struct loop *loop) {
     struct recorder *recorder = loop->recorder;
     loop->sources.count = FIXED_SOURCES;
     int timeout = loop->root_ended_ns && !loop->reported ? GRACE / MILLISECOND : HOUSEKEEPING_MS;
+    if (loop->deadline_ns)
+        timeout =
+            (int)MIN((uint64_t)timeout, excess(loop->deadline_ns, now_ns()) / MILLISECOND + 1);
     VEC_EACH (awaited, recorder->awaited)
         VEC_PUSH(loop->sources, (struct pollfd){awaited->descriptor, POLLIN, 0});
     recorder_unlock(recorder);
@@ -93,6 +129,8 @@ static void wait_for_news(struct loop *loop) {
         if (loop->sources.items[i].revents)
             control_serve(recorder, loop->sources.items[i].fd);
     recorder_lock(recorder);
+    if (loop->sources.items[NOTICES].revents)
+        hear_notice(loop);
 }
 
 static void save_now_and_then(struct loop *loop) {
@@ -121,20 +159,62 @@ static void report_to_front(struct loop *loop, size_t survivors) {
     recorder->front = loop->sources.items[FROM_FRONT].fd = -1;
 }
 
+// After an exec there is nothing to record.
+static bool is_attachment_over(const struct loop *loop) {
+    struct recorder *recorder = loop->recorder;
+    return loop->dismissed || (loop->deadline_ns && now_ns() >= loop->deadline_ns) ||
+           !probes_are_in(recorder);
+}
+
+// The point that the user named may yet be reached by a child.
+static bool awaits_daemon(struct loop *loop) {
+    const struct record_options *options = &loop->recorder->options;
+    if (options->boot <= UNTIL_EXIT || !options->until || loop->dismissed)
+        return false;
+    if (!loop->daemon_awaited)
+        front_tell(
+            loop->recorder->front, NEWS_REMARK, 0,
+            "the command has ended; waiting for one of its children to be ready, or for Ctrl-C");
+    return loop->daemon_awaited = true;
+}
+
 static bool has_ended(struct loop *loop) {
     struct recorder *recorder = loop->recorder;
     track_changes(recorder);
     track_deaths(recorder);
-    if (recorder->finished)
+    if (recorder->finished || (recorder->options.target && is_attachment_over(loop)))
         return true;
-    if ((!recorder->root_pid && !loop->reported) || track_is_alive(recorder, recorder->root_pid))
+    if ((!recorder->root_pid && !loop->dismissed) || track_is_alive(recorder, recorder->root_pid))
         return false;
     if (!loop->root_ended_ns)
         loop->root_ended_ns = now_ns();
     size_t survivors = track_survivors(recorder);
-    if (survivors && now_ns() - loop->root_ended_ns >= GRACE)
+    if (survivors && now_ns() - loop->root_ended_ns >= GRACE && !awaits_daemon(loop))
         report_to_front(loop, survivors);
     return !survivors;
+}
+
+// Mail must be answered meanwhile.
+static void withdraw(struct recorder *recorder) {
+    struct error error, warning;
+    recorder_unlock(recorder);
+    if (!probes_take_out(recorder, &error)) {
+        fail(&warning, "the probes stay in, and slow the program down: %s", error.text);
+        front_tell(recorder->front, NEWS_WARNING, 0, warning.text);
+    }
+    recorder_lock(recorder);
+}
+
+// The program goes on sending to the socket that it was given, and some fail if nobody is there.
+static void pass_on_notices(struct loop *loop) {
+    for (int i = OWN_SOCKET; i <= PROGRAM_SOCKET; i++) {
+        close(loop->sources.items[i].fd);
+        loop->sources.items[i].fd = -1;
+    }
+    while (track_survivors(loop->recorder)) {
+        wait_for_news(loop);
+        track_deaths(loop->recorder);
+    }
 }
 
 _Noreturn void recorder_main(struct recorder *recorder, int front) {
@@ -149,12 +229,19 @@ _Noreturn void recorder_main(struct recorder *recorder, int front) {
 
     struct loop loop = {.recorder = recorder,
                         .next_save_ns = now_ns() + (uint64_t)SAVE_SECONDS * SECOND};
-    const int sources[FIXED_SOURCES] = {front, recorder->wake_main,
+    int notices = hears_notices(&recorder->options) ? notify_listen() : -1;
+    const int sources[FIXED_SOURCES] = {front,
+                                        recorder->wake_main,
+                                        notices,
                                         control_listen((uint32_t)getpid()),
-                                        control_listen((uint32_t)getppid()), -1};
+                                        control_listen((uint32_t)getppid()),
+                                        -1};
     for (int i = 0; i < FIXED_SOURCES; i++)
         VEC_PUSH(loop.sources, (struct pollfd){sources[i], POLLIN, 0});
-    start_thread(answer_mail, recorder);
+    if (recorder->options.target)
+        begin_attached(&loop);
+    else
+        start_thread(answer_mail, recorder);
 
     recorder_lock(recorder);
     while (!has_ended(&loop)) {
@@ -162,6 +249,10 @@ _Noreturn void recorder_main(struct recorder *recorder, int front) {
         wait_for_news(&loop);
     }
     save_final(recorder);
+    if (recorder->options.target || recorder->ready_ticks)
+        withdraw(recorder);
     report_to_front(&loop, 0);
+    if (notices >= 0)
+        pass_on_notices(&loop);
     _exit(0);
 }

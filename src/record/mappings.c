@@ -1,6 +1,7 @@
 #include "record/mappings.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -57,6 +58,20 @@ int open_as(uint32_t pid, int folder, const char *path) {
     return file;
 }
 
+const struct mapping *mapping_at(const mappings_t *mappings, uint64_t address) {
+    VEC_EACH (mapping, *mappings)
+        if (mapping->start <= address && address < mapping->end)
+            return mapping;
+    return NULL;
+}
+
+int mapping_open(uint32_t pid, const struct mapping *mapping) {
+    char *path = text_of("/proc/self/map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+    int file = open_as(pid, AT_FDCWD, path);
+    free(path);
+    return file >= 0 ? file : open_as(pid, AT_FDCWD, mapping->path);
+}
+
 static bool open_named(struct module_file *file, uint32_t pid, const char *name) {
     char link[32];
     file->descriptor = open_as(pid, AT_FDCWD, name);
@@ -67,11 +82,9 @@ static bool open_named(struct module_file *file, uint32_t pid, const char *name)
 }
 
 static bool open_mapped(struct module_file *file, uint32_t pid, uint64_t address) {
-    bool opened = false;
     mappings_t mappings = mappings_read(pid);
-    VEC_EACH (mapping, mappings)
-        if (mapping->start <= address && address < mapping->end)
-            opened = open_named(file, pid, mapping->path);
+    const struct mapping *mapping = mapping_at(&mappings, address);
+    bool opened = mapping && open_named(file, pid, mapping->path);
     mappings_free(&mappings);
     return opened;
 }

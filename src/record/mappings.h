@@ -19,6 +19,12 @@ typedef VEC(struct mapping) mappings_t;
 mappings_t mappings_read(uint32_t pid);
 void mappings_free(mappings_t *mappings);
 
+// The mapping that holds an address, or NULL.
+const struct mapping *mapping_at(const mappings_t *mappings, uint64_t address);
+
+// The very file that is mapped, or -1. Only root can open one that has been deleted.
+int mapping_open(uint32_t pid, const struct mapping *mapping);
+
 // Opens a path as the process would, relative to one of its descriptors or AT_FDCWD.
 int open_as(uint32_t pid, int folder, const char *path);
 

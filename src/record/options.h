@@ -5,6 +5,8 @@
 #include "format/model.h"
 #include "plan/planner.h"
 
+#include <sys/types.h>
+
 enum { DEFAULT_MAX_NODES = 2000000 };
 
 // Where start-up ends. A program can always say that it is ready.
@@ -19,7 +21,14 @@ struct record_options {
     bool quiet; // no summary will be printed
     struct globs modules, excluded, timed, only;
     enum boot_end boot;
-    const char *until; // as typed
+    const char *until;    // as typed, or NULL where it is no surprise if the program just exits
+    pid_t target;         // a running process to attach to, or 0
+    uint64_t duration_ns; // for that, or 0
 };
+
+// Whether start-up may end by systemd's protocol, which needs a variable in the environment.
+static inline bool hears_notices(const struct record_options *options) {
+    return options->boot == UNTIL_READY && options->until;
+}
 
 #endif

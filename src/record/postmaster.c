@@ -62,7 +62,8 @@ static bool consider_exec(struct recorder *recorder, const struct letter *letter
 static uint64_t answer_locked(struct recorder *recorder, const struct letter *letter) {
     switch (letter->kind) {
     case MAIL_PROCESS:
-        save_begin(recorder);
+        if (!recorder->options.target) // which is stopped, and should not wait for the disk
+            save_begin(recorder);
         return track_program(recorder, letter->pid);
     case MAIL_FAILED:
         note_failure(recorder, letter);
@@ -73,7 +74,7 @@ static uint64_t answer_locked(struct recorder *recorder, const struct letter *le
         return track_meters(recorder, letter->process);
     case MAIL_EVENT:
         if (letter->number == METER_READY)
-            control_ready(recorder);
+            control_ready(recorder, letter->pid);
         else if (letter->number <= METER_RESET)
             control_apply(recorder, letter->number,
                           recorder->processes[letter->process % ARENA_PROCESSES]);

@@ -38,6 +38,7 @@ static void choose_settings(struct recorder *recorder) {
     settings->ticks = options->clock == PROFILE_TICKS;
     settings->full_recursion = options->full_recursion;
     settings->timed = options->timed.count || options->boot;
+    settings->boot = options->boot > UNTIL_EXIT;
     settings->until_listen = options->boot == UNTIL_LISTEN;
     if (settings->ticks)
         settings->read_cost = clock_read_cost();
@@ -47,9 +48,18 @@ static void choose_settings(struct recorder *recorder) {
     }
 }
 
-static bool create_arena(struct recorder *recorder, struct error *error) {
+static void close_arena(struct recorder *recorder) {
+    if (recorder->arena)
+        munmap(recorder->arena, arena_size(&recorder->settings));
+    if (recorder->arena_file >= 0)
+        close(recorder->arena_file);
+    recorder->arena = NULL;
+}
+
+bool recorder_use_arena(struct recorder *recorder, int file, struct error *error) {
     size_t size = recorder->arena_end = arena_size(&recorder->settings);
-    int file = recorder->arena_file = memfd_create("tare", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    close_arena(recorder);
+    recorder->arena_file = file;
     sighandler_t too_large = signal(SIGXFSZ, SIG_IGN);
     bool made = file >= 0 && ftruncate(file, (off_t)size) == 0;
     signal(SIGXFSZ, too_large);
@@ -88,7 +98,7 @@ struct recorder *recorder_create(const struct record_options *options, const cha
     profile->started_unix_ns = (uint64_t)started.tv_sec * SECOND + (uint64_t)started.tv_nsec;
     choose_settings(recorder);
     if (find_runtime(recorder->settings.runtime_path, error)) {
-        create_arena(recorder, error);
+        recorder_use_arena(recorder, memfd_create("tare", MFD_CLOEXEC | MFD_ALLOW_SEALING), error);
         return recorder;
     }
     recorder_destroy(recorder);
@@ -96,10 +106,7 @@ struct recorder *recorder_create(const struct record_options *options, const cha
 }
 
 void recorder_destroy(struct recorder *recorder) {
-    if (recorder->arena)
-        munmap(recorder->arena, arena_size(&recorder->settings));
-    if (recorder->arena_file >= 0)
-        close(recorder->arena_file);
+    close_arena(recorder);
     profile_free(&recorder->profile);
     free(recorder->modules_matched);
     free(recorder);

@@ -122,6 +122,8 @@ struct recorder {
     uint64_t on_since_ns, recorded_ns;
     uint64_t end_ns; // once it is known
     uint64_t ready_ticks;
+    uint32_t ready_pid;
+    uint64_t ready_cost; // to that process's first thread
     uint32_t root_pid, changes_seen;
     pid_t saver; // the last child that saved to the file
     struct error failure;
@@ -158,6 +160,9 @@ struct recorder {
 struct recorder *recorder_create(const struct record_options *options, const char *command,
                                  struct error *error);
 void recorder_destroy(struct recorder *recorder);
+
+// Takes an empty file for the arena, in place of one that nothing has used yet.
+bool recorder_use_arena(struct recorder *recorder, int file, struct error *error);
 _Noreturn void recorder_main(struct recorder *recorder, int front);
 
 void recorder_lock(struct recorder *recorder);

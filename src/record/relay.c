@@ -91,6 +91,13 @@ bool relay_handle(const struct relay *relay, pid_t program) {
     return false;
 }
 
+bool relay_is_interrupted(const struct relay *relay) {
+    struct signalfd_siginfo signal;
+    return read(relay->signals, &signal, sizeof signal) == sizeof signal &&
+           (signal.ssi_signo == SIGINT || signal.ssi_signo == SIGTERM ||
+            signal.ssi_signo == SIGHUP);
+}
+
 void relay_end(const struct relay *relay) {
     close(relay->signals);
     close(relay->witness);

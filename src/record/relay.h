@@ -25,6 +25,9 @@ void relay_watch(struct relay *relay);
 // Returns true if the program has ended. It is not reaped.
 bool relay_handle(const struct relay *relay, pid_t program);
 
+// In its place, once the program has ended: whether the user wants us to end too.
+bool relay_is_interrupted(const struct relay *relay);
+
 void relay_end(const struct relay *relay);
 
 #endif

@@ -19,19 +19,29 @@ static struct table *table;
 static uint8_t *rows_taken; // never cleared, as a node may still hold a row that has moved
 static uint32_t row_count;
 
+static size_t slot_count(void) {
+    return (size_t)row_count + ARENA_FUNCTIONS;
+}
+
+static size_t table_size(void) {
+    return sizeof *table + slot_count() * sizeof(uint32_t) + row_count / 8;
+}
+
+void index_destroy(void) {
+    if (table)
+        SYSTEM_CALL(SYS_munmap, table, table_size());
+    table = NULL;
+}
+
 bool index_create(void) {
-    uint32_t rows = arena_node_count(&runtime.settings) * ROWS_PER_NODE;
-    if (table && rows != row_count)
-        return false;
-    row_count = rows;
-    size_t slots = (size_t)row_count + ARENA_FUNCTIONS;
-    size_t size = sizeof *table + slots * sizeof(uint32_t) + row_count / 8;
+    row_count = arena_node_count(&runtime.settings) * ROWS_PER_NODE;
+    size_t size = table_size();
     if (table)
         SYSTEM_CALL(SYS_madvise, table, size, MADV_DONTNEED);
     else if (!(table = map_private(size)))
         return false;
     SYSTEM_CALL(SYS_madvise, table, size, MADV_WIPEONFORK);
-    rows_taken = (uint8_t *)&table->slots[slots];
+    rows_taken = (uint8_t *)&table->slots[slot_count()];
     rows_taken[0] = 1;
     table->ours = true;
     return true;

@@ -10,6 +10,7 @@
 
 // Makes the table, or empties it.
 bool index_create(void);
+void index_destroy(void);
 
 // False in a child of fork that the runtime has not yet noticed.
 bool index_is_ours(void);

@@ -194,6 +194,15 @@ bool install(struct installed *installed, const struct link_map *map) {
     return first_function && !refusal;
 }
 
+void restore_code(const struct plan *plan, uintptr_t module) {
+    const struct plan_patch *patch = PLAN_TABLE(plan, patches);
+    if (open_code(plan, module, true))
+        for (uint32_t i = 0; i < plan->patches.count; i++, patch++)
+            for (uint8_t byte = 0; byte < patch->size; byte++)
+                ((uint8_t *)module)[patch->address + byte] = patch->before[byte];
+    open_code(plan, module, false);
+}
+
 void uninstall(const struct installed *installed) {
     unwinding_forget(installed->unwinding);
     SYSTEM_CALL(SYS_munmap, installed->plan, installed->size);

@@ -16,7 +16,10 @@ struct installed {
 // No thread may be in the module's code.
 bool install(struct installed *installed, const struct link_map *map);
 
-// Frees the stubs of a module that is no longer mapped.
+// No other thread may be running. The stubs stay usable.
+void restore_code(const struct plan *plan, uintptr_t module);
+
+// Frees stubs to which nothing leads any longer.
 void uninstall(const struct installed *installed);
 
 #endif

@@ -20,6 +20,8 @@ EXPORT void *tare_runtime_meters(void) {
 }
 
 EXPORT void tare_runtime_event(int event) {
-    if (runtime.image)
+    if (runtime.image && event == METER_READY)
+        mail_ready();
+    else if (runtime.image)
         mail_ask(MAIL_EVENT, (uint32_t)event);
 }

@@ -67,4 +67,6 @@ uint64_t mail_ask(enum mail_kind kind, uint32_t number) {
 
 void mail_ready(void) {
     mail_ask(MAIL_EVENT, METER_READY);
+    while (LOAD(runtime.arena->withdrawing) && !recorder_is_gone())
+        wait_briefly(&runtime.arena->withdrawing, 1);
 }

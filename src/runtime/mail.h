@@ -17,7 +17,7 @@ void mail_close(struct mailbox *box);
 // A whole exchange, for a request that is only a number.
 uint64_t mail_ask(enum mail_kind kind, uint32_t number);
 
-// Says that start-up has ended.
+// Says that start-up has ended, and waits for the probes to be taken out.
 void mail_ready(void);
 
 #endif

@@ -18,6 +18,7 @@ struct entry {
 
 static struct entry entries[MOST_MODULES];
 static uint32_t entry_count, updates;
+static bool updating, restored;
 
 // The linker defines it: the runtime's own dynamic section.
 extern ElfW(Dyn) _DYNAMIC[] __attribute__((visibility("hidden")));
@@ -63,10 +64,17 @@ static const struct r_debug *next_list(const struct r_debug *list) {
     return list->r_version >= 2 && extended->r_next ? &extended->r_next->base : NULL;
 }
 
-void modules_update(void) {
+bool modules_are_settled(void) {
     for (const struct r_debug *list = runtime.loader; list; list = next_list(list))
-        if (list->r_state != RT_CONSISTENT && updates)
-            return;
+        if (list->r_state != RT_CONSISTENT)
+            return false;
+    return !updating;
+}
+
+void modules_update(void) {
+    if (LOAD(restored) || (updates && !modules_are_settled()))
+        return;
+    STORE(updating, true);
     updates++;
     uint32_t position = 0;
     for (const struct r_debug *list = runtime.loader; list; list = next_list(list)) {
@@ -81,6 +89,35 @@ void modules_update(void) {
     for (struct entry *entry = entries; entry < entries + entry_count; entry++)
         if (entry->map && entry->seen != updates)
             forget(entry);
+    STORE(updating, false);
+}
+
+bool modules_are_patched(void) {
+    return updates && !restored;
+}
+
+// The loader's lists are followed, since an entry may be for a module that has just been unmapped.
+bool modules_restore(void) {
+    if (!modules_are_patched())
+        return true;
+    if (!modules_are_settled())
+        return false;
+    uint32_t position = 0;
+    for (const struct r_debug *list = runtime.loader; list; list = next_list(list)) {
+        for (const struct link_map *map = list->r_map; map; map = map->l_next) {
+            const struct entry *entry = entry_for(map, position++);
+            if (entry && entry->end)
+                restore_code(entry->installed.plan, entry->start);
+        }
+    }
+    return restored = true;
+}
+
+void modules_forget(void) {
+    while (entry_count)
+        forget(&entries[--entry_count]);
+    updates = 0;
+    restored = false;
 }
 
 static const struct entry *entry_at(uintptr_t address) {
@@ -108,18 +145,49 @@ bool modules_hold_plt(uintptr_t address) {
     return entry && span_holds(entry, entry->plt, address);
 }
 
+static const struct entry *entry_with_stub(uintptr_t address) {
+    for (const struct entry *entry = entries; entry < entries + LOAD(entry_count); entry++)
+        if (LOAD(entry->end) && address - (uintptr_t)entry->installed.plan < entry->installed.size)
+            return entry;
+    return NULL;
+}
+
 bool modules_find_unwinding(uintptr_t address, void *result) {
-    for (const struct entry *entry = entries; entry < entries + LOAD(entry_count); entry++) {
-        const struct installed *stubs = &entry->installed;
-        if (!LOAD(entry->end) || address - (uintptr_t)stubs->plan >= stubs->size)
-            continue;
-        struct dl_find_object *found = result;
-        found->dlfo_flags = 0;
-        found->dlfo_map_start = stubs->plan;
-        found->dlfo_map_end = (char *)stubs->plan + stubs->size;
-        found->dlfo_link_map = (struct link_map *)entry->map;
-        found->dlfo_eh_frame = unwinding_header(stubs->unwinding);
-        return true;
+    const struct entry *entry = entry_with_stub(address);
+    if (!entry)
+        return false;
+    const struct installed *stubs = &entry->installed;
+    struct dl_find_object *found = result;
+    found->dlfo_flags = 0;
+    found->dlfo_map_start = stubs->plan;
+    found->dlfo_map_end = (char *)stubs->plan + stubs->size;
+    found->dlfo_link_map = (struct link_map *)entry->map;
+    found->dlfo_eh_frame = unwinding_header(stubs->unwinding);
+    return true;
+}
+
+// Exchanges the address of an instruction for that of its copy, or the reverse.
+static bool move(const struct entry *entry, uintptr_t *address, bool inwards) {
+    const struct plan *plan = entry->installed.plan;
+    const struct plan_origin *origin = PLAN_TABLE(plan, origins);
+    for (uint32_t i = 0; i < plan->origins.count; i++, origin++) {
+        uintptr_t original = entry->start + origin->address,
+                  copy = (uintptr_t)plan + origin->offset;
+        if (origin->resumes && *address == (inwards ? original : copy)) {
+            *address = inwards ? copy : original;
+            return true;
+        }
     }
     return false;
+}
+
+void modules_move_in(uintptr_t *address) {
+    const struct entry *entry = entry_at(*address);
+    if (entry)
+        move(entry, address, true);
+}
+
+bool modules_move_out(uintptr_t *address) {
+    const struct entry *entry = entry_with_stub(*address);
+    return !entry || move(entry, address, false);
 }

@@ -8,6 +8,22 @@
 // being one thread, keeps others out.
 void modules_update(void);
 
+// Whether neither the loader nor modules_update is halfway through a change.
+bool modules_are_settled(void);
+bool modules_are_patched(void);
+
+// Puts the original code back, unless the modules are unsettled. No other thread may be running.
+bool modules_restore(void);
+
+// After that, frees the stubs. Probing may then begin anew.
+void modules_forget(void);
+
+// Moves the address at which a thread will resume to the instruction's copy, if it has one.
+void modules_move_in(uintptr_t *address);
+
+// And back. Returns false for an address in the middle of a probe.
+bool modules_move_out(uintptr_t *address);
+
 bool modules_hold(uintptr_t address);
 bool modules_hold_code(uintptr_t address);
 bool modules_hold_plt(uintptr_t address);

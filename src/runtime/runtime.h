@@ -27,6 +27,7 @@ struct local {
     const uintptr_t *jump_slot; // where the last jump through the PLT read its target
     struct frame *set_aside;    // the real top, while a clone may copy this storage
     bool shared;                // another task uses this storage too
+    uint32_t generation;        // the runtime's, when `thread` was set
 };
 
 struct runtime {
@@ -35,6 +36,7 @@ struct runtime {
     uint32_t process; // in the arena
     uint32_t image, pid;
     uint32_t tid_offset;
+    uint32_t generation; // counts the recordings that it has left
     uintptr_t signal_return;
     const struct r_debug *loader;
     char arena_path[64];

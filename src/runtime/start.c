@@ -1,4 +1,6 @@
 // Joins the recording. The loader runs this before every other constructor.
+#include "runtime/start.h"
+
 #include "runtime/environment.h"
 #include "runtime/index.h"
 #include "runtime/mail.h"
@@ -63,10 +65,7 @@ static void give_way_to_sanitizer(void) {
     }
 }
 
-static bool map_arena(void) {
-    long file = SYSTEM_CALL(SYS_open, runtime.arena_path, O_RDWR | O_CLOEXEC);
-    if (file < 0)
-        return false;
+static bool map_arena(long file) {
     if (SYSTEM_CALL(SYS_pread64, file, &runtime.settings, sizeof runtime.settings, 0) ==
         sizeof runtime.settings)
         runtime.arena = map_shared(file, arena_size(&runtime.settings), 0);
@@ -87,20 +86,27 @@ static bool introduce(uint32_t process, uint32_t pid) {
     return runtime.image;
 }
 
+bool join_recording(long file, uint32_t pid) {
+    if (!map_arena(file) || !index_create() || !parking_create())
+        return false;
+    uint32_t process = process_claim();
+    if (!process || !introduce(process, pid))
+        return false;
+    process_begin(process, pid);
+    if (!thread_ready())
+        return false;
+    uint32_t outer = runtime_enter(stack_node());
+    modules_update();
+    runtime_leave(outer);
+    return true;
+}
+
 __attribute__((constructor)) static void start(int count, char **arguments, char **environment) {
     (void)count, (void)arguments;
     if (!environment_hide(environment) || !(runtime.loader = find_loader(environment)))
         return;
     give_way_to_sanitizer();
-    if (!map_arena() || !index_create() || !parking_create())
-        return;
-    uint32_t process = process_claim(), pid = visible_pid();
-    if (!process || !introduce(process, pid))
-        return;
-    process_begin(process, pid);
-    if (!thread_ready())
-        return;
-    uint32_t outer = runtime_enter(stack_node());
-    modules_update();
-    runtime_leave(outer);
+    long file = SYSTEM_CALL(SYS_open, runtime.arena_path, O_RDWR | O_CLOEXEC);
+    if (file >= 0)
+        join_recording(file, visible_pid());
 }

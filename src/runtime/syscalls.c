@@ -61,7 +61,8 @@ static void exec_program(struct saved *saved) {
         STORE(process->in_exec, 1);
     }
     // If it fails with the variables added, the program's own call gives the result.
-    environment_exec(saved);
+    if (!LOAD(runtime.arena->childless))
+        environment_exec(saved);
     perform(saved);
     if (own) {
         STORE(process->in_exec, 0);

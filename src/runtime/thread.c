@@ -1,8 +1,14 @@
 #include "runtime/thread.h"
 
+#include "runtime/environment.h"
 #include "runtime/index.h"
+#include "runtime/modules.h"
 #include "runtime/stack.h"
 #include "runtime/tree.h"
+
+#include <linux/futex.h>
+#include <linux/prctl.h>
+#include <unistd.h>
 
 // A thread without a record points at these, which fail every check that a stub makes.
 static struct frame no_frames[2] = {{FRAME_UNUSED, &nowhere}, {FRAME_UNUSED, &nowhere}};
@@ -50,6 +56,7 @@ static bool begin_thread(uint32_t tid) {
     thread->end_ticks = thread->runtime_ticks = thread->clock_reads = thread->in_runtime = 0;
     memset(thread->slowest, 0, sizeof thread->slowest);
     local.thread = thread;
+    local.generation = runtime.generation;
     struct arena_node *root = thread->root ? &process_nodes[thread->root] : tree_plant();
     thread->root = root ? number_of(root) : 0;
     bool begun = root && stack_begin(root);
@@ -68,6 +75,8 @@ static uint32_t own_tid(void) {
 
 uint32_t process_claim(void) {
     struct arena *arena = runtime.arena;
+    if (runtime.pid && LOAD(arena->childless))
+        return 0;
     uint32_t process = pool_claim(&arena->process_pool, arena->process_owners, ARENA_PROCESSES, 1);
     if (process)
         arena->processes[process] = (struct arena_process){.forked_from = runtime.pid,
@@ -77,6 +86,14 @@ uint32_t process_claim(void) {
     return process;
 }
 
+// Yama lets only an ancestor trace us, and the recorder must if it is to take the probes out. In
+// another pid namespace its number would mean somebody else.
+static void admit_recorder(void) {
+    if (SYSTEM_CALL(SYS_getpid) == visible_pid() &&
+        SYSTEM_CALL(SYS_access, runtime.arena_path, F_OK) == 0)
+        SYSTEM_CALL(SYS_prctl, PR_SET_PTRACER, LOAD(runtime.arena->recorder) & FUTEX_TID_MASK);
+}
+
 void process_begin(uint32_t process, uint32_t pid) {
     forget_thread();
     local.shared = false;
@@ -84,11 +101,15 @@ void process_begin(uint32_t process, uint32_t pid) {
     runtime.pid = pid;
     index_create();
     nowhere.row = nowhere.tail_row = index_empty_row();
-    if (!process)
-        return;
-    REPLACE(this_process()->pid, 0, pid);
-    announce_change();
-    begin_thread((uint32_t)SYSTEM_CALL(SYS_gettid));
+    if (process) {
+        REPLACE(this_process()->pid, 0, pid);
+        announce_change();
+        begin_thread((uint32_t)SYSTEM_CALL(SYS_gettid));
+    }
+    if (LOAD(runtime.arena->childless))
+        modules_restore();
+    else if (runtime.settings.boot)
+        admit_recorder();
 }
 
 bool thread_ready(void) {
@@ -103,6 +124,12 @@ bool thread_ready(void) {
         local.set_aside = NULL;
     }
     return local.top != no_frames || begin_thread(own_tid());
+}
+
+bool thread_rejoin(void) {
+    if (local.generation != runtime.generation)
+        forget_thread();
+    return thread_ready();
 }
 
 void thread_set_aside(void) {

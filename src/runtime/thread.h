@@ -8,6 +8,9 @@
 bool thread_ready(void);
 void thread_finish(void);
 
+// The same as thread_ready, for a thread that may remember an earlier recording.
+bool thread_rejoin(void);
+
 // Sends the thread's next probe down the slow path, without a store to shared memory.
 void thread_set_aside(void);
 

@@ -148,7 +148,7 @@ static void write_copy(struct stubs *stubs, const struct chunk *chunk,
     const uint8_t *bytes = bytes_of(stubs, instruction);
     struct place target = in_module(instruction->target);
     bind_label(out, copy_of(stubs, instruction));
-    stand_for(out, instruction->address, 0, instruction->marks & MOVED);
+    stand_for(out, instruction->address, 0, true);
     if (instruction->kind == RETURN && has_exit_probes(chunk)) {
         struct probe probe = probe_before(stubs, chunk, instruction);
         write_exit_probe(&probe, chunk);

@@ -28,7 +28,7 @@ long tracee_status(pid_t pid, const char *field) {
     return strtol(status_field(text, sizeof text, pid, field), NULL, 10);
 }
 
-static bool has_ended(pid_t tid) {
+bool tracee_has_ended(pid_t tid) {
     char text[1024];
     return strchr("ZX", *status_field(text, sizeof text, tid, "State"));
 }
@@ -37,7 +37,7 @@ bool tracee_refusal(pid_t pid, int cause, struct error *error) {
     char scope[8];
     read_proc(scope, sizeof scope, "/proc/sys/kernel/yama/ptrace_scope");
     long tracer = tracee_status(pid, "TracerPid"), owner = tracee_status(pid, "Uid");
-    if (cause == ESRCH || has_ended(pid))
+    if (cause == ESRCH || tracee_has_ended(pid))
         return fail(error, "process %d has ended; start it again, or use 'tare run'", pid);
     if (cause == ETIMEDOUT)
         return fail(error, "a thread of process %d is stuck in the kernel; try again later", pid);
@@ -67,11 +67,11 @@ bool tracee_check(pid_t pid, struct error *error) {
         return fail(error, "%d is a thread; give its process, %ld", pid, process);
     if (pid == getpid())
         return fail(error, "process %d is this tare; give another", pid);
-    if (has_ended(pid) && tracee_status(pid, "Threads") > 1)
+    if (tracee_has_ended(pid) && tracee_status(pid, "Threads") > 1)
         return fail(error, "the first thread of process %d has ended; use 'tare run'", pid);
     // Reading memory takes the same permission as tracing.
     char byte;
-    if (has_ended(pid) || tracee_status(pid, "TracerPid") ||
+    if (tracee_has_ended(pid) || tracee_status(pid, "TracerPid") ||
         (!tracee_read(pid, 0, &byte, 1) && errno == EPERM))
         return tracee_refusal(pid, EPERM, error);
     return true;
@@ -87,7 +87,7 @@ int thread_wait(pid_t tid, uint64_t deadline_ns) {
         pid_t found = waitpid(tid, &status, __WALL | WNOHANG);
         if (found > 0 && WIFSTOPPED(status))
             return status;
-        bool ended = found || (nap_us >= LONGEST_NAP_US && has_ended(tid));
+        bool ended = found || (nap_us >= LONGEST_NAP_US && tracee_has_ended(tid));
         if (ended || now_ns() > deadline_ns) {
             errno = ended ? ESRCH : ETIMEDOUT;
             return -1;
@@ -117,7 +117,7 @@ static bool seize(pid_t tid) {
     if (ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACESYSGOOD) == 0)
         return ptrace(PTRACE_INTERRUPT, tid, 0, 0) == 0;
     int cause = errno;
-    errno = has_ended(tid) ? ESRCH : cause;
+    errno = tracee_has_ended(tid) ? ESRCH : cause;
     return false;
 }
 
@@ -180,7 +180,7 @@ bool tracee_stop(struct tracee *tracee, struct error *error) {
         cause = stop_listed(tracee, tasks, &more);
         // A listing can pass over threads while others end.
         more |= tracee_status(tracee->pid, "Threads") >
-                (long)tracee->threads.count + has_ended(tracee->pid);
+                (long)tracee->threads.count + tracee_has_ended(tracee->pid);
     }
     if (tasks)
         closedir(tasks);

@@ -24,6 +24,8 @@ struct tracee {
 // Whether that is a living process which nobody traces. It is not disturbed.
 bool tracee_check(pid_t pid, struct error *error);
 
+bool tracee_has_ended(pid_t tid);
+
 // Stops every thread, or none.
 bool tracee_stop(struct tracee *tracee, struct error *error);
 void tracee_resume(struct tracee *tracee);

@@ -1,16 +1,40 @@
-// What a stopped thread's registers say of the system call that it is in.
+// What a stopped thread's registers say of it, and of the system call that it is in.
 #ifndef TARE_RECORD_ATTACH_REGISTERS_H
 #define TARE_RECORD_ATTACH_REGISTERS_H
 
 #include <errno.h>
 #include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <sys/user.h>
 
 // Results with which the kernel tells itself to make a call again; see its include/linux/errno.h.
 enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
 
-// Its number, or -1.
+enum { DWARF_SP = 7, DWARF_REGISTERS = 17 };
+
+static inline void registers_for_dwarf(const struct user_regs_struct *r,
+                                       uint64_t values[DWARF_REGISTERS]) {
+    const uint64_t ordered[DWARF_REGISTERS] = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi,
+                                               r->rbp, r->rsp, r->r8,  r->r9,  r->r10, r->r11,
+                                               r->r12, r->r13, r->r14, r->r15, r->rip};
+    memcpy(values, ordered, sizeof ordered);
+}
+
+static inline uint64_t registers_sp(const struct user_regs_struct *registers) {
+    return registers->rsp;
+}
+
+static inline uint64_t registers_storage(const struct user_regs_struct *registers) {
+    return registers->fs_base;
+}
+
+static inline uint64_t registers_second_argument(const struct user_regs_struct *registers) {
+    return registers->rsi;
+}
+
+// The system call's number, or -1.
 static inline long registers_call(const struct user_regs_struct *registers) {
     return (long)registers->orig_rax;
 }

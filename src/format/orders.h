@@ -1,0 +1,63 @@
+// How a tracer has the runtime put probes into a running program, and take them out.
+//
+// The tracer stops every thread and points each at the runtime's meeting function, from which it
+// will return to where it was. Only then does it give an order. If the tracer dies, the threads all
+// run: the first carries out the order, and the others wait for it. So the program never runs with
+// half of its patches.
+#ifndef TARE_FORMAT_ORDERS_H
+#define TARE_FORMAT_ORDERS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define RUNTIME_NAME "tare-runtime" // part of the name of its mapping
+#define SYSTEM_CALL_SYMBOL "tare_runtime_system_call"
+#define ORDERS_SYMBOL "tare_runtime_orders"
+#define MEETING_SYMBOL "tare_runtime_meet" // its argument counts the caller's `frames`
+
+enum { MOST_PLACES = 1 << 15, MOST_OPEN_FRAMES = 1 << 13 };
+
+enum order {
+    ORDER_NONE,
+    ORDER_UNDER_WAY,
+    ORDER_WITHDRAW, // restores the code, and frees the rest if no thread needs it
+    ORDER_OPEN,     // the same, and makes a file for an arena
+    ORDER_PROBE,    // maps that file, and probes every module
+};
+
+enum reply {
+    REPLY_DONE,
+    REPLY_LINGERING, // the code is restored, but a thread is still in a probe
+    REPLY_BUSY,      // the list of modules is changing
+    REPLY_TAKEN,     // another recording has the process
+    REPLY_FAILED,
+};
+
+// Where the address at which a thread will resume is kept.
+struct resumption {
+    uint64_t place;
+    bool doubtful; // it may be what a signal handler left behind
+};
+
+// A call that began before the probes were there.
+struct open_frame {
+    int64_t sp;
+    uint32_t word; // as a stub would give it
+};
+
+struct order_sheet {
+    uint32_t order, reply;
+    uint32_t recorder; // who orders it, as in the arena; only the owner of a live recording may
+    int32_t file;      // made by ORDER_OPEN
+    uint32_t pid;      // as the recorder sees it
+    uint64_t loader;   // its r_debug
+    uint32_t resumption_count;
+};
+
+struct orders {
+    struct order_sheet sheet;
+    struct resumption resumptions[MOST_PLACES];
+    struct open_frame frames[MOST_OPEN_FRAMES]; // outermost first
+};
+
+#endif

@@ -1,0 +1,174 @@
+#include "record/attach/loading.h"
+
+#include "format/file.h"
+#include "record/attach/x86_64/registers.h"
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { WORKSPACE = 1 << 20 }; // a text, then a stack
+
+// The calls that libc makes with the allocator locked, and the wait for such a lock.
+static bool may_hold_lock_in(const struct user_regs_struct *registers) {
+    switch (registers_call(registers)) {
+    case -1:
+    case SYS_brk:
+    case SYS_mmap:
+    case SYS_munmap:
+    case SYS_mremap:
+    case SYS_mprotect:
+    case SYS_madvise:
+    case SYS_clone:
+    case SYS_clone3:
+    case SYS_fork:
+        return true;
+    case SYS_futex:
+        return (registers_second_argument(registers) & (uint64_t)FUTEX_CMD_MASK) !=
+               FUTEX_WAIT_BITSET;
+    default:
+        return false;
+    }
+}
+
+// dlopen takes the locks of the loader and of the allocator, which may be the program's own.
+static bool may_call_dlopen(struct target *target, const struct stopped_thread *thread) {
+    target_frames_t frames = target_unwind(target, thread);
+    bool safe = frames.count;
+    VEC_EACH (frame, frames) {
+        Dwfl_Module *module = dwfl_addrmodule(target->files, frame->pc);
+        const char *name = module ? dwfl_module_addrname(module, frame->pc) : NULL;
+        if (frame == frames.items)
+            safe &= module != target->libc || !may_hold_lock_in(&thread->registers);
+        else
+            safe &= !frame->interrupted;
+        safe &=
+            module != target->loader &&
+            (!name || fnmatch("?(*_)@(?(m|c|re|aligned_)alloc|free|*memalign|fork|dl_iterate_phdr)",
+                              name, FNM_EXTMATCH) != 0);
+    }
+    VEC_FREE(frames);
+    return safe;
+}
+
+static bool copy_runtime(const struct target *target, pid_t tid, long theirs) {
+    char *path = text_of("/proc/%d/task/%d/fd/%ld", target->pid, tid, theirs);
+    int from = open(target->runtime_path, O_RDONLY | O_CLOEXEC),
+        to = open(path, O_WRONLY | O_CLOEXEC);
+    bytes_t bytes = {0};
+    bool copied = read_until(from, &bytes, SIZE_MAX) && write_all(to, bytes.items, bytes.count);
+    VEC_FREE(bytes);
+    close(from);
+    close(to);
+    free(path);
+    return copied;
+}
+
+// The loader knows a library by its path, so the path differs for each build that is loaded.
+static bool call_dlopen(const struct target *target, const struct hijack *hijack, uint64_t text,
+                        long file) {
+    pid_t tid = hijack->thread->tid;
+    uint64_t function = target_symbol(target->libc, "dlopen"),
+             error_place = hijack_errno(hijack, target_symbol(target->libc, "__errno_location"));
+    char *path = text_of("/proc/thread-self/fd/");
+    for (unsigned i = 0; i <= target->runtimes; i++)
+        text_append(&path, "./");
+    text_append(&path, "%ld", file);
+    int error_before;
+    bool aimed =
+        tracee_write(tid, text, path, strlen(path) + 1) &&
+        tracee_read(tid, error_place, &error_before, sizeof error_before) &&
+        hijack_aim(hijack, function ? function : target_symbol(target->libc, "__libc_dlopen_mode"),
+                   text, RTLD_NOW);
+    free(path);
+    return !aimed || (hijack_run(hijack) &&
+                      tracee_write(tid, error_place, &error_before, sizeof error_before));
+}
+
+// Returns false if the thread did not come back.
+static bool load_in(const struct target *target, const struct hijack *hijack, uint64_t text) {
+    static const char name[] = RUNTIME_NAME;
+    pid_t tid = hijack->thread->tid;
+    tracee_write(tid, text, name, sizeof name);
+    long file = hijack_system_call(hijack, SYS_memfd_create, (uint64_t[6]){text, MFD_CLOEXEC});
+    if (file < 0)
+        return true;
+    if (copy_runtime(target, tid, file) && !call_dlopen(target, hijack, text, file))
+        return false;
+    hijack_system_call(hijack, SYS_close, (uint64_t[6]){(uint64_t)file});
+    return true;
+}
+
+static enum attempt load_through(struct target *target, struct stopped_thread *thread,
+                                 struct error *error) {
+    if (!target_may_call(target, thread, error))
+        return FAILED;
+    struct hijack hijack;
+    uint64_t workspace = target_allocate(target, thread, WORKSPACE);
+    if (!workspace || !hijack_begin(&hijack, thread, &target->gadgets, workspace + WORKSPACE))
+        return AGAIN;
+    if (!load_in(target, &hijack, workspace)) {
+        tracee_refusal(target->pid, errno, error);
+        hijack_abandon(&hijack);
+        return FAILED;
+    }
+    hijack_end(&hijack);
+    target_free(target, thread, workspace, WORKSPACE);
+    target_refresh(target);
+    fail(error,
+         "process %d could not load tare's runtime, for which it needs /proc and a free file "
+         "descriptor; try --no-probes",
+         target->pid);
+    return target->orders ? DONE : FAILED;
+}
+
+static enum attempt try_thread(struct target *target, pid_t tid, bool last_resort,
+                               struct error *error) {
+    struct stopped_thread thread;
+    if (!thread_stop(&thread, tid))
+        return errno == ESRCH || tracee_refusal(target->pid, errno, error) ? AGAIN : FAILED;
+    enum attempt attempt = AGAIN;
+    if (thread.suspended) {
+        fail(error, "process %d is stopped; let it go on with 'kill -CONT %d'", target->pid,
+             target->pid);
+        attempt = FAILED;
+    } else if (gadgets_remain(&target->gadgets, target->pid) &&
+               (last_resort || target_has_room(target, &thread)) &&
+               may_call_dlopen(target, &thread)) {
+        attempt = load_through(target, &thread, error);
+    }
+    thread_resume(&thread);
+    return attempt;
+}
+
+enum attempt load_runtime(struct target *target, bool last_resort, struct error *error) {
+    if (!target->libc || !target->loader) {
+        fail(error,
+             "the C library of process %d has been replaced since it started; restart it, or run "
+             "tare as root",
+             target->pid);
+        return FAILED;
+    }
+    if (target->orders)
+        return DONE;
+    fail(error,
+         "no thread of process %d came to a place where it could load tare's runtime; try "
+         "again, or with --no-probes",
+         target->pid);
+    char *path = text_of("/proc/%d/task", target->pid);
+    DIR *tasks = opendir(path);
+    free(path);
+    enum attempt attempt = AGAIN;
+    for (const struct dirent *entry; tasks && attempt == AGAIN && (entry = readdir(tasks));)
+        if (*entry->d_name != '.')
+            attempt =
+                try_thread(target, (pid_t)strtol(entry->d_name, NULL, 10), last_resort, error);
+    if (tasks)
+        closedir(tasks);
+    return attempt;
+}
