@@ -141,7 +141,8 @@ static void sum_functions_and_edges(struct analysis *analysis, const bool *insid
         uint32_t caller = tree->nodes.items[node->parent].function;
         uint32_t *edge = map_at(&edge_index, caller, node->function);
         if (*edge == NONE) {
-            *edge = (uint32_t)VEC_PUSH(analysis->edges, (struct edge){caller, node->function, {0}});
+            *edge = (uint32_t)VEC_PUSH(analysis->edges,
+                                       (struct edge){.caller = caller, .callee = node->function});
             VEC_PUSH(edge_ends, 0);
         }
         tree_add_once(&analysis->edges.items[*edge].cost, tree, i, &edge_ends.items[*edge]);
@@ -151,6 +152,21 @@ static void sum_functions_and_edges(struct analysis *analysis, const bool *insid
     map_free(&edge_index);
     VEC_FREE(edge_ends);
     free(function_ends);
+}
+
+static void link_edges(struct analysis *analysis) {
+    struct function_figures *functions = analysis->functions;
+    for (size_t i = 0; i < analysis->profile->functions.count; i++)
+        functions[i].callers = functions[i].callees = NONE;
+    for (uint32_t i = 0; i < analysis->edges.count; i++) {
+        struct edge *edge = &analysis->edges.items[i];
+        edge->next_caller = functions[edge->callee].callers;
+        functions[edge->callee].callers = i;
+        if (edge->caller != NONE) {
+            edge->next_callee = functions[edge->caller].callees;
+            functions[edge->caller].callees = i;
+        }
+    }
 }
 
 static void list_functions(struct analysis *analysis, struct patterns modules) {
@@ -213,6 +229,7 @@ void analysis_build(struct analysis *analysis, const struct profile *profile,
 
     bool *inside = nodes_in_focus(analysis, chosen.focus);
     sum_functions_and_edges(analysis, inside);
+    link_edges(analysis);
     list_functions(analysis, chosen.modules);
     if (chosen.focus.count || chosen.modules.count)
         prune(analysis, inside);

@@ -10,6 +10,7 @@ struct function_figures {
     char *name;   // demangled
     bool listed;  // it was reached, and no filter hides it
     struct cost cost;
+    uint32_t callers, callees; // the first edge of each list, or NONE
 };
 
 // Every call from one function to another. Recursion is not counted twice in its total.
@@ -17,6 +18,7 @@ struct edge {
     uint32_t caller; // NONE where no probed function called
     uint32_t callee;
     struct cost cost;
+    uint32_t next_caller, next_callee; // of the same callee, and of the same caller
 };
 
 // What one of the profile's own nodes, which belong to one thread each, adds to the tree.

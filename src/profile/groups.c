@@ -137,9 +137,12 @@ groups_t functions_named(const struct analysis *analysis, const char *pattern) {
 
 static groups_t neighbours_of(const struct analysis *analysis, uint32_t function, bool callers) {
     groups_t groups = {0};
-    VEC_EACH (edge, analysis->edges)
-        if ((callers ? edge->callee : edge->caller) == function)
-            VEC_PUSH(groups, (struct group){callers ? edge->caller : edge->callee, edge->cost});
+    const struct function_figures *figures = &analysis->functions[function];
+    for (uint32_t i = callers ? figures->callers : figures->callees; i != NONE;) {
+        const struct edge *edge = &analysis->edges.items[i];
+        VEC_PUSH(groups, (struct group){callers ? edge->caller : edge->callee, edge->cost});
+        i = callers ? edge->next_caller : edge->next_callee;
+    }
     groups_sort(&groups, ORDER_TOTAL);
     return groups;
 }

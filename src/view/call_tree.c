@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { BOTTOM_UP_DEPTH = 8, MOST_LEVELS = 100, ROWS_AT_ONCE = 10000 };
+enum { BOTTOM_UP_DEPTH = 8, DEEPEST_BOTTOM_UP = 200, MOST_LEVELS = 100, ROWS_AT_ONCE = 10000 };
 
 // An only child is not indented further, so that a long chain of them stays on the screen.
 enum branch { BRANCH_MIDDLE, BRANCH_LAST, BRANCH_ONLY };
@@ -138,7 +138,7 @@ void print_tree(struct report *report) {
 }
 
 static size_t bottom_up_depth(const struct report *report) {
-    return report->options.depth ? report->options.depth : BOTTOM_UP_DEPTH;
+    return report->options.depth ? MIN(report->options.depth, DEEPEST_BOTTOM_UP) : BOTTOM_UP_DEPTH;
 }
 
 struct tree bottom_up_tree(const struct report *report) {
