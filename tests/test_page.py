@@ -45,7 +45,7 @@ class Page:
 
     def point(self, row, share, canvas="#flame canvas"):
         """Moves to a row of a canvas, that share of the way across, and returns the tooltip."""
-        box = self.browser.execute_script("""arguments[0].scrollIntoView({block: "center"});
+        box = self.browser.execute_script("""arguments[0].scrollIntoView();
             return arguments[0].getBoundingClientRect()""", self.find(canvas))
         actions = ActionChains(self.browser, duration=0)
         actions.w3c_actions.pointer_action.move_to_location(
