@@ -5,6 +5,7 @@
 #include "profile/merge.h"
 #include "profile/reader.h"
 #include "view/diff.h"
+#include "view/export/export.h"
 #include "view/json_report.h"
 
 #include <string.h>
@@ -33,7 +34,20 @@ static void show(const struct analysis *analysis, FILE *out) {
     print_json_report(&report, (struct json_extras){.tree = true, .callees = "*"});
     struct diff diff = diff_of(analysis, analysis);
     print_diff_functions(&report.screen, &diff, 0);
+    html_format.write(&(struct export){.diff = &diff, .out = out});
     diff_free(&diff);
+}
+
+static void export_all(const struct analysis *analysis, FILE *out) {
+    const struct export_format *formats[] = {&html_format,       &folded_format,     &pprof_format,
+                                             &callgrind_format,  &speedscope_format, &chrome_format,
+                                             &prometheus_format, &plan9_format};
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        struct export export = {.analysis = analysis, .out = out, .demangled = true};
+        if (!formats[i]->lacks || !formats[i]->lacks(&export))
+            formats[i]->write(&export);
+        notes_free(&export.warnings);
+    }
 }
 
 // A sum must be readable in its turn.
@@ -62,6 +76,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct analysis analysis;
     analysis_build(&analysis, &profile, &filter);
     show(&analysis, nowhere);
+    export_all(&analysis, nowhere);
     merge_twice(&analysis);
     analysis_free(&analysis);
     profile_free(&profile);
