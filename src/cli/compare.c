@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { FIRST_RUNS = 10, MOST_RUNS = 640, FUNCTION_ROWS = 10 };
+enum { FIRST_RUNS = 10, RUNS_TO_GIVE_UP = 40, MOST_RUNS = 640, FUNCTION_ROWS = 10 };
 
 static const double WANTED_PRECISION = 0.02;
 static const double PATIENCE_NS = 5e9, GATE_PATIENCE_NS = 30e9;
@@ -69,8 +69,10 @@ static bool is_settled(const struct timings *timings) {
     struct estimate change = timings->change;
     if (timings->ns[OLD].count >= MOST_RUNS)
         return true;
+    bool heading_for_a_pass =
+        timings->ns[OLD].count >= RUNS_TO_GIVE_UP && change.ratio < sqrt(gate_ratio());
     if (has_gate())
-        return change.low > gate_ratio() || change.high <= gate_ratio() ||
+        return change.low > gate_ratio() || change.high <= gate_ratio() || heading_for_a_pass ||
                timings->spent_ns > GATE_PATIENCE_NS;
     return change.high / change.ratio <= 1 + WANTED_PRECISION || timings->spent_ns > PATIENCE_NS;
 }
