@@ -12,6 +12,7 @@ static const struct flag flags[] = {
     {"duration", 'd', "SECONDS", "how long to record; without it, until Ctrl-C", .real = &duration,
      .least = 0.001, .most = MOST_SECONDS},
     {.group = recording_flags},
+    {.group = sampling_flags},
     {0},
 };
 
@@ -32,6 +33,8 @@ static int run(int count, char **operands) {
     if (!tracee_check((pid_t)pid, &error))
         return complain(EXIT_USAGE, "%s", error.text);
     struct record_options options = recording_options(PROFILE_SAMPLE);
+    if (recording_conflict(&options))
+        return complain(EXIT_USAGE, "%s", recording_conflict(&options));
     options.target = (pid_t)pid;
     options.duration_ns = (uint64_t)(duration * SECOND);
     if (!attach(&options, report, &error))

@@ -7,7 +7,7 @@ enum { NO_CLOCK = PROFILE_USER + 1, MOST_RATE = 20000 };
 enum { RECURSION_FOLD, RECURSION_FULL };
 
 static const char *output = DEFAULT_PROFILE;
-static bool quiet;
+static bool quiet, no_probes, lines;
 static unsigned clock_choice = NO_CLOCK, recursion;
 static uint64_t rate, max_nodes = DEFAULT_MAX_NODES;
 static struct texts modules, excluded, timed, only;
@@ -41,6 +41,14 @@ const struct flag recording_flags[] = {
     {0},
 };
 
+const struct flag sampling_flags[] = {
+    {"no-probes", .help = "change no code: sample instructions, for time by function and by line",
+     .on = &no_probes},
+    {"lines", .help = "also sample instructions, to show the hot lines inside functions",
+     .on = &lines},
+    {0},
+};
+
 static struct globs globs_of(struct texts texts) {
     return (struct globs){texts.items, texts.count};
 }
@@ -51,11 +59,22 @@ struct record_options recording_options(enum profile_clock clock) {
                                    .rate = rate,
                                    .max_nodes = max_nodes,
                                    .full_recursion = recursion == RECURSION_FULL,
+                                   .no_probes = no_probes,
+                                   .lines = lines,
                                    .quiet = quiet,
                                    .modules = globs_of(modules),
                                    .excluded = globs_of(excluded),
                                    .timed = globs_of(timed),
                                    .only = globs_of(only)};
+}
+
+const char *recording_conflict(const struct record_options *options) {
+    if (!options->no_probes)
+        return NULL;
+    return options->clock == PROFILE_TICKS ? "--clock ticks needs probes; leave out --no-probes"
+           : options->timed.count          ? "--time needs probes; leave out --no-probes"
+           : options->only.count           ? "--only needs probes; leave out --no-probes"
+                                           : NULL;
 }
 
 bool recording_report(const struct outcome *outcome, summary_printer *print) {
@@ -84,6 +103,8 @@ static void report(const struct outcome *outcome) {
 
 int recording_launch(const struct record_options *options, char **command, summary_printer *print) {
     struct error error;
+    if (recording_conflict(options))
+        return complain(EXIT_LAUNCH, "%s", recording_conflict(options));
     printer = print;
     int status = launch(options, command, report, &error);
     if (status < 0)

@@ -7,10 +7,13 @@
 
 #include <stdio.h>
 
-extern const struct flag recording_flags[];
+extern const struct flag recording_flags[], sampling_flags[];
 
 // What those flags chose. `clock` is the command's default.
 struct record_options recording_options(enum profile_clock clock);
+
+// Why these options cannot go together, or NULL.
+const char *recording_conflict(const struct record_options *options);
 
 typedef void summary_printer(FILE *out, const struct profile *profile, const char *path);
 

@@ -5,6 +5,7 @@ static bool paused;
 
 static const struct flag flags[] = {
     {.group = recording_flags},
+    {.group = sampling_flags},
     {"paused", .help = "start with recording off, until 'tare ctl start' or tare_start()",
      .on = &paused},
     {0},

@@ -36,6 +36,7 @@ enum function_flag {
     FUNCTION_INLINED = 1 << 0,   // also inlined somewhere, so `calls` covers only real calls
     FUNCTION_FRAMELESS = 1 << 1, // counted only: its time and its callees go to its caller
     FUNCTION_ESTIMATED = 1 << 2, // under `ticks`, too short to time on every call
+    FUNCTION_UNCOUNTED = 1 << 3, // it ran in a process with no probes, which `calls` leaves out
 };
 
 // Only functions that were reached or skipped are listed.

@@ -145,3 +145,28 @@ struct frame_rule image_frame_rule(const struct image *image, uint32_t address) 
     free(frame);
     return rule;
 }
+
+char *image_build_id(const struct image *image) {
+    enum { MOST_BYTES = 64 };
+    const unsigned char *bytes;
+    GElf_Addr address;
+    int size = dwfl_module_build_id(image->module, &bytes, &address);
+    if (size <= 0 || size > MOST_BYTES)
+        return NULL;
+    char *digits = text_of("%02x", bytes[0]);
+    for (int i = 1; i < size; i++)
+        text_append(&digits, "%02x", bytes[i]);
+    return digits;
+}
+
+bool is_go(Elf *elf) {
+    size_t names = 0;
+    elf_getshdrstrndx(elf, &names);
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; gelf_getshdr(section = elf_nextscn(elf, section), &header);) {
+        const char *name = elf_strptr(elf, names, header.sh_name);
+        if (name && (strcmp(name, ".go.buildinfo") == 0 || strcmp(name, ".note.go.buildid") == 0))
+            return true;
+    }
+    return false;
+}

@@ -59,6 +59,12 @@ bool image_is_code(const struct image *image, uint32_t address);
 const struct section *image_section(const struct image *image, const char *name);
 struct frame_rule image_frame_rule(const struct image *image, uint32_t address);
 
+// In hexadecimal, to be freed; or NULL.
+char *image_build_id(const struct image *image);
+
+#define GO_REFUSAL "Go's runtime must know every address that its code runs at"
+bool is_go(Elf *elf);
+
 static inline bool span_holds(struct plan_span span, uint32_t address) {
     return address - span.address < span.size;
 }

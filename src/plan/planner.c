@@ -5,7 +5,6 @@
 #include "plan/sources.h"
 #include "plan/x86_64/stubs.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -94,16 +93,9 @@ static void pack_stubs(struct packer *packer, const struct code *code) {
 }
 
 static void add_build_id(struct packer *packer, const struct image *image) {
-    enum { MOST_BYTES = 64 };
-    const unsigned char *bytes;
-    GElf_Addr address;
-    char digits[2 * MOST_BYTES + 1];
-    int size = dwfl_module_build_id(image->module, &bytes, &address);
-    if (size <= 0 || size > MOST_BYTES)
-        return;
-    for (size_t i = 0; i < (size_t)size; i++)
-        snprintf(digits + 2 * i, 3, "%02x", bytes[i]);
-    packer->header.build_id = add_text(packer, digits);
+    char *build_id = image_build_id(image);
+    packer->header.build_id = add_text(packer, build_id);
+    free(build_id);
 }
 
 static bool has_text_relocations(const struct image *image) {
@@ -130,8 +122,8 @@ static bool describe_module(struct packer *packer, const struct image *image, st
         header->segments[count++] = (struct plan_segment){
             segment->span, PROT_READ | PROT_EXEC | (segment->flags & PF_W ? PROT_WRITE : 0)};
     }
-    if (image_section(image, ".go.buildinfo") || image_section(image, ".note.go.buildid"))
-        return fail(error, "Go's runtime must know every address that its code runs at");
+    if (is_go(image->elf))
+        return fail(error, GO_REFUSAL);
     return !has_text_relocations(image) || fail(error, "the loader rewrites its code");
 }
 

@@ -23,7 +23,8 @@ static int visit(Dwarf_Die *function, void *context) {
         dwarf_formudata(dwarf_attr_integrate(function, DW_AT_inline, &attribute), &inlining);
         search->sources[chunk - search->code->chunks.items] =
             (struct source){dwarf_decl_file(function), (uint32_t)line,
-                            inlining == DW_INL_inlined || inlining == DW_INL_declared_inlined};
+                            inlining == DW_INL_inlined || inlining == DW_INL_declared_inlined,
+                            *function, search->bias};
     }
     return DWARF_CB_OK;
 }

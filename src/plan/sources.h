@@ -8,6 +8,8 @@ struct source {
     const char *file; // lives as long as the image
     uint32_t line;
     bool inlined;
+    Dwarf_Die entry; // zeroed where there is none
+    Dwarf_Addr bias;
 };
 
 // One for each chunk, for free().

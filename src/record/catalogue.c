@@ -46,6 +46,10 @@ static enum plan_scope scope_of(struct recorder *recorder, const struct module_f
     return names_module(file, runtime, COUNT_OF(runtime)) ? SCOPE_ENTRIES : SCOPE_ALL;
 }
 
+bool catalogue_wants_whole(struct recorder *recorder, const char *path) {
+    return scope_of(recorder, &(struct module_file){.name = path}) == SCOPE_ALL;
+}
+
 static const struct plan *plan_for(struct recorder *recorder, const struct module_file *file,
                                    off_t size) {
     const struct record_options *options = &recorder->options;

@@ -10,6 +10,9 @@
 uint32_t catalogue_load(struct recorder *recorder, uint32_t pid, const char *name,
                         uint64_t address);
 
+// Whether the insides of a module matter: it is not the C runtime, or it was asked for.
+bool catalogue_wants_whole(struct recorder *recorder, const char *path);
+
 // The module that has a function of that number, or NULL.
 struct planned *catalogue_module(const struct recorder *recorder, uint32_t function);
 const struct plan_function *catalogue_function(const struct recorder *recorder, uint32_t function);

@@ -3,6 +3,7 @@
 #include "format/file.h"
 #include "format/live_socket.h"
 #include "format/ticks.h"
+#include "record/instructions/instructions.h"
 #include "record/ledger.h"
 #include "record/saving.h"
 #include "record/tracker.h"
@@ -76,6 +77,7 @@ bool control_apply(struct recorder *recorder, enum meter_event event,
         return was_on;
     VEC_EACH (thread, recorder->threads)
         ledger_settle(recorder, *thread, now);
+    instructions_control(recorder, event);
     EACH_PROCESS (process, recorder)
         if ((*process)->meters && *process != origin)
             meters_control((*process)->meters, event);

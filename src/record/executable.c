@@ -1,5 +1,7 @@
 #include "record/executable.h"
 
+#include "plan/image.h"
+#include "record/instructions/instructions.h"
 #include "record/mappings.h"
 #include "record/task.h"
 
@@ -13,7 +15,11 @@
 enum { MOST_INTERPRETERS = 5, FIRST_LINE = 256 }; // as in the kernel
 
 static struct verdict refuse(const char *reason) {
-    return (struct verdict){false, reason};
+    return (struct verdict){.reason = reason};
+}
+
+static struct verdict sample(const char *reason) {
+    return (struct verdict){.reason = reason, .sampled = true};
 }
 
 static bool has_soname(Elf *elf, const GElf_Phdr *dynamic) {
@@ -37,11 +43,11 @@ static struct verdict judge_loader(Elf *elf, int file) {
         is_loader |= segment.p_type == PT_DYNAMIC && !*loader && has_soname(elf, &segment);
     }
     if (!*loader)
-        return is_loader ? (struct verdict){.followed = true} : refuse("it is linked statically");
+        return is_loader ? (struct verdict){.followed = true} : sample("it is linked statically");
     if (strstr(loader, "ld-musl"))
-        return refuse("it uses musl, and tare's runtime needs glibc's loader");
+        return sample("it uses musl, and tare's runtime needs glibc's loader");
     return strstr(loader, "ld-linux-x86-64") ? (struct verdict){.followed = true}
-                                             : refuse("it does not use glibc's loader");
+                                             : sample("it does not use glibc's loader");
 }
 
 static struct verdict judge_elf(int file) {
@@ -60,6 +66,7 @@ static struct verdict judge_elf(int file) {
     if (gelf_getehdr(elf, &header)) {
         verdict = header.e_ident[EI_CLASS] != ELFCLASS64 ? refuse("it is a 32-bit program")
                   : header.e_machine != EM_X86_64        ? refuse("it is not an x86-64 program")
+                  : is_go(elf)                           ? sample(GO_REFUSAL)
                                                          : judge_loader(elf, file);
     }
     elf_end(elf);
@@ -81,8 +88,8 @@ static bool is_short_of_address_space(const struct arena_settings *settings, uin
     return false;
 }
 
-struct verdict judge_executable(const struct arena_settings *settings, uint32_t pid, int folder,
-                                const char *path) {
+static struct verdict judge_path(const struct arena_settings *settings, uint32_t pid, int folder,
+                                 const char *path) {
     char line[FIRST_LINE];
     for (int depth = 0; depth < MOST_INTERPRETERS; depth++, folder = AT_FDCWD) {
         int file = open_as(pid, folder, path);
@@ -94,7 +101,7 @@ struct verdict judge_executable(const struct arena_settings *settings, uint32_t 
         struct verdict verdict = is_script ? refuse(NULL) : judge_elf(file);
         close(file);
         if (verdict.followed && is_short_of_address_space(settings, pid))
-            return refuse("its limit on memory (ulimit -v or -d) leaves no room for the recording");
+            return sample("its limit on memory (ulimit -v or -d) leaves no room for the recording");
         if (!is_script)
             return verdict;
         char *interpreter = line + 2 + strspn(line + 2, " \t");
@@ -102,4 +109,18 @@ struct verdict judge_executable(const struct arena_settings *settings, uint32_t 
         path = interpreter;
     }
     return refuse(NULL);
+}
+
+struct verdict judge_executable(const struct recorder *recorder, uint32_t pid, int folder,
+                                const char *path) {
+    struct verdict verdict = judge_path(&recorder->settings, pid, folder, path);
+    verdict.sampled &= instructions_stand_in(&recorder->options);
+    return verdict;
+}
+
+char *verdict_note(struct verdict verdict, const char *path) {
+    return text_of("%s %s: %s.", basename(path),
+                   verdict.sampled ? "was sampled without probes, so its calls are not counted"
+                                   : "was not recorded",
+                   verdict.reason);
 }

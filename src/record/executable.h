@@ -2,15 +2,19 @@
 #ifndef TARE_RECORD_EXECUTABLE_H
 #define TARE_RECORD_EXECUTABLE_H
 
-#include "format/arena.h"
+#include "record/recorder.h"
 
 struct verdict {
     bool followed;
     const char *reason; // why not; NULL where exec itself will fail
+    bool sampled;       // in place of probes
 };
 
 // For a program that `pid` is about to run, named as for execveat.
-struct verdict judge_executable(const struct arena_settings *settings, uint32_t pid, int folder,
+struct verdict judge_executable(const struct recorder *recorder, uint32_t pid, int folder,
                                 const char *path);
+
+// The note for a verdict with a reason, to be freed.
+char *verdict_note(struct verdict verdict, const char *path);
 
 #endif

@@ -99,8 +99,8 @@ static void keep_slowest(struct profile *profile) {
         profile->slowest.count = KEPT_SLOW_CALLS;
 }
 
-void harvest_thread(struct recorder *recorder, struct watched_thread *thread, uint64_t end_ticks,
-                    bool ended) {
+uint32_t harvest_thread(struct recorder *recorder, struct watched_thread *thread,
+                        uint64_t end_ticks, bool ended) {
     struct profile *profile = &recorder->profile;
     struct task_status status;
     uint64_t end_ns = clock_since_start(&recorder->clock, end_ticks);
@@ -124,6 +124,7 @@ void harvest_thread(struct recorder *recorder, struct watched_thread *thread, ui
     map_free(&own.nodes);
     keep_slowest(profile);
     boot_note_thread(recorder, thread, end_ticks);
+    return row->thread;
 }
 
 static void note_troubles(struct recorder *recorder, const struct watched_process *process) {

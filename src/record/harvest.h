@@ -4,9 +4,9 @@
 
 #include "record/recorder.h"
 
-// A thread that has ended may be summed with others of its type.
-void harvest_thread(struct recorder *recorder, struct watched_thread *thread, uint64_t end_ticks,
-                    bool ended);
+// A thread that has ended may be summed with others of its type. Returns its row.
+uint32_t harvest_thread(struct recorder *recorder, struct watched_thread *thread,
+                        uint64_t end_ticks, bool ended);
 
 // After its threads.
 void harvest_process(struct recorder *recorder, struct watched_process *process,

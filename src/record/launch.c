@@ -83,7 +83,7 @@ static char **environment_for(const struct launch *launch) {
         setenv(NOTIFY_VARIABLE, notify_name(launch->link.recorder_pid), true);
     for (char **variable = environ; *variable; variable++)
         VEC_PUSH(variables, *variable);
-    if (!launch->refusal) {
+    if (!launch->refusal && !launch->options.no_probes) {
         const char *preloaded = getenv("LD_PRELOAD");
         VEC_PUSH(variables,
                  text_of("LD_PRELOAD=%s:%s", launch->link.recorder->settings.runtime_path,
@@ -135,16 +135,20 @@ static int wait_for_end(struct launch *launch) {
 }
 
 static void judge(struct launch *launch, const struct error *no_arena) {
-    const struct recorder *recorder = launch->link.recorder;
-    const char *reason =
-        judge_executable(&recorder->settings, (uint32_t)getpid(), AT_FDCWD, launch->path).reason;
+    struct recorder *recorder = launch->link.recorder;
+    struct verdict verdict = judge_executable(recorder, (uint32_t)getpid(), AT_FDCWD, launch->path);
+    bool sampled_by_choice = launch->options.no_probes && (verdict.sampled || !verdict.reason);
     if (!recorder->arena)
-        reason = no_arena->text;
-    else if (strpbrk(recorder->settings.runtime_path, " :"))
-        reason = "the loader cannot preload from a path with a space or a colon, so install tare "
-                 "elsewhere";
-    if (reason)
-        launch->refusal = text_of("%s was not recorded: %s.", basename(launch->path), reason);
+        verdict = (struct verdict){.reason = no_arena->text};
+    else if (sampled_by_choice)
+        verdict = (struct verdict){.sampled = true};
+    else if (!verdict.reason && strpbrk(recorder->settings.runtime_path, " :"))
+        verdict.reason =
+            "the loader cannot preload from a path with a space or a colon, so install tare "
+            "elsewhere";
+    if (verdict.reason)
+        launch->refusal = verdict_note(verdict, launch->path);
+    recorder->samples_root = verdict.sampled;
 }
 
 static int run_recorded(struct launch *launch, char **command, struct error *error) {

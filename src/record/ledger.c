@@ -18,6 +18,8 @@ static uint32_t node_number(const struct recorder *recorder, const struct watche
 // The frames in use come first in a segment, and a leaf's is the last of them.
 struct position thread_position(const struct recorder *recorder,
                                 const struct watched_thread *thread) {
+    if (!thread->slot)
+        return thread->seen_at;
     const struct arena_thread *shared = &recorder->arena->threads[thread->slot];
     const struct frame *floor =
         &recorder->arena->segments[PEEK(shared->segment) % ARENA_SEGMENTS].floor;

@@ -4,6 +4,7 @@
 #include "record/attach/probing.h"
 #include "record/control.h"
 #include "record/front.h"
+#include "record/instructions/instructions.h"
 #include "record/notify.h"
 #include "record/postmaster.h"
 #include "record/sampler.h"
@@ -69,6 +70,9 @@ static void begin(struct loop *loop, uint32_t pid, const char *note) {
         profile_note(&recorder->profile, "%s", note);
     if (!track_is_alive(recorder, pid))
         track_pid(recorder, pid, true);
+    if (recorder->samples_root)
+        instructions_follow(recorder, pid,
+                            recorder->options.target ? SUBJECT_ATTACHED : SUBJECT_UNPROBED);
     save_begin(recorder);
     recorder_unlock(recorder);
     loop->sources.items[PROGRAM_SOCKET].fd = control_listen(pid);
@@ -78,7 +82,8 @@ static void begin_attached(struct loop *loop) {
     struct recorder *recorder = loop->recorder;
     const struct record_options *options = &recorder->options;
     struct error error;
-    if (!probes_put_in(recorder, &error)) {
+    recorder->samples_root = options->no_probes;
+    if (!options->no_probes && !probes_put_in(recorder, &error)) {
         front_tell(recorder->front, NEWS_RESULT, 0, error.text);
         _exit(0);
     }
@@ -86,7 +91,8 @@ static void begin_attached(struct loop *loop) {
         loop->deadline_ns = recorder->on_since_ns + options->duration_ns;
     begin(loop, (uint32_t)options->target, "");
     front_tell(recorder->front, NEWS_REMARK, 0,
-               "recording; Ctrl-C stops it and takes the probes out");
+               options->no_probes ? "sampling; Ctrl-C stops it"
+                                  : "recording; Ctrl-C stops it and takes the probes out");
 }
 
 static void hear_front(struct loop *loop) {
@@ -135,7 +141,7 @@ static void wait_for_news(struct loop *loop) {
 
 static void save_now_and_then(struct loop *loop) {
     struct recorder *recorder = loop->recorder;
-    for (pid_t child; (child = waitpid(-1, NULL, WNOHANG)) > 0;)
+    for (pid_t child; (child = waitpid(-1, NULL, WNOHANG | __WNOTHREAD)) > 0;)
         if (child == recorder->saver)
             recorder->saver = 0;
     if (now_ns() < loop->next_save_ns || recorder->saver > 0)
@@ -182,6 +188,7 @@ static bool has_ended(struct loop *loop) {
     struct recorder *recorder = loop->recorder;
     track_changes(recorder);
     track_deaths(recorder);
+    instructions_update(recorder);
     if (recorder->finished || (recorder->options.target && is_attachment_over(loop)))
         return true;
     if ((!recorder->root_pid && !loop->dismissed) || track_is_alive(recorder, recorder->root_pid))
@@ -249,7 +256,8 @@ _Noreturn void recorder_main(struct recorder *recorder, int front) {
         wait_for_news(&loop);
     }
     save_final(recorder);
-    if (recorder->options.target || recorder->ready_ticks)
+    instructions_release(recorder);
+    if ((recorder->options.target && !recorder->samples_root) || recorder->ready_ticks)
         withdraw(recorder);
     report_to_front(&loop, 0);
     if (notices >= 0)

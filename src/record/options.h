@@ -18,7 +18,8 @@ struct record_options {
     uint64_t rate; // samples a second, or 0 to start fast and slow down
     uint64_t max_nodes;
     bool full_recursion, paused;
-    bool quiet; // no summary will be printed
+    bool no_probes, lines; // sample instructions in place of probes, or beside them
+    bool quiet;            // no summary will be printed
     struct globs modules, excluded, timed, only;
     enum boot_end boot;
     const char *until;    // as typed, or NULL where it is no surprise if the program just exits

@@ -4,6 +4,7 @@
 #include "record/catalogue.h"
 #include "record/control.h"
 #include "record/executable.h"
+#include "record/instructions/instructions.h"
 #include "record/saving.h"
 #include "record/tracker.h"
 
@@ -50,12 +51,15 @@ static void note_failure(struct recorder *recorder, const struct letter *letter)
 
 static bool consider_exec(struct recorder *recorder, const struct letter *letter) {
     struct verdict verdict =
-        judge_executable(&recorder->settings, letter->pid, (int)letter->number, letter->text);
-    if (verdict.reason)
-        profile_note(&recorder->profile, "%s was not recorded: %s.", basename(letter->text),
-                     verdict.reason);
+        judge_executable(recorder, letter->pid, (int)letter->number, letter->text);
+    if (verdict.reason) {
+        char *note = verdict_note(verdict, letter->text);
+        profile_note(&recorder->profile, "%s", note);
+        free(note);
+    }
     if (verdict.followed || verdict.reason)
-        track_pid(recorder, letter->pid, verdict.followed);
+        track_pid(recorder, letter->pid, verdict.followed || verdict.sampled);
+    instructions_follow(recorder, letter->pid, verdict.sampled ? SUBJECT_EXEC : SUBJECT_NONE);
     return verdict.followed;
 }
 

@@ -1,8 +1,9 @@
 // The recorder: a process of its own, which plans for the profiled ones, samples them, and writes
 // the file. It outlives the command that started it if they do.
 //
-// Its threads are the main one, one that answers mail, and a sampler for each CPU in use. Samplers
-// hold `lock` for reading, and change only their own threads; everybody else holds it for writing.
+// Its threads are the main one, one that answers mail, a sampler for each CPU in use, and at times
+// a watcher that samples instructions. Samplers hold `lock` for reading, and change only their own
+// threads; everybody else holds it for writing.
 #ifndef TARE_RECORD_RECORDER_H
 #define TARE_RECORD_RECORDER_H
 
@@ -77,6 +78,7 @@ struct watched_thread {
     uint64_t start_ticks;
     uint64_t runtime_mark; // see struct mark
     struct ledger ledger;
+    struct position seen_at; // for a thread with no probes, whose slot is 0
 };
 
 struct watched_process {
@@ -148,6 +150,8 @@ struct recorder {
     uint32_t own_rows;
     VEC(struct summed_row) summed;
     struct map summed_of;
+    struct watcher *watcher; // once instructions are sampled
+    bool samples_root;       // the first program has no probes, and is sampled
 };
 
 #define EACH_PROCESS(process, recorder)                                                            \

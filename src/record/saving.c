@@ -2,6 +2,7 @@
 
 #include "format/writer.h"
 #include "record/harvest.h"
+#include "record/instructions/instructions.h"
 #include "record/tracker.h"
 
 #include <errno.h>
@@ -62,6 +63,7 @@ void save_begin(struct recorder *recorder) {
 static void gather(struct recorder *recorder, bool complete) {
     clock_update(&recorder->clock);
     track_harvest_all(recorder);
+    instructions_harvest(recorder);
     harvest_recording(recorder, complete);
 }
 

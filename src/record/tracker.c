@@ -3,6 +3,7 @@
 #include "format/meter_arena.h"
 #include "format/ticks.h"
 #include "record/harvest.h"
+#include "record/instructions/instructions.h"
 #include "record/ledger.h"
 #include "record/sampler.h"
 #include "record/trees.h"
@@ -71,6 +72,8 @@ static void watch_process(struct recorder *recorder, uint32_t slot) {
         recorder->process_slots = slot + 1;
     if (!awaited_of(recorder, pid))
         track_pid(recorder, pid, true);
+    if (recorder->options.lines)
+        instructions_follow(recorder, pid, SUBJECT_PROBED);
 }
 
 static void watch_thread(struct recorder *recorder, uint32_t slot, struct watched_process *process,

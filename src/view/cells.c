@@ -69,13 +69,15 @@ void cell_waiting(const struct report *report, struct table *table, uint64_t ns)
 
 void cell_calls(struct report *report, struct table *table, uint64_t calls, uint32_t function) {
     const struct profile *profile = report->analysis->profile;
-    bool inlined = function != NONE && profile->functions.items[function].flags & FUNCTION_INLINED;
-    if (profile->uncounted) {
+    uint32_t flags = function == NONE ? 0 : profile->functions.items[function].flags;
+    if (profile->uncounted || (flags & FUNCTION_UNCOUNTED && !calls)) {
         table_blank(table);
         return;
     }
-    report->marks |= inlined ? MARK_INLINED : 0;
-    table_cell(table, STYLE_PLAIN, "%s%s", inlined ? "≥" : "", count_text(calls).text);
+    report->marks |= (flags & FUNCTION_INLINED ? MARK_INLINED : 0) |
+                     (flags & FUNCTION_UNCOUNTED ? MARK_UNCOUNTED : 0);
+    table_cell(table, STYLE_PLAIN, "%s%s",
+               flags & (FUNCTION_INLINED | FUNCTION_UNCOUNTED) ? "≥" : "", count_text(calls).text);
 }
 
 void cell_per_call(struct table *table, uint64_t ns, uint64_t calls) {

@@ -90,6 +90,8 @@ static json_t *latency_json(const struct histogram *ns) {
 static void set_flags(json_t *row, uint32_t flags) {
     if (flags & FUNCTION_INLINED)
         json_object_set_new(row, "inlined", json_true());
+    if (flags & FUNCTION_UNCOUNTED)
+        json_object_set_new(row, "uncounted", json_true());
     if (flags & FUNCTION_FRAMELESS)
         json_object_set_new(row, "frameless", json_true());
     if (flags & FUNCTION_ESTIMATED)

@@ -136,6 +136,7 @@ static void print_legend(struct report *report) {
         {MARK_FEW_SAMPLES, "~ ", "rests on too few samples to be within a fifth of the truth"},
         {MARK_ESTIMATED, "~ ", "estimated: too short to time on every call"},
         {MARK_INLINED, "≥ ", "also inlined in places, where its calls cannot be counted"},
+        {MARK_UNCOUNTED, "≥ ", "also ran in a process with no probes, where it was not counted"},
         {MARK_FRAMELESS, "^ ", "counted only: its time is part of its caller's"},
     };
     for (size_t i = 0; i < COUNT_OF(legend); i++)

@@ -20,6 +20,7 @@ enum mark {
     MARK_ESTIMATED = 1 << 1,
     MARK_INLINED = 1 << 2,
     MARK_FRAMELESS = 1 << 3,
+    MARK_UNCOUNTED = 1 << 4,
 };
 
 struct report {

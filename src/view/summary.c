@@ -9,6 +9,7 @@ enum { SUMMARY_ROWS = 10, SLOW_CALL_ROWS = 3 };
 static void print_costliest(struct report *report) {
     print_costs(report, BY_FUNCTION, SUMMARY_ROWS);
     report->options.limit = SUMMARY_ROWS;
+    print_lines(report);
     print_own_meters(report);
     report->options.limit = SLOW_CALL_ROWS;
     print_waits(report);

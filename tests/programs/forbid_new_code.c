@@ -1,13 +1,7 @@
 // Runs a command that may not make memory executable, as systemd's MemoryDenyWriteExecute does.
-#include "../cases/parts/case.h"
+#include "forbid.h"
 
-#include <errno.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <stddef.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 
 int main(int argc, char **argv) {
     struct sock_filter filter[] = {
@@ -18,8 +12,5 @@ int main(int argc, char **argv) {
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
-    struct sock_fprog program = {sizeof filter / sizeof *filter, filter};
-    CHECK(argc > 1 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
-    return execv(argv[1], argv + 1);
+    return run_filtered(filter, sizeof filter / sizeof *filter, argc, argv);
 }

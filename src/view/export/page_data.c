@@ -38,6 +38,8 @@ json_t *page_run(const struct analysis *analysis) {
 }
 
 static const char *remark_on(const struct function *function) {
+    if (function->flags & FUNCTION_UNCOUNTED)
+        return "it ran in a process with no probes, where its calls were not counted";
     if (function->flags & FUNCTION_FRAMELESS)
         return "counted only: its time is in its callers'";
     if (function->flags & FUNCTION_ESTIMATED)

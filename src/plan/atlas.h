@@ -1,0 +1,31 @@
+// Says which function, source line and inlined calls an instruction of an ELF file belongs to.
+// Its functions are those that a plan of the file would have.
+#ifndef TARE_PLAN_ATLAS_H
+#define TARE_PLAN_ATLAS_H
+
+#include "format/error.h"
+
+#include <stdint.h>
+
+struct source_line {
+    const char *file;
+    uint32_t line;
+};
+
+// Any of its texts may be NULL. They last until the atlas is next used.
+struct site {
+    const char *symbol;
+    uint64_t address; // of the function
+    struct source_line declared, here;
+    const char *inlined; // outermost first, joined by \n
+};
+
+struct atlas *atlas_open(int file, const char *path, bool debug_files, struct error *error);
+const char *atlas_build_id(const struct atlas *atlas);
+
+// `offset` is from the start of the file.
+struct site atlas_find(struct atlas *atlas, uint32_t offset);
+
+void atlas_close(struct atlas *atlas);
+
+#endif

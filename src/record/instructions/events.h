@@ -1,0 +1,30 @@
+// Has the kernel sample one thread, through perf_event_open(2). The thread is never stopped.
+#ifndef TARE_RECORD_INSTRUCTIONS_EVENTS_H
+#define TARE_RECORD_INSTRUCTIONS_EVENTS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// What the kernel permits. A sample in the kernel gives the instruction that entered it.
+enum event_reach { REACH_NONE, REACH_USER, REACH_KERNEL };
+
+// A zeroed stream is closed.
+struct event_stream {
+    struct perf_event_mmap_page *ring;
+    uint64_t size;
+};
+
+enum event_kind { EVENT_NONE, EVENT_SAMPLE, EVENT_NEW_CODE };
+
+// The first call may take many milliseconds, and spares later ones that wait.
+enum event_reach events_prepare(void);
+
+// One sample for each `period_ns` that the thread spends on a CPU.
+bool events_open(struct event_stream *stream, uint32_t tid, enum event_reach reach,
+                 uint64_t period_ns);
+
+enum event_kind events_next(struct event_stream *stream, uint64_t *address);
+
+void events_close(struct event_stream *stream);
+
+#endif

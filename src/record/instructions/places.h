@@ -1,0 +1,47 @@
+// Turns an address in a process into a spot in a file, which keeps its meaning after the process.
+#ifndef TARE_RECORD_INSTRUCTIONS_PLACES_H
+#define TARE_RECORD_INSTRUCTIONS_PLACES_H
+
+#include "record/mappings.h"
+#include "record/recorder.h"
+
+#include <sys/stat.h>
+
+struct code_file {
+    char *path;     // a word in brackets for code that has no file
+    int descriptor; // or -1
+    struct stat status;
+    bool with_debug_files;
+};
+
+struct spot {
+    uint32_t file, offset;
+};
+
+// Spots have numbers. These two stand for no spot: nothing is known, or it is in a probe.
+enum { SPOT_UNKNOWN, SPOT_PROBE, FIRST_SPOT };
+
+struct places {
+    VEC(struct code_file) files;
+    VEC(struct spot) spots; // from FIRST_SPOT on
+    struct map file_of, spot_of;
+};
+
+// What one process has mapped. A zeroed layout is read when it is first needed.
+struct layout {
+    mappings_t mappings;
+    struct region *regions; // what is known of each mapping
+    uint64_t good_until_ns;
+};
+
+// The spot at an address, for any live thread of the process. A stub's copy of an instruction is
+// that instruction.
+uint32_t spot_at(struct recorder *recorder, struct places *places, struct layout *layout,
+                 uint32_t tid, uint64_t address);
+
+// The spot that stands for all code of one kind.
+uint32_t spot_named(struct places *places, const char *name);
+
+void layout_free(struct layout *layout);
+
+#endif

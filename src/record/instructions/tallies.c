@@ -1,0 +1,154 @@
+#include "record/instructions/tallies.h"
+
+#include "plan/atlas.h"
+
+#include <string.h>
+
+struct naming {
+    struct recorder *recorder;
+    struct profile *profile;
+    struct line_sample *lines; // for each spot, its line and its function
+    struct map function_of, node_of, wait_of, line_of;
+};
+
+struct tally *tally_for(struct tallies *tallies, uint32_t root, uint32_t spot) {
+    return ROW_AT(map_at(&tallies->row_of, root, spot), tallies->rows,
+                  (struct tally){.root = root, .spot = spot});
+}
+
+void tallies_clear(struct tallies *tallies) {
+    VEC_FREE(tallies->rows);
+    map_free(&tallies->row_of);
+}
+
+// A file that has probes in some process has its row already.
+static uint32_t module_of(const struct naming *naming, const struct code_file *file,
+                          const struct atlas *atlas) {
+    VEC_EACH (planned, naming->recorder->plans)
+        if (planned->device == file->status.st_dev && planned->inode == file->status.st_ino)
+            return planned->module;
+    struct profile *profile = naming->profile;
+    return (uint32_t)VEC_PUSH(
+        profile->modules,
+        (struct module){.path = profile_text(profile, file->path),
+                        .build_id = profile_text(profile, atlas ? atlas_build_id(atlas) : NULL)});
+}
+
+static struct atlas *open_atlas(struct profile *profile, const struct code_file *file) {
+    struct error error = {"its file cannot be read, or has changed"};
+    struct stat now;
+    bool intact = fstat(file->descriptor, &now) == 0 &&
+                  memcmp(&now.st_mtim, &file->status.st_mtim, sizeof now.st_mtim) == 0;
+    struct atlas *atlas =
+        intact ? atlas_open(file->descriptor, file->path, file->with_debug_files, &error) : NULL;
+    if (!atlas && *file->path == '/')
+        profile_note(profile, "The samples in %s have no functions: %s.", basename(file->path),
+                     error.text);
+    return atlas;
+}
+
+static struct line_sample line_of(struct naming *naming, uint32_t module, struct site site) {
+    struct profile *profile = naming->profile;
+    const struct function *function =
+        ROW_AT(map_at(&naming->function_of, module, site.address), profile->functions,
+               (struct function){.symbol = profile_text(profile, site.symbol),
+                                 .file = profile_text(profile, site.declared.file),
+                                 .line = site.declared.line,
+                                 .address = site.address,
+                                 .module = module});
+    return (struct line_sample){.file = profile_text(profile, site.here.file),
+                                .line = site.here.line,
+                                .inlined = profile_text(profile, site.inlined),
+                                .function = (uint32_t)(function - profile->functions.items)};
+}
+
+// Without an atlas, all of a file is one function.
+static void name_spots(struct naming *naming, const struct places *places, uint32_t index) {
+    const struct code_file *file = &places->files.items[index];
+    struct atlas *atlas = open_atlas(naming->profile, file);
+    uint32_t module = module_of(naming, file, atlas);
+    VEC_EACH (spot, places->spots)
+        if (spot->file == index)
+            naming->lines[spot - places->spots.items] =
+                line_of(naming, module,
+                        atlas ? atlas_find(atlas, spot->offset)
+                              : (struct site){.symbol = basename(file->path)});
+    if (atlas)
+        atlas_close(atlas);
+}
+
+static void add_line(struct naming *naming, struct line_sample line, const struct tally *tally) {
+    uint64_t texts = text_hash(line.file ? line.file : "") + (uintptr_t)line.inlined;
+    struct line_sample *row =
+        ROW_AT(map_at(&naming->line_of, (uint64_t)line.function << 32 | line.line, texts),
+               naming->profile->lines, line);
+    row->samples += tally->samples;
+    row->ns += tally->ns[OS_RUNNING];
+}
+
+static uint64_t in_ticks(const struct recorder *recorder, uint64_t ns) {
+    return recorder->settings.ticks ? clock_to_ticks(&recorder->clock, ns) : ns;
+}
+
+// Samples show no callers, so each function stands directly under its thread's root.
+static void add_node(struct naming *naming, uint32_t function, const struct tally *tally) {
+    struct profile *profile = naming->profile;
+    struct node *node =
+        ROW_AT(map_at(&naming->node_of, tally->root, function), profile->nodes,
+               (struct node){.parent = tally->root, .function = function, .caller = NONE});
+    uint32_t index = (uint32_t)(node - profile->nodes.items);
+    profile->functions.items[function].flags |= FUNCTION_UNCOUNTED;
+    node->samples += tally->samples;
+    node->self += in_ticks(naming->recorder, tally->ns[OS_RUNNING]);
+    for (enum os_state state = OS_RUNNABLE; state < OS_STATES; state++) {
+        if (!tally->ns[state] || profile->clock > PROFILE_TICKS)
+            continue;
+        node->self += in_ticks(naming->recorder, tally->ns[state]);
+        node->waiting += in_ticks(naming->recorder, tally->ns[state]);
+        ROW_AT(map_at(&naming->wait_of, index, state), profile->waits,
+               (struct wait){index, state, 0})
+            ->ns += tally->ns[state];
+    }
+}
+
+// Samples without a line stay, so that the shares of the rest are true; but not by themselves.
+static void drop_lines_if_none_is_known(struct recorder *recorder) {
+    struct profile *profile = &recorder->profile;
+    VEC_EACH (line, profile->lines)
+        if (line->file)
+            return;
+    if (profile->lines.count)
+        profile_note(profile, "No sample has a source line; for those, compile with -g.");
+    profile->lines.count = 0;
+}
+
+void tallies_harvest(struct recorder *recorder, const struct places *places,
+                     const struct tallies *tallies) {
+    struct profile *profile = &recorder->profile;
+    struct naming naming = {.recorder = recorder,
+                            .profile = profile,
+                            .lines = zeroed(places->spots.count, sizeof *naming.lines)};
+    VEC_EACH (function, profile->functions)
+        *map_at(&naming.function_of, function->module, function->address) =
+            (uint32_t)(function - profile->functions.items);
+    bool *sampled = zeroed(places->files.count, sizeof *sampled);
+    VEC_EACH (tally, tallies->rows)
+        sampled[places->spots.items[tally->spot - FIRST_SPOT].file] = true;
+    for (uint32_t file = 0; file < places->files.count; file++)
+        if (sampled[file])
+            name_spots(&naming, places, file);
+    VEC_EACH (tally, tallies->rows) {
+        struct line_sample line = naming.lines[tally->spot - FIRST_SPOT];
+        if (tally->ns[OS_RUNNING])
+            add_line(&naming, line, tally);
+        if (tally->root != NONE)
+            add_node(&naming, line.function, tally);
+    }
+    drop_lines_if_none_is_known(recorder);
+    free(sampled);
+    free(naming.lines);
+    map_free(&naming.function_of);
+    map_free(&naming.node_of);
+    map_free(&naming.wait_of);
+    map_free(&naming.line_of);
+}

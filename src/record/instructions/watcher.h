@@ -1,0 +1,57 @@
+// What the parts of instruction sampling share.
+#ifndef TARE_RECORD_INSTRUCTIONS_WATCHER_H
+#define TARE_RECORD_INSTRUCTIONS_WATCHER_H
+
+#include "record/instructions/events.h"
+#include "record/instructions/instructions.h"
+#include "record/instructions/interrupts.h"
+#include "record/instructions/tallies.h"
+
+// Its ledger's nodes are spots. They say where it waited; `hits` say where it ran.
+struct sampled_thread {
+    struct watched_thread watched;
+    struct event_stream events;
+    struct tallies hits;
+    uint64_t missed_ns;     // on a CPU before sampling began
+    uint64_t hit_at_run_ns; // its time on a CPU at the last interrupt
+};
+
+struct subject {
+    enum subject_kind kind;
+    struct watched_process process;
+    uint64_t image; // changes with each exec
+    struct layout layout;
+    VEC(struct sampled_thread) threads;
+    bool newborn; // all its time so far is part of the recording
+    bool judged, may_interrupt;
+    uint64_t seen_cpu_ns, cpu_ns; // of its threads that have ended, and of all of it
+};
+
+struct watcher {
+    struct recorder *recorder;
+    bool prepared; // `reach` is known
+    enum event_reach reach;
+    VEC(struct subject *) subjects;
+    uint64_t unseen_ns; // on a CPU, in threads that came and went between two looks
+    struct places places;
+    struct tallies tallies; // of threads that have ended
+    struct interrupts interrupts;
+};
+
+// subjects.c
+void subject_begin(struct watcher *watcher, uint32_t pid, enum subject_kind kind, bool newborn);
+void subject_end(struct watcher *watcher, struct subject *subject, bool ended);
+struct subject *subject_of(const struct watcher *watcher, uint32_t pid);
+// Follows exec and exit; `searching` also finds new threads and children.
+void subjects_update(struct watcher *watcher, bool searching);
+
+// threads.c
+void sampled_begin(struct watcher *watcher, struct subject *subject, uint32_t tid, bool newborn);
+// Returns its CPU if it is running, else -1.
+int sampled_look(struct watcher *watcher, struct subject *subject, struct sampled_thread *thread);
+void sampled_collect(struct watcher *watcher, struct subject *subject,
+                     struct sampled_thread *thread);
+void sampled_end(struct watcher *watcher, struct subject *subject, struct sampled_thread *thread,
+                 bool ended);
+
+#endif
