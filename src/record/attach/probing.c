@@ -110,9 +110,9 @@ static enum attempt plan_and_probe(struct errand *errand, struct target *target)
 static enum attempt try_to_put_in(struct errand *errand) {
     if (!tracee_check(errand->pid, errand->error))
         return FAILED;
-    const char *obstacle = judge_executable(&errand->recorder->settings, (uint32_t)errand->pid,
-                                            AT_FDCWD, "/proc/self/exe")
-                               .reason;
+    const char *obstacle =
+        judge_executable(errand->recorder, (uint32_t)errand->pid, AT_FDCWD, "/proc/self/exe")
+            .reason;
     if (obstacle) {
         fail(errand->error, "process %d cannot have probes: %s; try --no-probes", errand->pid,
              obstacle);
