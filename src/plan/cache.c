@@ -81,7 +81,10 @@ static char *open_folder(void) {
 static char *place_of(const char *folder, const char *path, const struct plan_options *options) {
     const uint8_t choices[] = {(uint8_t)options->scope, options->ticks, options->boot,
                                options->whole_runtime};
-    uint64_t hash = mix(mix(0xcbf29ce484222325, path, strlen(path)), choices, sizeof choices);
+    char tool[PATH_MAX] = ""; // two installations must not evict each other's plans
+    ssize_t length = readlink("/proc/self/exe", tool, sizeof tool);
+    uint64_t hash = mix(0xcbf29ce484222325, tool, length < 0 ? 0 : (size_t)length);
+    hash = mix(mix(hash, path, strlen(path)), choices, sizeof choices);
     hash = mix_globs(mix_globs(mix_globs(hash, options->excluded), options->timed), options->ready);
     return text_of("%s/%016" PRIx64 ".plan", folder, hash);
 }

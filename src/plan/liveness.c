@@ -2,6 +2,53 @@
 // probes pay to keep them. Calls that leave the module follow the ABI; others are looked into.
 #include "plan/x86_64/machine.h"
 
+// A call or a jump from one chunk into another.
+struct transfer {
+    const struct instruction *branch;
+    uint32_t from, to;
+};
+
+struct analysis {
+    const struct code *code;
+    VEC(struct transfer) transfers;
+    struct facts {
+        // It leads to a call that is out of sight, so no compiler expects it to keep anything.
+        bool follows_abi;
+        bool stale, changed;
+        uint8_t written;
+    } *facts; // for each chunk
+    unsigned through_pointers; // what some caller keeps across an indirect call
+};
+
+static struct facts *facts_of(const struct analysis *analysis, const struct chunk *chunk) {
+    return &analysis->facts[chunk - analysis->code->chunks.items];
+}
+
+static void survey(struct analysis *analysis, const struct chunk *chunk) {
+    const struct code *code = analysis->code;
+    struct facts *facts = facts_of(analysis, chunk);
+    facts->stale = true;
+    EACH_INSTRUCTION (instruction, code, chunk) {
+        facts->written |= instruction->kills;
+        facts->follows_abi |= instruction->kind == CALL_INDIRECT;
+        if (instruction->kind != CALL && (!is_direct_jump(instruction) || span_holds(chunk->span, instruction->target)))
+            continue;
+        const struct chunk *target = chunk_holding(code, instruction->target);
+        facts->follows_abi |= span_holds(code->plt, instruction->target);
+        if (target)
+            VEC_PUSH(analysis->transfers, (struct transfer){instruction, (uint32_t)(chunk - code->chunks.items), (uint32_t)(target - code->chunks.items)});
+    }
+}
+
+static void spread_abi(struct analysis *analysis) {
+    for (bool changed = true; changed;) {
+        changed = false;
+        VEC_EACH (transfer, analysis->transfers)
+            if (analysis->facts[transfer->to].follows_abi && !analysis->facts[transfer->from].follows_abi)
+                changed = analysis->facts[transfer->from].follows_abi = true;
+    }
+}
+
 static unsigned live_at(const struct code *code, uint32_t address) {
     const struct instruction *instruction = instruction_at(code, address);
     if (instruction)
@@ -9,109 +56,135 @@ static unsigned live_at(const struct code *code, uint32_t address) {
     return span_holds(code->plt, address) ? 0 : SCRATCH_REGISTERS;
 }
 
-static unsigned live_after(const struct code *code, const struct chunk *chunk,
-                           const struct instruction *instruction) {
+static unsigned live_after(const struct code *code, const struct chunk *chunk, const struct instruction *instruction) {
     if (!falls_through(instruction) || instruction->kind == TRAP)
         return 0;
     if (instruction + 1 < end_of(code, chunk))
         return instruction[1].live;
-    const struct instruction *neighbour =
-        chunk->runs_on ? instruction_at(code, chunk->span.address + chunk->span.size) : NULL;
+    const struct instruction *neighbour = chunk->runs_on ? instruction_at(code, chunk->span.address + chunk->span.size) : NULL;
     return neighbour ? neighbour->live : 0;
 }
 
-// The callee, if it is in sight and can return.
-static struct chunk *returning_callee(const struct code *code, const struct instruction *call) {
-    struct chunk *callee = call->kind == CALL ? chunk_holding(code, call->target) : NULL;
-    return callee && (callee->returns || callee->runs_on) ? callee : NULL;
+static bool can_return(const struct chunk *chunk) {
+    return chunk->returns || chunk->runs_on;
 }
 
-static unsigned live_before(const struct code *code, const struct chunk *chunk,
-                            const struct instruction *instruction, unsigned at_labels) {
-    unsigned after = live_after(code, chunk, instruction);
-    if (is_call(instruction))
-        after = after && returning_callee(code, instruction) ? after & SCRATCH_REGISTERS : 0;
-    if (instruction->kind == CALL || is_direct_jump(instruction))
-        after |= live_at(code, instruction->target);
-    if (instruction->kind == JUMP_INDIRECT)
+static unsigned live_before_call(const struct analysis *analysis, const struct instruction *call, unsigned after) {
+    unsigned read = live_at(analysis->code, call->target);
+    const struct chunk *callee = read | after ? chunk_holding(analysis->code, call->target) : NULL;
+    if (!callee)
+        return read;
+    if (facts_of(analysis, callee)->follows_abi)
+        return read & SCRATCH_CHAIN;
+    return read | (can_return(callee) ? after & SCRATCH_REGISTERS : 0);
+}
+
+static unsigned live_before(const struct analysis *analysis, const struct chunk *chunk, const struct instruction *instruction, unsigned at_labels) {
+    unsigned after = live_after(analysis->code, chunk, instruction);
+    if (instruction->kind == CALL)
+        after = live_before_call(analysis, instruction, after);
+    else if (instruction->kind == CALL_INDIRECT)
+        after = 0;
+    else if (is_direct_jump(instruction))
+        after |= live_at(analysis->code, instruction->target);
+    else if (instruction->kind == JUMP_INDIRECT)
         after = instruction->marks & EXITS ? (chunk->unwinds ? 0 : SCRATCH_REGISTERS) : at_labels;
     return instruction->reads | (after & ~(unsigned)instruction->kills);
 }
 
-static bool sweep(const struct code *code, const struct chunk *chunk) {
+// Returns whether anything changed where a branch lands.
+static bool sweep(const struct analysis *analysis, const struct chunk *chunk) {
+    const struct code *code = analysis->code;
     unsigned at_labels = 0;
     if (chunk->labelled)
         EACH_INSTRUCTION (label, code, chunk)
             at_labels |= label->marks & PINNED ? label->live : 0;
     bool changed = false;
-    for (struct instruction *instruction = end_of(code, chunk);
-         instruction-- > first_of(code, chunk);) {
-        unsigned live = instruction->live | live_before(code, chunk, instruction, at_labels);
-        changed |= live != instruction->live;
+    for (struct instruction *instruction = end_of(code, chunk); instruction-- > first_of(code, chunk);) {
+        unsigned live = instruction->live | live_before(analysis, chunk, instruction, at_labels);
+        if (live == instruction->live)
+            continue;
         instruction->live = (uint8_t)live;
+        changed |= instruction->marks & (TARGETED | PINNED);
+        facts_of(analysis, chunk)->changed |= instruction->marks & PINNED || instruction == first_of(code, chunk);
     }
     return changed;
 }
 
-static bool add_live_out(struct chunk *chunk, unsigned live) {
-    bool grows = chunk && live & ~(unsigned)chunk->live_out;
-    if (grows)
-        chunk->live_out |= (uint8_t)live;
-    return grows;
+static void find_reads(struct analysis *analysis) {
+    const struct code *code = analysis->code;
+    for (bool again = true; again;) {
+        again = false;
+        for (size_t i = code->chunks.count; i--;) {
+            struct facts *facts = &analysis->facts[i];
+            facts->changed = false;
+            facts->stale |= code->chunks.items[i].runs_on;
+            while (facts->stale)
+                facts->stale = sweep(analysis, &code->chunks.items[i]);
+        }
+        VEC_EACH (transfer, analysis->transfers)
+            if (analysis->facts[transfer->to].changed && live_at(code, transfer->branch->target))
+                again = analysis->facts[transfer->from].stale = true;
+    }
 }
 
 // What a caller reads after a call is the callee's to deliver or to leave alone.
-static bool pass_down(const struct code *code, const struct chunk *chunk,
-                      unsigned *through_pointers) {
-    bool changed = false;
-    EACH_INSTRUCTION (instruction, code, chunk) {
-        unsigned after = is_call(instruction) ? live_after(code, chunk, instruction) : 0;
-        if (!after && !chunk->live_out)
-            continue;
-        bool returns_next = instruction + 1 < end_of(code, chunk) && instruction[1].kind == RETURN;
-        if (instruction->kind == CALL)
-            changed |=
-                add_live_out(returning_callee(code, instruction),
-                             after | (chunk->live_out & (returns_next ? ~0U : SCRATCH_REGISTERS)));
-        else if (is_direct_jump(instruction))
-            changed |= add_live_out(chunk_holding(code, instruction->target), chunk->live_out);
-        else if (instruction->kind == CALL_INDIRECT && after && !instruction->reference &&
-                 !(instruction[1].marks & (TARGETED | PINNED)))
-            *through_pointers |= after & SCRATCH_REGISTERS;
-    }
-    return changed;
+static unsigned live_out_by(const struct analysis *analysis, const struct transfer *transfer) {
+    const struct code *code = analysis->code;
+    const struct chunk *from = &code->chunks.items[transfer->from];
+    const struct instruction *branch = transfer->branch;
+    if (branch->kind != CALL)
+        return from->live_out;
+    if (!can_return(&code->chunks.items[transfer->to]))
+        return 0;
+    const struct facts *callee = &analysis->facts[transfer->to];
+    if (callee->follows_abi)
+        return live_after(code, from, branch) & callee->written;
+    bool returns_next = branch + 1 < end_of(code, from) && branch[1].kind == RETURN;
+    return live_after(code, from, branch) | (from->live_out & (returns_next ? ~0U : SCRATCH_REGISTERS));
 }
 
-// An indirect jump may hand on a register that its function has set.
-static void keep_for_jumps(const struct code *code, const struct chunk *chunk) {
-    unsigned written = 0;
-    EACH_INSTRUCTION (instruction, code, chunk)
-        written |= instruction->kills & SCRATCH_REGISTERS;
-    EACH_INSTRUCTION (instruction, code, chunk)
-        if (instruction->kind == JUMP_INDIRECT)
-            instruction->live |= (uint8_t)written;
+static void find_live_out(const struct analysis *analysis) {
+    VEC_EACH (chunk, analysis->code->chunks)
+        chunk->live_out = chunk->address_taken ? (uint8_t)analysis->through_pointers : 0;
+    for (bool changed = true; changed;) {
+        changed = false;
+        VEC_EACH (transfer, analysis->transfers) {
+            struct chunk *to = &analysis->code->chunks.items[transfer->to];
+            unsigned live = to->live_out | live_out_by(analysis, transfer);
+            changed |= live != to->live_out;
+            to->live_out = (uint8_t)live;
+        }
+    }
+}
+
+static void look_at_indirect_branches(struct analysis *analysis, const struct chunk *chunk) {
+    // The loader's functions for thread storage keep every register, and have no names.
+    if (chunk->hook == HOOK_LOADER)
+        analysis->through_pointers |= SCRATCH_REGISTERS;
+    EACH_INSTRUCTION (instruction, analysis->code, chunk) {
+        if (instruction->kind == JUMP_INDIRECT) // it may hand on a register that its function has set
+            instruction->live |= facts_of(analysis, chunk)->written & SCRATCH_REGISTERS;
+        if (instruction->kind != CALL_INDIRECT || instruction->reference)
+            continue;
+        // Further on, a register only seems live where it is set on some paths and not on others.
+        unsigned kept = live_after(analysis->code, chunk, instruction) & SCRATCH_REGISTERS;
+        for (const struct instruction *next = instruction + 1; kept && next < end_of(analysis->code, chunk) && !(next->marks & (TARGETED | PINNED)); next++) {
+            analysis->through_pointers |= kept & next->reads;
+            kept &= falls_through(next) ? ~(unsigned)next->kills : 0;
+        }
+    }
 }
 
 void find_live_registers(struct code *code) {
-    for (bool changed = true; changed;) {
-        changed = false;
-        VEC_EACH (chunk, code->chunks) {
-            uint8_t before = chunk->end > chunk->first ? first_of(code, chunk)->live : 0;
-            while (sweep(code, chunk))
-                changed |= first_of(code, chunk)->live != before || chunk->fragment;
-        }
-    }
-    // The loader's functions for thread storage keep every register, and have no names.
-    unsigned through_pointers = 0;
+    struct analysis analysis = {.code = code, .facts = zeroed(code->chunks.count, sizeof *analysis.facts)};
     VEC_EACH (chunk, code->chunks)
-        through_pointers |= chunk->hook == HOOK_LOADER ? SCRATCH_REGISTERS : 0;
-    for (bool changed = true; changed;) {
-        changed = false;
-        VEC_EACH (chunk, code->chunks)
-            changed |= pass_down(code, chunk, &through_pointers);
-        VEC_EACH (chunk, code->chunks)
-            changed |= chunk->address_taken && add_live_out(chunk, through_pointers);
-    }
+        survey(&analysis, chunk);
+    spread_abi(&analysis);
+    find_reads(&analysis);
     VEC_EACH (chunk, code->chunks)
-        keep_for_jumps(code, chunk);
+        look_at_indirect_branches(&analysis, chunk);
+    find_live_out(&analysis);
+    VEC_FREE(analysis.transfers);
+    free(analysis.facts);
 }

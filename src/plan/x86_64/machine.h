@@ -17,6 +17,7 @@ enum scratch {
     SCRATCH_REGISTERS = SCRATCH_R10 | SCRATCH_R11,
     SCRATCH_FLAGS = SCRATCH_CARRY | SCRATCH_STATUS,
     SCRATCH_SYSCALL = SCRATCH_R10, // holds an argument
+    SCRATCH_CHAIN = SCRATCH_R10, // a nested function finds its parent by it
 };
 
 enum relocation_use { RELOCATES_OTHER, RELOCATES_POINTER, RELOCATES_CALL };
