@@ -62,10 +62,16 @@ enum fixup_kind {
     FIXUP_KINDS,
 };
 
+enum patch_kind {
+    PATCH_PLAIN,
+    PATCH_TO_STUB, // its last four bytes need the block's distance from the module
+    PATCH_ISLAND,  // the same, for a jump in spare bytes, which no unwind table describes
+};
+
 struct plan_patch {
     uint32_t address;
     uint8_t size;
-    uint8_t to_stub; // its last four bytes need the block's distance from the module
+    uint8_t kind;
     uint8_t before[PATCH_SIZE], after[PATCH_SIZE];
 };
 

@@ -48,6 +48,8 @@ static uint32_t flags_for(const struct plan_options *options, const struct chunk
 static void choose(struct code *code, struct chunk *chunk) {
     const struct plan_options *options = code->options;
     const struct image *image = &code->image;
+    if (is_copied_at_run_time(chunk->symbol))
+        chunk->unsafe = "its program may copy it elsewhere";
     chunk->hook = chunk->unsafe ? NO_HOOK : hook_for(chunk);
     if (chunk->fragment || chunk->hook || options->scope == SCOPE_HOOKS ||
         is_start_up_code(chunk->symbol) ||
@@ -60,11 +62,10 @@ static void choose(struct code *code, struct chunk *chunk) {
         return;
     chunk->listed = true;
     chunk->skipped = why_untouchable(chunk->symbol);
-    if (chunk->skipped)
-        chunk->unsafe = chunk->skipped;
-    else if (globs_match_symbol(options->excluded, chunk->symbol))
-        chunk->skipped = "excluded";
-    else if (!(chunk->skipped = chunk->unsafe))
+    if (!chunk->skipped)
+        chunk->skipped =
+            globs_match_symbol(options->excluded, chunk->symbol) ? "excluded" : chunk->unsafe;
+    if (!chunk->skipped)
         chunk->probing =
             chunk->straight && !(chunk->flags & (PLAN_TIMED | PLAN_CONSTRUCTOR)) ? LEAF : FRAMED;
     chunk->touched = chunk->probing;

@@ -128,9 +128,13 @@ void find_chunks(struct code *code) {
     find_plt(code);
     add_symbols(code, &found);
     unwind_entries_t entries = read_unwind_entries(&code->image);
-    VEC_EACH (entry, entries)
-        VEC_PUSH(found,
-                 (struct chunk){.span = entry->span, .handlers = entry->handlers, .unwinds = true});
+    VEC_EACH (entry, entries) {
+        if (!entry->ends_signals)
+            VEC_PUSH(found, (struct chunk){
+                                .span = entry->span, .handlers = entry->handlers, .unwinds = true});
+        else if (code->tid_offset) // this is libc
+            code->signal_return = entry->span.address + 1;
+    }
     VEC_FREE(entries);
     VEC_SORT(found, by_address);
     for (size_t i = 0; i < found.count;) {

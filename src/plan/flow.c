@@ -137,12 +137,10 @@ static void trace_jump(struct code *code, struct chunk *chunk, struct instructio
 
 static void trace_syscall(struct code *code, const struct chunk *chunk, struct instruction *call) {
     uint32_t number = machine_syscall_number(code, chunk, call);
-    if (number == NONE)
+    if (number == NONE && !chunk->calls) // a wrapper may pass on any argument
         call->reads |= SCRATCH_SYSCALL;
     if (number == NONE || is_watched_syscall(number))
         call->marks |= WATCHED;
-    if (number == SYS_rt_sigreturn && code->tid_offset)
-        code->signal_return = call[-1].address;
 }
 
 static void trace_chunk(struct code *code, struct map *known, struct chunk *chunk) {

@@ -16,7 +16,7 @@ struct analysis {
         bool follows_abi;
         bool stale, changed;
         uint8_t written;
-    } *facts; // for each chunk
+    } * facts;                 // for each chunk
     unsigned through_pointers; // what some caller keeps across an indirect call
 };
 
@@ -31,12 +31,15 @@ static void survey(struct analysis *analysis, const struct chunk *chunk) {
     EACH_INSTRUCTION (instruction, code, chunk) {
         facts->written |= instruction->kills;
         facts->follows_abi |= instruction->kind == CALL_INDIRECT;
-        if (instruction->kind != CALL && (!is_direct_jump(instruction) || span_holds(chunk->span, instruction->target)))
+        if (instruction->kind != CALL &&
+            (!is_direct_jump(instruction) || span_holds(chunk->span, instruction->target)))
             continue;
         const struct chunk *target = chunk_holding(code, instruction->target);
         facts->follows_abi |= span_holds(code->plt, instruction->target);
         if (target)
-            VEC_PUSH(analysis->transfers, (struct transfer){instruction, (uint32_t)(chunk - code->chunks.items), (uint32_t)(target - code->chunks.items)});
+            VEC_PUSH(analysis->transfers,
+                     (struct transfer){instruction, (uint32_t)(chunk - code->chunks.items),
+                                       (uint32_t)(target - code->chunks.items)});
     }
 }
 
@@ -44,7 +47,8 @@ static void spread_abi(struct analysis *analysis) {
     for (bool changed = true; changed;) {
         changed = false;
         VEC_EACH (transfer, analysis->transfers)
-            if (analysis->facts[transfer->to].follows_abi && !analysis->facts[transfer->from].follows_abi)
+            if (analysis->facts[transfer->to].follows_abi &&
+                !analysis->facts[transfer->from].follows_abi)
                 changed = analysis->facts[transfer->from].follows_abi = true;
     }
 }
@@ -56,12 +60,14 @@ static unsigned live_at(const struct code *code, uint32_t address) {
     return span_holds(code->plt, address) ? 0 : SCRATCH_REGISTERS;
 }
 
-static unsigned live_after(const struct code *code, const struct chunk *chunk, const struct instruction *instruction) {
+static unsigned live_after(const struct code *code, const struct chunk *chunk,
+                           const struct instruction *instruction) {
     if (!falls_through(instruction) || instruction->kind == TRAP)
         return 0;
     if (instruction + 1 < end_of(code, chunk))
         return instruction[1].live;
-    const struct instruction *neighbour = chunk->runs_on ? instruction_at(code, chunk->span.address + chunk->span.size) : NULL;
+    const struct instruction *neighbour =
+        chunk->runs_on ? instruction_at(code, chunk->span.address + chunk->span.size) : NULL;
     return neighbour ? neighbour->live : 0;
 }
 
@@ -69,7 +75,8 @@ static bool can_return(const struct chunk *chunk) {
     return chunk->returns || chunk->runs_on;
 }
 
-static unsigned live_before_call(const struct analysis *analysis, const struct instruction *call, unsigned after) {
+static unsigned live_before_call(const struct analysis *analysis, const struct instruction *call,
+                                 unsigned after) {
     unsigned read = live_at(analysis->code, call->target);
     const struct chunk *callee = read | after ? chunk_holding(analysis->code, call->target) : NULL;
     if (!callee)
@@ -79,7 +86,8 @@ static unsigned live_before_call(const struct analysis *analysis, const struct i
     return read | (can_return(callee) ? after & SCRATCH_REGISTERS : 0);
 }
 
-static unsigned live_before(const struct analysis *analysis, const struct chunk *chunk, const struct instruction *instruction, unsigned at_labels) {
+static unsigned live_before(const struct analysis *analysis, const struct chunk *chunk,
+                            const struct instruction *instruction, unsigned at_labels) {
     unsigned after = live_after(analysis->code, chunk, instruction);
     if (instruction->kind == CALL)
         after = live_before_call(analysis, instruction, after);
@@ -100,13 +108,15 @@ static bool sweep(const struct analysis *analysis, const struct chunk *chunk) {
         EACH_INSTRUCTION (label, code, chunk)
             at_labels |= label->marks & PINNED ? label->live : 0;
     bool changed = false;
-    for (struct instruction *instruction = end_of(code, chunk); instruction-- > first_of(code, chunk);) {
+    for (struct instruction *instruction = end_of(code, chunk);
+         instruction-- > first_of(code, chunk);) {
         unsigned live = instruction->live | live_before(analysis, chunk, instruction, at_labels);
         if (live == instruction->live)
             continue;
         instruction->live = (uint8_t)live;
         changed |= instruction->marks & (TARGETED | PINNED);
-        facts_of(analysis, chunk)->changed |= instruction->marks & PINNED || instruction == first_of(code, chunk);
+        facts_of(analysis, chunk)->changed |=
+            instruction->marks & PINNED || instruction == first_of(code, chunk);
     }
     return changed;
 }
@@ -141,7 +151,8 @@ static unsigned live_out_by(const struct analysis *analysis, const struct transf
     if (callee->follows_abi)
         return live_after(code, from, branch) & callee->written;
     bool returns_next = branch + 1 < end_of(code, from) && branch[1].kind == RETURN;
-    return live_after(code, from, branch) | (from->live_out & (returns_next ? ~0U : SCRATCH_REGISTERS));
+    return live_after(code, from, branch) |
+           (from->live_out & (returns_next ? ~0U : SCRATCH_REGISTERS));
 }
 
 static void find_live_out(const struct analysis *analysis) {
@@ -163,21 +174,26 @@ static void look_at_indirect_branches(struct analysis *analysis, const struct ch
     if (chunk->hook == HOOK_LOADER)
         analysis->through_pointers |= SCRATCH_REGISTERS;
     EACH_INSTRUCTION (instruction, analysis->code, chunk) {
-        if (instruction->kind == JUMP_INDIRECT) // it may hand on a register that its function has set
+        if (instruction->kind ==
+            JUMP_INDIRECT) // it may hand on a register that its function has set
             instruction->live |= facts_of(analysis, chunk)->written & SCRATCH_REGISTERS;
         if (instruction->kind != CALL_INDIRECT || instruction->reference)
             continue;
         // Further on, a register only seems live where it is set on some paths and not on others.
         unsigned kept = live_after(analysis->code, chunk, instruction) & SCRATCH_REGISTERS;
-        for (const struct instruction *next = instruction + 1; kept && next < end_of(analysis->code, chunk) && !(next->marks & (TARGETED | PINNED)); next++) {
-            analysis->through_pointers |= kept & next->reads;
+        for (const struct instruction *next = instruction + 1;
+             kept && next < end_of(analysis->code, chunk) && !(next->marks & (TARGETED | PINNED));
+             next++) {
+            if (next->length > PUSH_SIZE) // a push may only be aligning the stack
+                analysis->through_pointers |= kept & next->reads;
             kept &= falls_through(next) ? ~(unsigned)next->kills : 0;
         }
     }
 }
 
 void find_live_registers(struct code *code) {
-    struct analysis analysis = {.code = code, .facts = zeroed(code->chunks.count, sizeof *analysis.facts)};
+    struct analysis analysis = {.code = code,
+                                .facts = zeroed(code->chunks.count, sizeof *analysis.facts)};
     VEC_EACH (chunk, code->chunks)
         survey(&analysis, chunk);
     spread_abi(&analysis);

@@ -28,7 +28,7 @@ bool is_start_up_code(const char *symbol) {
 
 bool is_cold_part(const char *symbol) {
     const char *suffix = strstr(symbol, ".cold");
-    // Only gcc's are jumped to; clang calls its own, and they begin with a frame.
+
     return suffix && (!suffix[5] || suffix[5] == '.');
 }
 
@@ -49,9 +49,11 @@ const char *why_untouchable(const char *symbol) {
         return "it runs on another stack than its caller's";
     if (IS_AMONG(symbol, "mcount", "_mcount", "__fentry__", "__morestack*", "_dl_tlsdesc*"))
         return "it has a calling convention of its own";
-    if (IS_AMONG(symbol, "Builtins_*", "_kDart*"))
-        return "its program may copy it elsewhere";
     return NULL;
+}
+
+bool is_copied_at_run_time(const char *symbol) {
+    return IS_AMONG(symbol, "Builtins_*", "v8_code_start*", "v8_Default_embedded_blob*", "_kDart*");
 }
 
 bool is_left_out(const char *symbol) {

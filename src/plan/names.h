@@ -11,6 +11,9 @@ bool is_cold_part(const char *symbol);
 bool returns_twice(const char *symbol);
 bool loads_modules(const char *symbol);
 
+// Code of a virtual machine, which a relative jump to a stub would not survive.
+bool is_copied_at_run_time(const char *symbol);
+
 // Why it must not be probed, or NULL.
 const char *why_untouchable(const char *symbol);
 

@@ -5,6 +5,9 @@
 #include "format/map.h"
 
 #include <dwarf.h>
+#include <string.h>
+
+enum { SIGNAL_FRAME = 1 << 16 };
 
 struct cursor {
     const struct image *image;
@@ -58,7 +61,7 @@ static uint32_t take_address(struct cursor *cursor, uint8_t encoding) {
                  : 0;
 }
 
-// How a CIE's entries write their two pointers, as one number.
+// How a CIE's entries write their two pointers, and whether they are signal frames, as one number.
 static uint32_t read_encodings(const Dwarf_CIE *common, struct cursor cursor) {
     uint32_t start = DW_EH_PE_absptr, handlers = DW_EH_PE_omit;
     for (const char *letter = common->augmentation; *letter; letter++) {
@@ -69,12 +72,13 @@ static uint32_t read_encodings(const Dwarf_CIE *common, struct cursor cursor) {
         else if (*letter == 'P')
             take_number(&cursor, (uint8_t)take(&cursor, 1));
     }
-    return start | handlers << 8;
+    return start | handlers << 8 | (strchr(common->augmentation, 'S') ? SIGNAL_FRAME : 0U);
 }
 
 static bool read_entry(struct cursor cursor, uint32_t encodings, struct unwind_entry *entry) {
     uint8_t start = (uint8_t)encodings, handlers = (uint8_t)(encodings >> 8);
-    *entry = (struct unwind_entry){.span.address = take_address(&cursor, start)};
+    *entry = (struct unwind_entry){.span.address = take_address(&cursor, start),
+                                   .ends_signals = encodings & SIGNAL_FRAME};
     entry->span.size = (uint32_t)take_number(&cursor, start);
     if (handlers != DW_EH_PE_omit && take_leb128(&cursor, false))
         entry->handlers = take_address(&cursor, handlers);

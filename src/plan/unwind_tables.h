@@ -7,6 +7,7 @@
 struct unwind_entry {
     struct plan_span span;
     uint32_t handlers; // its table of landing pads, or 0
+    bool ends_signals; // handlers return to its second byte
 };
 
 typedef VEC(struct unwind_entry) unwind_entries_t;

@@ -199,7 +199,8 @@ static bool open_call_window(struct windows *windows, const struct chunk *chunk,
     for (struct instruction *each = first;
          each < end_of(windows->code, chunk) && each->address < first->address + JUMP_SIZE;
          each++) {
-        if (each > first && each->marks & (TARGETED | PINNED))
+        if (each > first &&
+            (each->marks & PINNED || !windows_lengthen_jumps_to(windows, chunk, each, ANY_WINDOW)))
             return false;
         if (!is_call(each) && (each->kind > FILLER || !can_move(each)))
             return false;

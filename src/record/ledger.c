@@ -52,7 +52,8 @@ static void pay(const struct recorder *recorder, struct ledger *ledger, int64_t 
     *owed -= ns;
     if (!recorder->on)
         return;
-    ledger->os_ns[state] += (uint64_t)ns;
+    if (!position.in_probe || state <= OS_RUNNABLE) // or it waits for a plan
+        ledger->os_ns[state] += (uint64_t)ns;
     if (!position.node) {
         ledger->unobserved_ns += (uint64_t)ns;
         return;

@@ -1,5 +1,6 @@
 #include "record/sampler.h"
 
+#include "format/ticks.h"
 #include "record/ledger.h"
 #include "record/tracker.h"
 
@@ -9,7 +10,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MOST_CPUS = CPU_SETSIZE, IDLE_PERIOD = 16 * MILLISECOND, PATIENT_LOOKS = 8 };
+enum {
+    MOST_CPUS = CPU_SETSIZE,
+    IDLE_PERIOD = 16 * MILLISECOND,
+    PATIENT_LOOKS = 8,
+    LONGEST_EXIT = 20 * MILLISECOND
+};
 
 struct sampler {
     struct recorder *recorder;
@@ -53,6 +59,14 @@ static void settle_on(int cpu) {
     prctl(PR_SET_TIMERSLACK, 1);
 }
 
+// The time that the kernel takes to end or replace a process is no function's. An exit that is long
+// past was that of a child of vfork.
+static bool is_leaving(const struct recorder *recorder, const struct watched_process *process) {
+    const struct arena_process *shared = &recorder->arena->processes[process->slot];
+    return PEEK(shared->in_exec) ||
+           ticks_now() - PEEK(shared->exit_ticks) < clock_to_ticks(&recorder->clock, LONGEST_EXIT);
+}
+
 struct census {
     bool any, running;
 };
@@ -67,7 +81,7 @@ static struct census sample_threads(const struct sampler *sampler) {
         if (PEEK(thread->cpu) != sampler->cpu || thread->ended || recorder->finished)
             continue;
         census.any = true;
-        if (PEEK(recorder->arena->processes[thread->process->slot].in_exec))
+        if (is_leaving(recorder, thread->process))
             continue;
         int cpu = ledger_sample(recorder, thread, now);
         census.running |= cpu >= 0;

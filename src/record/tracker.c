@@ -256,8 +256,13 @@ uint64_t track_meters(struct recorder *recorder, uint32_t slot) {
     struct watched_process *process = recorder->processes[slot % ARENA_PROCESSES];
     if (!process)
         return 0;
-    if (process->meters) // a second copy of libtare in one process
+    if (process->meters) {
+        profile_note(&recorder->profile,
+                     "%s holds more than one copy of libtare, and only the first one's meters are "
+                     "recorded; link them all with libtare.so.",
+                     recorder->programs.items[process->program].name);
         return 0;
+    }
     uint64_t offset = recorder->arena_end;
     if (ftruncate(recorder->arena_file, (off_t)(offset + METER_ARENA_SIZE)) != 0)
         return 0;

@@ -129,7 +129,7 @@ static void patch_code(const struct plan *plan, uintptr_t module) {
         uint8_t *code = (uint8_t *)(module + patch->address);
         for (uint8_t byte = 0; byte < patch->size; byte++)
             code[byte] = patch->after[byte];
-        if (patch->to_stub)
+        if (patch->kind != PATCH_PLAIN)
             add_to_field(code + patch->size - sizeof(uint32_t),
                          (uint32_t)((uintptr_t)plan - module));
     }
@@ -173,6 +173,7 @@ static const char *apply(struct installed *installed, struct mailbox *box, uintp
     unwinding_describe(installed->unwinding, plan, module);
     if (plan->signal_return && !runtime.signal_return) {
         runtime.signal_return = module + plan->signal_return;
+        runtime.signal_unwinding = unwinding_signal_header(runtime.signal_return);
         runtime.tid_offset = plan->tid_offset;
     }
     return NULL;

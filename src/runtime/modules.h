@@ -4,6 +4,8 @@
 
 #include "runtime/runtime.h"
 
+enum { MOST_MODULES = 1 << 14 };
+
 // Probes the modules that are new and forgets those that are gone. The loader's lock, or there
 // being one thread, keeps others out.
 void modules_update(void);
@@ -28,7 +30,7 @@ bool modules_hold(uintptr_t address);
 bool modules_hold_code(uintptr_t address);
 bool modules_hold_plt(uintptr_t address);
 
-// Answers _dl_find_object for an address in a stub.
+// Answers _dl_find_object for an address in a stub, or in the return from a signal handler.
 bool modules_find_unwinding(uintptr_t address, void *result);
 
 #endif

@@ -38,6 +38,7 @@ struct runtime {
     uint32_t tid_offset;
     uint32_t generation; // counts the recordings that it has left
     uintptr_t signal_return;
+    void *signal_unwinding;
     const struct r_debug *loader;
     char arena_path[64];
 };

@@ -1,10 +1,9 @@
 // Functions whose first five bytes hold a call, direct or not. The callee must see the return
-// address that it always saw.
+// address that it always saw. The last two have no room for a probe, and are skipped.
+// calls: return_address 500
 // exit: 0
 // path: main;call_first;return_address 100
 // path: main;push_then_call;return_address 100
-// path: main;push_then_indirect;return_address 100
-// path: main;call_twice;return_address 200
 #include "parts/assembly.h"
 #include "parts/case.h"
 

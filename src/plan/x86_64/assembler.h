@@ -150,7 +150,7 @@ enum {
     OPCODE_CALL = 0xe8,
     OPCODE_JUMP = 0xe9,
     OPCODE_SHORT_JUMP = 0xeb,
-    OPCODE_NOP = 0x90,
+    PREFIX_IGNORED = 0x2e,
     CODE_ALIGNMENT = 64
 };
 

@@ -150,11 +150,12 @@ static void note_scratch(const struct decoded *decoded, struct instruction *inst
                          is_register(&operands[1], whole(operands[0].reg.value));
     if (ignores_value || instruction->kind == FILLER)
         reads = 0;
-    // pushf is used to keep flags, not to receive them.
+    // pushf is used to keep flags, not to receive them, and a repeated compare tests its own.
     if (flags && mnemonic != ZYDIS_MNEMONIC_PUSHFQ && instruction->kind != SYSCALL &&
         instruction->kind != TRAP) {
-        reads |= scratch_flags(flags->tested, ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_SF |
-                                                  ZYDIS_CPUFLAG_OF | ZYDIS_CPUFLAG_PF);
+        reads |= scratch_flags(instruction->marks & REPEATS ? 0 : flags->tested,
+                               ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_OF |
+                                   ZYDIS_CPUFLAG_PF);
         kills |= scratch_flags(flags->modified | flags->set_0 | flags->set_1 | flags->undefined,
                                ZYDIS_CPUFLAG_ZF);
     }

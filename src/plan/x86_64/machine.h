@@ -5,7 +5,7 @@
 #include "plan/code.h"
 
 enum { DWARF_FRAME_POINTER = 6, DWARF_STACK_POINTER = 7 };
-enum { JUMP_SIZE = 5, SHORT_JUMP_SIZE = 2, SHORT_REACH = 127 };
+enum { JUMP_SIZE = 5, SHORT_JUMP_SIZE = 2, SHORT_REACH = 127, PUSH_SIZE = 2 };
 
 // What probes overwrite. No calling convention keeps them, but a compiler that can see a callee
 // may.
@@ -17,7 +17,7 @@ enum scratch {
     SCRATCH_REGISTERS = SCRATCH_R10 | SCRATCH_R11,
     SCRATCH_FLAGS = SCRATCH_CARRY | SCRATCH_STATUS,
     SCRATCH_SYSCALL = SCRATCH_R10, // holds an argument
-    SCRATCH_CHAIN = SCRATCH_R10, // a nested function finds its parent by it
+    SCRATCH_CHAIN = SCRATCH_R10,   // a nested function finds its parent by it
 };
 
 enum relocation_use { RELOCATES_OTHER, RELOCATES_POINTER, RELOCATES_CALL };

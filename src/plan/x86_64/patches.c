@@ -13,9 +13,11 @@ static struct plan_patch patch_at(const struct stubs *stubs, uint32_t address, u
     return patch;
 }
 
-static void add_long(struct stubs *stubs, uint32_t address, uint8_t opcode, struct place place) {
+static void add_long(struct stubs *stubs, uint32_t address, uint8_t opcode, enum patch_kind kind,
+                     struct place place) {
     struct plan_patch patch = patch_at(stubs, address, JUMP_SIZE);
     patch.after[0] = opcode;
+    patch.kind = kind;
     VEC_PUSH(stubs->pending, (struct pending_patch){patch, place});
 }
 
@@ -28,7 +30,7 @@ static void add_short(struct stubs *stubs, const struct instruction *user, uint3
         patch.after[0] = OPCODE_SHORT_JUMP;
     patch.after[1] = (uint8_t)(island - end);
     VEC_PUSH(stubs->patches, patch);
-    add_long(stubs, island, OPCODE_JUMP, place);
+    add_long(stubs, island, OPCODE_JUMP, PATCH_ISLAND, place);
 }
 
 static void add_call_gate(struct stubs *stubs, const struct instruction *first,
@@ -39,10 +41,10 @@ static void add_call_gate(struct stubs *stubs, const struct instruction *first,
     uint32_t start = call->address + call->length - JUMP_SIZE;
     for (uint32_t address = first->address; address < start; address++) {
         struct plan_patch patch = patch_at(stubs, address, 1);
-        patch.after[0] = OPCODE_NOP;
+        patch.after[0] = PREFIX_IGNORED; // one instruction, so that no signal lands within it
         VEC_PUSH(stubs->patches, patch);
     }
-    add_long(stubs, start, OPCODE_CALL, place);
+    add_long(stubs, start, OPCODE_CALL, PATCH_TO_STUB, place);
 }
 
 void patch_gate(struct stubs *stubs, const struct instruction *instruction, struct place place) {
@@ -51,16 +53,18 @@ void patch_gate(struct stubs *stubs, const struct instruction *instruction, stru
     else if (instruction->marks & HAS_ISLAND)
         add_short(stubs, instruction, instruction->address + SHORT_JUMP_SIZE, true, place);
     else
-        add_long(stubs, instruction->address, OPCODE_JUMP, place);
+        add_long(stubs, instruction->address, OPCODE_JUMP, PATCH_TO_STUB, place);
 }
 
 void patch_branch(struct stubs *stubs, const struct instruction *branch, struct place place) {
     uint32_t end = branch->address + branch->length;
-    if (branch->marks & SHORT)
+    if (branch->marks & SHORT) {
         add_short(stubs, branch, end, false, place);
-    else
-        VEC_PUSH(stubs->pending,
-                 (struct pending_patch){patch_at(stubs, end - FIELD_SIZE, FIELD_SIZE), place});
+        return;
+    }
+    struct plan_patch patch = patch_at(stubs, end - FIELD_SIZE, FIELD_SIZE);
+    patch.kind = PATCH_TO_STUB;
+    VEC_PUSH(stubs->pending, (struct pending_patch){patch, place});
 }
 
 static int by_address(const void *left, const void *right) {
@@ -71,10 +75,8 @@ static int by_address(const void *left, const void *right) {
 void patches_link(struct stubs *stubs) {
     VEC_EACH (pending, stubs->pending) {
         struct plan_patch patch = pending->patch;
-        patch.to_stub = pending->place.kind == AT_LABEL;
-        uint32_t target =
-            patch.to_stub ? label_offset(&stubs->out, pending->place) : pending->place.value;
-        uint32_t distance = target - (patch.address + patch.size);
+        uint32_t distance =
+            label_offset(&stubs->out, pending->place) - (patch.address + patch.size);
         memcpy(patch.after + patch.size - FIELD_SIZE, &distance, FIELD_SIZE);
         VEC_PUSH(stubs->patches, patch);
     }

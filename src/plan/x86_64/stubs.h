@@ -25,7 +25,7 @@ struct stubs {
 struct stubs stubs_write(const struct code *code, uint32_t start);
 void stubs_free(struct stubs *stubs);
 
-// For stubs_write, from patches.c. Each makes the module's code lead to `place`.
+// For stubs_write, from patches.c. Each makes the module's code lead to a label.
 void patch_gate(struct stubs *stubs, const struct instruction *instruction, struct place place);
 void patch_branch(struct stubs *stubs, const struct instruction *branch, struct place place);
 void patches_link(struct stubs *stubs);
