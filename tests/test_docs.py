@@ -1,0 +1,116 @@
+"""The manual's commands run, and what it names exists."""
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import ninefront
+import pytest
+from harness import BUILD, ROOT, build, record, run, tare
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+COMMANDS = re.findall(r"^  (\w+)  ", tare("--help").stdout, re.M)
+TARE_COMMAND = rf"\btare ({'|'.join(COMMANDS)})\b"
+
+# What the examples do to the reader's machine, and what the test does in its place.
+INSTEAD = {
+    r"/var/lib/prometheus/node-exporter/": "",
+    r"mpirun -n \d+": "OMPI_COMM_WORLD_RANK=0",
+    r"\bbuild/tare\b": "tare",
+    r"\b(nginx|erl)\b": "./program",
+    r"\$\((pidof|pgrep) [^)]*\)|\bPID\b": "$SLEEPER",
+    r"(tare (attach|top|ctl)\b.*) \d+( \w+)?$": r"\1 $SLEEPER\3",
+    r" &$": "",
+    r"words 60": "words 2",
+}
+
+
+def commands_of(page):
+    """Lines of code blocks that call tare or the compiler."""
+    text = page.read_text()
+    blocks = re.findall(r"^```\w*\n(.*?)^```", text, re.M | re.S) + re.findall(
+        r"(?<=\n\n)(?:    .*\n)+", text)
+    lines = "\n".join(sorted(blocks, key=text.index)).splitlines()
+    found = [re.sub(r"^\s*(\$ )?| +# .*", "", line) for line in lines]
+    return [line for line in found
+            if re.match(rf"cc -O2|(mpirun .*|[A-Z_]+=.*|build/)?{TARE_COMMAND}", line)]
+
+
+def provide(name, page):
+    """Makes a file that an example takes for granted."""
+    program = build("tests/programs/obedient.c")
+    if name.endswith(".lua"):
+        script = re.search(rf"`{name}`.*?```lua\n(.*?)```", page.read_text(), re.S)[1]
+        Path(name).write_text(script.replace("10000", "100"))
+    elif (ROOT / name).is_file():
+        shutil.copy(ROOT / name, name)
+    elif name.endswith(".c"):
+        shutil.copy(ROOT / "examples/pool.c", name)
+    elif name.endswith(".data"):
+        record(program, "work", output=name)
+    elif re.fullmatch(r"prof\.\d+|\w+\.out", name):
+        _, executable, profile = ninefront.write_tree(ninefront.COMPILER)
+        shutil.copy(executable if name.endswith(".out") else profile, name)
+    elif name.startswith("./") or name.endswith("/app"):
+        Path(name).symlink_to(program)
+
+
+@pytest.mark.parametrize("page", filter(commands_of, PAGES), ids=lambda page: page.name)
+def test_the_commands_run(page):
+    with subprocess.Popen([build("tests/programs/obedient.c"), "go"]) as sleeper:
+        environment = os.environ | {
+            "PATH": f"{BUILD}:{os.defpath}", "CPATH": ROOT / "include", "LIBRARY_PATH": BUILD,
+            "LD_LIBRARY_PATH": BUILD, "SLEEPER": str(sleeper.pid)}
+        try:
+            provide("tare.data", page)
+            for line in commands_of(page):
+                for pattern, replacement in INSTEAD.items():
+                    line = re.sub(pattern, replacement, line)
+                for name in " ".join(shlex.split(line)).split():
+                    if re.fullmatch(r"\w[\w./%]*|\./\w+", name) and not Path(name).exists():
+                        Path(name).parent.mkdir(parents=True, exist_ok=True)
+                        provide(name, page)
+                run("sh", "-c", line, env=environment)
+        finally:
+            sleeper.kill()
+
+
+def unknown_options(text):
+    for match in re.finditer(rf"{TARE_COMMAND}((?:(?! -- )[^`|'\n])*)", text):
+        known = tare(match[1], "--help").stdout
+        yield from (f"{match[1]} {option}" for option in re.findall(r" (--[\w-]+)", match[2])
+                    if not re.search(rf"{option}\s", known))
+
+
+@every_page
+def test_the_options_exist(page):
+    assert list(unknown_options(page.read_text())) == []
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_options_of_each_example_exist(command):
+    assert list(unknown_options(tare(command, "--help").stdout)) == []
+
+
+@every_page
+def test_the_macros_and_functions_exist(page):
+    names = set(re.findall(r"\b(?:TARE_[A-Z_]+|tare_[a-z_]+)(?=\()", page.read_text()))
+    assert names <= set(re.findall(r"\w+", (ROOT / "include/tare.h").read_text()))
+
+
+@every_page
+def test_the_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
