@@ -38,7 +38,9 @@ class Page:
         return " ".join(self.texts(selector))
 
     def press(self, label, within="body"):
-        self.find(within).find_element(By.XPATH, f'.//button[.="{label}"]').click()
+        button = self.find(within).find_element(By.XPATH, f'.//button[.="{label}"]')
+        self.browser.execute_script("arguments[0].scrollIntoView()", button)
+        button.click()
 
     def type(self, *keys):
         ActionChains(self.browser).send_keys(*keys).perform()
