@@ -23,6 +23,8 @@ INSTEAD = {
     r"\b(nginx|erl)\b": "./program",
     r"\$\((pidof|pgrep) [^)]*\)|\bPID\b": "$SLEEPER",
     r"(tare (attach|top|ctl)\b.*) \d+( \w+)?$": r"\1 $SLEEPER\3",
+    r"tare attach( --duration \S+)?": "tare attach --duration 0.2",
+    r"tare top": "tare top --frames 1",
     r" &$": "",
     r"words 60": "words 2",
 }
@@ -34,7 +36,7 @@ def commands_of(page):
     blocks = re.findall(r"^```\w*\n(.*?)^```", text, re.M | re.S) + re.findall(
         r"(?<=\n\n)(?:    .*\n)+", text)
     lines = "\n".join(sorted(blocks, key=text.index)).splitlines()
-    found = [re.sub(r"^\s*(\$ )?| +# .*", "", line) for line in lines]
+    found = [re.sub(r"^\s*(\$ )?| +# .*|(?<=\S)   .*", "", line) for line in lines]
     return [line for line in found
             if re.match(rf"cc -O2|(mpirun .*|[A-Z_]+=.*|build/)?{TARE_COMMAND}", line)]
 

@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 static volatile long steps;
@@ -78,6 +79,7 @@ int main(int argc, char **argv) {
         {"pid", say_pid},      {"echo", echo_line},      {"go", await_file},
         {"daemon", daemonise}, {"child", run_child},
     };
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); // lets gdb and tare attach under Yama
     setlinebuf(stdout);
     for (int i = 1; i < argc; i++)
         for (size_t j = 0; j < sizeof actions / sizeof *actions; j++)
