@@ -145,7 +145,7 @@ struct boot_step {
 
 struct arena_settings {
     uint32_t max_nodes;
-    bool ticks, full_recursion, timed, boot, until_listen;
+    bool ticks, full_recursion, timed, boot, until_listen, until_notice;
     uint64_t ns_per_tick; // times 2^32; set where `timed`
     uint64_t read_cost;   // the ticks that 256 of the stubs' clock reads take
     char runtime_path[PATH_SIZE];

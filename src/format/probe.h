@@ -58,10 +58,11 @@
 #include <sys/syscall.h>
 
 // The system calls that the runtime must see before they are made.
-static inline bool is_watched_syscall(uint64_t number) {
-    return number == SYS_fork || number == SYS_clone || number == SYS_clone3 ||
-           number == SYS_execve || number == SYS_execveat || number == SYS_exit ||
-           number == SYS_exit_group || number == SYS_listen;
+static inline bool is_watched_syscall(uint64_t number, bool boot) {
+    return (boot && (number == SYS_sendto || number == SYS_sendmsg)) || number == SYS_fork ||
+           number == SYS_clone || number == SYS_clone3 || number == SYS_execve ||
+           number == SYS_execveat || number == SYS_exit || number == SYS_exit_group ||
+           number == SYS_listen;
 }
 #endif
 

@@ -139,7 +139,7 @@ static void trace_syscall(struct code *code, const struct chunk *chunk, struct i
     uint32_t number = machine_syscall_number(code, chunk, call);
     if (number == NONE && !chunk->calls) // a wrapper may pass on any argument
         call->reads |= SCRATCH_SYSCALL;
-    if (number == NONE || is_watched_syscall(number))
+    if (number == NONE || is_watched_syscall(number, code->options->boot))
         call->marks |= WATCHED;
 }
 

@@ -39,6 +39,7 @@ static void choose_settings(struct recorder *recorder) {
     settings->full_recursion = options->full_recursion;
     settings->timed = options->timed.count || options->boot;
     settings->boot = options->boot > UNTIL_EXIT;
+    settings->until_notice = hears_notices(options);
     settings->until_listen = options->boot == UNTIL_LISTEN;
     if (settings->ticks)
         settings->read_cost = clock_read_cost();

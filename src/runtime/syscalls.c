@@ -6,6 +6,7 @@
 #include "runtime/timing.h"
 
 #include <linux/sched.h>
+#include <sys/socket.h>
 
 static long perform(struct saved *saved) {
     saved->performed = true;
@@ -77,10 +78,32 @@ static void exit_thread(void) {
     thread_finish();
 }
 
+static bool says_ready(const char *text, size_t size) {
+    static const char line[] = "READY=1";
+    const size_t length = sizeof line - 1;
+    for (size_t i = 0; i + length <= size; i++)
+        if ((!i || text[i - 1] == '\n') && memcmp(text + i, line, length) == 0 &&
+            (i + length == size || text[i + length] == '\n'))
+            return true;
+    return false;
+}
+
+// The recorder would hear systemd's message too, but only after the program had run on.
+static void send_message(struct saved *saved) {
+    const struct msghdr *message =
+        saved->number == SYS_sendmsg ? (const struct msghdr *)saved->argument[1] : NULL;
+    long sent = perform(saved);
+    if (sent <= 0 || sent > PAGE || (message && message->msg_iovlen != 1))
+        return;
+    if (says_ready(message ? message->msg_iov->iov_base : (const char *)saved->argument[1],
+                   (size_t)sent))
+        mail_ready();
+}
+
 void on_syscall(struct saved *saved) {
     const struct clone_args *clone = (const struct clone_args *)saved->argument[0];
     saved->performed = false;
-    if (!is_watched_syscall(saved->number) || !thread_ready())
+    if (!is_watched_syscall(saved->number, runtime.settings.until_notice) || !thread_ready())
         return;
     switch (saved->number) {
     case SYS_fork:
@@ -104,6 +127,10 @@ void on_syscall(struct saved *saved) {
         break;
     case SYS_exit_group:
         this_process()->exit_ticks = ticks_now();
+        break;
+    case SYS_sendto:
+    case SYS_sendmsg:
+        send_message(saved);
         break;
     default:
         if (runtime.settings.until_listen && perform(saved) == 0)

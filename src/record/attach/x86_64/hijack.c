@@ -16,6 +16,7 @@
 enum {
     RED_ZONE = 128,
     SYSCALL_SIZE = 2,
+    LOAD_EAX = 0xb8,
     DIRECTION_FLAG = 1 << 10,
     USER_CODE_SEGMENT = 0x33,
     FRAME_FLAGS = 7, // it has extended state, and a stack segment
@@ -95,7 +96,21 @@ static uint64_t rewind_of(const struct user_regs_struct *registers) {
     return registers_will_restart(registers) ? SYSCALL_SIZE : 0;
 }
 
-static mcontext_t context_of(const struct user_regs_struct *r, uint64_t vectors) {
+// After a frame's return the kernel cannot continue a sleep, so that must be begun again. Which
+// call it was is read from the code that made it.
+static uint64_t call_to_repeat(const struct stopped_thread *thread) {
+    static const uint8_t sleeps[] = {SYS_clock_nanosleep, SYS_nanosleep, SYS_poll, SYS_futex};
+    uint8_t code[32];
+    if (thread->registers.orig_rax == SYS_restart_syscall &&
+        tracee_read(thread->tid, thread->registers.rip - sizeof code, code, sizeof code))
+        for (size_t i = 0; i < COUNT_OF(sleeps); i++)
+            if (memmem(code, sizeof code, (const uint8_t[]){LOAD_EAX, sleeps[i], 0, 0, 0}, 5))
+                return sleeps[i];
+    return thread->registers.orig_rax;
+}
+
+static mcontext_t context_of(const struct stopped_thread *thread, uint64_t vectors) {
+    const struct user_regs_struct *r = &thread->registers;
     const uint64_t values[NGREG] = {[REG_R8] = r->r8,
                                     [REG_R9] = r->r9,
                                     [REG_R10] = r->r10,
@@ -109,7 +124,7 @@ static mcontext_t context_of(const struct user_regs_struct *r, uint64_t vectors)
                                     [REG_RBP] = r->rbp,
                                     [REG_RBX] = r->rbx,
                                     [REG_RDX] = r->rdx,
-                                    [REG_RAX] = rewind_of(r) ? r->orig_rax : r->rax,
+                                    [REG_RAX] = rewind_of(r) ? call_to_repeat(thread) : r->rax,
                                     [REG_RCX] = r->rcx,
                                     [REG_RSP] = r->rsp,
                                     [REG_RIP] = r->rip - rewind_of(r),
@@ -130,7 +145,7 @@ static bool write_frame(struct hijack *hijack, uint64_t top) {
     const struct signal_frame frame = {.return_address = hijack->gadgets->signal_return,
                                        .flags = FRAME_FLAGS,
                                        .stack.ss_flags = SS_ONSTACK | SS_DISABLE,
-                                       .context = context_of(&thread->registers, vectors),
+                                       .context = context_of(thread, vectors),
                                        .mask = hijack->mask};
     hijack->frame = (vectors - sizeof frame) / 16 * 16 - sizeof frame.return_address;
     hijack->ip_place = hijack->frame + IP_OFFSET;

@@ -1,0 +1,82 @@
+"""Programs that stay running while a test looks inside them."""
+import os
+import signal
+import socket
+import subprocess
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from harness import TARE, TIMEOUT, build, eventually, run
+
+
+@contextmanager
+def running(*command, **options):
+    """Kills the process at the end, if it is still there."""
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(list(map(str, command)), text=True, **pipes | options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def resident_program(*flags):
+    return build("tests/programs/resident.c", "-Wl,-z,now", *flags)
+
+
+def ask(process, *orders):
+    for order in orders:
+        print(order, file=process.stdin, flush=True)
+        assert process.stdout.readline() == "done\n", (process.wait(), process.stderr.read())
+
+
+@contextmanager
+def resident(*threads, under=(), program=None, status=0):
+    """programs/resident.c, which must still be well at the end."""
+    with running(*under, program or resident_program(), *threads) as process:
+        ask(process, "nothing")
+        yield process
+        ask(process, "nothing")
+        process.stdin.close()
+        assert process.wait(TIMEOUT) == status
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as vacancy:
+        return vacancy.getsockname()[1]
+
+
+def child_of(process, name):
+    return int(eventually(lambda: run("pgrep", "-o", "-P", process.pid, "-x", name, status=None).stdout))
+
+
+@contextmanager
+def attached(pid, *flags, under=()):
+    """Yields `tare attach` once the probes are in, and interrupts it at the end."""
+    with running(*under, TARE, "attach", *flags, pid) as front:
+        said = front.stderr.readline()
+        assert "recording" in said, said
+        yield front
+        if front.poll() is None:
+            front.send_signal(signal.SIGINT)
+            front.summary = front.communicate(timeout=TIMEOUT)[1]
+            assert front.returncode == 0, front.summary
+
+
+def mappings(pid):
+    rows = (line.split(maxsplit=5) for line in Path(f"/proc/{pid}/maps").read_text().splitlines())
+    return [(*(int(end, 16) for end in row[0].split("-")), row[1], int(row[2], 16), *row[5:6])
+            for row in rows]
+
+
+def changed_code(pid):
+    """The names of the files whose code in the process is not what the file holds."""
+    changed = set()
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        for start, end, protection, offset, *path in mappings(pid):
+            if "x" in protection and path and Path(*path).is_file():
+                original = Path(*path).read_bytes()[offset:offset + end - start]
+                with suppress(OSError):  # it has been unloaded since
+                    if os.pread(memory.fileno(), len(original), start) != original:
+                        changed.add(Path(*path).name)
+    return changed

@@ -1,0 +1,333 @@
+"""`tare attach` records a running program exactly, and leaves it as it found it."""
+import os
+import random
+import shutil
+import signal
+import socket
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import pytest
+from harness import BUILD, TARE, TIMEOUT, calls, eventually, folded, refusal, report, run, tare
+from residents import (ask, attached, changed_code, child_of, free_port, mappings, resident,
+                       resident_program, running)
+
+WAITS = {"epoll": "wait_in_epoll", "sigtimedwait": "wait_for_signal", "recv": "wait_on_socket",
+         "poll": "wait_in_poll", "sleep": "wait_asleep"}
+NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="it takes root to be another user")
+
+
+def attach_briefly(pid, *flags):
+    return tare("attach", "-q", "--duration", 0.01, *flags, pid)
+
+
+def functions():
+    return {function["symbol"]: function for function in report()["functions"]}
+
+
+@pytest.mark.parametrize("flags", [[], ["--clock", "ticks"], ["--time", "work"],
+                                   ["--module", "libc*"], ["--max-nodes", "1000"]], ids=str)
+def test_counts_are_exact_and_the_code_is_restored(flags):
+    with resident("churn") as process:
+        for times in 1, 2:
+            ask(process, "work")
+            with attached(process.pid, *flags[:times % 2 * 2]) as front:
+                assert "resident" in changed_code(process.pid)
+                ask(process, *["work"] * times)
+            assert not changed_code(process.pid)
+            assert [count for path, count in folded().items()
+                    if path[-4:] == ("main", "serve", "work", "step")] == [1000 * times]
+            assert report()["complete"] and report()["lost_events"] == 0
+            assert "Saved as tare.data" in front.summary
+
+
+def test_functions_can_be_excluded():
+    with resident() as process, attached(process.pid, "--exclude", "step"):
+        ask(process, "work")
+    assert (calls()["work"], calls().get("step", 0)) == (1, 0)
+
+
+def test_waiting_threads_wait_on_and_get_their_time():
+    with resident(*WAITS) as process:
+        tare("attach", "--duration", 0.3, process.pid)
+    wall, found = report()["wall_ns"], functions()
+    assert wall >= 0.3e9
+    for name in ["main", "serve", *WAITS.values()]:
+        assert found[name]["calls"] == 0
+        assert found[name]["total_ns"] == pytest.approx(wall, rel=0.2), name
+
+
+def test_a_sleep_is_not_begun_again():
+    with running("sleep", "3") as process:
+        started = time.monotonic()
+        while process.poll() is None:
+            tare("attach", "-q", "--duration", 0.2, process.pid, status=None)
+            assert time.monotonic() - started < TIMEOUT / 4
+        assert process.returncode == 0 and time.monotonic() - started >= 2.9
+
+
+@pytest.mark.parametrize("thread", ["spin", "signals", "threads", "malloc", "plugins", "children",
+                                    "coroutine"])
+def test_a_busy_program_survives_many_attachments(thread):
+    with resident(thread) as process:
+        for flags in [[], ["--clock", "ticks"], ["--exclude", "mix"]] * 4:
+            assert attach_briefly(process.pid, *flags).stderr == ""
+        assert not changed_code(process.pid)
+
+
+def test_the_only_thread_may_be_busy_in_the_allocator():
+    loop = "import ctypes\nctypes.CDLL(None).prctl(0x59616d61, -1)\nprint(flush=True)\n" \
+           "while True: bytearray(5000)"
+    with running("/usr/bin/python3", "-c", loop) as process:
+        process.stdout.readline()
+        tare("attach", "-q", "--duration", 0.2, process.pid)
+        assert process.poll() is None
+    assert calls()["malloc"] > 0
+
+
+def test_attaching_again_piles_nothing_up():
+    def holdings(pid):
+        return (sum(end - start for start, end, *_ in mappings(pid)), os.listdir(f"/proc/{pid}/fd"))
+
+    with resident("epoll") as process:
+        attach_briefly(process.pid)
+        before = holdings(process.pid)
+        for _ in range(10):
+            attach_briefly(process.pid)
+        assert holdings(process.pid) == before
+
+
+def test_a_library_that_is_loaded_meanwhile_is_probed_and_restored():
+    with resident() as process:
+        with attached(process.pid):
+            ask(process, "load")
+        assert not changed_code(process.pid)
+    assert calls()["zlibVersion"] == 1
+
+
+def test_a_child_runs_without_probes():
+    with resident() as process, attached(process.pid):
+        print("fork", file=process.stdin, flush=True)
+        child = int(min(process.stdout.readline() for _ in range(2)))
+        assert not changed_code(child)
+    assert "work" not in calls()
+
+
+@pytest.mark.parametrize("end", ["exec", "exit", "kill"])
+def test_the_recording_ends_with_the_program(end):
+    with running(resident_program()) as process:
+        ask(process, "nothing")
+        with attached(process.pid) as front:
+            ask(process, "work")
+            {"exec": lambda: ask(process, "exec"), "exit": process.stdin.close,
+             "kill": process.kill}[end]()
+            assert front.wait(TIMEOUT) == 0
+    assert calls()["step"] == 1000 and report()["complete"]
+
+
+@pytest.mark.parametrize("namespaces", ["--pid", "--pid --mount-proc"])
+def test_a_container_needs_nothing_of_tares(namespaces):
+    unshare = ["unshare", "--map-root-user", "--mount", "--kill-child", *namespaces.split()]
+    if run(*unshare, "true", status=None).returncode:
+        pytest.skip("namespaces are not allowed here")
+    Path("inside").mkdir()
+    script = (f"mount -t tmpfs none inside && cp $0 inside && mount -t tmpfs none {BUILD} && "
+              "exec inside/resident $@")
+    with resident("epoll", under=[*unshare, "sh", "-c", script]) as process:
+        with attached(child_of(process, "resident")):
+            ask(process, "work", "threads")
+            time.sleep(0.2)
+    assert folded()["main", "serve", "work", "step"] == 1000
+    assert calls()["churn"] == 1
+    assert functions()["wait_in_epoll"]["total_ns"] > 0.15e9
+
+
+def test_a_program_whose_file_was_replaced_is_recorded_as_it_runs():
+    shutil.copy(resident_program(), "resident")
+    with resident(program="./resident") as process:
+        os.replace(shutil.copy("/bin/true", "new"), "resident")
+        with attached(process.pid):
+            ask(process, "work")
+    assert calls()["step"] == 1000
+
+
+def test_a_stopped_program_loses_its_probes_and_stays_stopped():
+    def state(pid):
+        return Path(f"/proc/{pid}/stat").read_text().split()[2]
+
+    with resident("churn") as process:
+        with attached(process.pid):
+            process.send_signal(signal.SIGSTOP)
+            eventually(lambda: state(process.pid) == "T")
+        assert not changed_code(process.pid)
+        eventually(lambda: state(process.pid) == "T")
+        process.send_signal(signal.SIGCONT)
+
+
+@pytest.mark.parametrize("victim", ["front", "recorder"])
+def test_either_half_of_tare_cleans_up_for_the_other(victim):
+    with resident("churn", *WAITS) as process, attached(process.pid) as front:
+        ask(process, "work")
+        os.kill(front.pid if victim == "front" else child_of(front, "tare-recorder"), 9)
+        assert front.wait(TIMEOUT) != 0
+        eventually(lambda: not changed_code(process.pid))
+        assert victim == "front" or "the recorder has died" in front.stderr.read()
+    assert victim == "recorder" or calls()["step"] == 1000
+
+
+def test_the_program_outlives_the_death_of_all_tare_at_any_moment():
+    dice = random.Random(1)
+    with resident("churn", "signals", "sleep") as process:
+        started = time.monotonic()
+        attach_briefly(process.pid)
+        span = time.monotonic() - started
+        for _ in range(40):
+            with running(TARE, "attach", "-q", "--duration", 0.001, process.pid) as front:
+                time.sleep(dice.uniform(0, span))
+                front.send_signal(signal.SIGSTOP)
+                if front.returncode is None:
+                    for child in Path(f"/proc/{front.pid}/task/{front.pid}/children"
+                                      ).read_text().split():
+                        os.kill(int(child), signal.SIGKILL)
+            ask(process, "work")
+        eventually(lambda: tare("attach", "-d", 0.01, process.pid, status=None).returncode == 0)
+        assert not changed_code(process.pid)
+
+
+def test_gdb_can_follow():
+    with resident() as process:
+        attach_briefly(process.pid)
+        assert "serve" in run("gdb", "-nx", "-batch", "-p", process.pid, "-ex", "bt").stdout
+
+
+@pytest.mark.parametrize("pid, cause", [("nginx", "pgrep"), ("0", "pgrep"), ("1x", "pgrep"),
+                                        (2**22 + 1, "no process")])
+def test_a_bad_pid_is_refused(pid, cause):
+    assert cause in refusal("attach", pid)
+
+
+def test_a_thread_is_refused_with_its_process():
+    with resident("epoll") as process:
+        thread, = set(os.listdir(f"/proc/{process.pid}/task")) - {str(process.pid)}
+        assert f"its process, {process.pid}" in refusal("attach", thread)
+
+
+def test_a_process_that_has_ended_is_refused():
+    with running("true") as process:
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        assert "has ended" in refusal("attach", process.pid)
+
+
+def test_a_process_that_ends_halfway_is_said_to_have():
+    for delay in range(0, 40, 2):
+        with running(resident_program(), "epoll") as process:
+            ask(process, "nothing")
+            with running(TARE, "attach", "-q", process.pid) as front:
+                time.sleep(delay / 1000)
+                process.kill()
+                said = front.communicate(timeout=TIMEOUT)[1]
+            assert (front.returncode, said) == (0, "") or "has ended" in said
+
+
+def test_a_stopped_process_is_refused():
+    with resident() as process:
+        process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+        assert "kill -CONT" in refusal("attach", process.pid)
+        process.send_signal(signal.SIGCONT)
+
+
+def test_a_traced_process_is_refused():
+    with resident() as process, running("gdb", "-nx", "-q", "-p", process.pid) as gdb:
+        eventually(lambda: f"TracerPid:\t{gdb.pid}" in
+                   Path(f"/proc/{process.pid}/status").read_text())
+        assert f"traced by process {gdb.pid}" in refusal("attach", process.pid)
+        gdb.communicate("detach\n")
+
+
+def test_a_profiled_process_is_refused_and_its_recording_goes_on():
+    with resident(under=[TARE, "run", "-q"]) as front:
+        assert "already being profiled" in refusal("attach", child_of(front, "resident"))
+        ask(front, "work")
+    assert calls()["step"] == 1000
+    with resident() as process, attached(process.pid):
+        assert "already being profiled" in refusal("attach", process.pid)
+        ask(process, "work", "work")
+    assert calls()["step"] == 2000
+
+
+def test_a_static_program_is_refused_and_the_old_profile_stays():
+    Path("tare.data").write_text("old")
+    with resident(program=resident_program("-static")) as process:
+        assert "linked statically" in refusal("attach", process.pid)
+    assert Path("tare.data").read_text() == "old"
+
+
+@pytest.fixture
+def public_tare():
+    """A copy that another user can run, in a folder where that user can write."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        for file in TARE, BUILD / "libtare-runtime.so", resident_program():
+            shutil.copy(file, folder)
+        os.chdir(folder)
+        yield [*NOBODY, "./tare"]
+
+
+@as_root
+def test_another_users_process_is_refused(public_tare):
+    with resident() as process:
+        assert "belongs to user 0" in run(*public_tare, "attach", process.pid, status=2).stderr
+
+
+@as_root
+def test_root_is_not_needed_and_may_attach_to_anybody(public_tare):
+    with resident(under=NOBODY, program="./resident") as process:
+        run(*public_tare, "attach", "--duration", 0.01, process.pid)
+        with attached(process.pid):
+            ask(process, "work")
+    assert calls()["step"] == 1000
+
+
+@as_root
+def test_a_sandbox_that_would_kill_the_program_is_not_provoked(public_tare):
+    with resident(under=NOBODY, program="./resident") as process:
+        ask(process, "sandbox")
+        assert "seccomp" in run(*public_tare, "attach", process.pid, status=2).stderr
+
+
+def test_memcached_fails_no_request_in_a_hundred_attachments():
+    address = "127.0.0.1", free_port()
+    finished, answered, wrong = threading.Event(), [], []
+
+    def load():
+        while not finished.wait(0.001):
+            value = b"%08d" % len(answered)
+            with socket.create_connection(address, TIMEOUT) as client:
+                client.sendall(b"set key 0 0 8\r\n%b\r\nget key\r\nquit\r\n" % value)
+                answer = client.makefile("rb").read()
+            right = answer == b"STORED\r\nVALUE key 0 8\r\n%b\r\nEND\r\n" % value
+            (answered if right else wrong).append(answer)
+
+    def listens():
+        with socket.socket() as client:
+            return client.connect_ex(address) == 0
+
+    with running("memcached", "-u", "nobody", "-l", address[0], "-p", address[1]) as server:
+        eventually(listens)
+        client = threading.Thread(target=load)
+        client.start()
+        try:
+            for _ in range(99):
+                attach_briefly(server.pid)
+            tare("attach", "--duration", 0.5, server.pid)
+            assert client.is_alive()
+        finally:
+            finished.set()
+            client.join()
+        assert not changed_code(server.pid)
+    assert len(answered) > 100 and wrong == []
+    assert calls()["sendmsg"] > 0

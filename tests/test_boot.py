@@ -1,0 +1,200 @@
+"""`tare boot` records until the program is ready, and then gets out of its way."""
+import os
+import re
+import shutil
+import signal
+import socket
+import urllib.request
+from pathlib import Path
+
+import pytest
+from harness import BUILD, TARE, TIMEOUT, build, calls, eventually, report, run, tare
+from residents import ask, changed_code, child_of, free_port, resident, running
+
+PYTHON = "/usr/bin/python3"
+NOTIFIER = """
+import os, socket, sys, zlib
+name = os.environ["NOTIFY_SOCKET"].replace("@", "\\0")
+with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+    manager.sendto(b"STATUS=READY=1\\nREADY=10", name)
+    zlib.adler32(b"before")
+    {}
+    zlib.crc32(b"after")
+    sys.stdin.readline()
+    manager.sendto(b"STOPPING=1", name)
+"""
+
+
+def boot(*arguments, **options):
+    return tare("boot", *arguments, **options)
+
+
+def booting(*flags):
+    return [TARE, "boot", "-q", *flags, "--"]
+
+
+def phases():
+    return [(row["phase"], Path(row.get("module") or "").name, row["ns"])
+            for row in report()["boot"]]
+
+
+def time_in(phase, module):
+    return sum(ns for *place, ns in phases() if place == [phase, module])
+
+
+@pytest.fixture
+def slow_library():
+    return build("tests/programs/slow_library.c", "-shared", "-fPIC", name="libslow.so")
+
+
+def test_a_librarys_constructor_has_a_phase(slow_library):
+    program = build("tests/programs/obedient.c", "-Wl,--no-as-needed", slow_library)
+    result = boot(program, "work")
+    assert result.stdout == "1000 steps\n"
+    assert re.search(r"loading obedient\n.*constructors libslow.so\n.*main obedient\n",
+                     result.stderr, re.S)
+    assert time_in("constructors", "libslow.so") >= 0.1e9
+    assert (calls()["build_table"], calls()["step"]) == (2, 1000)
+    assert "--until" not in result.stderr
+
+
+def test_each_dlopen_has_a_phase(slow_library):
+    boot(PYTHON, "-c", f"import asyncio, ctypes; ctypes.CDLL('{slow_library}')")
+    assert time_in("dlopen", "libslow.so") >= time_in("constructors", "libslow.so") >= 0.1e9
+    assert any(phase == "dlopen" and module.startswith("_asyncio") for phase, module, _ in phases())
+
+
+def test_a_wrapper_script_has_phases_of_its_own(obedient):
+    boot("sh", "-c", f"exec {obedient}")
+    assert [row[:2] for row in phases() if row[0] != "constructors"] == [
+        ("loading", "dash"), ("main", "dash"), ("loading", "obedient"), ("main", "obedient")]
+
+
+def test_planning_is_in_no_phase(monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("empty").resolve()))
+    boot(PYTHON, "-I", "-S", "-c", "pass")
+    assert sum(ns for *_, ns in phases()) < report()["wall_ns"] / 2
+
+
+@pytest.mark.parametrize("point, order", [("listen", "listen"), ("load_library", "load")])
+def test_the_probes_are_out_before_the_program_goes_on(point, order):
+    with resident("churn", "epoll", "signals", under=booting("--until", point)) as front:
+        program = child_of(front, "resident")
+        ask(front, "work")
+        assert "resident" in changed_code(program)
+        ask(front, order)
+        assert not changed_code(program)
+        ask(front, "work", "children", "threads", "load")
+        assert not changed_code(program)
+        assert report()["complete"] and calls()["step"] == 1000
+
+
+def test_the_report_comes_while_the_program_runs_and_it_can_be_attached_to():
+    with resident(under=[TARE, "boot", "--until", "listen"]) as front:
+        ask(front, "listen")
+        assert any("Start-up took" in line for line in front.stderr)
+        tare("attach", "--duration", 0.05, child_of(front, "resident"))
+        assert "serve" in calls()
+
+
+def test_a_child_that_was_born_earlier_loses_its_probes_too():
+    with resident(under=booting("--until", "listen")) as front:
+        print("fork", file=front.stdin, flush=True)
+        child = int(min(front.stdout.readline() for _ in range(2)))
+        assert changed_code(child)
+        ask(front, "listen")
+        assert not changed_code(child)
+
+
+def test_where_tracing_is_refused_the_probes_are_said_to_stay():
+    with resident(under=booting("--until", "listen")) as front:
+        program = child_of(front, "resident")
+        with running("strace", "-o", "trace", "-p", program) as tracer:
+            assert "attached" in tracer.stderr.readline()
+            ask(front, "listen")
+            assert re.search("probes stay.*already traced", front.stderr.readline())
+        assert changed_code(program)
+
+
+def test_tare_ready_ends_start_up_by_default():
+    Path("ready.c").write_text("""
+        #include <tare.h>
+        __attribute__((noipa)) void step(void) {}
+        int main(void) { step(); tare_ready(); step(); return 7; }""")
+    boot(build(Path("ready.c").resolve(), BUILD / "libtare.a"), status=7)
+    assert calls()["step"] == 1
+
+
+@pytest.mark.parametrize("sending", ["manager.sendto(b'READY=1', name)",
+                                     "manager.sendmsg([b'READY=1'], [], 0, name)"])
+def test_systemds_message_ends_start_up_and_every_message_is_passed_on(sending):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.bind("manager")
+        manager.settimeout(TIMEOUT)
+        boot("--until", "ready", PYTHON, "-c", NOTIFIER.format(sending),
+             env=os.environ | {"NOTIFY_SOCKET": str(Path("manager").resolve())})
+        assert [manager.recv(100) for _ in range(3)][1:] == [b"READY=1", b"STOPPING=1"]
+    assert "adler32" in calls() and "crc32" not in calls()
+
+
+def test_systemds_message_is_heard_however_it_is_sent():
+    script = NOTIFIER.format("manager.connect(name); os.write(manager.fileno(), b'READY=1\\n')")
+    with running(TARE, "boot", "--until", "ready", PYTHON, "-c", script) as front:
+        assert any("Start-up took" in line for line in front.stderr)
+        front.stdin.close()
+        assert front.wait(TIMEOUT) == 0
+
+
+def test_the_environment_is_untouched_unless_the_message_is_awaited():
+    assert boot("-q", "env").stdout == run("env").stdout
+
+
+def test_a_daemon_may_be_ready_after_its_parent_has_gone(obedient):
+    with running(TARE, "boot", "--until", "work", obedient, "daemon", "go", "work") as front:
+        assert "waiting for" in front.stderr.readline()
+        Path("go").touch()
+        assert "daemon obedient" in front.stderr.read()
+        assert front.wait(TIMEOUT) == 0
+    assert report()["complete"] and "step" not in calls()
+
+
+def test_the_wait_for_a_daemon_can_be_interrupted(obedient):
+    with running(TARE, "boot", "--until", "listen", obedient, "daemon", "go") as front:
+        assert "waiting for" in front.stderr.readline()
+        front.send_signal(signal.SIGINT)
+        assert "still running" in front.stderr.read()
+    Path("go").touch()
+    eventually(lambda: report()["complete"])
+
+
+def test_a_point_that_is_never_reached_is_named(obedient):
+    said = " ".join(boot("--until", "wrok", obedient, "work").stderr.split())
+    assert "without reaching --until wrok" in said and "nearest name is work" in said
+    assert calls()["step"] == 1000
+
+
+def test_erlangs_listing_has_the_costliest_last(obedient):
+    said = boot("--ascending", obedient, "work", "pid").stderr
+    times = [int(time) for time in re.findall(r" - +\d+ : (\d+) us", said)]
+    assert len(times) > 1 and times == sorted(times)
+
+
+def test_nginx_serves_at_full_speed_once_it_listens():
+    port = free_port()
+    temporary = "".join(f"{kind}_temp_path .;" for kind in
+                        ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"])
+    Path("nginx.conf").write_text(
+        "daemon off; master_process off; pid nginx.pid; events {} http { access_log off;"
+        f"{temporary} server {{ listen 127.0.0.1:{port}; return 200 hello; }} }}")
+    nginx = shutil.which("nginx", path="/usr/sbin")
+    with running(TARE, "boot", "--until", "listen", nginx, "-e", "stderr", "-p", Path.cwd(), "-c",
+                 "nginx.conf") as front:
+        try:
+            assert any("main nginx" in line for line in front.stderr)
+            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            assert direct.open(f"http://127.0.0.1:{port}").read() == b"hello"
+            assert not changed_code(child_of(front, "nginx"))
+        finally:
+            front.terminate()
+        assert front.wait(TIMEOUT) == 0
+    assert calls()["ngx_init_cycle"] == 1 and "epoll_wait" not in calls()
