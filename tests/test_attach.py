@@ -266,6 +266,18 @@ def test_a_static_program_is_refused_and_the_old_profile_stays():
     assert Path("tare.data").read_text() == "old"
 
 
+def test_code_that_may_no_longer_change_keeps_its_probes_and_runs_on():
+    if run(resident_program(), input="harden", status=None).returncode:
+        pytest.skip("this kernel cannot forbid new code")
+    with resident("churn") as process:
+        ask(process, "harden")
+        assert "security policy" in refusal("attach", process.pid)
+    with resident("churn") as process:
+        with attached(process.pid) as front:
+            ask(process, "harden")
+        assert "the probes stay in" in front.summary
+
+
 @pytest.fixture
 def public_tare():
     """A copy that another user can run, in a folder where that user can write."""

@@ -30,6 +30,7 @@ enum reply {
     REPLY_LINGERING, // the code is restored, but a thread is still in a probe
     REPLY_BUSY,      // the list of modules is changing
     REPLY_TAKEN,     // another recording has the process
+    REPLY_FORBIDDEN, // the process may not change its code
     REPLY_FAILED,
 };
 

@@ -1,6 +1,7 @@
 // Carries out a tracer's orders; see format/orders.h.
 #include "format/orders.h"
 #include "runtime/index.h"
+#include "runtime/install.h"
 #include "runtime/modules.h"
 #include "runtime/parking.h"
 #include "runtime/stack.h"
@@ -53,7 +54,7 @@ static enum reply withdraw(bool mind_doubtful) {
     if (modules_are_patched() && !(owner & FUTEX_OWNER_DIED) && owner != orders.sheet.recorder)
         return REPLY_TAKEN;
     if (!modules_restore())
-        return REPLY_BUSY;
+        return modules_are_settled() ? REPLY_FORBIDDEN : REPLY_BUSY;
     if (!leave_stubs(mind_doubtful))
         return REPLY_LINGERING;
     release();
@@ -67,6 +68,8 @@ static enum reply open_file(void) {
     runtime.loader = (const struct r_debug *)orders.sheet.loader;
     if (!modules_are_settled())
         return REPLY_BUSY;
+    if (!may_change_code())
+        return REPLY_FORBIDDEN;
     orders.sheet.file =
         (int32_t)SYSTEM_CALL(SYS_memfd_create, "tare", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     return orders.sheet.file < 0 ? REPLY_FAILED : REPLY_DONE;

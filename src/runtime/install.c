@@ -23,17 +23,11 @@ static bool protect(uintptr_t address, size_t size, uint32_t protection) {
 
 // A policy may let code be written and then refuse to run it, so the first try is not the
 // program's.
-static bool may_change_code(void) {
-    static enum { UNKNOWN, ALLOWED, FORBIDDEN } answer;
-    if (answer == UNKNOWN) {
-        answer = FORBIDDEN;
-        if (protect((uintptr_t)trial_page, PAGE, PROT_READ | PROT_WRITE)) {
-            STORE(*trial_page, 1);
-            if (protect((uintptr_t)trial_page, PAGE, PROT_READ | PROT_EXEC))
-                answer = ALLOWED;
-        }
-    }
-    return answer == ALLOWED;
+bool may_change_code(void) {
+    if (!protect((uintptr_t)trial_page, PAGE, PROT_READ | PROT_WRITE))
+        return false;
+    STORE(*trial_page, 0);
+    return protect((uintptr_t)trial_page, PAGE, PROT_READ | PROT_EXEC);
 }
 
 static void *map_within(uintptr_t hint, size_t size, uintptr_t low, uintptr_t high) {

@@ -13,6 +13,9 @@ struct installed {
     struct unwinding *unwinding;
 };
 
+// The answer can change, as a program tightens its sandbox.
+bool may_change_code(void);
+
 // No thread may be in the module's code.
 bool install(struct installed *installed, const struct link_map *map);
 

@@ -104,8 +104,11 @@ bool modules_restore(void) {
     for (const struct r_debug *list = runtime.loader; list; list = next_list(list)) {
         for (const struct link_map *map = list->r_map; map; map = map->l_next) {
             const struct entry *entry = entry_for(map, position++);
-            if (entry && entry->end)
-                restore_code(entry->installed.plan, entry->start);
+            if (!entry || !entry->end)
+                continue;
+            if (!may_change_code())
+                return false;
+            restore_code(entry->installed.plan, entry->start);
         }
     }
     return restored = true;

@@ -14,7 +14,8 @@ void modules_update(void);
 bool modules_are_settled(void);
 bool modules_are_patched(void);
 
-// Puts the original code back, unless the modules are unsettled. No other thread may be running.
+// Puts the original code back, unless that is forbidden or the modules are unsettled. No other
+// thread may be running.
 bool modules_restore(void);
 
 // After that, frees the stubs. Probing may then begin anew.

@@ -190,6 +190,11 @@ static void enter_sandbox(void) {
     CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){5, rules}) == 0);
 }
 
+// PR_SET_MDWE, from Linux 6.3 on.
+static void forbid_new_code(void) {
+    CHECK(prctl(65, 1, 0, 0, 0) == 0);
+}
+
 static void listen_once(void) {
     int listener = socket(AF_UNIX, SOCK_STREAM, 0);
     CHECK(bind(listener, &(struct sockaddr){.sa_family = AF_UNIX}, sizeof(sa_family_t)) == 0);
@@ -223,6 +228,7 @@ static const struct action *action_named(const char *name) {
         {"fork", fork_resident},
         {"exec", run_again},
         {"sandbox", enter_sandbox},
+        {"harden", forbid_new_code},
         {"listen", listen_once},
         {"load", load_library},
         {"nothing", do_nothing},

@@ -48,6 +48,11 @@ static enum attempt judge_reply(const struct errand *errand, enum reply reply) {
     if (reply == REPLY_TAKEN)
         fail(errand->error, "process %d is already being profiled; watch it with 'tare top %d'",
              errand->pid, errand->pid);
+    if (reply == REPLY_FORBIDDEN)
+        fail(errand->error,
+             "a security policy forbids process %d to change its code; only --no-probes can look "
+             "inside it",
+             errand->pid);
     if (reply == REPLY_FAILED)
         fail(errand->error, "process %d has no memory or file descriptor to spare; try --no-probes",
              errand->pid);
