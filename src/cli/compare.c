@@ -11,10 +11,11 @@ static const double WANTED_PRECISION = 0.02;
 static const double PATIENCE_NS = 5e9, GATE_PATIENCE_NS = 30e9;
 static const double SHORTEST_TO_SAMPLE_NS = 1e8;
 
-static const char *const metrics[] = {"time", "calls", NULL};
+enum { METRIC_TIME, METRIC_CPU, METRIC_CALLS };
+static const char *const metrics[] = {"time", "cpu", "calls", NULL};
 
 static uint64_t runs, limit = FUNCTION_ROWS;
-static unsigned by_calls;
+static unsigned metric;
 static double fail_over = -1;
 static bool markdown;
 
@@ -22,8 +23,8 @@ static const struct flag flags[] = {
     {"runs", 'r', "N",
      "time each command N times (default: 10, and more until the answer is clear)", .number = &runs,
      .least = 2, .most = 1e6},
-    {"metric", .help = "compare time, or exact calls in one run each", .choice = &by_calls,
-     .choices = metrics},
+    {"metric", .help = "compare elapsed time, time on a CPU, or exact calls in one run each",
+     .choice = &metric, .choices = metrics},
     {"fail-over", .value = "PERCENT",
      .help = "exit 1 if NEW is worse by more than this, beyond what noise explains",
      .real = &fail_over},
@@ -54,11 +55,11 @@ static bool time_pairs(struct timings *timings, char **commands, size_t pairs) {
         show_progress("timing run %zu of %zu", pair + 1, pairs);
         for (size_t turn = 0; turn < SIDES; turn++) {
             size_t side = (pair + turn) % SIDES;
-            double ns;
-            if (!trial_time(commands[side], &ns))
+            struct run_time time;
+            if (!trial_time(commands[side], &time))
                 return false;
-            VEC_PUSH(timings->ns[side], ns);
-            timings->spent_ns += ns;
+            VEC_PUSH(timings->ns[side], metric == METRIC_CPU ? time.cpu_ns : time.elapsed_ns);
+            timings->spent_ns += time.elapsed_ns;
         }
     }
     timings->change = estimate_change(timings->ns[OLD].items, timings->ns[NEW].items, pairs);
@@ -79,7 +80,7 @@ static bool is_settled(const struct timings *timings) {
 
 // The number of runs doubles between looks, since each look is another chance to be fooled.
 static bool measure(struct timings *timings, char **commands) {
-    double ignored;
+    struct run_time ignored;
     show_progress("warming up");
     if (!trial_time(commands[OLD], &ignored) || !trial_time(commands[NEW], &ignored))
         return false;
@@ -94,9 +95,8 @@ static double typical_ns(const struct timings *timings, enum side side) {
 }
 
 static void print_commands(struct screen *screen, char **commands, const struct word *figures) {
-    const struct column columns[] = {{"", .left = true},
-                                     {.title = metrics[by_calls]},
-                                     {"command", .left = true, .shrinks = true}};
+    const struct column columns[] = {
+        {"", .left = true}, {.title = metrics[metric]}, {"command", .left = true, .shrinks = true}};
     struct table table = TABLE_OF(columns);
     for (enum side side = OLD; side < SIDES; side++) {
         table_cell(&table, STYLE_DIM, side == OLD ? "old" : "new");
@@ -117,7 +117,7 @@ static int print_gate(struct screen *screen, bool over, bool clear) {
     else
         print_prose(screen, STYLE_NOTE, "",
                     "Passed, but the noise is too large to rule out %g%%. Try more --runs, or "
-                    "--metric calls.",
+                    "--metric cpu or calls.",
                     fail_over);
     return over ? EXIT_GATE : 0;
 }
@@ -203,7 +203,7 @@ static int run(int count, char **commands) {
     for (int i = 0; i < count; i++)
         if (!commands[i][strspn(commands[i], " \t\n")])
             return complain(EXIT_USAGE, "the %s command is empty", i == OLD ? "old" : "new");
-    if (by_calls)
+    if (metric == METRIC_CALLS)
         return profile_and_print(commands, NULL);
     struct timings timings = {0};
     int status = measure(&timings, commands) ? profile_and_print(commands, &timings) : EXIT_USAGE;

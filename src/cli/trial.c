@@ -13,6 +13,8 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -77,11 +79,21 @@ static bool succeeds(const char *program, const char *const *words, const char *
     return !cause && !status;
 }
 
-bool trial_time(const char *command, double *ns) {
+static double children_cpu_ns(void) {
+    struct rusage usage;
+    struct timeval sum;
+    getrusage(RUSAGE_CHILDREN, &usage);
+    timeradd(&usage.ru_utime, &usage.ru_stime, &sum);
+    return (double)sum.tv_sec * 1e9 + (double)sum.tv_usec * 1e3;
+}
+
+bool trial_time(const char *command, struct run_time *time) {
     const char *const words[] = {SHELL, "-c", command, NULL};
+    double cpu_before = children_cpu_ns();
     uint64_t start = now_ns();
     bool ok = succeeds(SHELL, words, command, "");
-    *ns = (double)(now_ns() - start);
+    time->elapsed_ns = (double)(now_ns() - start);
+    time->cpu_ns = children_cpu_ns() - cpu_before + 1; // never 0, since ratios are taken
     return ok;
 }
 

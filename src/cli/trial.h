@@ -5,8 +5,12 @@
 
 #include "cli/input.h"
 
+struct run_time {
+    double elapsed_ns, cpu_ns; // the second is of all its processes, the kernel's part included
+};
+
 // Without probes.
-bool trial_time(const char *command, double *ns);
+bool trial_time(const char *command, struct run_time *time);
 
 // Under `tare run`. The shell that starts the command is left out.
 bool trial_profile(const char *command, enum profile_clock clock, struct input *input);
