@@ -26,8 +26,8 @@ def perf_stacks(command: Command) -> Stacks:
         yield [symbol.removesuffix(".cold") for symbol in own_frame.findall(sample)], 1
 
 
-def tare_stacks(command: Command, clock: str) -> Stacks:
-    output(*under_tare(command, clock))
+def exported_stacks(recording: Command) -> Stacks:
+    output(*recording)
     for line in output(TARE, "export", "--format=folded", "--no-demangle").splitlines():
         path, ns = line.rsplit(" ", 1)
         yield path.split(";")[::-1], int(ns)
@@ -53,16 +53,20 @@ def shares(profile: Callable[[], Stacks], program: object) -> Shares:
     return {at: weight / total for at, weight in weights.items()}
 
 
+def overlap(found: Shares, truth: Shares) -> float:
+    return sum(min(found.get(at, 0), truth[at]) for at in truth)
+
+
 def overlaps(workload: Workload) -> list[str]:
     flags = [] if workload.is_rust else ["-fno-optimize-sibling-calls"]
     command = workload.command(*flags)
-    profiles = [partial(tare_stacks, command, clock) for clock in CLOCKS]
+    profiles = [partial(exported_stacks, under_tare(command, clock)) for clock in CLOCKS]
     profiles.append(partial(perf_stacks, command))
     if not workload.is_rust:
         profiles.append(partial(gprof_stacks, workload.command(*flags, "-pg")))
     truth = shares(partial(perf_stacks, command), command[0])
     found = (shares(profile, command[0]) for profile in profiles)
-    cells = [f"{sum(min(one.get(at, 0), truth[at]) for at in truth):.2f}" for one in found]
+    cells = [f"{overlap(one, truth):.2f}" for one in found]
     return cells + ["-"] * workload.is_rust
 
 

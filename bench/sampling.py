@@ -1,0 +1,42 @@
+"""What --no-probes costs, and how far it agrees with perf, by each way of taking samples."""
+from functools import partial
+
+from accuracy import PERF, STORES, exported_stacks, overlap, perf_stacks, shares
+from common import ROOT, TARE, WORKLOADS, Command, Workload, build, fastest, print_table, works
+
+RUNS = 9
+SCALE = 2
+
+
+def ways(command: Command) -> list[Command]:
+    sampled = [TARE, "run", "-q", "--no-probes", "--", *command]
+    return [sampled, [build(str(ROOT / "tests/programs/forbid_perf_events.c")), *sampled]]
+
+
+def slowdowns(workload: Workload) -> list[str]:
+    alone = workload.command(scale=SCALE)
+    own, *times = fastest([alone, *ways(alone)], RUNS)
+    return [f"{time / own:.3f}x" for time in times]
+
+
+def overlaps(workload: Workload) -> list[str]:
+    flags = [] if workload.is_rust else ["-fno-optimize-sibling-calls"]
+    command = workload.command(*flags, scale=SCALE)
+    truth = shares(partial(perf_stacks, command), command[0])
+    return [f"{overlap(shares(partial(exported_stacks, way), command[0]), truth):.2f}"
+            for way in ways(command)]
+
+
+def main() -> None:
+    if not works(*PERF, "true"):
+        print("perf may not record here, so there is nothing to compare with.")
+        return
+    print_table(f"tare run --no-probes: wall time over the program's own, fastest of {RUNS}; and "
+                "overlap with perf.",
+                [["workload", "time, events", "time, ptrace", "overlap, events", "overlap, ptrace"],
+                 *([workload.name, *slowdowns(workload), *overlaps(workload)]
+                   for workload in [*WORKLOADS, STORES])])
+
+
+if __name__ == "__main__":
+    main()
