@@ -14,7 +14,8 @@ SOURCES = ROOT / "bench/workloads"
 DUKTAPE = Path("/usr/share/duktape")
 CLOCKS = ["sample", "ticks"]
 # Watching for BPF events would add a second to every run, which is unfair to perf.
-PERF_RECORD = ["perf", "record", "-q", "-N", "-B", "--no-bpf-event", "-e", "cpu-clock"]
+PERF_RECORD = ["perf", "record", "-q", "-N", "-B", "--no-bpf-event", "-e", "cpu-clock",
+               "-o", "perf.data"]
 
 Command = Sequence[object]
 
