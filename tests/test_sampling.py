@@ -144,6 +144,23 @@ def test_a_cold_part_is_its_function():
     assert function_shares()["split"] > 0.8
 
 
+def test_time_in_the_c_runtime_has_its_caller(tool):
+    program = build_text("""
+        #include <stdlib.h>
+        #include <unistd.h>
+        __attribute__((noipa)) int churn(void) {
+            for (int i = 0; i < 5000000; i++) { void *volatile block = malloc(5000); free(block); }
+            return 0;
+        }
+        __attribute__((noipa)) int doze(void) { return usleep(300000) + 1; }
+        int main(void) { return churn() + doze() - 1; }""")
+    run(*tool, "run", "-q", "--no-probes", program)
+    rows = {row["symbol"]: row for row in report()["functions"]}
+    on_cpu = sum(row["self_cpu_ns"] for row in rows.values())
+    assert rows["churn"]["self_cpu_ns"] < on_cpu / 2 < rows["churn"]["total_cpu_ns"]
+    assert rows["doze"]["total_ns"] > 200e6
+
+
 def test_threads_have_their_own_rows_and_states(tool):
     run(*tool, "run", "-q", hot_lines("-static"), "thread", "sleep")
     threads = {thread["type"]: thread["os_ns"] for thread in report()["threads"]}

@@ -36,16 +36,6 @@ const char *atlas_build_id(const struct atlas *atlas) {
     return atlas->build_id;
 }
 
-static uint32_t address_of(const struct image *image, uint32_t offset) {
-    const uint8_t *file = (const uint8_t *)elf_rawfile(image->elf, NULL);
-    VEC_EACH (segment, image->segments) {
-        uint32_t distance = offset - (uint32_t)(segment->bytes - file);
-        if (segment->flags & PF_X && distance < segment->span.size)
-            return segment->span.address + distance;
-    }
-    return NONE;
-}
-
 // A fragment is part of the function that jumps to it. Telling which that is takes decoding the
 // whole module, so it waits until a sample may be in one.
 static const struct chunk *function_of(struct atlas *atlas, const struct chunk *chunk) {
@@ -130,7 +120,7 @@ static struct site site_in_chunk(struct atlas *atlas, const struct chunk *chunk,
 struct site atlas_find(struct atlas *atlas, uint32_t offset) {
     free(atlas->text);
     atlas->text = NULL;
-    uint32_t address = address_of(&atlas->code.image, offset);
+    uint32_t address = image_code_address(&atlas->code.image, offset);
     const struct chunk *chunk = chunk_holding(&atlas->code, address);
     struct site site;
     if ((!chunk || !source_of(atlas, chunk)->entry.addr) &&

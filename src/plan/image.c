@@ -96,6 +96,16 @@ uint32_t image_address(const struct image *image, uint64_t address) {
     return address - image->base <= image->size ? (uint32_t)(address - image->base) : NONE;
 }
 
+uint32_t image_code_address(const struct image *image, uint32_t offset) {
+    const uint8_t *file = (const uint8_t *)elf_rawfile(image->elf, NULL);
+    VEC_EACH (segment, image->segments) {
+        uint32_t distance = offset - (uint32_t)(segment->bytes - file);
+        if (segment->flags & PF_X && distance < segment->span.size)
+            return segment->span.address + distance;
+    }
+    return NONE;
+}
+
 const struct loaded *image_segment(const struct image *image, uint32_t address) {
     VEC_EACH (segment, image->segments)
         if (span_holds(segment->span, address))
@@ -144,6 +154,18 @@ struct frame_rule image_frame_rule(const struct image *image, uint32_t address) 
                                    (int32_t)(cfa->number2 - sizeof(uint64_t))};
     free(frame);
     return rule;
+}
+
+uint64_t image_saved_frame_pointer(const struct image *image, uint32_t address) {
+    Dwarf_Frame *frame = NULL;
+    Dwarf_Op room[3], *steps = NULL;
+    size_t count = 0;
+    if (dwarf_cfi_addrframe(image->cfi, image->base + address, &frame) == 0)
+        dwarf_frame_register(frame, DWARF_FRAME_POINTER, room, &steps, &count);
+    bool saved = count == 2 && steps[0].atom == DW_OP_call_frame_cfa;
+    uint64_t distance = saved ? -steps[1].number - sizeof(uint64_t) : 0;
+    free(frame);
+    return distance;
 }
 
 char *image_build_id(const struct image *image) {

@@ -49,6 +49,9 @@ void image_close(struct image *image);
 // A file's address as one of the image's, or NONE.
 uint32_t image_address(const struct image *image, uint64_t address);
 
+// The same for code at an offset in the file.
+uint32_t image_code_address(const struct image *image, uint32_t offset);
+
 const struct loaded *image_segment(const struct image *image, uint32_t address);
 
 // NULL unless the file holds all `size` bytes.
@@ -58,6 +61,9 @@ bool image_read(const struct image *image, uint32_t address, void *value, uint32
 bool image_is_code(const struct image *image, uint32_t address);
 const struct section *image_section(const struct image *image, const char *name);
 struct frame_rule image_frame_rule(const struct image *image, uint32_t address);
+
+// How far below the return address the caller's frame pointer is saved; 0 if it is not.
+uint64_t image_saved_frame_pointer(const struct image *image, uint32_t address);
 
 // In hexadecimal, to be freed; or NULL.
 char *image_build_id(const struct image *image);

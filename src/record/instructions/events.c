@@ -8,60 +8,80 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, SAMPLE_SIZE = 24, RING_SPAN = 150 * MILLISECOND };
+enum { PAGE = 4096, RING_SPAN = 50 * MILLISECOND };
 
-static int open_event(uint32_t tid, enum event_reach reach, uint64_t period_ns) {
-    struct perf_event_attr attributes = {.type = PERF_TYPE_SOFTWARE,
-                                         .size = sizeof attributes,
-                                         .config = PERF_COUNT_SW_CPU_CLOCK,
-                                         .sample_period = period_ns,
-                                         .sample_type = PERF_SAMPLE_REGS_USER,
-                                         .sample_regs_user = 1 << PERF_REG_X86_IP,
-                                         .exclude_kernel = reach != REACH_KERNEL,
-                                         .mmap = true};
+// The words of a sample, and of a notice of lost ones. The stack's true size follows the stack.
+enum { WORD_FRAME_POINTER = 2, WORD_STACK_POINTER, WORD_ADDRESS, WORD_STACK_SIZE, WORD_STACK };
+enum { WORD_LOST = 2 };
+
+static int open_event(uint32_t tid, enum event_reach reach, uint64_t period_ns, bool with_stacks) {
+    struct perf_event_attr attributes = {
+        .type = PERF_TYPE_SOFTWARE,
+        .size = sizeof attributes,
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = period_ns,
+        .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_regs_user = 1 << PERF_REG_X86_BP | 1 << PERF_REG_X86_SP | 1 << PERF_REG_X86_IP,
+        .sample_stack_user = with_stacks ? STACK_WORDS * sizeof(uint64_t) : 0,
+        .exclude_kernel = reach != REACH_KERNEL,
+        .mmap = true};
     return (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
 // The event stays open: the kernel's wait comes with the first one on the machine.
 enum event_reach events_prepare(void) {
     enum event_reach reach = REACH_KERNEL;
-    while (reach && open_event(0, reach, SECOND) < 0)
+    while (reach && open_event(0, reach, SECOND, false) < 0)
         reach--;
     return reach;
 }
 
 bool events_open(struct event_stream *stream, uint32_t tid, enum event_reach reach,
-                 uint64_t period_ns) {
-    int event = reach ? open_event(tid, reach, period_ns) : -1;
+                 uint64_t period_ns, bool with_stacks) {
+    int event = reach ? open_event(tid, reach, period_ns, with_stacks) : -1;
     if (event < 0)
         return false;
-    uint64_t size = PAGE;
-    while (size < RING_SPAN / period_ns * SAMPLE_SIZE)
+    uint64_t size = PAGE, words = WORD_STACK + (with_stacks ? STACK_WORDS + 1 : 0);
+    while (size < RING_SPAN / period_ns * words * sizeof(uint64_t))
         size *= 2;
     void *ring = mmap(NULL, PAGE + size, PROT_READ | PROT_WRITE, MAP_SHARED, event, 0);
     close(event); // the mapping keeps it
     if (ring != MAP_FAILED)
-        *stream = (struct event_stream){ring, size};
+        *stream = (struct event_stream){ring, size, 0, with_stacks};
     return stream->ring;
 }
 
 // A record may wrap around the ring's end, but none of its words does.
-static const void *word_at(const struct event_stream *stream, uint64_t position) {
-    return (const char *)stream->ring + PAGE + position % stream->size;
+static const uint64_t *word_at(const struct event_stream *stream, uint64_t word) {
+    uint64_t position = PAGE + (stream->ring->data_tail + word * sizeof word) % stream->size;
+    return (const uint64_t *)stream->ring + position / sizeof word;
 }
 
-enum event_kind events_next(struct event_stream *stream, uint64_t *address) {
+static void read_sample(const struct event_stream *stream, struct moment *moment) {
+    moment->address = *word_at(stream, WORD_ADDRESS);
+    moment->stack_pointer = *word_at(stream, WORD_STACK_POINTER);
+    moment->frame_pointer = *word_at(stream, WORD_FRAME_POINTER);
+    moment->words = *word_at(stream, WORD_STACK_SIZE) == sizeof moment->stack
+                        ? *word_at(stream, WORD_STACK + STACK_WORDS) / sizeof *moment->stack
+                        : 0;
+    for (size_t i = 0; i < moment->words; i++)
+        moment->stack[i] = *word_at(stream, WORD_STACK + i);
+}
+
+enum event_kind events_next(struct event_stream *stream, struct moment *moment) {
     enum event_kind kind = EVENT_NONE;
     while (!kind && stream->ring && stream->ring->data_tail < PEEK(stream->ring->data_head)) {
-        uint64_t tail = stream->ring->data_tail;
-        const struct perf_event_header *header = word_at(stream, tail);
+        const struct perf_event_header *header = (const void *)word_at(stream, 0);
         if (header->type == PERF_RECORD_MMAP) {
             kind = EVENT_NEW_CODE;
-        } else if (header->type == PERF_RECORD_SAMPLE && header->size == SAMPLE_SIZE) {
+        } else if (header->type == PERF_RECORD_LOST) {
+            stream->lost += *word_at(stream, WORD_LOST);
+        } else if (header->type == PERF_RECORD_SAMPLE &&
+                   header->size >= WORD_STACK * sizeof(uint64_t)) {
             kind = EVENT_SAMPLE;
-            *address = *(const uint64_t *)word_at(stream, tail + SAMPLE_SIZE - sizeof *address);
+            read_sample(stream, moment);
         }
-        POKE(stream->ring->data_tail, tail + header->size);
+        POKE(stream->ring->data_tail, stream->ring->data_tail + header->size);
     }
     return kind;
 }

@@ -2,8 +2,7 @@
 #ifndef TARE_RECORD_INSTRUCTIONS_EVENTS_H
 #define TARE_RECORD_INSTRUCTIONS_EVENTS_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "record/instructions/moment.h"
 
 // What the kernel permits. A sample in the kernel gives the instruction that entered it.
 enum event_reach { REACH_NONE, REACH_USER, REACH_KERNEL };
@@ -12,6 +11,8 @@ enum event_reach { REACH_NONE, REACH_USER, REACH_KERNEL };
 struct event_stream {
     struct perf_event_mmap_page *ring;
     uint64_t size;
+    uint64_t lost; // samples that found the ring full
+    bool with_stacks;
 };
 
 enum event_kind { EVENT_NONE, EVENT_SAMPLE, EVENT_NEW_CODE };
@@ -19,11 +20,11 @@ enum event_kind { EVENT_NONE, EVENT_SAMPLE, EVENT_NEW_CODE };
 // The first call may take many milliseconds, and spares later ones that wait.
 enum event_reach events_prepare(void);
 
-// One sample for each `period_ns` that the thread spends on a CPU.
+// One sample for each `period_ns` that the thread spends on a CPU. Stacks take a larger ring.
 bool events_open(struct event_stream *stream, uint32_t tid, enum event_reach reach,
-                 uint64_t period_ns);
+                 uint64_t period_ns, bool with_stacks);
 
-enum event_kind events_next(struct event_stream *stream, uint64_t *address);
+enum event_kind events_next(struct event_stream *stream, struct moment *moment);
 
 void events_close(struct event_stream *stream);
 

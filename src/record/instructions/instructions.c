@@ -10,7 +10,7 @@
 enum {
     LOOK_PERIOD = 2 * MILLISECOND,
     IDLE_PERIOD = 8 * MILLISECOND,
-    LONGEST_PERIOD = 60 * MILLISECOND, // well short of filling an event's ring
+    LONGEST_PERIOD = 30 * MILLISECOND, // short of filling an event's ring
     SEARCH_PERIOD = 100 * MILLISECOND,
     IDLE_LOOKS = 50,
     REST = 10, // with many threads, it rests this many times as long as a look took

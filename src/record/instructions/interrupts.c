@@ -64,8 +64,12 @@ static bool take_sample(struct interrupts *interrupts, struct hold *hold, bool b
     struct user_regs_struct registers;
     if (ptrace(PTRACE_GETREGS, hold->tid, 0, &registers) != 0)
         return false;
-    ROW_AT(map_at(&interrupts->catch_of, hold->tid, 0), interrupts->catches,
-           (struct catch){registers.rip, registers_call(&registers) >= 0});
+    struct catch caught = {.moment = {.address = registers.rip,
+                                      .stack_pointer = registers.rsp,
+                                      .frame_pointer = registers.rbp},
+                           .in_kernel = registers_call(&registers) >= 0};
+    moment_read_stack(&caught.moment, hold->tid);
+    ROW_AT(map_at(&interrupts->catch_of, hold->tid, 0), interrupts->catches, caught);
     if (!by_us)
         return false;
     if (registers_mend_call(&registers))

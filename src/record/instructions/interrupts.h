@@ -5,10 +5,11 @@
 #define TARE_RECORD_INSTRUCTIONS_INTERRUPTS_H
 
 #include "format/map.h"
+#include "record/instructions/moment.h"
 #include "record/instructions/transfers.h"
 
 struct catch {
-    uint64_t address;
+    struct moment moment;
     bool in_kernel;
 };
 

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { LAYOUT_LIFE = 100 * MILLISECOND, LONGEST_INSTRUCTION = 15 };
+enum { LAYOUT_LIFE = 100 * MILLISECOND, LONGEST_INSTRUCTION = 15, MOST_CALLERS = 16 };
 
 struct region {
     bool examined;
@@ -25,14 +25,14 @@ static uint32_t file_named(struct places *places, const char *name) {
     return *index;
 }
 
-static uint32_t spot_in(struct places *places, uint32_t file, uint32_t offset) {
-    struct spot *spot =
-        ROW_AT(map_at(&places->spot_of, file, offset), places->spots, (struct spot){file, offset});
-    return (uint32_t)(spot - places->spots.items) + FIRST_SPOT;
+static uint32_t spot_number(struct places *places, struct spot spot) {
+    uint32_t *index =
+        map_at(&places->spot_of, (uint64_t)spot.caller << 32 | spot.file, spot.offset);
+    return (uint32_t)(ROW_AT(index, places->spots, spot) - places->spots.items) + FIRST_SPOT;
 }
 
 uint32_t spot_named(struct places *places, const char *name) {
-    return spot_in(places, file_named(places, name), 0);
+    return spot_number(places, (struct spot){.file = file_named(places, name)});
 }
 
 // A program whose file has been deleted or replaced is still within reach; a library is not.
@@ -59,7 +59,9 @@ static uint32_t file_of(struct recorder *recorder, struct places *places, uint32
         return *index;
     }
     file.path = text_of("%s", mapping->path);
-    file.with_debug_files = catalogue_wants_whole(recorder, file.path);
+    struct error ignored;
+    file.is_runtime = !catalogue_wants_whole(recorder, file.path) &&
+                      image_open(&file.image, file.descriptor, file.path, false, &ignored);
     return *index = (uint32_t)VEC_PUSH(places->files, file);
 }
 
@@ -130,8 +132,9 @@ static void read_layout(struct layout *layout, uint32_t tid) {
                               now_ns() + LAYOUT_LIFE};
 }
 
-uint32_t spot_at(struct recorder *recorder, struct places *places, struct layout *layout,
-                 uint32_t tid, uint64_t address) {
+// Returns SPOT_UNKNOWN, SPOT_PROBE, or FIRST_SPOT if it has filled in the spot.
+static uint32_t find_spot(struct recorder *recorder, struct places *places, struct layout *layout,
+                          uint32_t tid, uint64_t address, struct spot *spot) {
     if (now_ns() > layout->good_until_ns || !code_at(layout, address))
         read_layout(layout, tid);
     const struct mapping *mapping = code_at(layout, address);
@@ -149,12 +152,62 @@ uint32_t spot_at(struct recorder *recorder, struct places *places, struct layout
     }
     if (region->plan) {
         uint32_t origin = origin_of(region->plan, address - mapping->start);
-        return origin == NONE ? SPOT_PROBE
-                              : spot_at(recorder, places, layout, tid, region->module + origin);
+        return origin == NONE
+                   ? SPOT_PROBE
+                   : find_spot(recorder, places, layout, tid, region->module + origin, spot);
     }
-    bool has_file = places->files.items[region->file].descriptor >= 0;
-    return spot_in(places, region->file,
-                   has_file ? (uint32_t)(address - mapping->start + mapping->offset) : 0);
+    *spot = (struct spot){.file = region->file};
+    if (places->files.items[region->file].descriptor >= 0)
+        spot->offset = (uint32_t)(address - mapping->start + mapping->offset);
+    return FIRST_SPOT;
+}
+
+struct cursor {
+    uint64_t address, stack_pointer, frame_pointer;
+};
+
+static uint64_t stack_word(const struct moment *moment, uint64_t address) {
+    uint64_t index = (address - moment->stack_pointer) / sizeof *moment->stack;
+    return index < moment->words ? moment->stack[index] : 0;
+}
+
+// Moves the cursor to the last byte of the call that led to the spot.
+static bool step_out(const struct code_file *file, struct spot spot, const struct moment *moment,
+                     struct cursor *cursor) {
+    if (!file->is_runtime || !moment->words)
+        return false;
+    uint32_t address = image_code_address(&file->image, spot.offset);
+    struct frame_rule rule = image_frame_rule(&file->image, address);
+    if (rule.base != RULE_STACK && rule.base != RULE_FRAME)
+        return false;
+    uint64_t base = rule.base == RULE_STACK ? cursor->stack_pointer : cursor->frame_pointer;
+    uint64_t slot = base + (uint64_t)rule.offset, returns_to = stack_word(moment, slot);
+    uint64_t saved = slot - image_saved_frame_pointer(&file->image, address);
+    if (saved != slot && saved >= cursor->stack_pointer) // an epilogue may have restored it
+        cursor->frame_pointer = stack_word(moment, saved);
+    cursor->stack_pointer = slot + sizeof returns_to;
+    cursor->address = returns_to - 1;
+    return returns_to;
+}
+
+uint32_t spot_at(struct recorder *recorder, struct places *places, struct layout *layout,
+                 uint32_t tid, const struct moment *moment) {
+    struct cursor cursor = {moment->address, moment->stack_pointer, moment->frame_pointer};
+    struct spot path[MOST_CALLERS + 1];
+    uint32_t number = find_spot(recorder, places, layout, tid, cursor.address, path);
+    if (number != FIRST_SPOT)
+        return number;
+    size_t depth = 1;
+    for (struct spot *last = path;
+         depth < COUNT_OF(path) &&
+         step_out(&places->files.items[last->file], *last, moment, &cursor) &&
+         find_spot(recorder, places, layout, tid, cursor.address, ++last) == FIRST_SPOT;)
+        depth++;
+    for (number = SPOT_UNKNOWN; depth--;) {
+        path[depth].caller = number;
+        number = spot_number(places, path[depth]);
+    }
+    return number;
 }
 
 void layout_free(struct layout *layout) {

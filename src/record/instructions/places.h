@@ -2,6 +2,8 @@
 #ifndef TARE_RECORD_INSTRUCTIONS_PLACES_H
 #define TARE_RECORD_INSTRUCTIONS_PLACES_H
 
+#include "plan/image.h"
+#include "record/instructions/moment.h"
 #include "record/mappings.h"
 #include "record/recorder.h"
 
@@ -11,11 +13,13 @@ struct code_file {
     char *path;     // a word in brackets for code that has no file
     int descriptor; // or -1
     struct stat status;
-    bool with_debug_files;
+    bool is_runtime;    // the C runtime, where the caller says more than the function
+    struct image image; // of such a file
 };
 
 struct spot {
     uint32_t file, offset;
+    uint32_t caller; // a spot, within the C runtime
 };
 
 // Spots have numbers. These two stand for no spot: nothing is known, or it is in a probe.
@@ -34,10 +38,9 @@ struct layout {
     uint64_t good_until_ns;
 };
 
-// The spot at an address, for any live thread of the process. A stub's copy of an instruction is
-// that instruction.
+// `tid` is any live thread of the process. A stub's copy of an instruction is that instruction.
 uint32_t spot_at(struct recorder *recorder, struct places *places, struct layout *layout,
-                 uint32_t tid, uint64_t address);
+                 uint32_t tid, const struct moment *moment);
 
 // The spot that stands for all code of one kind.
 uint32_t spot_named(struct places *places, const char *name);

@@ -7,6 +7,7 @@
 struct naming {
     struct recorder *recorder;
     struct profile *profile;
+    const struct spot *spots;
     struct line_sample *lines; // for each spot, its line and its function
     struct map function_of, node_of, wait_of, line_of;
 };
@@ -40,7 +41,7 @@ static struct atlas *open_atlas(struct profile *profile, const struct code_file 
     bool intact = fstat(file->descriptor, &now) == 0 &&
                   memcmp(&now.st_mtim, &file->status.st_mtim, sizeof now.st_mtim) == 0;
     struct atlas *atlas =
-        intact ? atlas_open(file->descriptor, file->path, file->with_debug_files, &error) : NULL;
+        intact ? atlas_open(file->descriptor, file->path, !file->is_runtime, &error) : NULL;
     if (!atlas && *file->path == '/')
         profile_note(profile, "The samples in %s have no functions: %s.", basename(file->path),
                      error.text);
@@ -90,14 +91,26 @@ static uint64_t in_ticks(const struct recorder *recorder, uint64_t ns) {
     return recorder->settings.ticks ? clock_to_ticks(&recorder->clock, ns) : ns;
 }
 
-// Samples show no callers, so each function stands directly under its thread's root.
-static void add_node(struct naming *naming, uint32_t function, const struct tally *tally) {
+// A path is short: it starts where the program called the C runtime, if it did.
+static uint32_t node_for(struct naming *naming, uint32_t root, uint32_t spot) {
+    if (!spot)
+        return root;
     struct profile *profile = naming->profile;
-    struct node *node =
-        ROW_AT(map_at(&naming->node_of, tally->root, function), profile->nodes,
-               (struct node){.parent = tally->root, .function = function, .caller = NONE});
-    uint32_t index = (uint32_t)(node - profile->nodes.items);
-    profile->functions.items[function].flags |= FUNCTION_UNCOUNTED;
+    struct node blank = {.parent = node_for(naming, root, naming->spots[spot - FIRST_SPOT].caller),
+                         .function = naming->lines[spot - FIRST_SPOT].function,
+                         .caller = NONE};
+    for (uint32_t above = blank.parent; above != root; above = profile->nodes.items[above].parent)
+        blank.flags |= profile->nodes.items[above].function == blank.function ? NODE_REENTRY : 0;
+    profile->functions.items[blank.function].flags |= FUNCTION_UNCOUNTED;
+    const struct node *node =
+        ROW_AT(map_at(&naming->node_of, blank.parent, blank.function), profile->nodes, blank);
+    return (uint32_t)(node - profile->nodes.items);
+}
+
+static void add_time(struct naming *naming, const struct tally *tally) {
+    struct profile *profile = naming->profile;
+    uint32_t index = node_for(naming, tally->root, tally->spot);
+    struct node *node = &profile->nodes.items[index];
     node->samples += tally->samples;
     node->self += in_ticks(naming->recorder, tally->ns[OS_RUNNING]);
     for (enum os_state state = OS_RUNNABLE; state < OS_STATES; state++) {
@@ -127,13 +140,15 @@ void tallies_harvest(struct recorder *recorder, const struct places *places,
     struct profile *profile = &recorder->profile;
     struct naming naming = {.recorder = recorder,
                             .profile = profile,
+                            .spots = places->spots.items,
                             .lines = zeroed(places->spots.count, sizeof *naming.lines)};
     VEC_EACH (function, profile->functions)
         *map_at(&naming.function_of, function->module, function->address) =
             (uint32_t)(function - profile->functions.items);
     bool *sampled = zeroed(places->files.count, sizeof *sampled);
     VEC_EACH (tally, tallies->rows)
-        sampled[places->spots.items[tally->spot - FIRST_SPOT].file] = true;
+        for (uint32_t spot = tally->spot; spot; spot = naming.spots[spot - FIRST_SPOT].caller)
+            sampled[naming.spots[spot - FIRST_SPOT].file] = true;
     for (uint32_t file = 0; file < places->files.count; file++)
         if (sampled[file])
             name_spots(&naming, places, file);
@@ -142,7 +157,7 @@ void tallies_harvest(struct recorder *recorder, const struct places *places,
         if (tally->ns[OS_RUNNING])
             add_line(&naming, line, tally);
         if (tally->root != NONE)
-            add_node(&naming, line.function, tally);
+            add_time(&naming, tally);
     }
     drop_lines_if_none_is_known(recorder);
     free(sampled);

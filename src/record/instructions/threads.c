@@ -10,6 +10,7 @@
 enum {
     DEFAULT_RATE = 997,              // a prime, so as not to keep step with the program's timers
     LONGEST_GAP = 100 * MILLISECOND, // one interrupt stands for no more running than this
+    MOST_STACK_RINGS = 64,           // half of the memory that a user may usually lock
 };
 
 static uint64_t period_of(const struct watcher *watcher) {
@@ -31,7 +32,9 @@ void sampled_begin(struct watcher *watcher, struct subject *subject, uint32_t ti
                                                 .process = &subject->process,
                                                 .task = task_open(subject->process.pid, tid)}};
     enum event_reach reach = watcher->reach && !wants_kernel(watcher) ? REACH_USER : watcher->reach;
-    events_open(&thread.events, tid, reach, period_of(watcher));
+    events_open(&thread.events, tid, reach, period_of(watcher),
+                subject->kind != SUBJECT_PROBED && watcher->stack_rings < MOST_STACK_RINGS);
+    watcher->stack_rings += thread.events.with_stacks;
     struct task_times times = {0};
     task_read_times(&thread.watched.task, &times);
     thread.hit_at_run_ns = times.run_ns;
@@ -42,11 +45,11 @@ void sampled_begin(struct watcher *watcher, struct subject *subject, uint32_t ti
 }
 
 static void hit(struct watcher *watcher, struct subject *subject, struct sampled_thread *thread,
-                uint64_t address, uint64_t ns) {
+                const struct moment *moment, uint64_t ns) {
     if (!watcher->recorder->on)
         return;
-    uint32_t spot = spot_at(watcher->recorder, &watcher->places, &subject->layout,
-                            thread->watched.tid, address);
+    uint32_t spot =
+        spot_at(watcher->recorder, &watcher->places, &subject->layout, thread->watched.tid, moment);
     struct tally *tally = tally_for(&thread->hits, NONE, spot);
     tally->samples++;
     tally->ns[OS_RUNNING] += ns;
@@ -54,10 +57,10 @@ static void hit(struct watcher *watcher, struct subject *subject, struct sampled
 
 void sampled_collect(struct watcher *watcher, struct subject *subject,
                      struct sampled_thread *thread) {
-    uint64_t address;
-    for (enum event_kind kind; (kind = events_next(&thread->events, &address));) {
+    struct moment moment;
+    for (enum event_kind kind; (kind = events_next(&thread->events, &moment));) {
         if (kind == EVENT_SAMPLE)
-            hit(watcher, subject, thread, address, period_of(watcher));
+            hit(watcher, subject, thread, &moment, period_of(watcher));
         else
             subject->layout.good_until_ns = 0;
     }
@@ -69,7 +72,7 @@ static void take_interrupt(struct watcher *watcher, struct subject *subject,
     if (!caught)
         return;
     if (!caught->in_kernel || wants_kernel(watcher))
-        hit(watcher, subject, thread, caught->address,
+        hit(watcher, subject, thread, &caught->moment,
             least(excess(run_ns, thread->hit_at_run_ns), LONGEST_GAP));
     thread->hit_at_run_ns = run_ns;
 }
@@ -86,15 +89,20 @@ static void interrupt(struct watcher *watcher, struct subject *subject, uint32_t
                      subject->threads.items->watched.task.name, refusal);
 }
 
-// For a thread that is blocked, the kernel shows the instruction last in this file.
+// For a thread that is blocked, the kernel ends this file with its stack pointer and its address.
 static uint32_t waiting_spot(struct watcher *watcher, struct subject *subject,
                              const struct task *task) {
     char text[256];
     read_proc(text, sizeof text, "/proc/%u/task/%u/syscall", task->pid, task->tid);
-    const char *last = strrchr(text, ' ');
-    uint32_t spot = last ? spot_at(watcher->recorder, &watcher->places, &subject->layout, task->tid,
-                                   strtoull(last, NULL, 16))
-                         : SPOT_UNKNOWN;
+    char *last = strrchr(text, ' '),
+         *before = last ? memrchr(text, ' ', (size_t)(last - text)) : NULL;
+    if (!before)
+        return SPOT_UNKNOWN;
+    struct moment moment = {.address = strtoull(last, NULL, 16),
+                            .stack_pointer = strtoull(before, NULL, 16)};
+    moment_read_stack(&moment, task->tid);
+    uint32_t spot =
+        spot_at(watcher->recorder, &watcher->places, &subject->layout, task->tid, &moment);
     return spot < FIRST_SPOT ? SPOT_UNKNOWN : spot;
 }
 
@@ -123,7 +131,7 @@ static uint64_t scaled(uint64_t value, uint64_t part, uint64_t whole) {
 
 // Where only user code may be sampled, the time that the samples lack was spent in the kernel.
 static void add_kernel(struct watcher *watcher, struct sampled_thread *thread) {
-    uint64_t explained = thread->missed_ns + period_of(watcher);
+    uint64_t explained = thread->missed_ns + (thread->events.lost + 1) * period_of(watcher);
     VEC_EACH (hit, thread->hits.rows)
         explained += hit->ns[OS_RUNNING];
     uint64_t rest = excess(thread->watched.ledger.os_ns[OS_RUNNING], explained);
@@ -185,6 +193,7 @@ void sampled_end(struct watcher *watcher, struct subject *subject, struct sample
             tally->ns[state] += hit->ns[state];
     }
     subject->seen_cpu_ns += thread->watched.ledger.times.run_ns;
+    watcher->stack_rings -= thread->events.with_stacks;
     if (ended)
         events_close(&thread->events);
     task_close(&thread->watched.task);

@@ -32,7 +32,8 @@ struct watcher {
     bool prepared; // `reach` is known
     enum event_reach reach;
     VEC(struct subject *) subjects;
-    uint64_t unseen_ns; // on a CPU, in threads that came and went between two looks
+    uint64_t unseen_ns;   // on a CPU, in threads that came and went between two looks
+    unsigned stack_rings; // how many events record stacks
     struct places places;
     struct tallies tallies; // of threads that have ended
     struct interrupts interrupts;
