@@ -14,7 +14,8 @@ target_link_options(tare-core PUBLIC "LINKER:--as-needed,-z,noexecstack")
 if(TARE_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_compile_options(tare-core PUBLIC ${sanitizers})
-  target_link_options(tare-core PUBLIC ${sanitizers})
+  # A shared ASan refuses to start under the LD_PRELOAD that a test means for the program.
+  target_link_options(tare-core PUBLIC ${sanitizers} $<$<C_COMPILER_ID:GNU>:-static-libasan>)
 endif()
 
 add_executable(tare-tool src/cli/main.c)
