@@ -1,6 +1,7 @@
 // Joins the recording. The loader runs this before every other constructor.
 #include "runtime/start.h"
 
+#include "format/plan.h"
 #include "runtime/environment.h"
 #include "runtime/index.h"
 #include "runtime/mail.h"
@@ -66,8 +67,7 @@ static void give_way_to_sanitizer(void) {
 }
 
 static bool map_arena(long file) {
-    if (SYSTEM_CALL(SYS_pread64, file, &runtime.settings, sizeof runtime.settings, 0) ==
-        sizeof runtime.settings)
+    if (SYSTEM_CALL(SYS_pread64, file, &runtime.settings, sizeof runtime.settings, 0) == sizeof runtime.settings && runtime.settings.layout == sizeof(struct arena) + sizeof(struct plan))
         runtime.arena = map_shared(file, arena_size(&runtime.settings), 0);
     SYSTEM_CALL(SYS_close, file);
     process_nodes = runtime.arena ? runtime.arena->nodes : NULL;
