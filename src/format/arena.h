@@ -144,7 +144,8 @@ struct boot_step {
 };
 
 struct arena_settings {
-uint64_t layout; // the size of this arena and a plan, in case tare is upgraded during a recording
+    uint64_t
+        layout; // the size of this arena and a plan, in case tare is upgraded during a recording
     uint32_t max_nodes;
     bool ticks, full_recursion, timed, boot, until_listen, until_notice;
     uint64_t ns_per_tick; // times 2^32; set where `timed`

@@ -57,6 +57,11 @@ bool is_copied_at_run_time(const char *symbol) {
 }
 
 bool is_left_out(const char *symbol) {
+    // std::string and the steps of std::map: a compiler inlines them or not, as it happens.
+    if (IS_AMONG(symbol, "_ZNSt7__cxx1112basic_string*", "_ZNKSt7__cxx1112basic_string*", "_ZNSs*",
+                 "_ZNKSs*", "_ZNSt3__112basic_string*", "_ZNKSt3__112basic_string*",
+                 "_ZSt18_Rb_tree_*"))
+        return true;
     return IS_AMONG(symbol, "memchr", "memcmp", "memcpy", "memmove", "mempcpy", "memrchr", "memset",
                     "bcmp", "strcat", "strchr", "strcmp", "strcpy", "strlen", "strncmp", "strncpy",
                     "strnlen", "strrchr", "stpcpy", "__mem*", "__tls_get_addr", "_IO_*", "_dl_*",

@@ -4,7 +4,9 @@
 
 enum {
     LONGEST_GAP = 100 * MILLISECOND, // one sample stands for no more running than this
-    LONGEST_NEGLECT = SECOND,        // a waiting thread that stays in place is asked this often
+    LONGEST_SWITCH = 20 * MICROSECOND,
+    STATUS_EVERY = 32,
+    LONGEST_NEGLECT = SECOND, // a waiting thread that stays in place is asked this often
 };
 
 static uint32_t node_number(const struct recorder *recorder, const struct watched_thread *thread,
@@ -142,6 +144,17 @@ int ledger_open(const struct recorder *recorder, struct watched_thread *thread) 
     return status.cpu;
 }
 
+// A thread that has had one turn, and has run or queued all the while, is the one that this sampler
+// displaced. Its status, which costs more than all the rest, is then read only now and then.
+static bool was_displaced(const struct recorder *recorder, const struct ledger *ledger,
+                          const struct task_times *times, uint64_t now) {
+    uint64_t accounted =
+        times->run_ns - ledger->times.run_ns + times->queue_ns - ledger->times.queue_ns;
+    return !is_waiting(ledger) && times->turns == ledger->times.turns + 1 &&
+           times->turns % STATUS_EVERY && ledger->at_ns + accounted + LONGEST_SWITCH > now &&
+           recorder->options.clock != PROFILE_USER;
+}
+
 int ledger_sample(const struct recorder *recorder, struct watched_thread *thread, uint64_t now) {
     struct ledger *ledger = &thread->ledger;
     struct position position = thread_position(recorder, thread);
@@ -153,8 +166,8 @@ int ledger_sample(const struct recorder *recorder, struct watched_thread *thread
     struct task_times times = ledger->times;
     bool timed = task_read_times(&thread->task, &times);
     stayed &= timed && times.run_ns == ledger->times.run_ns;
-    struct task_status status = {.state = 'S'};
-    if (!stayed &&
+    struct task_status status = {.state = 'R', .cpu = thread->cpu};
+    if (!stayed && !(timed && was_displaced(recorder, ledger, &times, now)) &&
         (!task_read_status(&thread->task, &status) || status.state == 'Z' || status.state == 'X')) {
         thread->ended = true;
         return -1;

@@ -35,7 +35,7 @@ static void choose_settings(struct recorder *recorder) {
     const struct record_options *options = &recorder->options;
     struct arena_settings *settings = &recorder->settings;
     settings->layout = sizeof(struct arena) + sizeof(struct plan);
-settings->max_nodes = (uint32_t)options->max_nodes;
+    settings->max_nodes = (uint32_t)options->max_nodes;
     settings->ticks = options->clock == PROFILE_TICKS;
     settings->full_recursion = options->full_recursion;
     settings->timed = options->timed.count || options->boot;

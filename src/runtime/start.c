@@ -67,7 +67,9 @@ static void give_way_to_sanitizer(void) {
 }
 
 static bool map_arena(long file) {
-    if (SYSTEM_CALL(SYS_pread64, file, &runtime.settings, sizeof runtime.settings, 0) == sizeof runtime.settings && runtime.settings.layout == sizeof(struct arena) + sizeof(struct plan))
+    if (SYSTEM_CALL(SYS_pread64, file, &runtime.settings, sizeof runtime.settings, 0) ==
+            sizeof runtime.settings &&
+        runtime.settings.layout == sizeof(struct arena) + sizeof(struct plan))
         runtime.arena = map_shared(file, arena_size(&runtime.settings), 0);
     SYSTEM_CALL(SYS_close, file);
     process_nodes = runtime.arena ? runtime.arena->nodes : NULL;
