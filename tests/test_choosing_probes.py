@@ -76,8 +76,8 @@ def test_past_the_node_limit_calls_are_still_counted():
     record(build("tests/cases/dispatch_many_callees.c"))
     whole = calls()
     record(build("tests/cases/dispatch_many_callees.c"), flags=["--max-nodes", "200"])
-    # With no caller to go by, the C runtime's calls of itself are counted too.
-    assert calls().items() >= whole.items()
+    assert calls() == whole
+    assert sum(n for path, n in folded().items() if path[-2:] == ("op_2999", "record")) == 91
     assert "--max-nodes" in tare("report").stdout
 
 

@@ -20,7 +20,8 @@ enum {
     ARENA_THREADS = 1 << 14,
     ARENA_SEGMENTS = 1 << 16,
     ARENA_MAILBOXES = 32,
-    ARENA_FUNCTIONS = 1 << 22, // over the whole recording
+    ARENA_FUNCTIONS = 1 << 22,             // over the whole recording
+    ARENA_NO_CALLER = ARENA_FUNCTIONS - 1, // no function has this number
     ARENA_MOST_NODES = 1 << 25,
     ARENA_SPARE_NODES = 1 << 20, // for roots, part-filled chunks and calls past the budget
     CHUNK_NODES = 32,
@@ -38,7 +39,7 @@ enum arena_node_flag {
     ARENA_TAIL = 1 << 27,
     // Not a call: it groups its parent's children whose real caller is its `function`.
     ARENA_VIA = 1 << 28,
-    ARENA_TRUNCATED = 1 << 29, // the node that counts calls past the budget, and its children
+    ARENA_TRUNCATED = 1 << 29, // the node that counts calls past the budget, and all under it
     ARENA_CUT = 1 << 30,
 };
 

@@ -75,7 +75,8 @@ enum node_flag {
     NODE_TAIL = 1 << 1,
     // Some calls from here found the tree full.
     NODE_CUT = 1 << 2,
-    // A root's child with no function. Under it those calls are counted, one node a function.
+    // A root's child with no function. Under it those calls are counted, one node for each function
+    // and `caller`.
     NODE_TRUNCATED = 1 << 3,
 };
 

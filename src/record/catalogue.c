@@ -101,7 +101,7 @@ static struct planned *add(struct recorder *recorder, struct planned planned) {
     const struct plan *plan = planned.plan;
     uint32_t count = plan->functions.count;
     const char *refusal = plan_text(plan, plan->refusal);
-    if (count >= ARENA_FUNCTIONS - recorder->next_function)
+    if (count + recorder->next_function >= ARENA_NO_CALLER)
         refusal = "the recording already has as many functions as it can hold";
     if (refusal)
         profile_note(profile, "%s has no probes: %s.", basename(planned.path), refusal);

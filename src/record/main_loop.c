@@ -26,6 +26,7 @@ enum {
     HOUSEKEEPING_MS = 50,
     GRACE = 30 * MILLISECOND, // for processes that are ending along with the command
     SAVE_SECONDS = 10,
+    NODES_A_SECOND = 20000, // a large tree is saved less often, so that saving stays cheap
 };
 
 enum { FROM_FRONT, FROM_THREADS, NOTICES, OWN_SOCKET, FRONT_SOCKET, PROGRAM_SOCKET, FIXED_SOURCES };
@@ -33,7 +34,7 @@ enum { FROM_FRONT, FROM_THREADS, NOTICES, OWN_SOCKET, FRONT_SOCKET, PROGRAM_SOCK
 struct loop {
     struct recorder *recorder;
     VEC(struct pollfd) sources;
-    uint64_t root_ended_ns, next_save_ns;
+    uint64_t root_ended_ns, saved_ns;
     uint64_t deadline_ns; // of an attachment, or 0
     bool dismissed;       // the front has gone, or will wait no longer
     bool reported, daemon_awaited;
@@ -144,9 +145,12 @@ static void save_now_and_then(struct loop *loop) {
     for (pid_t child; (child = waitpid(-1, NULL, WNOHANG | __WNOTHREAD)) > 0;)
         if (child == recorder->saver)
             recorder->saver = 0;
-    if (now_ns() < loop->next_save_ns || recorder->saver > 0)
+    uint64_t nodes = recorder->profile.nodes.count +
+                     at_most(PEEK(recorder->arena->nodes_used), recorder->settings.max_nodes);
+    uint64_t seconds = SAVE_SECONDS + nodes / NODES_A_SECOND;
+    if (now_ns() - loop->saved_ns < seconds * SECOND || recorder->saver > 0)
         return;
-    loop->next_save_ns = now_ns() + (uint64_t)SAVE_SECONDS * SECOND;
+    loop->saved_ns = now_ns();
     recorder->saver = save_snapshot(recorder, -1);
 }
 
@@ -234,8 +238,7 @@ _Noreturn void recorder_main(struct recorder *recorder, int front) {
     recorder->marks = zeroed(arena_node_count(&recorder->settings), sizeof *recorder->marks);
     recorder->lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 
-    struct loop loop = {.recorder = recorder,
-                        .next_save_ns = now_ns() + (uint64_t)SAVE_SECONDS * SECOND};
+    struct loop loop = {.recorder = recorder, .saved_ns = now_ns()};
     int notices = hears_notices(&recorder->options) ? notify_listen() : -1;
     const int sources[FIXED_SOURCES] = {front,
                                         recorder->wake_main,

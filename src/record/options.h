@@ -7,7 +7,7 @@
 
 #include <sys/types.h>
 
-enum { DEFAULT_MAX_NODES = 2000000 };
+enum { DEFAULT_MAX_NODES = 1000000 };
 
 // Where start-up ends. A program can always say that it is ready.
 enum boot_end { NOT_BOOT, UNTIL_EXIT, UNTIL_READY, UNTIL_LISTEN, UNTIL_FUNCTION };

@@ -4,8 +4,9 @@
 
 enum {
     ROWS_PER_NODE = 8,
-    LEAST_WINDOW = 1024,
-    TRIES_PER_WINDOW = 48, // after so many, a wide row moves on to where the table is sparser
+    LEAST_WINDOW = 256,
+    TRIES_PER_WINDOW =
+        16, // after so many, a wide row looks further ahead, where the table is sparser
 };
 
 struct table {
@@ -72,10 +73,11 @@ struct arena_node *index_find(const struct arena_node *parent, uint32_t function
     return node->function == function ? node : NULL;
 }
 
-// The first call on a list of siblings, or NULL.
+// The first of a list of siblings that belongs in their row, or NULL.
 static const struct arena_node *next_call(uint32_t number) {
     for (; number; number = process_nodes[number].sibling)
-        if (process_nodes[number].function && !(process_nodes[number].parent & ARENA_VIA))
+        if (process_nodes[number].function &&
+            (process_nodes[number].parent & (ARENA_VIA | ARENA_TRUNCATED)) != ARENA_VIA)
             return &process_nodes[number];
     return NULL;
 }
@@ -111,21 +113,23 @@ static bool occupy(uint32_t *row, uint32_t children) {
     return true;
 }
 
-static uint32_t *take_row(uint64_t window, uint32_t children) {
+static uint32_t *take_row(uint64_t start, uint64_t window, uint32_t children) {
     uint64_t draw = ADD(table->draws, 1) * 0x9e3779b97f4a7c15;
-    uint32_t number = (uint32_t)((draw >> 32) * window >> 32);
+    uint32_t number = (uint32_t)(start + ((draw >> 32) * window >> 32));
     uint32_t *row = &table->slots[number];
     uint8_t bit = (uint8_t)(1 << number % 8);
     bool taken = fits(row, children) && !(SET_BITS(rows_taken[number / 8], bit) & bit);
     return taken && occupy(row, children) ? row : NULL;
 }
 
+// Rows are taken from a front that moves with the number of entries, so that paths which began
+// together lie together, and three fifths of the slots stay free.
 static void move_row(struct arena_node *parent) {
     uint32_t children = LOAD(parent->last_child), *old = LOAD(parent->row);
-    uint64_t window = LEAST_WINDOW + (uint64_t)table->entries * 5 / 2;
-    for (; window <= row_count; window += window / 2) {
+    uint64_t front = (uint64_t)table->entries * 5 / 2;
+    for (uint64_t window = LEAST_WINDOW; front + window <= row_count; window *= 2) {
         for (int i = 0; i < TRIES_PER_WINDOW; i++) {
-            uint32_t *row = take_row(window, children);
+            uint32_t *row = take_row(front, window, children);
             if (!row)
                 continue;
             STORE(parent->row, row);
@@ -142,4 +146,14 @@ void index_add(struct arena_node *parent, const struct arena_node *child) {
     ADD(table->entries, 1);
     if (row == index_empty_row() || !place(row, child))
         move_row(parent);
+}
+
+void index_add_shortcut(struct arena_node *parent, const struct arena_node *node) {
+    if (LOAD(parent->row) == index_empty_row()) {
+        ADD(table->entries, 1);
+        move_row(parent);
+    }
+    uint32_t *row = LOAD(parent->row);
+    if (row != index_empty_row())
+        place(row, node);
 }

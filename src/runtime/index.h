@@ -23,6 +23,9 @@ struct arena_node *index_find(const struct arena_node *parent, uint32_t function
 // Enters a child that is already on its parent's list. A full table leaves it out.
 void index_add(struct arena_node *parent, const struct arena_node *child);
 
+// Lets a row lead to a node that is not its own child, if the slot is free and until the row moves.
+void index_add_shortcut(struct arena_node *parent, const struct arena_node *node);
+
 // Whether every child has been entered, so that one not found here does not exist.
 bool index_is_whole(void);
 

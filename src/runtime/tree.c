@@ -22,9 +22,13 @@ static struct arena_node *allocate(void) {
     return &process_nodes[first];
 }
 
+static bool is_full(void) {
+    return LOAD(runtime.arena->nodes_used) >= runtime.settings.max_nodes;
+}
+
 static struct arena_node *add_node(struct arena_node *parent, uint32_t function, uint32_t flags) {
     bool budgeted = parent && !(flags & ARENA_TRUNCATED);
-    if (budgeted && LOAD(runtime.arena->nodes_used) >= runtime.settings.max_nodes)
+    if (budgeted && is_full())
         return NULL;
     struct arena_node *node = allocate();
     if (!node)
@@ -70,10 +74,22 @@ static bool is_on_path(const struct arena_node *node, uint32_t function) {
     return false;
 }
 
+static struct arena_node *child_of(struct arena_node *holder, uint32_t function, uint32_t flags) {
+    struct arena_node *child = index_find(holder, function);
+    if (!child && !index_is_whole())
+        child = search(holder, function, ARENA_VIA, flags & ARENA_VIA);
+    if (child || (is_full() && !(flags & ARENA_TRUNCATED)))
+        return child;
+    if (!(flags & ARENA_TRUNCATED) && !runtime.settings.full_recursion &&
+        is_on_path(holder, function))
+        flags |= ARENA_REENTRY;
+    if ((child = add_node(holder, function, flags)))
+        index_add(holder, child);
+    return child;
+}
+
 // The node whose children are the calls, or the jumps, made from `from`.
 static struct arena_node *holder_of(struct arena_node *from, bool tail) {
-    if (from->parent & ARENA_TRUNCATED)
-        return &process_nodes[local.thread->truncated];
     bool flattened = from->parent & (tail ? ARENA_REENTRY | ARENA_TAIL : ARENA_REENTRY);
     struct arena_node *host = flattened ? tree_parent(from) : from;
     if (!tail && host->function == from->function)
@@ -83,24 +99,8 @@ static struct arena_node *holder_of(struct arena_node *from, bool tail) {
     return via ? via : add_node(host, from->function, flags);
 }
 
-static struct arena_node *child_of(struct arena_node *holder, uint32_t function) {
-    struct arena_node *child = index_find(holder, function);
-    if (!child && !index_is_whole())
-        child = search(holder, function, ARENA_VIA, 0);
-    if (child)
-        return child;
-    bool full = LOAD(runtime.arena->nodes_used) >= runtime.settings.max_nodes;
-    uint32_t flags = holder->parent & ARENA_TRUNCATED;
-    if (holder->parent & ARENA_VIA)
-        flags |= holder->parent & ARENA_TAIL;
-    if (!full && !runtime.settings.full_recursion && is_on_path(holder, function))
-        flags |= ARENA_REENTRY;
-    if ((child = add_node(holder, function, flags)))
-        index_add(holder, child);
-    return child;
-}
-
-static struct arena_node *truncated_child(uint32_t function) {
+// The same past the budget, where a call keeps its caller and no more of its path.
+static struct arena_node *truncated_holder_of(const struct arena_node *from) {
     struct arena_thread *thread = local.thread;
     if (!thread->truncated) {
         struct arena_node *node = add_node(&process_nodes[thread->root], 0, ARENA_TRUNCATED);
@@ -108,25 +108,36 @@ static struct arena_node *truncated_child(uint32_t function) {
             return NULL;
         thread->truncated = number_of(node);
     }
-    return child_of(&process_nodes[thread->truncated], function);
+    return child_of(&process_nodes[thread->truncated],
+                    from->function ? from->function : ARENA_NO_CALLER, ARENA_TRUNCATED | ARENA_VIA);
+}
+
+// Lets the stubs take the same step by themselves.
+static void share_row(struct arena_node *from, const struct arena_node *holder, bool tail) {
+    if (tail)
+        from->tail_row = holder->row;
+    else if (holder != from && from != &nowhere)
+        from->row = holder->row;
 }
 
 struct arena_node *tree_step(struct arena_node *from, uint32_t function, bool tail) {
-    if (from != &nowhere) {
-        struct arena_node *holder = holder_of(from, tail);
-        struct arena_node *child = holder ? child_of(holder, function) : NULL;
-        if (child) {
-            if (tail)
-                from->tail_row = holder->row;
-            else if (holder != from)
-                from->row = holder->row;
+    struct arena_node *holder = NULL, *child;
+    if (from != &nowhere && !(from->parent & ARENA_TRUNCATED)) {
+        holder = holder_of(from, tail);
+        if (holder && (child = child_of(holder, function, tail ? ARENA_TAIL : 0))) {
+            share_row(from, holder, tail);
             return child;
         }
         if (!(from->parent & ARENA_CUT))
             SET_BITS(from->parent, ARENA_CUT);
     }
-    struct arena_node *counter = truncated_child(function);
-    if (!counter)
+    struct arena_node *truncated = truncated_holder_of(from);
+    if (!truncated || !(child = child_of(truncated, function, ARENA_TRUNCATED))) {
         ADD(runtime.arena->lost_events, 1);
-    return counter ? counter : &nowhere;
+        return &nowhere;
+    }
+    if (holder)
+        index_add_shortcut(holder, child);
+    share_row(from, holder ? holder : truncated, tail);
+    return child;
 }
