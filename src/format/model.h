@@ -80,9 +80,9 @@ enum node_flag {
     NODE_TRUNCATED = 1 << 3,
 };
 
-// One function reached by one path. A parent precedes its children, and siblings stand in the order
-// of their first calls. A root has no parent and no function; its time is that outside every probed
-// function. Times are in ticks (see ticks_per_second).
+// One function reached by one path, which readers add to any twin. A parent precedes its children,
+// and siblings stand in the order of their first calls. A root has no parent and no function; its
+// time is that outside every probed function. Times are in ticks (see ticks_per_second).
 struct node {
     uint32_t parent, function;
     uint32_t caller; // the function that really called, where that is not the parent's

@@ -53,6 +53,12 @@ static uint32_t *times_on_path(struct graft *graft, uint32_t function) {
     return count;
 }
 
+// Where a row's index is kept, or `fresh` if nothing needs to find it again.
+static uint32_t *row_for(const struct graft *graft, uint64_t first, uint64_t second,
+                         uint32_t *fresh) {
+    return graft->nodes ? map_at(graft->nodes, first, second) : fresh;
+}
+
 static uint32_t child_of(struct graft *graft, uint32_t parent, uint32_t function, uint32_t caller,
                          uint32_t flags) {
     struct profile *profile = &graft->recorder->profile;
@@ -60,8 +66,9 @@ static uint32_t child_of(struct graft *graft, uint32_t parent, uint32_t function
         caller = NONE;
     if (function != NONE && *times_on_path(graft, function))
         flags |= NODE_REENTRY;
+    uint32_t fresh = NONE;
     uint32_t *node =
-        map_at(graft->nodes, (uint64_t)parent << 32 | function, (uint64_t)caller << 32 | flags);
+        row_for(graft, (uint64_t)parent << 32 | function, (uint64_t)caller << 32 | flags, &fresh);
     if (*node == NONE)
         *node = (uint32_t)VEC_PUSH(profile->nodes,
                                    (struct node){parent, function, caller, flags, 0, 0, 0, 0, 0});
@@ -123,7 +130,7 @@ static void follow_path(struct graft *graft, uint32_t to) {
 
 static void add_wait(struct graft *graft, uint32_t node, enum os_state state, uint64_t ns) {
     struct profile *profile = &graft->recorder->profile;
-    uint32_t *wait = map_at(graft->nodes, (uint64_t)NONE << 32 | node, state);
+    uint32_t fresh = NONE, *wait = row_for(graft, (uint64_t)NONE << 32 | node, state, &fresh);
     if (*wait == NONE)
         *wait = (uint32_t)VEC_PUSH(profile->waits, (struct wait){node, state, 0});
     profile->waits.items[*wait].ns += ns;

@@ -4,7 +4,8 @@
 
 #include "record/recorder.h"
 
-// `nodes` finds the children of what is already under `root`.
+// `nodes` finds what is already in the row's tree. A row for one thread has none, and may then hold
+// a path twice, which readers add up.
 void graft_thread(struct recorder *recorder, const struct watched_thread *thread,
                   uint64_t end_ticks, uint32_t row, struct map *nodes);
 

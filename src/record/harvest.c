@@ -120,8 +120,7 @@ uint32_t harvest_thread(struct recorder *recorder, struct watched_thread *thread
     profile->threads.items[row->thread].summed += row != &own;
     add_times(recorder, &profile->threads.items[row->thread], &thread->ledger, end_ns);
     graft_thread(recorder, thread, clock_to_ticks(&recorder->clock, end_ns) + recorder->clock.ticks,
-                 row->thread, &row->nodes);
-    map_free(&own.nodes);
+                 row->thread, row == &own ? NULL : &row->nodes);
     keep_slowest(profile);
     boot_note_thread(recorder, thread, end_ticks);
     return row->thread;
