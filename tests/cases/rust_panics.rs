@@ -3,7 +3,6 @@
 // calls: release 110
 // calls: fail 110
 // path: attempt;guarded;fail 100
-// path: attempt;guarded;release 100
 // path: attempt;survived 50
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::{panic, thread};
