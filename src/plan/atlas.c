@@ -10,17 +10,18 @@ struct atlas {
     struct code code;
     struct source *sources;
     struct go_table go;
-    bool traced;
+    bool wants_tracing;
     char *build_id;
     char *text; // made for the last site
 };
 
-struct atlas *atlas_open(int file, const char *path, bool debug_files, struct error *error) {
+struct atlas *atlas_open(int file, const char *path, bool thorough, struct error *error) {
     static const struct plan_options whole = {.scope = SCOPE_ALL};
     struct atlas *atlas = zeroed(1, sizeof *atlas);
     struct code *code = &atlas->code;
     code->options = &whole;
-    if (!image_open(&code->image, file, path, debug_files, error)) {
+    atlas->wants_tracing = thorough;
+    if (!image_open(&code->image, file, path, thorough, error)) {
         atlas_close(atlas);
         return NULL;
     }
@@ -40,8 +41,8 @@ const char *atlas_build_id(const struct atlas *atlas) {
 // whole module, so it waits until a sample may be in one.
 static const struct chunk *function_of(struct atlas *atlas, const struct chunk *chunk) {
     struct code *code = &atlas->code;
-    if (!atlas->traced && (!chunk->symbol || is_cold_part(chunk->symbol))) {
-        atlas->traced = true;
+    if (atlas->wants_tracing && (!chunk->symbol || is_cold_part(chunk->symbol))) {
+        atlas->wants_tracing = false;
         free(code->ranks);
         code->ranks = NULL;
         read_relocations(code);

@@ -20,7 +20,8 @@ struct site {
     const char *inlined; // outermost first, joined by \n
 };
 
-struct atlas *atlas_open(int file, const char *path, bool debug_files, struct error *error);
+// A thorough one reads separate debug files, and joins cold parts to their functions.
+struct atlas *atlas_open(int file, const char *path, bool thorough, struct error *error);
 const char *atlas_build_id(const struct atlas *atlas);
 
 // `offset` is from the start of the file.

@@ -3,12 +3,14 @@
 #include "record/ledger.h"
 #include "record/sampler.h"
 
-#include <sched.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/param.h>
 
 enum {
-    LOOK_PERIOD = 2 * MILLISECOND,
+    EAGER_PERIOD = MILLISECOND, // for a new process, which may be a short one
+    EAGER_FOR = 20 * MILLISECOND,
+    INTERRUPT_PERIOD = 3 * MILLISECOND,
+    EVENT_PERIOD = 5 * MILLISECOND, // looks then only find states, threads and children
     IDLE_PERIOD = 8 * MILLISECOND,
     LONGEST_PERIOD = 30 * MILLISECOND, // short of filling an event's ring
     SEARCH_PERIOD = 100 * MILLISECOND,
@@ -20,7 +22,6 @@ enum {
 struct pace {
     uint64_t last_pid, next_search_ns;
     unsigned idle_looks;
-    int cpu; // where it last saw a thread running, or -1
 };
 
 // The kernel's last pid shows cheaply whether any thread or process may have begun.
@@ -37,26 +38,24 @@ static bool search_is_due(struct pace *pace) {
 }
 
 static void look(struct watcher *watcher, struct pace *pace) {
-    pace->cpu = -1;
+    pace->idle_looks++;
     subjects_update(watcher, search_is_due(pace));
-    VEC_EACH (subject, watcher->subjects) {
-        VEC_EACH (thread, (*subject)->threads) {
-            int cpu = thread->watched.ended ? -1 : sampled_look(watcher, *subject, thread);
-            pace->cpu = cpu < 0 ? pace->cpu : cpu;
-        }
-    }
-    pace->idle_looks = pace->cpu < 0 ? pace->idle_looks + 1 : 0;
+    VEC_EACH (subject, watcher->subjects)
+        VEC_EACH (thread, (*subject)->threads)
+            if (!thread->watched.ended && sampled_look(watcher, *subject, thread))
+                pace->idle_looks = 0;
 }
 
-static uint64_t pause_after(const struct watcher *watcher, const struct pace *pace,
-                            uint64_t cost_ns) {
-    uint64_t rate = watcher->reach ? 0 : watcher->recorder->options.rate;
-    uint64_t period = rate                            ? SECOND / rate
-                      : pace->idle_looks > IDLE_LOOKS ? IDLE_PERIOD
-                                                      : LOOK_PERIOD;
-    if (!rate && cost_ns * REST > period)
-        period = cost_ns < LONGEST_PERIOD / REST ? cost_ns * REST : LONGEST_PERIOD;
-    return period / 2 + (uint64_t)random() % period; // so as not to keep step with the program
+static uint64_t period_after(const struct watcher *watcher, const struct pace *pace,
+                             uint64_t cost_ns) {
+    uint64_t rate = watcher->recorder->options.rate;
+    if (rate && !watcher->reach)
+        return SECOND / rate;
+    uint64_t period = now_ns() - PEEK(watcher->newest_ns) < EAGER_FOR ? EAGER_PERIOD
+                      : pace->idle_looks > IDLE_LOOKS                 ? IDLE_PERIOD
+                      : watcher->reach                                ? EVENT_PERIOD
+                                                                      : INTERRUPT_PERIOD;
+    return MAX(period, MIN(cost_ns * REST, LONGEST_PERIOD));
 }
 
 static uint64_t own_cpu_ns(void) {
@@ -87,8 +86,9 @@ static void *watch(void *argument) {
             interrupts_forget_results(&watcher->interrupts);
             recorder_unlock(recorder);
         }
-        interrupts_serve(&watcher->interrupts,
-                         now_ns() + pause_after(watcher, &pace, own_cpu_ns() - start));
+        // An uneven period cannot keep step with the program.
+        uint64_t period = period_after(watcher, &pace, own_cpu_ns() - start);
+        interrupts_serve(&watcher->interrupts, now_ns() + period / 2 + (uint64_t)random() % period);
     }
     return NULL;
 }
@@ -129,8 +129,10 @@ void instructions_control(struct recorder *recorder, enum meter_event event) {
         if (event == METER_RESET)
             (*subject)->process.row = NONE;
     }
-    if (event == METER_RESET)
+    if (event == METER_RESET) {
         tallies_clear(&watcher->tallies);
+        watcher->unseen_ns = 0;
+    }
 }
 
 void instructions_update(struct recorder *recorder) {
@@ -149,7 +151,7 @@ void instructions_harvest(struct recorder *recorder) {
     recorder->profile.uncounted = !recorder->plans.count;
     if (watcher->unseen_ns > NOTABLE)
         profile_note(&recorder->profile,
-                     "About %lu ms on a CPU is missing: it was spent by threads that ended before "
+                     "About %lu ms on a CPU is missing: it was spent by threads before "
                      "they could be sampled.",
                      watcher->unseen_ns / MILLISECOND);
 }

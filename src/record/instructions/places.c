@@ -213,4 +213,5 @@ uint32_t spot_at(struct recorder *recorder, struct places *places, struct layout
 void layout_free(struct layout *layout) {
     mappings_free(&layout->mappings);
     free(layout->regions);
+    *layout = (struct layout){0};
 }

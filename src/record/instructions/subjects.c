@@ -68,7 +68,7 @@ static void find_children(struct watcher *watcher, const struct task *task) {
     free(path);
 }
 
-void subject_begin(struct watcher *watcher, uint32_t pid, enum subject_kind kind, bool newborn) {
+struct subject *subject_begin(struct watcher *watcher, uint32_t pid, enum subject_kind kind, bool newborn) {
     struct recorder *recorder = watcher->recorder;
     struct subject *subject = zeroed(1, sizeof *subject);
     *subject = (struct subject){.kind = kind,
@@ -81,16 +81,23 @@ void subject_begin(struct watcher *watcher, uint32_t pid, enum subject_kind kind
         subject->process.program = track_program(recorder, pid) - 1;
         subject->process.parent_pid = recorder->programs.items[subject->process.program].parent_pid;
     }
+    if (!newborn)
+        read_cpu_time(subject);
+    subject->seen_cpu_ns = subject->cpu_ns;
+    watcher->newest_ns = now_ns();
     VEC_PUSH(watcher->subjects, subject);
+    return subject;
 }
 
 void subject_end(struct watcher *watcher, struct subject *subject, bool ended) {
     VEC_EACH (thread, subject->threads)
         sampled_end(watcher, subject, thread, ended);
-    if (has_rows(subject)) {
+    if (has_rows(subject))
         harvest_process(watcher->recorder, &subject->process, ticks_now());
-        watcher->unseen_ns += excess(subject->cpu_ns, subject->seen_cpu_ns);
-    }
+    uint64_t unseen_ns = excess(subject->cpu_ns, subject->seen_cpu_ns);
+    subject->seen_cpu_ns += unseen_ns;
+    if (subject->kind != SUBJECT_PROBED)
+        watcher->unseen_ns += unseen_ns;
     VEC_FREE(subject->threads);
     layout_free(&subject->layout);
     subject->kind = SUBJECT_NONE;
@@ -109,17 +116,11 @@ static void drop_ended_threads(struct watcher *watcher, struct subject *subject)
 }
 
 static void search(struct watcher *watcher, struct subject *subject) {
-    bool first = !subject->threads.count;
-    find_threads(watcher, subject, !first || subject->newborn);
+    find_threads(watcher, subject, subject->threads.count || subject->newborn);
     read_cpu_time(subject);
-    if (first)
-        subject->seen_cpu_ns = subject->cpu_ns;
-    VEC_EACH (thread, subject->threads) {
-        if (first)
-            subject->seen_cpu_ns -= thread->hit_at_run_ns; // which its end adds again
+    VEC_EACH (thread, subject->threads)
         if (subject->kind == SUBJECT_UNPROBED)
             find_children(watcher, &thread->watched.task);
-    }
 }
 
 static void update(struct watcher *watcher, struct subject *subject, bool searching) {
@@ -134,7 +135,7 @@ static void update(struct watcher *watcher, struct subject *subject, bool search
         enum subject_kind next = subject->kind == SUBJECT_EXEC ? SUBJECT_UNPROBED : subject->kind;
         subject_end(watcher, subject, true);
         if (next != SUBJECT_PROBED)
-            subject_begin(watcher, pid, next, !subject->image);
+            subject_begin(watcher, pid, next, !subject->image)->seen_cpu_ns = subject->seen_cpu_ns;
     } else if (subject->kind != SUBJECT_EXEC && watcher->prepared) {
         if (searching || !subject->threads.count)
             search(watcher, subject);

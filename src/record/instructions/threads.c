@@ -6,6 +6,7 @@
 #include "record/ledger.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     DEFAULT_RATE = 997,              // a prime, so as not to keep step with the program's timers
@@ -16,10 +17,6 @@ enum {
 static uint64_t period_of(const struct watcher *watcher) {
     uint64_t rate = watcher->recorder->options.rate;
     return SECOND / (rate ? rate : DEFAULT_RATE);
-}
-
-static uint64_t least(uint64_t a, uint64_t b) {
-    return a < b ? a : b;
 }
 
 static bool wants_kernel(const struct watcher *watcher) {
@@ -39,6 +36,7 @@ void sampled_begin(struct watcher *watcher, struct subject *subject, uint32_t ti
     task_read_times(&thread.watched.task, &times);
     thread.hit_at_run_ns = times.run_ns;
     thread.missed_ns = newborn ? times.run_ns : 0;
+    subject->seen_cpu_ns -= times.run_ns - thread.missed_ns; // its end adds all of its time
     thread.watched.start_ticks = ticks_now() - clock_to_ticks(&recorder->clock, thread.missed_ns);
     ledger_open(recorder, &thread.watched);
     VEC_PUSH(subject->threads, thread);
@@ -73,7 +71,7 @@ static void take_interrupt(struct watcher *watcher, struct subject *subject,
         return;
     if (!caught->in_kernel || wants_kernel(watcher))
         hit(watcher, subject, thread, &caught->moment,
-            least(excess(run_ns, thread->hit_at_run_ns), LONGEST_GAP));
+            MIN(excess(run_ns, thread->hit_at_run_ns), LONGEST_GAP));
     thread->hit_at_run_ns = run_ns;
 }
 
@@ -106,11 +104,11 @@ static uint32_t waiting_spot(struct watcher *watcher, struct subject *subject,
     return spot < FIRST_SPOT ? SPOT_UNKNOWN : spot;
 }
 
-int sampled_look(struct watcher *watcher, struct subject *subject, struct sampled_thread *thread) {
+bool sampled_look(struct watcher *watcher, struct subject *subject, struct sampled_thread *thread) {
     struct watched_thread *watched = &thread->watched;
     sampled_collect(watcher, subject, thread);
     if (interrupt_is_pending(&watcher->interrupts, watched->tid))
-        return -1;
+        return true;
     struct task_times times = {0};
     bool has_run = !task_read_times(&watched->task, &times) ||
                    times.turns != watched->seen_at.calls || watched->ledger.state <= OS_RUNNABLE;
@@ -118,11 +116,11 @@ int sampled_look(struct watcher *watcher, struct subject *subject, struct sample
     if (has_run && subject->kind != SUBJECT_PROBED)
         watched->seen_at.node = waiting_spot(watcher, subject, &watched->task);
     watched->seen_at.calls = times.turns;
-    int cpu = ledger_sample(watcher->recorder, watched, now_ns());
-    if (cpu >= 0 && watched->ledger.state == OS_RUNNING && !thread->events.ring &&
+    bool running = ledger_sample(watcher->recorder, watched, now_ns()) >= 0;
+    if (running && !thread->events.ring &&
         watcher->recorder->on)
         interrupt(watcher, subject, watched->tid);
-    return cpu;
+    return running;
 }
 
 static uint64_t scaled(uint64_t value, uint64_t part, uint64_t whole) {

@@ -24,7 +24,7 @@ struct subject {
     VEC(struct sampled_thread) threads;
     bool newborn; // all its time so far is part of the recording
     bool judged, may_interrupt;
-    uint64_t seen_cpu_ns, cpu_ns; // of its threads that have ended, and of all of it
+    uint64_t seen_cpu_ns, cpu_ns; // the part that is accounted for, and all of it
 };
 
 struct watcher {
@@ -32,6 +32,7 @@ struct watcher {
     bool prepared; // `reach` is known
     enum event_reach reach;
     VEC(struct subject *) subjects;
+    uint64_t newest_ns; // when the last of them began
     uint64_t unseen_ns;   // on a CPU, in threads that came and went between two looks
     unsigned stack_rings; // how many events record stacks
     struct places places;
@@ -40,7 +41,7 @@ struct watcher {
 };
 
 // subjects.c
-void subject_begin(struct watcher *watcher, uint32_t pid, enum subject_kind kind, bool newborn);
+struct subject *subject_begin(struct watcher *watcher, uint32_t pid, enum subject_kind kind, bool newborn);
 void subject_end(struct watcher *watcher, struct subject *subject, bool ended);
 struct subject *subject_of(const struct watcher *watcher, uint32_t pid);
 // Follows exec and exit; `searching` also finds new threads and children.
@@ -48,8 +49,8 @@ void subjects_update(struct watcher *watcher, bool searching);
 
 // threads.c
 void sampled_begin(struct watcher *watcher, struct subject *subject, uint32_t tid, bool newborn);
-// Returns its CPU if it is running, else -1.
-int sampled_look(struct watcher *watcher, struct subject *subject, struct sampled_thread *thread);
+// Returns whether it is running.
+bool sampled_look(struct watcher *watcher, struct subject *subject, struct sampled_thread *thread);
 void sampled_collect(struct watcher *watcher, struct subject *subject,
                      struct sampled_thread *thread);
 void sampled_end(struct watcher *watcher, struct subject *subject, struct sampled_thread *thread,
