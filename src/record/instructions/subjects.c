@@ -68,7 +68,8 @@ static void find_children(struct watcher *watcher, const struct task *task) {
     free(path);
 }
 
-struct subject *subject_begin(struct watcher *watcher, uint32_t pid, enum subject_kind kind, bool newborn) {
+struct subject *subject_begin(struct watcher *watcher, uint32_t pid, enum subject_kind kind,
+                              bool newborn) {
     struct recorder *recorder = watcher->recorder;
     struct subject *subject = zeroed(1, sizeof *subject);
     *subject = (struct subject){.kind = kind,

@@ -117,8 +117,7 @@ bool sampled_look(struct watcher *watcher, struct subject *subject, struct sampl
         watched->seen_at.node = waiting_spot(watcher, subject, &watched->task);
     watched->seen_at.calls = times.turns;
     bool running = ledger_sample(watcher->recorder, watched, now_ns()) >= 0;
-    if (running && !thread->events.ring &&
-        watcher->recorder->on)
+    if (running && !thread->events.ring && watcher->recorder->on)
         interrupt(watcher, subject, watched->tid);
     return running;
 }

@@ -32,7 +32,7 @@ struct watcher {
     bool prepared; // `reach` is known
     enum event_reach reach;
     VEC(struct subject *) subjects;
-    uint64_t newest_ns; // when the last of them began
+    uint64_t newest_ns;   // when the last of them began
     uint64_t unseen_ns;   // on a CPU, in threads that came and went between two looks
     unsigned stack_rings; // how many events record stacks
     struct places places;
@@ -41,7 +41,8 @@ struct watcher {
 };
 
 // subjects.c
-struct subject *subject_begin(struct watcher *watcher, uint32_t pid, enum subject_kind kind, bool newborn);
+struct subject *subject_begin(struct watcher *watcher, uint32_t pid, enum subject_kind kind,
+                              bool newborn);
 void subject_end(struct watcher *watcher, struct subject *subject, bool ended);
 struct subject *subject_of(const struct watcher *watcher, uint32_t pid);
 // Follows exec and exit; `searching` also finds new threads and children.
