@@ -71,8 +71,9 @@ static void choose(struct code *code, struct chunk *chunk) {
     chunk->touched = chunk->probing;
 }
 
-// The C runtime's entries often jump to an inner function, whose return is then theirs.
-static void borrow_inner_functions(struct code *code, struct chunk *chunk) {
+typedef VEC(struct chunk *) borrowers_t;
+
+static void borrow_for(struct code *code, struct chunk *chunk, borrowers_t *borrowers) {
     EACH_INSTRUCTION (jump, code, chunk) {
         struct chunk *inner =
             jump->marks & EXITS && is_direct_jump(jump) ? chunk_at(code, jump->target) : NULL;
@@ -82,11 +83,21 @@ static void borrow_inner_functions(struct code *code, struct chunk *chunk) {
         jump->marks &= (uint16_t)~EXITS;
         VEC_PUSH(code->edges, (struct edge){(uint32_t)(chunk - code->chunks.items),
                                             (uint32_t)(inner - code->chunks.items)});
-        if (!inner->touched) {
-            inner->touched = true;
-            borrow_inner_functions(code, inner);
-        }
+        if (!inner->touched)
+            VEC_PUSH(*borrowers, inner);
+        inner->touched = true;
     }
+}
+
+// The C runtime's entries often jump to an inner function, whose return is then theirs.
+static void borrow_inner_functions(struct code *code) {
+    borrowers_t borrowers = {0};
+    VEC_EACH (chunk, code->chunks)
+        if (chunk->probing)
+            VEC_PUSH(borrowers, chunk);
+    for (size_t i = 0; i < borrowers.count; i++)
+        borrow_for(code, borrowers.items[i], &borrowers);
+    VEC_FREE(borrowers);
 }
 
 static void spread_along_edges(struct code *code) {
@@ -112,8 +123,7 @@ void choose_functions(struct code *code) {
     }
     VEC_EACH (chunk, code->chunks)
         choose(code, chunk);
-    VEC_EACH (chunk, code->chunks)
-        if (entries_only && chunk->probing)
-            borrow_inner_functions(code, chunk);
+    if (entries_only)
+        borrow_inner_functions(code);
     spread_along_edges(code);
 }

@@ -172,4 +172,7 @@ void choose_functions(struct code *code);
 void find_live_registers(struct code *code);
 void choose_sites(struct code *code);
 
+// Runs them all, on an open image.
+bool code_analyse(struct code *code, struct error *error);
+
 #endif

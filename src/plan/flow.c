@@ -154,6 +154,7 @@ static void trace_chunk(struct code *code, struct map *known, struct chunk *chun
         } else if (instruction->kind == SYSCALL) {
             trace_syscall(code, chunk, instruction);
         } else if (is_call(instruction) && next + 1 < end_of(code, chunk) &&
+                   !(next->marks & PADDING) &&
                    returns_twice(callee_name(code, known, instruction))) {
             (next + (next->kind == LANDING))->marks |= PINNED | RESUMES;
         }

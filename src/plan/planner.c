@@ -127,7 +127,7 @@ static bool describe_module(struct packer *packer, const struct image *image, st
     return !has_text_relocations(image) || fail(error, "the loader rewrites its code");
 }
 
-static bool run_passes(struct code *code, struct error *error) {
+bool code_analyse(struct code *code, struct error *error) {
     find_chunks(code);
     if (code->chunks.count + code->strays.count >= ARENA_FUNCTIONS)
         return fail(error, "it has more than %d functions", ARENA_FUNCTIONS);
@@ -150,7 +150,7 @@ struct plan *plan_make(int file, const char *path, const struct plan_options *op
     struct code code = {.options = options};
     struct error error;
     if (image_open(&code.image, file, path, options->scope == SCOPE_ALL, &error) &&
-        describe_module(&packer, &code.image, &error) && run_passes(&code, &error)) {
+        describe_module(&packer, &code.image, &error) && code_analyse(&code, &error)) {
         list_functions(&packer, &code);
         pack_stubs(&packer, &code);
     } else {

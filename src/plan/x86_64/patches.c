@@ -17,7 +17,7 @@ static void add_long(struct stubs *stubs, uint32_t address, uint8_t opcode, enum
                      struct place place) {
     struct plan_patch patch = patch_at(stubs, address, JUMP_SIZE);
     patch.after[0] = opcode;
-    patch.kind = kind;
+    patch.kind = (uint8_t)kind;
     VEC_PUSH(stubs->pending, (struct pending_patch){patch, place});
 }
 
