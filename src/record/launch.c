@@ -21,6 +21,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+// A program that ends sooner is spared the cost of a witness.
+enum { WITNESS_DELAY_MS = 10 };
+
 struct launch {
     struct record_options options;
     char *path;    // of the program
@@ -121,7 +124,9 @@ static int wait_for_end(struct launch *launch) {
     for (bool ended = false; !ended || launch->link.socket >= 0;) {
         struct pollfd sources[] = {{launch->relay.signals, POLLIN, 0},
                                    {launch->link.socket, POLLIN, 0}};
-        poll(sources, COUNT_OF(sources), -1);
+        if (poll(sources, COUNT_OF(sources), launch->relay.witness < 0 ? WITNESS_DELAY_MS : -1) ==
+            0)
+            relay_watch(&launch->relay);
         if (sources[0].revents && ended && relay_is_interrupted(&launch->relay))
             shutdown(launch->link.socket, SHUT_WR); // stop waiting for a daemon to be ready
         else if (sources[0].revents && !ended)
@@ -166,7 +171,6 @@ static int run_recorded(struct launch *launch, char **command, struct error *err
                        launch->refusal ? launch->refusal : "");
         else
             launch->link.report(&(struct outcome){.failure = launch->refusal});
-        relay_watch(&launch->relay);
         status = wait_for_end(launch);
     }
     relay_end(&launch->relay);

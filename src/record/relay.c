@@ -86,7 +86,8 @@ bool relay_handle(const struct relay *relay, pid_t program) {
     if (number == SIGCHLD)
         return follow_program(program);
     bool ours = (pid_t)signal.ssi_pid == getpid() || (pid_t)signal.ssi_pid == program;
-    if (!reached_whole_job(relay, number) && !ours)
+    bool from_terminal = signal.ssi_code == SI_KERNEL && relay->witness < 0;
+    if (!reached_whole_job(relay, number) && !from_terminal && !ours)
         kill(program, number);
     return false;
 }
