@@ -25,7 +25,8 @@
 // A frame's `sp` is the address of its return address, or one of these. It is negated while the
 // function leaves by an indirect jump, and one less where its end must take the slow path.
 #define FRAME_UNUSED 0
-#define FRAME_IN_PROBE 1
+#define FRAME_IN_EXIT 1 // a probe, told apart under the ticks clock
+#define FRAME_IN_PROBE 2
 
 // Frames lie in aligned segments, so these bits of an address tell when one is full.
 #define SEGMENT_SIZE 4096

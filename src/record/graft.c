@@ -1,7 +1,7 @@
 #include "record/graft.h"
 
 #include "record/catalogue.h"
-#include "record/trees.h"
+#include "record/probe_costs.h"
 
 struct graft {
     struct recorder *recorder;
@@ -10,7 +10,7 @@ struct graft {
     struct map *nodes;
     uint32_t root;
     uint32_t *placed;    // for each visit, its node in the profile, or NONE
-    uint64_t *reads;     // for each visit, the clock reads that fell in its time
+    uint64_t *costs;     // for each visit, the probes' part of its ticks
     struct map on_path;  // a function of the profile, to how often it stands on the path
     VEC(uint32_t) path;  // visits
     struct map selected; // a function of the arena, to whether --only names it
@@ -36,13 +36,6 @@ static void find_used(struct graft *graft) {
         graft->placed[i] = used ? 0 : NONE;
         if (used && visit->parent != NONE)
             graft->placed[visit->parent] = 1;
-        // Each read's cost falls in the interval that it begins: an entry's in the callee, an
-        // exit's in the caller. A jump has an entry, and shares its exit.
-        if (visit->parent == NONE || flags_of(graft, visit->function) & PLAN_FRAMELESS)
-            continue;
-        graft->reads[i] += visit->calls;
-        if (!(visit->flags & ARENA_TAIL))
-            graft->reads[visit->parent] += visit->calls;
     }
 }
 
@@ -156,7 +149,7 @@ static void add_figures(struct graft *graft, size_t i) {
         waiting = clock_to_ticks(&recorder->clock, waiting);
         node->self += visit->ticks;
         node->waiting += waiting < visit->ticks ? waiting : visit->ticks;
-        node->overhead += graft->reads[i] * recorder->settings.read_cost / 256;
+        node->overhead += graft->costs[i];
     } else {
         node->self += charge.ns[OS_RUNNING] + waiting + charge.overhead;
         node->waiting += waiting;
@@ -183,8 +176,9 @@ void graft_thread(struct recorder *recorder, const struct watched_thread *thread
                           .nodes = nodes,
                           .root = recorder->profile.threads.items[row].root};
     graft.placed = zeroed(graft.visits.count, sizeof *graft.placed);
-    graft.reads = zeroed(graft.visits.count, sizeof *graft.reads);
+    graft.costs = recorder->settings.ticks ? probe_costs(recorder, thread, &graft.visits) : NULL;
     find_used(&graft);
+
     for (uint32_t i = 0; i < graft.visits.count; i++) {
         struct visit *visit = &graft.visits.items[i];
         if (i == 0) {
@@ -207,7 +201,7 @@ void graft_thread(struct recorder *recorder, const struct watched_thread *thread
         root->overhead += tree_runtime_ticks(recorder, thread);
     }
     free(graft.placed);
-    free(graft.reads);
+    free(graft.costs);
     VEC_FREE(graft.visits);
     VEC_FREE(graft.path);
     map_free(&graft.on_path);

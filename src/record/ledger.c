@@ -25,14 +25,18 @@ struct position thread_position(const struct recorder *recorder,
     const struct arena_thread *shared = &recorder->arena->threads[thread->slot];
     const struct frame *floor =
         &recorder->arena->segments[PEEK(shared->segment) % ARENA_SEGMENTS].floor;
-    struct position position = {.in_probe = PEEK(shared->in_runtime)};
+    struct position position = {0};
     const struct frame *top = floor, *frame = floor + 1;
     for (int64_t sp; frame <= floor + SEGMENT_FRAMES + 1 && (sp = PEEK(frame->sp)) != FRAME_UNUSED;
          frame++) {
         if (sp > FRAME_IN_PROBE)
             top = frame;
-        position.in_probe |= sp == FRAME_IN_PROBE && PEEK(frame[1].sp) <= FRAME_IN_PROBE;
+        position.in = sp == FRAME_IN_PROBE  ? IN_ENTRY_PROBE
+                      : sp == FRAME_IN_EXIT ? IN_EXIT_PROBE
+                                            : IN_PROGRAM;
     }
+    if (PEEK(shared->in_runtime))
+        position.in = IN_RUNTIME;
     position.node = node_number(recorder, thread, PEEK(top->node));
     position.calls = PEEK(recorder->arena->nodes[position.node].calls);
     return position;
@@ -54,18 +58,20 @@ static void pay(const struct recorder *recorder, struct ledger *ledger, int64_t 
     *owed -= ns;
     if (!recorder->on)
         return;
-    if (!position.in_probe || state <= OS_RUNNABLE) // or it waits for a plan
+    if (position.in == IN_PROGRAM || state <= OS_RUNNABLE) // or it waits for a plan
         ledger->os_ns[state] += (uint64_t)ns;
     if (!position.node) {
         ledger->unobserved_ns += (uint64_t)ns;
         return;
     }
+    ledger->ns_in[position.in] += (uint64_t)ns;
     struct charge *charge = charge_for(ledger, position.node);
-    *(position.in_probe ? &charge->overhead : &charge->ns[state]) += (uint64_t)ns;
+    *(position.in != IN_PROGRAM ? &charge->overhead : &charge->ns[state]) += (uint64_t)ns;
 }
 
 static void pay_queue(const struct recorder *recorder, struct ledger *ledger,
                       struct position position) {
+
     pay(recorder, ledger, &ledger->owed_off, ledger->owed_queue, position, OS_RUNNABLE);
     ledger->owed_queue = 0;
 }
@@ -76,8 +82,7 @@ static bool is_waiting(const struct ledger *ledger) {
 
 static bool has_stayed(const struct ledger *ledger, struct position position) {
     return is_waiting(ledger) && position.node == ledger->position.node &&
-           position.calls == ledger->position.calls &&
-           position.in_probe == ledger->position.in_probe;
+           position.calls == ledger->position.calls && position.in == ledger->position.in;
 }
 
 // Brings what is owed up to `now`. Without the kernel's totals, the last state is taken to have
@@ -113,7 +118,7 @@ static void charge_running(const struct recorder *recorder, struct ledger *ledge
     pay(recorder, ledger, &ledger->owed_cpu, longest, position, OS_RUNNING);
     pay(recorder, ledger, &ledger->owed_cpu, INT64_MAX, (struct position){0}, OS_RUNNING);
     pay_queue(recorder, ledger, position);
-    if (position.in_probe || !position.node || !recorder->on)
+    if (position.in != IN_PROGRAM || !position.node || !recorder->on)
         return;
     ledger->last_cpu_node = position.node;
     ledger->samples++;
@@ -210,6 +215,7 @@ void ledger_clear(struct ledger *ledger) {
     VEC_FREE(ledger->charges);
     map_free(&ledger->charge_of);
     memset(ledger->os_ns, 0, sizeof ledger->os_ns);
+    memset(ledger->ns_in, 0, sizeof ledger->ns_in);
     ledger->unobserved_ns = ledger->samples = 0;
     ledger->last_cpu_node = 0;
 }

@@ -49,7 +49,7 @@ struct charge {
 // Where a thread is. `calls` tells a second stay in a node from the first.
 struct position {
     uint32_t node;
-    bool in_probe;
+    enum whereabouts { IN_PROGRAM, IN_ENTRY_PROBE, IN_EXIT_PROBE, IN_RUNTIME, WHEREABOUTS } in;
     uint64_t calls;
 };
 
@@ -67,6 +67,7 @@ struct ledger {
     VEC(struct charge) charges;
     struct map charge_of;
     uint64_t os_ns[OS_STATES], unobserved_ns, samples;
+    uint64_t ns_in[WHEREABOUTS];
 };
 
 struct watched_thread {

@@ -32,8 +32,8 @@ static uint64_t period_at(const struct recorder *recorder, uint64_t now) {
                     {UINT64_MAX, MILLISECOND}};
     if (recorder->options.rate)
         return SECOND / recorder->options.rate;
-    if (recorder->settings.ticks) // samples then only tell running from waiting
-        return 2ULL * MILLISECOND;
+    if (recorder->settings.ticks) // samples then only tell running from waiting and from probing
+        return MILLISECOND;
     size_t step = 0;
     while (now - recorder->clock.ns > schedule[step].until)
         step++;

@@ -100,7 +100,7 @@ static void add_step(const struct timed_start *start) {
 }
 
 void timing_stop(struct frame *frame) {
-    if (!runtime.settings.timed || frame->sp % 2 == 0 || frame->sp == FRAME_IN_PROBE)
+    if (!runtime.settings.timed || frame->sp % 2 == 0 || frame->sp == FRAME_IN_EXIT)
         return;
     frame->sp += frame->sp < 0 ? -1 : 1;
     const struct timed_start *start = start_of(frame);

@@ -74,6 +74,17 @@ static void charge_ticks(const struct probe *probe, int32_t frame) {
     emit_memory(out, LOAD, RDX, at(RSP, KEPT_RDX));
 }
 
+// The same for a probe that is not marked already. Samples then show what the reads really cost.
+static void charge_ticks_marked(const struct probe *probe, int32_t frame, bool ends_frame) {
+    struct memory mark = at(R11, frame + (ends_frame ? 0 : FRAME_SIZE) + FRAME_SP);
+    if (!probe->ticks)
+        return;
+    emit_store_constant(probe->out, mark, ends_frame ? FRAME_IN_EXIT : FRAME_IN_PROBE);
+    charge_ticks(probe, frame);
+    if (!ends_frame)
+        emit_store_constant(probe->out, mark, FRAME_UNUSED);
+}
+
 static void load_top(const struct probe *probe, unsigned used) {
     move_live(probe, STORE, used);
     emit_memory(probe->out, LOAD, R11, in_local(LOCAL_TOP));
@@ -158,7 +169,7 @@ void probe_tail_entry(const struct probe *probe) {
     check_top(out, IF_UNEQUAL, slow);
     find_child(probe, NODE_TAIL_ROW, slow);
     emit_increment(out, at(R10, NODE_CALLS));
-    charge_ticks(probe, 0);
+    charge_ticks_marked(probe, 0, false);
     emit_memory(out, STORE, R10, at(R11, FRAME_NODE));
     if (probe->word & PROBE_LEAF)
         lower_top(out);
@@ -168,7 +179,7 @@ void probe_tail_entry(const struct probe *probe) {
 static void leave_leaf(const struct probe *probe) {
     load_top(probe, SCRATCH_R11);
     if (!(probe->live & SCRATCH_FLAGS))
-        charge_ticks(probe, FRAME_SIZE);
+        charge_ticks_marked(probe, FRAME_SIZE, true);
     emit_store_constant(probe->out, at(R11, FRAME_SIZE + FRAME_SP), FRAME_UNUSED);
     move_live(probe, LOAD, SCRATCH_R11);
 }
@@ -191,7 +202,7 @@ void probe_exit(const struct probe *probe, uint32_t kind, bool shared) {
     } else {
         check_top(out, IF_UNEQUAL, slow);
     }
-    charge_ticks(probe, 0);
+    charge_ticks_marked(probe, 0, true);
     emit_store_constant(out, at(R11, FRAME_SP), FRAME_UNUSED);
     lower_top(out);
     bind_label(out, frameless);
@@ -219,7 +230,6 @@ void probe_jump(const struct probe *probe, const struct jump_source *source) {
         emit_memory(out, LOAD, R11, in_local(LOCAL_TOP));
         check_top(out, IF_UNEQUAL, slow);
         emit_negate(out, at(R11, FRAME_SP));
-        charge_ticks(probe, 0);
     }
     finish(probe, slow, PROBE_JUMP, SCRATCH_REGISTERS);
 }
