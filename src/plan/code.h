@@ -73,6 +73,8 @@ struct chunk {
     enum probing probing;
     enum hook hook;
     uint32_t flags;   // enum plan_function_flag
+    uint16_t kinds;   // a bit for each kind of instruction in it
+    uint16_t marks;   // all that its instructions have, once the flow is traced
     uint8_t live_out; // registers that its callers read after it returns
     bool unwinds, exported, resolver, called, address_taken, fragment;
     bool labelled; // something other than a direct branch leads into its middle
@@ -140,6 +142,10 @@ static inline struct instruction *end_of(const struct code *code, const struct c
 static inline struct instruction *entry_of(const struct code *code, const struct chunk *chunk) {
     struct instruction *first = first_of(code, chunk);
     return first + (first->kind == LANDING && chunk->end > chunk->first + 1);
+}
+
+static inline bool has_kind(const struct chunk *chunk, enum kind kind) {
+    return chunk->kinds >> kind & 1;
 }
 
 static inline bool is_call(const struct instruction *instruction) {

@@ -1,21 +1,31 @@
 // Decodes every chunk from start to end.
 #include "plan/x86_64/machine.h"
 
+#include <sys/mman.h>
+
 static void decode_chunk(struct code *code, struct decoder *decoder, struct chunk *chunk) {
     const struct loaded *segment = image_segment(&code->image, chunk->span.address);
     uint32_t address = chunk->span.address, end = address + chunk->span.size;
+    uint16_t kinds = 0, marks = 0;
     chunk->first = (uint32_t)code->instructions.count;
-    struct instruction instruction;
-    for (uint32_t offset; address < end; address += instruction.length) {
-        offset = address - segment->span.address;
+    VEC_RESERVE(code->instructions, code->instructions.count + chunk->span.size);
+    while (address < end) {
+        struct instruction *instruction = &code->instructions.items[code->instructions.count];
+        uint32_t offset = address - segment->span.address;
         if (!decode(decoder, segment->bytes + offset, segment->span.size - offset, address,
-                    &instruction) ||
-            instruction.length > end - address) {
+                    instruction) ||
+            instruction->length > end - address) {
             chunk->unsafe = "some of its bytes are not instructions";
             break;
         }
-        VEC_PUSH(code->instructions, instruction);
+        kinds |= (uint16_t)(1 << instruction->kind);
+        marks |= instruction->marks;
+        address += instruction->length;
+        code->instructions.count++;
     }
+    chunk->kinds = kinds;
+    chunk->switches = marks & SWITCHES;
+    chunk->calls = has_kind(chunk, CALL) || has_kind(chunk, CALL_INDIRECT);
     chunk->end = (uint32_t)code->instructions.count;
 }
 
@@ -42,12 +52,22 @@ static void add_padding(struct code *code, struct decoder *decoder, struct chunk
     chunk->end = (uint32_t)code->instructions.count;
 }
 
-void decode_chunks(struct code *code) {
-    struct decoder *decoder = decoder_create(&code->image);
+// Every pass runs over this array and jumps about in it, which huge pages make cheaper.
+static void reserve_instructions(struct code *code) {
+    enum { HUGE_PAGE = 1 << 21 };
     size_t bytes = 0;
     VEC_EACH (chunk, code->chunks)
         bytes += chunk->span.size;
-    VEC_RESERVE(code->instructions, bytes / 3);
+    char *start = (char *)VEC_RESERVE(code->instructions, bytes / 3);
+    size_t size = code->instructions.capacity * sizeof(struct instruction),
+           skipped = -(uintptr_t)start % HUGE_PAGE;
+    if (size > skipped + HUGE_PAGE)
+        madvise(start + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+}
+
+void decode_chunks(struct code *code) {
+    struct decoder *decoder = decoder_create(&code->image);
+    reserve_instructions(code);
     VEC_EACH (chunk, code->chunks) {
         decode_chunk(code, decoder, chunk);
         if (chunk + 1 < code->chunks.items + code->chunks.count)

@@ -158,8 +158,9 @@ static void trace_chunk(struct code *code, struct map *known, struct chunk *chun
                    returns_twice(callee_name(code, known, instruction))) {
             (next + (next->kind == LANDING))->marks |= PINNED | RESUMES;
         }
-        chunk->returns |= instruction->marks & EXITS;
+        chunk->marks |= instruction->marks;
     }
+    chunk->returns = chunk->marks & EXITS;
 }
 
 static bool can_reach(const struct code *code, const struct chunk *chunk, struct instruction *from,
@@ -174,14 +175,13 @@ static bool can_reach(const struct code *code, const struct chunk *chunk, struct
 // Short, with no loop, no call and no way out but a return.
 static bool is_straight(const struct code *code, const struct chunk *chunk) {
     enum { MOST_BYTES = 384 };
-    if (chunk->span.size > MOST_BYTES || chunk->switches || chunk->labelled || chunk->runs_on ||
-        !chunk->returns)
+    if (chunk->span.size > MOST_BYTES || chunk->calls || chunk->switches || chunk->labelled ||
+        chunk->runs_on || !chunk->returns)
         return false;
     EACH_INSTRUCTION (instruction, code, chunk) {
         struct instruction *target = local_target(code, chunk, instruction);
-        if (is_call(instruction) || instruction->kind == SYSCALL ||
-            instruction->kind == JUMP_INDIRECT || instruction->marks & (REPEATS | RESUMES) ||
-            (is_direct_jump(instruction) && !target))
+        if (instruction->kind == SYSCALL || instruction->kind == JUMP_INDIRECT ||
+            instruction->marks & (REPEATS | RESUMES) || (is_direct_jump(instruction) && !target))
             return false;
         if (!target || target > instruction)
             continue;

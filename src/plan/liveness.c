@@ -6,6 +6,8 @@
 struct transfer {
     const struct instruction *branch;
     uint32_t from, to;
+    uint8_t read_after; // what `from` itself reads on the return
+    uint8_t handed_on;  // what `from` may leave alone from then on, for its own callers
 };
 
 struct analysis {
@@ -28,9 +30,9 @@ static void survey(struct analysis *analysis, const struct chunk *chunk) {
     const struct code *code = analysis->code;
     struct facts *facts = facts_of(analysis, chunk);
     facts->stale = true;
+    facts->follows_abi = has_kind(chunk, CALL_INDIRECT);
     EACH_INSTRUCTION (instruction, code, chunk) {
         facts->written |= instruction->kills;
-        facts->follows_abi |= instruction->kind == CALL_INDIRECT;
         if (instruction->kind != CALL &&
             (!is_direct_jump(instruction) || span_holds(chunk->span, instruction->target)))
             continue;
@@ -38,8 +40,9 @@ static void survey(struct analysis *analysis, const struct chunk *chunk) {
         facts->follows_abi |= span_holds(code->plt, instruction->target);
         if (target)
             VEC_PUSH(analysis->transfers,
-                     (struct transfer){instruction, (uint32_t)(chunk - code->chunks.items),
-                                       (uint32_t)(target - code->chunks.items)});
+                     (struct transfer){.branch = instruction,
+                                       .from = (uint32_t)(chunk - code->chunks.items),
+                                       .to = (uint32_t)(target - code->chunks.items)});
     }
 }
 
@@ -60,8 +63,8 @@ static unsigned live_at(const struct code *code, uint32_t address) {
     return span_holds(code->plt, address) ? 0 : SCRATCH_REGISTERS;
 }
 
-static unsigned live_after(const struct code *code, const struct chunk *chunk,
-                           const struct instruction *instruction) {
+static inline unsigned live_after(const struct code *code, const struct chunk *chunk,
+                                  const struct instruction *instruction) {
     if (!falls_through(instruction) || instruction->kind == TRAP)
         return 0;
     if (instruction + 1 < end_of(code, chunk))
@@ -100,7 +103,7 @@ static unsigned live_before(const struct analysis *analysis, const struct chunk 
     return instruction->reads | (after & ~(unsigned)instruction->kills);
 }
 
-// Returns whether anything changed where a branch lands.
+// Returns whether anything changed where a branch that it has already passed may land.
 static bool sweep(const struct analysis *analysis, const struct chunk *chunk) {
     const struct code *code = analysis->code;
     unsigned at_labels = 0;
@@ -108,13 +111,18 @@ static bool sweep(const struct analysis *analysis, const struct chunk *chunk) {
         EACH_INSTRUCTION (label, code, chunk)
             at_labels |= label->marks & PINNED ? label->live : 0;
     bool changed = false;
+    uint32_t lowest_target = NONE;
     for (struct instruction *instruction = end_of(code, chunk);
          instruction-- > first_of(code, chunk);) {
+        if (is_direct_jump(instruction) && span_holds(chunk->span, instruction->target) &&
+            instruction->target < lowest_target)
+            lowest_target = instruction->target;
         unsigned live = instruction->live | live_before(analysis, chunk, instruction, at_labels);
         if (live == instruction->live)
             continue;
         instruction->live = (uint8_t)live;
-        changed |= instruction->marks & (TARGETED | PINNED);
+        changed |= (instruction->marks & PINNED && chunk->labelled) ||
+                   (instruction->marks & TARGETED && instruction->address >= lowest_target);
         facts_of(analysis, chunk)->changed |=
             instruction->marks & PINNED || instruction == first_of(code, chunk);
     }
@@ -139,32 +147,38 @@ static void find_reads(struct analysis *analysis) {
 }
 
 // What a caller reads after a call is the callee's to deliver or to leave alone.
-static unsigned live_out_by(const struct analysis *analysis, const struct transfer *transfer) {
+static void look_past(const struct analysis *analysis, struct transfer *transfer) {
     const struct code *code = analysis->code;
     const struct chunk *from = &code->chunks.items[transfer->from];
     const struct instruction *branch = transfer->branch;
-    if (branch->kind != CALL)
-        return from->live_out;
-    if (!can_return(&code->chunks.items[transfer->to]))
-        return 0;
     const struct facts *callee = &analysis->facts[transfer->to];
-    if (callee->follows_abi)
-        return live_after(code, from, branch) & callee->written;
-    bool returns_next = branch + 1 < end_of(code, from) && branch[1].kind == RETURN;
-    return live_after(code, from, branch) |
-           (from->live_out & (returns_next ? ~0U : SCRATCH_REGISTERS));
+    if (branch->kind != CALL) {
+        transfer->handed_on = UINT8_MAX;
+    } else if (can_return(&code->chunks.items[transfer->to])) {
+        bool returns_next = branch + 1 < end_of(code, from) && branch[1].kind == RETURN;
+        transfer->read_after = (uint8_t)live_after(code, from, branch);
+        if (callee->follows_abi)
+            transfer->read_after &= callee->written;
+        else
+            transfer->handed_on = returns_next ? UINT8_MAX : SCRATCH_REGISTERS;
+    }
 }
 
 static void find_live_out(const struct analysis *analysis) {
+    struct chunk *chunks = analysis->code->chunks.items;
     VEC_EACH (chunk, analysis->code->chunks)
         chunk->live_out = chunk->address_taken ? (uint8_t)analysis->through_pointers : 0;
+    VEC_EACH (transfer, analysis->transfers)
+        look_past(analysis, transfer);
     for (bool changed = true; changed;) {
         changed = false;
         VEC_EACH (transfer, analysis->transfers) {
-            struct chunk *to = &analysis->code->chunks.items[transfer->to];
-            unsigned live = to->live_out | live_out_by(analysis, transfer);
-            changed |= live != to->live_out;
-            to->live_out = (uint8_t)live;
+            uint8_t live =
+                transfer->read_after | (transfer->handed_on & chunks[transfer->from].live_out);
+            if (live && live & ~chunks[transfer->to].live_out) {
+                chunks[transfer->to].live_out |= live;
+                changed = true;
+            }
         }
     }
 }
@@ -173,9 +187,11 @@ static void look_at_indirect_branches(struct analysis *analysis, const struct ch
     // The loader's functions for thread storage keep every register, and have no names.
     if (chunk->hook == HOOK_LOADER)
         analysis->through_pointers |= SCRATCH_REGISTERS;
+    if (!has_kind(chunk, JUMP_INDIRECT) && !has_kind(chunk, CALL_INDIRECT))
+        return;
     EACH_INSTRUCTION (instruction, analysis->code, chunk) {
-        if (instruction->kind ==
-            JUMP_INDIRECT) // it may hand on a register that its function has set
+        // It may hand on a register that its function has set.
+        if (instruction->kind == JUMP_INDIRECT)
             instruction->live |= facts_of(analysis, chunk)->written & SCRATCH_REGISTERS;
         if (instruction->kind != CALL_INDIRECT || instruction->reference)
             continue;

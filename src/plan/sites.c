@@ -32,23 +32,26 @@ static bool leads_to_copy(const struct code *code, const struct chunk *chunk,
             instruction[1].marks & COPIED);
 }
 
-static void copy_paths_without_calls(const struct code *code, const struct chunk *chunk) {
+// Returns whether there are any.
+static bool copy_paths_without_calls(const struct code *code, const struct chunk *chunk) {
     int budget = MOST_COPIED;
     walk(code, chunk, entry_of(code, chunk), can_copy, &budget);
     struct instruction *end = end_of(code, chunk), *first = first_of(code, chunk);
     while (end > first && !(end[-1].marks & SEEN))
         end--;
+    bool copied = false;
     for (bool changed = true; changed;) {
         changed = false;
         for (struct instruction *each = end; each-- > first;) {
             if ((each->marks & (SEEN | COPIED)) == SEEN && leads_to_copy(code, chunk, each)) {
                 each->marks |= COPIED;
-                changed = true;
+                changed = copied = true;
             }
         }
     }
     for (; first < end; first++)
         first->marks &= (uint16_t)~SEEN;
+    return copied;
 }
 
 static bool is_only_copied(const struct instruction *instruction) {
@@ -84,10 +87,9 @@ static bool open_entry(struct windows *windows, const struct chunk *chunk, enum 
     entry->marks |= PINNED;
     if (!windows_open_at(windows, chunk, entry, effort))
         return false;
-    if (chunk->probing && !(entry->marks & CALL_GATE)) {
-        copy_paths_without_calls(windows->code, chunk);
+    if (chunk->probing && !(entry->marks & CALL_GATE) &&
+        copy_paths_without_calls(windows->code, chunk))
         release_unreached(windows, chunk);
-    }
     return windows_lengthen_jumps_to(windows, chunk, first, effort) &&
            windows_lengthen_jumps_to(windows, chunk, entry, effort);
 }
@@ -125,14 +127,16 @@ static void open_all(struct windows *windows, enum effort effort) {
         if (!chunk->unsafe && !chunk->entered)
             chunk->entered = !(chunk->probing || chunk->hook) || open_entry(windows, chunk, effort);
     VEC_EACH (chunk, code->chunks) {
+        bool has_exits = effort == ANY_WINDOW && !chunk->broken;
         chunk->broken = chunk->unsafe || !chunk->entered;
         if (chunk->broken)
             continue;
-        if (chunk->touched) {
+        if (chunk->touched && chunk->marks & RESUMES)
             open_resumptions(windows, chunk, effort);
+        if (chunk->touched && !has_exits)
             chunk->broken = !open_exits(windows, chunk, effort);
-        }
-        open_syscalls(windows, chunk, effort);
+        if (chunk->marks & WATCHED)
+            open_syscalls(windows, chunk, effort);
     }
 }
 

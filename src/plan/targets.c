@@ -13,13 +13,6 @@ static void refuse(struct chunk *chunk, const char *reason) {
         chunk->unsafe = reason;
 }
 
-static bool has_kind(const struct code *code, const struct chunk *chunk, enum kind kind) {
-    EACH_INSTRUCTION (instruction, code, chunk)
-        if (instruction->kind == kind)
-            return true;
-    return false;
-}
-
 // For an address that may or may not be one of code.
 static void take_address(struct code *code, uint32_t address) {
     struct instruction *instruction = instruction_at(code, address);
@@ -137,7 +130,7 @@ static bool is_reached_only_by_address(const struct code *code, uint32_t address
 static void follow_label(struct code *code, struct chunk *chunk, const struct instruction *taker,
                          struct chunk *holder) {
     enum { LEAST_TABLE = 2 };
-    bool jumps = has_kind(code, holder, JUMP_INDIRECT);
+    bool jumps = has_kind(holder, JUMP_INDIRECT);
     if (follow_table(code, holder, taker->target, NONE, taker->target, false) >= LEAST_TABLE)
         refuse(holder, "it holds a table");
     else if (!jumps && !holder->switches && is_reached_only_by_address(code, taker->target))
@@ -196,8 +189,6 @@ void find_targets(struct code *code) {
     addresses_t referred = {0};
     VEC_EACH (chunk, code->chunks) {
         EACH_INSTRUCTION (instruction, code, chunk) {
-            chunk->switches |= instruction->marks & SWITCHES;
-            chunk->calls |= is_call(instruction);
             if (instruction->reference)
                 follow_reference(code, instruction);
             else if (instruction->target != NONE)

@@ -4,7 +4,7 @@
 #include <Zydis/Zydis.h>
 #include <string.h>
 
-enum { LOOK_BACK = 12, MEMO_SIZE = 1 << 14, MEMO_WAYS = 4 };
+enum { LOOK_BACK = 12, MOST_SETS = 1 << 14, BYTES_PER_SET = 64, MEMO_WAYS = 4 };
 
 struct decoded {
     ZydisDecodedInstruction instruction;
@@ -14,15 +14,17 @@ struct decoded {
 // Compilers repeat themselves, and decoding is most of planning. An instruction is remembered by
 // its bytes up to its displacement and its immediate, which change nothing but its target.
 struct memo {
-    uint64_t bytes, mask;
+    uint64_t bytes;
     struct instruction instruction;
+    uint8_t shape_size; // 0 if it is too long to remember
     uint8_t field_size;
 };
 
 struct decoder {
     const struct image *image;
-    unsigned turn;
-    struct memo memos[MEMO_SIZE][MEMO_WAYS];
+    uint32_t sets;
+    uint8_t key_lengths[UINT16_MAX + 1]; // by the first two bytes, or 0 until needed
+    struct memo memos[][MEMO_WAYS];
 };
 
 bool machine_runs(const GElf_Ehdr *header) {
@@ -209,7 +211,7 @@ static bool learn(const struct decoder *decoder, const uint8_t *bytes, uint32_t 
             (uint8_t)(shape -
                       (full->raw.disp.size + full->raw.imm[0].size + full->raw.imm[1].size) / 8);
     if (shape < sizeof memo->bytes) {
-        memo->mask = (1ULL << 8 * shape) - 1;
+        memo->shape_size = shape;
         memcpy(&memo->bytes, bytes, shape);
     }
     return true;
@@ -217,44 +219,53 @@ static bool learn(const struct decoder *decoder, const uint8_t *bytes, uint32_t 
 
 // Opcodes are at least as long as their prefixes and escapes say, so this is the same for all
 // instructions of one shape.
-static struct memo *memo_set(struct decoder *decoder, uint64_t bytes) {
+static uint8_t key_length(uint8_t first, uint8_t second) {
     static const uint8_t bare[] = {0xe8, 0xe9, 0xeb, 0xc3, 0x90};
-    uint8_t first = (uint8_t)bytes, second = (uint8_t)(bytes >> 8);
-    unsigned length = 2;
     if (memchr(bare, first, sizeof bare) || (first >> 4) == 5 || (first >> 4) == 7 ||
         (first >> 3) == 0x17)
-        length = 1; // push, pop, short branches, and moves of a constant
-    else if (first == 0x66 || first == 0xf2 || first == 0xf3 || first == 0xc4 || first == 0xc5)
-        length = 4;
-    else if ((first == 0x0f && (second >> 4) != 8) ||
-             ((first >> 4) == 4 && (second >> 4) != 5 && (second >> 3) != 0x17))
-        length = second == 0x0f ? 4 : 3;
-    return decoder
-        ->memos[((bytes & ((1ULL << 8 * length) - 1)) * 0x9e3779b97f4a7c15 >> 40) % MEMO_SIZE];
+        return 1; // push, pop, short branches, and moves of a constant
+    if (first == 0x66 || first == 0xf2 || first == 0xf3 || first == 0xc4 || first == 0xc5)
+        return 4;
+    if ((first == 0x0f && (second >> 4) != 8) ||
+        ((first >> 4) == 4 && (second >> 4) != 5 && (second >> 3) != 0x17))
+        return second == 0x0f ? 4 : 3;
+    return 2;
 }
 
-static bool recall(struct decoder *decoder, const uint8_t *bytes, uint32_t available,
-                   struct memo *memo) {
-    uint64_t start;
-    if (available < sizeof start)
-        return learn(decoder, bytes, available, memo);
-    memcpy(&start, bytes, sizeof start);
+static uint64_t first_bytes(uint64_t bytes, uint8_t count) {
+    return bytes & ((1ULL << 8 * count) - 1);
+}
+
+static struct memo *memo_set(struct decoder *decoder, uint64_t bytes) {
+    uint8_t *length = &decoder->key_lengths[(uint16_t)bytes];
+    if (!*length)
+        *length = key_length((uint8_t)bytes, (uint8_t)(bytes >> 8));
+    uint64_t key = first_bytes(bytes, *length);
+    return decoder->memos[(key * 0x9e3779b97f4a7c15 >> 32) * decoder->sets >> 32];
+}
+
+// NULL where the bytes are no instruction.
+static const struct memo *recall(struct decoder *decoder, const uint8_t *bytes,
+                                 uint32_t available) {
+    uint64_t start = 0;
+    if (available >= sizeof start)
+        memcpy(&start, bytes, sizeof start);
+    else
+        memcpy(&start, bytes, available);
     struct memo *set = memo_set(decoder, start);
-    for (int way = 0; way < MEMO_WAYS; way++) {
-        if (set[way].mask && (start & set[way].mask) == set[way].bytes) {
-            *memo = set[way];
-            return memo->instruction.length <= available;
-        }
-    }
-    if (!learn(decoder, bytes, available, memo))
-        return false;
-    set[decoder->turn++ % MEMO_WAYS] = *memo;
-    return true;
+    for (struct memo *memo = set; memo < set + MEMO_WAYS; memo++)
+        if (memo->shape_size && first_bytes(start, memo->shape_size) == memo->bytes)
+            return memo->instruction.length <= available ? memo : NULL;
+    memmove(set + 1, set, (MEMO_WAYS - 1) * sizeof *set);
+    return learn(decoder, bytes, available, set) ? set : NULL;
 }
 
 struct decoder *decoder_create(const struct image *image) {
-    struct decoder *decoder = zeroed(1, sizeof *decoder);
+    uint32_t sets = image->size / BYTES_PER_SET + 1;
+    sets = sets < MOST_SETS ? sets : MOST_SETS;
+    struct decoder *decoder = zeroed(1, sizeof *decoder + sets * sizeof *decoder->memos);
     decoder->image = image;
+    decoder->sets = sets;
     return decoder;
 }
 
@@ -274,10 +285,10 @@ static void locate(const struct image *image, const struct memo *memo, const uin
 
 bool decode(struct decoder *decoder, const uint8_t *bytes, uint32_t available, uint32_t address,
             struct instruction *instruction) {
-    struct memo memo;
-    if (!recall(decoder, bytes, available, &memo))
+    const struct memo *memo = recall(decoder, bytes, available);
+    if (!memo)
         return false;
-    locate(decoder->image, &memo, bytes, address, instruction);
+    locate(decoder->image, memo, bytes, address, instruction);
     // A stub may lie a gigabyte away, so it cannot reach what is further still.
     if ((instruction->reference == REFERS_BY_ADDRESS ||
          instruction->reference == REFERS_BY_ACCESS) &&

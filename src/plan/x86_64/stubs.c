@@ -93,9 +93,9 @@ static bool needs_jump_probe(const struct code *code, const struct chunk *chunk,
 static struct place destination(struct stubs *stubs, const struct chunk *chunk,
                                 const struct instruction *branch) {
     const struct code *code = stubs->code;
-    const struct chunk *holder = chunk_holding(code, branch->target);
-    const struct instruction *target = instruction_at(code, branch->target);
-    if (!target)
+    const struct chunk *holder =
+        span_holds(chunk->span, branch->target) ? chunk : chunk_holding(code, branch->target);
+    if (!holder)
         return in_module(branch->target);
     bool to_start = branch->target == holder->span.address;
     if (branch->kind == CALL || branch->marks & EXITS) {
@@ -104,6 +104,9 @@ static struct place destination(struct stubs *stubs, const struct chunk *chunk,
         struct ways_in *ways = ways_into(stubs, holder);
         return branch->kind != CALL && has_exit_probes(chunk) ? ways->tail : ways->direct;
     }
+    const struct instruction *target = instruction_at(code, branch->target);
+    if (!target)
+        return in_module(branch->target);
     if (to_start && holder->probing)
         target = entry_of(code, holder); // a loop, which is no call
     bool in_stub = target->marks & MOVED || (target->marks & branch->marks & COPIED);
