@@ -7,7 +7,7 @@
 #include <sys/ucontext.h>
 
 enum { RSP = 7, RIP = 16 }; // DWARF's register numbers
-enum counter { IN_REGISTER, PAST_ISLAND, IN_CONTEXT };
+enum counter { IN_REGISTER, IN_DEBUGGER, PAST_ISLAND, IN_CONTEXT };
 
 struct stubs {
     int64_t end, start;
@@ -120,7 +120,7 @@ static void put_rule(uint8_t **at, uint8_t target, enum counter counter) {
         PUT(at, DW_OP_plus_uconst, offsetof(struct plan_origin, address), DW_OP_deref_size, 4);
         PUT(at, DW_OP_over, FIELD(module), DW_OP_plus, DW_OP_swap, FIELD(unmoved));
         put_counter(at, counter);
-        PUT(at, DW_OP_mul, DW_OP_plus);
+        PUT(at, DW_OP_mul, DW_OP_plus, DW_OP_plus_uconst, counter == IN_DEBUGGER);
     } else {
         PUT(at, DW_OP_plus_uconst, offsetof(struct plan_origin, lowered), DW_OP_deref_size, 2);
         if (counter == IN_CONTEXT) {
@@ -140,7 +140,7 @@ static void close_record(uint8_t **at, uint8_t *record) {
     put(&record, (uint64_t)(*at - record - 4), 4);
 }
 
-static uint8_t *begin_table(struct frame_table *table) {
+static uint8_t *begin_table(struct frame_table *table, bool of_signal_frames) {
     *table = (struct frame_table){1,
                                   DW_EH_PE_pcrel | DW_EH_PE_sdata4,
                                   DW_EH_PE_omit,
@@ -148,7 +148,10 @@ static uint8_t *begin_table(struct frame_table *table) {
                                   sizeof table->frames_offset,
                                   {0}};
     uint8_t *at = table->frames + 8;
-    PUT(&at, 1, 'z', 'S', 0, 1, 1, RIP, 0); // version, augmentation, alignments, return column
+    PUT(&at, 1, 'z'); // the version, and the augmentation
+    if (of_signal_frames)
+        PUT(&at, 'S');
+    PUT(&at, 0, 1, 1, RIP, 0); // the alignments, and the return column
     close_record(&at, table->frames);
     return at;
 }
@@ -183,16 +186,20 @@ static void put_entry(uint8_t **at, const struct frame_table *table, uintptr_t s
     close_record(at, record);
 }
 
-size_t frame_table_for_stubs(struct frame_table *table, const struct plan *plan, uintptr_t module) {
-    uint8_t *at = begin_table(table);
+void frame_table_for_stubs(struct frame_table *table, const struct plan *plan, uintptr_t module) {
+    uint8_t *at = begin_table(table, true);
     put_entry(&at, table, (uintptr_t)PLAN_TABLE(plan, code), plan->code.count, IN_REGISTER);
-    size_t size = (size_t)(at - table->frames);
     put_entry(&at, table, module, plan->module_size, PAST_ISLAND);
-    return size;
+}
+
+size_t frame_table_for_debugger(struct frame_table *table, const struct plan *plan) {
+    uint8_t *at = begin_table(table, false);
+    put_entry(&at, table, (uintptr_t)PLAN_TABLE(plan, code), plan->code.count, IN_DEBUGGER);
+    return (size_t)(at - table->frames);
 }
 
 // An unwinder looks up the byte before a return address.
 void frame_table_for_signals(struct frame_table *table, uintptr_t signal_return) {
-    uint8_t *at = begin_table(table);
+    uint8_t *at = begin_table(table, true);
     put_entry(&at, table, signal_return - 1, 1, IN_CONTEXT);
 }

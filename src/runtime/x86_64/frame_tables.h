@@ -18,9 +18,12 @@ struct frame_table {
 void stubs_list(const struct plan *plan, uintptr_t module);
 void stubs_unlist(const struct plan *plan);
 
-// Shows a stub as a signal frame that interrupted its instruction. Returns the size of the part
-// that covers only the stubs; the rest covers islands, and spans the module.
-size_t frame_table_for_stubs(struct frame_table *table, const struct plan *plan, uintptr_t module);
+// Shows a stub, or an island, as a signal frame that interrupted its instruction.
+void frame_table_for_stubs(struct frame_table *table, const struct plan *plan, uintptr_t module);
+
+// gdb prints no name for a signal frame, so it is shown a call that returns into that instruction.
+// Returns the size of the frames.
+size_t frame_table_for_debugger(struct frame_table *table, const struct plan *plan);
 
 // Replaces libc's table for the return from a signal handler. A handler that unwinds then finds the
 // instruction that was interrupted, as it would without probes, and never sees a stub.

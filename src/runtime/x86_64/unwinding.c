@@ -25,6 +25,7 @@ struct object {
 struct unwinding {
     struct jit_entry entry;
     const struct plan *plan;
+    struct frame_table table;
     struct object object;
 };
 
@@ -89,7 +90,8 @@ void unwinding_describe(struct unwinding *unwinding, const struct plan *plan, ui
     struct object *object = &unwinding->object;
     unwinding->plan = plan;
     stubs_list(plan, module);
-    write_object(object, plan, frame_table_for_stubs(&object->table, plan, module));
+    frame_table_for_stubs(&unwinding->table, plan, module);
+    write_object(object, plan, frame_table_for_debugger(&object->table, plan));
 
     struct jit_entry *entry = &unwinding->entry;
     *entry = (struct jit_entry){__jit_debug_descriptor.first, NULL, object, sizeof *object};
@@ -109,7 +111,7 @@ void unwinding_forget(struct unwinding *unwinding) {
 }
 
 void *unwinding_header(struct unwinding *unwinding) {
-    return &unwinding->object.table;
+    return &unwinding->table;
 }
 
 void *unwinding_signal_header(uintptr_t signal_return) {
