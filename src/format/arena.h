@@ -83,8 +83,9 @@ static inline uint32_t thread_owner(uint32_t process, enum thread_stage stage) {
 struct arena_thread {
     _Alignas(128) uint64_t last_ticks; // how far time has been charged
     uint64_t clock_reads;              // by stubs
-    uint64_t start_ticks, end_ticks;
-    uint64_t runtime_ticks; // spent in the runtime, and charged to no node
+    uint64_t no_counter;               // it may not read the cycle counter
+    uint64_t start_ticks, end_ticks;   // 0 where it could not
+    uint64_t runtime_ticks;            // spent in the runtime, and charged to no node
     uint32_t in_runtime;
     uint32_t tid;
     uint32_t root, truncated;
@@ -98,6 +99,7 @@ enum process_trouble {
     TROUBLE_UNSEEN_FORK = 1 << 1,
     TROUBLE_NO_ACCESS = 1 << 2, // it ran a program from where the recording is out of reach
     TROUBLE_NO_METERS = 1 << 3, // it asked for meters from there
+    TROUBLE_NO_COUNTER = 1 << 4,
 };
 
 struct arena_process {

@@ -21,6 +21,7 @@
 
 #define THREAD_LAST_TICKS 0
 #define THREAD_CLOCK_READS 8
+#define THREAD_NO_COUNTER 16
 
 // A frame's `sp` is the address of its return address, or one of these. It is negated while the
 // function leaves by an indirect jump, and one less where its end must take the slow path.
@@ -60,7 +61,8 @@
 
 // The system calls that the runtime must see before they are made.
 static inline bool is_watched_syscall(uint64_t number, bool boot) {
-    return (boot && (number == SYS_sendto || number == SYS_sendmsg)) || number == SYS_fork ||
+    return (boot && (number == SYS_sendto || number == SYS_sendmsg)) || number == SYS_prlimit64 ||
+           number == SYS_prctl || number == SYS_seccomp || number == SYS_fork ||
            number == SYS_clone || number == SYS_clone3 || number == SYS_execve ||
            number == SYS_execveat || number == SYS_exit || number == SYS_exit_group ||
            number == SYS_listen;

@@ -134,6 +134,8 @@ static void note_troubles(struct recorder *recorder, const struct watched_proces
         {TROUBLE_SHARED_STORAGE,
          "ran a task on another thread's storage (clone without CLONE_SETTLS); where both ran at "
          "once, their counts and paths may be inexact"},
+        {TROUBLE_NO_COUNTER,
+         "forbade itself the cycle counter; its later calls are counted and not timed"},
         {TROUBLE_UNSEEN_FORK,
          "forked in code that has no probes; its parent's paths at that moment may be inexact"},
         {TROUBLE_NO_ACCESS, "started a program that was not recorded: it had changed its user or "

@@ -51,6 +51,11 @@ size_t track_survivors(const struct recorder *recorder) {
     return count;
 }
 
+// A program that may not read the counter leaves 0.
+static uint64_t or_now(uint64_t ticks) {
+    return ticks ? ticks : ticks_now();
+}
+
 static void watch_process(struct recorder *recorder, uint32_t slot) {
     const struct arena_process *shared = &recorder->arena->processes[slot];
     uint32_t pid = PEEK(shared->pid), program = PEEK(shared->image) - 1,
@@ -65,7 +70,7 @@ static void watch_process(struct recorder *recorder, uint32_t slot) {
         .row = NONE,
         .forked = forked_from,
         .parent_pid = forked_from ? forked_from : recorder->programs.items[program].parent_pid,
-        .start_ticks = PEEK(shared->start_ticks)};
+        .start_ticks = or_now(PEEK(shared->start_ticks))};
     if (!process->forked)
         recorder->programs.items[program].start_ticks = process->start_ticks;
     if (slot >= recorder->process_slots)
@@ -85,7 +90,7 @@ static void watch_thread(struct recorder *recorder, uint32_t slot, struct watche
                                       .process = process,
                                       .cpu = -1,
                                       .task = {.stat = -1, .schedstat = -1},
-                                      .start_ticks = PEEK(shared->start_ticks)};
+                                      .start_ticks = or_now(PEEK(shared->start_ticks))};
     if (running)
         thread->task = task_open(process->pid, thread->tid);
     VEC_PUSH(recorder->threads, thread);
@@ -106,9 +111,10 @@ static void end_threads(struct recorder *recorder, const struct watched_process 
             recorder->threads.items[kept++] = thread;
             continue;
         }
-        harvest_thread(
-            recorder, thread,
-            finished ? PEEK(recorder->arena->threads[thread->slot].end_ticks) : end_ticks, true);
+        harvest_thread(recorder, thread,
+                       finished ? or_now(PEEK(recorder->arena->threads[thread->slot].end_ticks))
+                                : end_ticks,
+                       true);
         if (thread->process != process) {
             tree_clear(recorder, thread);
             POKE(*owner, thread_owner(thread->process->slot, THREAD_SPARE));

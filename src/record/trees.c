@@ -35,7 +35,9 @@ static visits_t read_raw(const struct recorder *recorder, const struct watched_t
     walk.budget = walk.node_count;
     visits_t visits = {0};
     uint32_t root = PEEK(shared->root), running = thread_position(recorder, thread).node;
-    uint64_t uncharged = PEEK(shared->in_runtime) ? 0 : excess(end_ticks, PEEK(shared->last_ticks));
+    uint64_t uncharged = PEEK(shared->in_runtime) || PEEK(shared->no_counter)
+                             ? 0
+                             : excess(end_ticks, PEEK(shared->last_ticks));
     if (root >= walk.node_count)
         root = 0;
     VEC_PUSH(walk.pending, (struct visit){.node = root,

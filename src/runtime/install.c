@@ -164,6 +164,7 @@ static const char *apply(struct installed *installed, struct mailbox *box, uintp
         SYSTEM_CALL(SYS_munmap, plan, installed->size);
         return refusal;
     }
+    ADD(runtime.mapped[0], installed->size);
     unwinding_describe(installed->unwinding, plan, module);
     if (plan->signal_return && !runtime.signal_return) {
         runtime.signal_return = module + plan->signal_return;

@@ -22,6 +22,8 @@ static void *map(size_t size, int flags, long file, uint64_t offset) {
     if (address < 0)
         return NULL;
     SYSTEM_CALL(SYS_madvise, address, size, MADV_DONTDUMP);
+    ADD(runtime.mapped[0], size);
+    ADD(runtime.mapped[1], flags & MAP_PRIVATE ? size : 0);
     return (void *)address;
 }
 

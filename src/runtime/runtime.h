@@ -40,6 +40,8 @@ struct runtime {
     uintptr_t signal_return;
     void *signal_unwinding;
     const struct r_debug *loader;
+    bool no_counter;    // the program has forbidden itself the cycle counter
+    uint64_t mapped[2]; // by the runtime: in all, and as private data
     char arena_path[64];
 };
 
@@ -49,6 +51,11 @@ extern struct arena_node *process_nodes;
 
 static inline struct arena_process *this_process(void) {
     return &runtime.arena->processes[runtime.process];
+}
+
+// 0 where reading it would fault.
+static inline uint64_t read_counter(void) {
+    return runtime.no_counter ? 0 : ticks_now();
 }
 
 static inline uint32_t number_of(const struct arena_node *node) {

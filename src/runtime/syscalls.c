@@ -1,12 +1,16 @@
 // The system calls that begin and end threads, processes and programs. A probe stands before each.
 #include "runtime/environment.h"
+#include "runtime/limits.h"
 #include "runtime/mail.h"
 #include "runtime/stack.h"
 #include "runtime/thread.h"
 #include "runtime/timing.h"
 
+#include <linux/prctl.h>
 #include <linux/sched.h>
+#include <linux/seccomp.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 static long perform(struct saved *saved) {
     saved->performed = true;
@@ -58,9 +62,11 @@ static void exec_program(struct saved *saved) {
     struct arena_process *process = this_process();
     bool own = is_own_task();
     if (own) {
-        process->exit_ticks = ticks_now();
+        process->exit_ticks = read_counter();
         STORE(process->in_exec, 1);
     }
+    if (saved->number == SYS_execveat || SYSTEM_CALL(SYS_access, saved->argument[0], X_OK) == 0)
+        limits_restore(own);
     // If it fails with the variables added, the program's own call gives the result.
     if (!LOAD(runtime.arena->childless))
         environment_exec(saved);
@@ -76,6 +82,23 @@ static void exit_thread(void) {
         return;
     runtime_leave(runtime_enter(stack_node()));
     thread_finish();
+}
+
+static bool forbids_counter(const struct saved *saved) {
+    uint32_t option = (uint32_t)saved->argument[0];
+    if (saved->number == SYS_seccomp)
+        return option == SECCOMP_SET_MODE_STRICT;
+    return (option == PR_SET_SECCOMP && saved->argument[1] == SECCOMP_MODE_STRICT) ||
+           (option == PR_SET_TSC && saved->argument[1] == PR_TSC_SIGSEGV);
+}
+
+static void give_up_counter(struct saved *saved) {
+    runtime_leave(runtime_enter(stack_node()));
+    local.thread->no_counter = runtime.no_counter = true;
+    if (perform(saved) != 0)
+        local.thread->no_counter = runtime.no_counter = false;
+    else if (runtime.settings.ticks || runtime.settings.timed)
+        SET_BITS(this_process()->troubles, TROUBLE_NO_COUNTER);
 }
 
 static bool says_ready(const char *text, size_t size) {
@@ -122,11 +145,19 @@ void on_syscall(struct saved *saved) {
     case SYS_execveat:
         exec_program(saved);
         break;
+    case SYS_prlimit64:
+        limits_change(saved);
+        break;
+    case SYS_prctl:
+    case SYS_seccomp:
+        if (forbids_counter(saved))
+            give_up_counter(saved);
+        break;
     case SYS_exit:
         exit_thread();
         break;
     case SYS_exit_group:
-        this_process()->exit_ticks = ticks_now();
+        this_process()->exit_ticks = read_counter();
         break;
     case SYS_sendto:
     case SYS_sendmsg:

@@ -52,7 +52,8 @@ static bool begin_thread(uint32_t tid) {
         return false;
     struct arena_thread *thread = &runtime.arena->threads[number];
     thread->tid = tid;
-    thread->start_ticks = thread->last_ticks = ticks_now();
+    thread->no_counter = runtime.no_counter;
+    thread->start_ticks = thread->last_ticks = read_counter();
     thread->end_ticks = thread->runtime_ticks = thread->clock_reads = thread->in_runtime = 0;
     memset(thread->slowest, 0, sizeof thread->slowest);
     local.thread = thread;
@@ -82,7 +83,7 @@ uint32_t process_claim(void) {
         arena->processes[process] = (struct arena_process){.forked_from = runtime.pid,
                                                            .image = runtime.image,
                                                            .address = (uintptr_t)arena,
-                                                           .start_ticks = ticks_now()};
+                                                           .start_ticks = read_counter()};
     return process;
 }
 
@@ -139,7 +140,7 @@ void thread_set_aside(void) {
 
 void thread_finish(void) {
     struct arena_thread *thread = local.thread;
-    thread->end_ticks = ticks_now();
+    thread->end_ticks = read_counter();
     forget_thread();
     set_stage(thread, THREAD_FINISHED);
 }

@@ -6,7 +6,7 @@ static bool reads_clock(void) {
 
 // A counter that has stepped back charges nothing until it has caught up.
 static uint64_t advance(struct arena_thread *thread) {
-    int64_t elapsed = (int64_t)(ticks_now() - thread->last_ticks);
+    int64_t elapsed = (int64_t)(read_counter() - thread->last_ticks);
     if (elapsed < 0)
         return 0;
     thread->last_ticks += (uint64_t)elapsed;

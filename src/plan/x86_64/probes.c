@@ -61,6 +61,9 @@ static void charge_ticks(const struct probe *probe, int32_t frame) {
         return;
     emit_memory(out, STORE, RAX, at(RSP, KEPT_RAX));
     emit_memory(out, STORE, RDX, at(RSP, KEPT_RDX));
+    emit_memory(out, LOAD, RDX, in_local(LOCAL_THREAD));
+    emit_compare_small(out, at(RDX, THREAD_NO_COUNTER), 0);
+    uint32_t forbidden = begin_skip(out, IF_UNEQUAL);
     emit_read_ticks(out);
     emit_memory(out, LOAD, RDX, in_local(LOCAL_THREAD));
     emit_increment(out, at(RDX, THREAD_CLOCK_READS));
@@ -70,6 +73,7 @@ static void charge_ticks(const struct probe *probe, int32_t frame) {
     emit_memory(out, LOAD, RDX, at(R11, frame + FRAME_NODE));
     emit_memory(out, ADD_TO_MEMORY, RAX, at(RDX, NODE_TICKS));
     end_skip(out, stepped_back);
+    end_skip(out, forbidden);
     emit_memory(out, LOAD, RAX, at(RSP, KEPT_RAX));
     emit_memory(out, LOAD, RDX, at(RSP, KEPT_RDX));
 }
