@@ -47,7 +47,8 @@ def free_port():
 
 
 def child_of(process, name):
-    return int(eventually(lambda: run("pgrep", "-o", "-P", process.pid, "-x", name, status=None).stdout))
+    return int(eventually(lambda: run("pgrep", "-o", "-P", process.pid, "-x", name,
+                                      status=None).stdout))
 
 
 @contextmanager

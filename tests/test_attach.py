@@ -1,6 +1,7 @@
 """`tare attach` records a running program exactly, and leaves it as it found it."""
 import os
 import random
+import select
 import shutil
 import signal
 import socket
@@ -60,13 +61,27 @@ def test_waiting_threads_wait_on_and_get_their_time():
         assert found[name]["total_ns"] == pytest.approx(wall, rel=0.2), name
 
 
-def test_a_sleep_is_not_begun_again():
-    with running("sleep", "3") as process:
+def test_a_sleep_is_neither_broken_nor_begun_again():
+    with resident() as process:
         started = time.monotonic()
-        while process.poll() is None:
-            tare("attach", "-q", "--duration", 0.2, process.pid, status=None)
+        print("nap", file=process.stdin, flush=True)
+        while not select.select([process.stdout], [], [], 0.2)[0]:
+            attach_briefly(process.pid)
             assert time.monotonic() - started < TIMEOUT / 4
-        assert process.returncode == 0 and time.monotonic() - started >= 2.9
+        assert process.stdout.readline() == "done\n" and time.monotonic() - started >= 3
+
+
+def test_a_long_write_is_not_cut_short():
+    with resident() as process:
+        print("write", file=process.stdin, flush=True)
+        written = len(os.read(process.stderr.fileno(), 10000))
+        for _ in range(3):
+            tare("attach", "-q", "--duration", 0.1, process.pid)
+            assert functions()["write_at_length"]["total_ns"] > 0
+            written += len(os.read(process.stderr.fileno(), 10000))
+        with attached(process.pid):
+            assert process.stderr.read((1 << 20) - written) == "\0" * ((1 << 20) - written)
+            assert process.stdout.readline() == "done\n"
 
 
 @pytest.mark.parametrize("thread", ["spin", "signals", "threads", "malloc", "plugins", "children",

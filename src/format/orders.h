@@ -9,10 +9,13 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/uio.h>
 
 #define RUNTIME_NAME "tare-runtime" // part of the name of its mapping
 #define SYSTEM_CALL_SYMBOL "tare_runtime_system_call"
 #define ORDERS_SYMBOL "tare_runtime_orders"
+#define FINISH_SYMBOL                                                                              \
+    "tare_runtime_finish" // takes a `struct remainder`, and the place of the result
 #define MEETING_SYMBOL "tare_runtime_meet" // its argument counts the caller's `frames`
 
 enum { MOST_PLACES = 1 << 15, MOST_OPEN_FRAMES = 1 << 13 };
@@ -46,9 +49,17 @@ struct open_frame {
     uint32_t word; // as a stub would give it
 };
 
+// What is left of a blocking transfer that a stop has cut short.
+struct remainder {
+    uint64_t call, descriptor, flags; // the call moves one piece, as write or send does
+    uint64_t count;
+    struct iovec pieces[];
+};
+
 struct order_sheet {
     uint32_t order, reply;
     uint32_t recorder; // who orders it, as in the arena; only the owner of a live recording may
+    uint32_t pausing;  // set once ORDER_PROBE is all but done, until the tracer clears it
     int32_t file;      // made by ORDER_OPEN
     uint32_t pid;      // as the recorder sees it
     uint64_t loader;   // its r_debug

@@ -2,6 +2,7 @@
 #include "format/orders.h"
 #include "runtime/index.h"
 #include "runtime/install.h"
+#include "runtime/mail.h"
 #include "runtime/modules.h"
 #include "runtime/parking.h"
 #include "runtime/stack.h"
@@ -12,6 +13,7 @@
 #include <link.h>
 #include <linux/futex.h>
 #include <linux/memfd.h>
+#include <sys/time.h>
 
 EXPORT struct orders tare_runtime_orders;
 static struct orders orders __attribute__((alias(ORDERS_SYMBOL)));
@@ -21,7 +23,8 @@ extern ElfW(Dyn) _DYNAMIC[] __attribute__((visibility("hidden")));
 extern char __ehdr_start[] __attribute__((visibility("hidden")));
 
 static bool is_in_runtime(uintptr_t address) {
-    return address >= (uintptr_t)__ehdr_start && address < (uintptr_t)_DYNAMIC;
+    return address >= (uintptr_t)__ehdr_start && address < (uintptr_t)_DYNAMIC &&
+           !is_in_call_for_tracer(address);
 }
 
 #define EACH_RESUMPTION(each)                                                                      \
@@ -83,13 +86,21 @@ static void forget_own_path(void) {
             memcpy(map->l_name, name, sizeof name);
 }
 
+// This lets the tracer catch the thread without stopping it at each of the system calls before.
+// Any other way to wait would, once interrupted, make the kernel forget the thread's own sleep.
+static void pause_for_tracer(void) {
+    STORE(orders.sheet.pausing, runtime.arena != NULL);
+    while (LOAD(orders.sheet.pausing) && !recorder_is_gone())
+        SYSTEM_CALL(SYS_select, 0, NULL, NULL, NULL, &(struct timeval){.tv_usec = 100});
+}
+
 static enum reply probe(void) {
     forget_own_path();
-    if (!join_recording(orders.sheet.file, orders.sheet.pid))
-        return REPLY_FAILED;
+    bool joined = join_recording(orders.sheet.file, orders.sheet.pid);
     EACH_RESUMPTION (each)
         modules_move_in((uintptr_t *)each->place);
-    return REPLY_DONE;
+    pause_for_tracer();
+    return joined ? REPLY_DONE : REPLY_FAILED;
 }
 
 static void obey(void) {
@@ -116,5 +127,20 @@ EXPORT void tare_runtime_meet(uint32_t frame_count) {
             local.top[1] = (struct frame){frame->sp, node};
         else
             stack_push(frame->sp, node);
+    }
+}
+
+// A later stop may cut it short again, so it goes on for as long as bytes move.
+EXPORT void tare_runtime_finish(const struct remainder *remainder, long *result) {
+    for (uint64_t i = 0; i < remainder->count; i++) {
+        const struct iovec *piece = &remainder->pieces[i];
+        for (size_t done = 0; done < piece->iov_len;) {
+            long moved = call_for_tracer(remainder->descriptor, (uintptr_t)piece->iov_base + done,
+                                         piece->iov_len - done, remainder->flags, remainder->call);
+            if (moved <= 0)
+                return;
+            done += (size_t)moved;
+            *result += moved;
+        }
     }
 }

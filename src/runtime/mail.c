@@ -5,7 +5,7 @@
 #include <linux/futex.h>
 #include <time.h>
 
-static bool recorder_is_gone(void) {
+bool recorder_is_gone(void) {
     return LOAD(runtime.arena->recorder) & FUTEX_OWNER_DIED;
 }
 

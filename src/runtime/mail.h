@@ -5,6 +5,8 @@
 
 #include "runtime/runtime.h"
 
+bool recorder_is_gone(void);
+
 // A mailbox to fill, or NULL.
 struct mailbox *mail_open(void);
 

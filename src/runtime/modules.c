@@ -98,17 +98,14 @@ bool modules_are_patched(void) {
 bool modules_restore(void) {
     if (!modules_are_patched())
         return true;
-    if (!modules_are_settled())
+    if (!modules_are_settled() || !may_change_code())
         return false;
     uint32_t position = 0;
     for (const struct r_debug *list = runtime.loader; list; list = next_list(list)) {
         for (const struct link_map *map = list->r_map; map; map = map->l_next) {
             const struct entry *entry = entry_for(map, position++);
-            if (!entry || !entry->end)
-                continue;
-            if (!may_change_code())
-                return false;
-            restore_code(entry->installed.plan, entry->start);
+            if (entry && entry->end)
+                restore_code(entry->installed.plan, entry->start);
         }
     }
     return restored = true;

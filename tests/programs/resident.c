@@ -159,6 +159,16 @@ NOINLINE void wait_asleep(void) {
     CHECK(nanosleep(&(struct timespec){HOUR, 0}, NULL) > 0);
 }
 
+static void nap(void) {
+    CHECK(nanosleep(&(struct timespec){3, 0}, NULL) == 0);
+}
+
+// Only a signal's handler may cut this write short.
+NOINLINE void write_at_length(void) {
+    static char bytes[1 << 20];
+    CHECK(write(STDERR_FILENO, bytes, sizeof bytes) == sizeof bytes);
+}
+
 static void *repeat(void *action) {
     for (;;)
         ((const struct action *)action)->act();
@@ -225,6 +235,8 @@ static const struct action *action_named(const char *name) {
         {"recv", wait_on_socket},
         {"poll", wait_in_poll},
         {"sleep", wait_asleep},
+        {"write", write_at_length},
+        {"nap", nap},
         {"fork", fork_resident},
         {"exec", run_again},
         {"sandbox", enter_sandbox},

@@ -180,7 +180,7 @@ static void write_way_back(struct stubs *stubs, const struct chunk *chunk,
         probe_syscall(&probe, next->length);
         return;
     }
-    stand_for(&stubs->out, next ? next->address : last->address, 0, false);
+    stand_for(&stubs->out, next ? next->address : last->address, 0, next);
     emit_jump(&stubs->out, ALWAYS, in_module(last->address + last->length));
 }
 

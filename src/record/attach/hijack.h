@@ -45,6 +45,11 @@ long hijack_system_call(const struct hijack *hijack, long number, const uint64_t
 void hijack_end(struct hijack *hijack);
 void hijack_abandon(struct hijack *hijack);
 
+// If the stop cut a transfer short, sends the thread to finish it in the runtime's `function`
+// before it returns from the call. The thread can then only be resumed.
+void hijack_finish_transfer(struct stopped_thread *thread, const struct gadgets *gadgets,
+                            uint64_t function);
+
 // Where the thread's errno lies, given the address of libc's __errno_location; or 0.
 uint64_t hijack_errno(const struct hijack *hijack, uint64_t locator);
 

@@ -142,6 +142,8 @@ static enum attempt try_thread(struct target *target, pid_t tid, bool last_resor
                may_call_dlopen(target, &thread)) {
         attempt = load_through(target, &thread, error);
     }
+    if (attempt == DONE)
+        target_mend_transfer(target, &thread);
     thread_resume(&thread);
     return attempt;
 }
@@ -170,5 +172,5 @@ enum attempt load_runtime(struct target *target, bool last_resort, struct error 
                 try_thread(target, (pid_t)strtol(entry->d_name, NULL, 10), last_resort, error);
     if (tasks)
         closedir(tasks);
-    return attempt;
+    return attempt == DONE ? AGAIN : attempt;
 }

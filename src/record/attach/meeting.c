@@ -1,7 +1,12 @@
 #include "record/attach/meeting.h"
 
 #include "record/attach/x86_64/registers.h"
+#include "record/clock.h"
 
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+enum { LOOK_NS = 100 * MICROSECOND };
 enum { STACK_SIZE = 32 << 10 }; // for each thread, since its own may be nearly full
 
 static bool choose_host(struct meeting *meeting, bool last_resort) {
@@ -67,18 +72,43 @@ void meeting_close(struct meeting *meeting) {
         (meeting->lost ? hijack_abandon : hijack_end)(hijack);
     if (meeting->workspace && !meeting->lost)
         target_free(meeting->target, meeting->host, meeting->workspace, meeting->workspace_size);
+    VEC_EACH (thread, meeting->tracee.threads)
+        if (!meeting->lost)
+            target_mend_transfer(meeting->target, thread);
     VEC_FREE(meeting->hijacks);
     tracee_resume(&meeting->tracee);
 }
 
+static bool write_sheet(const struct meeting *meeting) {
+    return tracee_write(meeting->target->pid, meeting->target->orders, &meeting->sheet,
+                        sizeof meeting->sheet);
+}
+
+// Probing takes hundreds of system calls, and on a busy machine a stop at each would double the
+// stall.
+static bool run_freely(struct meeting *meeting, pid_t tid) {
+    ptrace(PTRACE_CONT, tid, 0, 0);
+    while (read_sheet(meeting) && meeting->sheet.order != ORDER_NONE && !meeting->sheet.pausing) {
+        int status = thread_wait(tid, now_ns() + LOOK_NS);
+        if (status >= 0)
+            ptrace(PTRACE_CONT, tid, 0, status >> 16 ? 0 : WSTOPSIG(status));
+        else if (errno == ESRCH)
+            return false;
+    }
+    if (!thread_stop_again(&(struct stopped_thread){.tid = tid}, true) || !meeting->sheet.pausing)
+        return false;
+    meeting->sheet.pausing = false;
+    return write_sheet(meeting);
+}
+
 enum reply meeting_order(struct meeting *meeting, enum order order) {
-    const struct target *target = meeting->target;
     const struct hijack *first = meeting->hijacks.items;
     meeting->sheet.order = order;
-    meeting->lost =
-        meeting->lost ||
-        !tracee_write(target->pid, target->orders, &meeting->sheet, sizeof meeting->sheet) ||
-        !hijack_run(first) || !read_sheet(meeting) || !hijack_aim(first, target->meeting, 0, 0);
+    meeting->sheet.pausing = false;
+    meeting->lost = meeting->lost || !write_sheet(meeting) ||
+                    (order == ORDER_PROBE && !run_freely(meeting, first->thread->tid)) ||
+                    !hijack_run(first) || !read_sheet(meeting) ||
+                    !hijack_aim(first, meeting->target->meeting, 0, 0);
     return meeting->lost ? REPLY_FAILED : meeting->sheet.reply;
 }
 

@@ -34,12 +34,13 @@ struct errand {
 
 // Each attempt starts afresh, since the process may have loaded something or run another program.
 static bool persist(struct errand *errand, enum attempt (*try)(struct errand *)) {
-    uint64_t start = now_ns();
-    enum attempt attempt;
-    while ((attempt = try(errand)) == AGAIN &&
-           now_ns() - start < (uint64_t)PATIENCE_SECONDS * SECOND) {
-        errand->last_resort = now_ns() - start > PICKY_NS;
+    enum attempt attempt = try(errand); // which may have taken long to plan
+    for (uint64_t start = now_ns(), waited = 0;
+         attempt == AGAIN && waited < (uint64_t)PATIENCE_SECONDS * SECOND;
+         waited = now_ns() - start) {
+        errand->last_resort = waited > PICKY_NS;
         usleep(PAUSE_US);
+        attempt = try(errand);
     }
     return attempt == DONE;
 }

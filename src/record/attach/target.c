@@ -62,8 +62,10 @@ static void recognise_runtime(struct target *target, const struct mapping *mappi
     Dwfl *files = dwfl_begin(&file_callbacks);
     Dwfl_Module *module = report(files, mapping, file);
     if (same) {
+        target->runtime = mapping->start;
         target->orders = target_symbol(module, ORDERS_SYMBOL);
         target->meeting = target_symbol(module, MEETING_SYMBOL);
+        target->finish = target_symbol(module, FINISH_SYMBOL);
         target->gadgets.system_call = target_symbol(module, SYSTEM_CALL_SYMBOL);
     }
     dwfl_end(files);
@@ -106,6 +108,8 @@ static bool give_registers(Dwfl_Thread *thread, void *target) {
 
 // The kernel's own library has no file, so one is made.
 static int open_module(const struct target *target, const struct mapping *mapping) {
+    if (mapping->start == target->runtime)
+        return open(target->runtime_path, O_RDONLY | O_CLOEXEC);
     if (strcmp(mapping->path, "[vdso]") != 0)
         return mapping->inode ? mapping_open((uint32_t)target->pid, mapping) : -1;
     size_t size = mapping->end - mapping->start;
@@ -206,6 +210,12 @@ bool target_has_room(const struct target *target, const struct stopped_thread *t
            (strcmp(stack->path, "[stack]") == 0 ||
             (thread->tid != target->pid &&
              stack == mapping_at(&target->mappings, registers_storage(&thread->registers))));
+}
+
+void target_mend_transfer(const struct target *target, struct stopped_thread *thread) {
+    if (target->orders && target_has_room(target, thread) &&
+        gadgets_remain(&target->gadgets, target->pid))
+        hijack_finish_transfer(thread, &target->gadgets, target->finish);
 }
 
 // A filter that we run under too, as in a container, is taken to be harmless.

@@ -14,8 +14,9 @@ struct target {
     const char *runtime_path;
     mappings_t mappings;
     struct gadgets gadgets;
-    uint64_t orders, meeting; // in the runtime, or 0 if this build of it is not loaded
-    unsigned runtimes;        // of any build
+    uint64_t orders, meeting, finish; // in the runtime, or 0 if this build of it is not loaded
+    uint64_t runtime;                 // where it begins
+    unsigned runtimes;                // of any build
 
     Dwfl *files;
     Dwfl_Module *libc, *loader;           // or NULL
@@ -50,6 +51,9 @@ void target_free(const struct target *target, struct stopped_thread *thread, uin
 
 // Whether a signal frame would fit under the thread's stack pointer. On a coroutine it may not.
 bool target_has_room(const struct target *target, const struct stopped_thread *thread);
+
+// The last thing before a thread is resumed; see hijack_finish_transfer.
+void target_mend_transfer(const struct target *target, struct stopped_thread *thread);
 
 // Makes sure that no seccomp filter will punish the thread for our system calls.
 bool target_may_call(const struct target *target, const struct stopped_thread *thread,

@@ -126,11 +126,9 @@ bool thread_stop(struct stopped_thread *thread, pid_t tid) {
     return seize(tid) && await_stop(thread);
 }
 
-bool thread_stop_again(struct stopped_thread *thread) {
-    if (ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0) != 0)
-        return false;
-    ptrace(PTRACE_CONT, thread->tid, 0, 0); // in case it is in another kind of stop
-    return await_stop(thread);
+bool thread_stop_again(struct stopped_thread *thread, bool running) {
+    return ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0) == 0 &&
+           (running || ptrace(PTRACE_CONT, thread->tid, 0, 0) == 0) && await_stop(thread);
 }
 
 void thread_resume(const struct stopped_thread *thread) {

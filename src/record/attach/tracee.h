@@ -36,7 +36,7 @@ bool tracee_refusal(pid_t pid, int cause, struct error *error);
 // These two set errno: ESRCH for a thread that has ended, ETIMEDOUT for one stuck in the kernel.
 // A system call that the stop broke will be made again.
 bool thread_stop(struct stopped_thread *thread, pid_t tid);
-bool thread_stop_again(struct stopped_thread *thread); // after it was let run, and is still traced
+bool thread_stop_again(struct stopped_thread *thread, bool running); // or in another kind of stop
 void thread_resume(const struct stopped_thread *thread);
 
 // The status of a traced thread's next stop, or -1 with errno set as above.

@@ -108,14 +108,18 @@ static bool move_piece(struct transfer *transfer, uint32_t tid) {
     return ptrace(PTRACE_SETREGS, tid, 0, &call) == 0 && ptrace(PTRACE_SYSCALL, tid, 0, 0) == 0;
 }
 
-bool transfer_resume(struct transfer *transfer, uint32_t tid,
+bool transfer_is_cut(struct transfer *transfer, uint32_t tid,
                      const struct user_regs_struct *registers) {
     if ((int64_t)registers->rax <= 0)
         return false;
     transfer->returned = transfer->call = *registers;
     describe(transfer, tid);
-    return advance(transfer, registers->rax) && promises_all(&transfer->call, tid) &&
-           move_piece(transfer, tid);
+    return advance(transfer, registers->rax) && promises_all(&transfer->call, tid);
+}
+
+bool transfer_resume(struct transfer *transfer, uint32_t tid,
+                     const struct user_regs_struct *registers) {
+    return transfer_is_cut(transfer, tid, registers) && move_piece(transfer, tid);
 }
 
 bool transfer_step(struct transfer *transfer, uint32_t tid, bool at_syscall) {

@@ -18,6 +18,10 @@ struct transfer {
     bool entered;
 };
 
+// Whether a stop has cut the thread's call short. If so, `transfer` describes the rest.
+bool transfer_is_cut(struct transfer *transfer, uint32_t tid,
+                     const struct user_regs_struct *registers);
+
 // For a thread that has just been interrupted. Returns whether it has been sent on to do the rest.
 bool transfer_resume(struct transfer *transfer, uint32_t tid,
                      const struct user_regs_struct *registers);

@@ -47,6 +47,15 @@ static inline long system_call(long number, long a, long b, long c, long d, long
     system_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 #define SYSTEM_CALL(...) SYSTEM_CALL_(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
+// In tracer.S. A thread that waits in it needs nothing of a recording.
+long call_for_tracer(uint64_t first, uint64_t second, uint64_t third, uint64_t fourth,
+                     uint64_t number);
+extern const char call_for_tracer_end[] __attribute__((visibility("hidden")));
+
+static inline bool is_in_call_for_tracer(uintptr_t address) {
+    return address >= (uintptr_t)call_for_tracer && address < (uintptr_t)call_for_tracer_end;
+}
+
 // Stacks grow down: a frame has ended once the stack pointer is above it.
 static inline bool is_deeper(int64_t sp, int64_t than) {
     return sp < than;

@@ -3,6 +3,7 @@
 
 #include "record/attach/x86_64/registers.h"
 #include "record/clock.h"
+#include "record/instructions/transfers.h"
 
 #include <cpuid.h>
 #include <elf.h>
@@ -193,7 +194,7 @@ static bool stop_short(const struct hijack *hijack) {
     struct user_regs_struct registers = starting_at(hijack, hijack->gadgets->signal_return);
     registers.orig_rax = SYS_getpid;
     struct stopped_thread stopped = {.tid = hijack->thread->tid};
-    return set_registers(hijack, &registers) && thread_stop_again(&stopped);
+    return set_registers(hijack, &registers) && thread_stop_again(&stopped, false);
 }
 
 static bool run(const struct hijack *hijack, long *last_result) {
@@ -247,6 +248,35 @@ void hijack_end(struct hijack *hijack) {
             tracee_write(thread->tid, hijack->frame, &erased, sizeof erased);
     }
     hijack_abandon(hijack);
+}
+
+static void leave_remainder(struct stopped_thread *thread, const struct gadgets *gadgets,
+                            uint64_t function, const struct transfer *transfer) {
+    const struct remainder remainder = {transfer->call.rax, transfer->call.rdi, transfer->call.r10,
+                                        transfer->pieces.count - transfer->next};
+    size_t size = remainder.count * sizeof *remainder.pieces;
+    uint64_t place = (thread->registers.rsp - RED_ZONE - size - sizeof remainder) / 16 * 16;
+    struct hijack hijack;
+    if (!tracee_write(thread->tid, place, &remainder, sizeof remainder) ||
+        !tracee_write(thread->tid, place + sizeof remainder,
+                      &transfer->pieces.items[transfer->next], size) ||
+        !hijack_begin(&hijack, thread, gadgets, place))
+        return;
+    ptrace(PTRACE_SETSIGMASK, thread->tid, sizeof hijack.mask, &hijack.mask);
+    hijack_aim(&hijack, function, place,
+               hijack.frame + offsetof(struct signal_frame, context.gregs[REG_RAX]));
+    hijack_abandon(&hijack);
+}
+
+void hijack_finish_transfer(struct stopped_thread *thread, const struct gadgets *gadgets,
+                            uint64_t function) {
+    const struct user_regs_struct *registers = &thread->registers;
+    struct transfer transfer = {0};
+    bool finishing = registers->rip == gadgets->system_call + SYSCALL_SIZE;
+    if (!finishing && !thread->suspended && registers_call(registers) != SYS_getrandom &&
+        transfer_is_cut(&transfer, (uint32_t)thread->tid, registers))
+        leave_remainder(thread, gadgets, function, &transfer);
+    VEC_FREE(transfer.pieces);
 }
 
 // The function loads an offset from the global offset table, and adds the thread's pointer.
