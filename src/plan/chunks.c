@@ -109,18 +109,27 @@ static void add_chunk(struct code *code, struct chunk chunk) {
     uint32_t address = chunk.span.address;
     if (span_holds(code->plt, address) || (meters && span_holds(meters->span, address)))
         return;
-    if (last && span_holds(last->span, address)) {
+    if (code->chunks.count && span_holds(last->span, address)) {
         VEC_PUSH(code->entrances, address);
         add_stray(code, chunk, "it starts inside another function");
         if (chunk.handlers || chunk.span.size > last->span.address + last->span.size - address)
             last->unsafe = "it overlaps another function";
     } else if (!chunk.span.size || !image_is_code(&code->image, address) ||
                !image_bytes(&code->image, address, chunk.span.size)) {
+        VEC_PUSH(code->entrances, address);
         add_stray(code, chunk, "its size is not known");
     } else {
         chunk.owner = chunk.function = NONE;
         VEC_PUSH(code->chunks, chunk);
     }
+}
+
+// Start-up code has no sizes, but its padding may be the only room near a small program's code.
+static void measure_start_up_code(struct chunk *chunk, const struct chunk *next) {
+    enum { MOST_SIZE = 64 };
+    uint32_t distance = next->span.address - chunk->span.address;
+    if (!chunk->span.size && distance <= MOST_SIZE && is_start_up_code(chunk->symbol))
+        chunk->span.size = distance;
 }
 
 void find_chunks(struct code *code) {
@@ -141,6 +150,8 @@ void find_chunks(struct code *code) {
         struct chunk chunk = found.items[i];
         while (++i < found.count && found.items[i].span.address == chunk.span.address)
             absorb_alias(&chunk, &found.items[i]);
+        if (i < found.count)
+            measure_start_up_code(&chunk, &found.items[i]);
         add_chunk(code, chunk);
     }
     VEC_FREE(found);

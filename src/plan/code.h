@@ -148,6 +148,10 @@ static inline bool has_kind(const struct chunk *chunk, enum kind kind) {
     return chunk->kinds >> kind & 1;
 }
 
+static inline bool is_filler(const struct instruction *instruction) {
+    return instruction->kind == FILLER || (instruction->kind == TRAP && instruction->length == 1);
+}
+
 static inline bool is_call(const struct instruction *instruction) {
     return instruction->kind == CALL || instruction->kind == CALL_INDIRECT;
 }

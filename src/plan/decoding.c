@@ -29,6 +29,12 @@ static void decode_chunk(struct code *code, struct decoder *decoder, struct chun
     chunk->end = (uint32_t)code->instructions.count;
 }
 
+static void pad_to(const struct code *code, struct chunk *chunk, uint32_t end) {
+    chunk->padding = end - chunk->span.address - chunk->span.size;
+    chunk->span.size += chunk->padding;
+    chunk->end = (uint32_t)code->instructions.count;
+}
+
 // The no-ops that align the next chunk are taken as this one's, where a patch can use them.
 static void add_padding(struct code *code, struct decoder *decoder, struct chunk *chunk,
                         uint32_t limit) {
@@ -40,16 +46,45 @@ static void add_padding(struct code *code, struct decoder *decoder, struct chunk
         return;
     struct instruction filler;
     for (; address < limit; address += filler.length, bytes += filler.length) {
-        if (!decode(decoder, bytes, limit - address, address, &filler) ||
-            (filler.kind != FILLER && (filler.kind != TRAP || filler.length > 1))) {
+        if (!decode(decoder, bytes, limit - address, address, &filler) || !is_filler(&filler)) {
             code->instructions.count = before;
             return;
         }
         VEC_PUSH(code->instructions, filler);
     }
-    chunk->padding = limit - chunk->span.address - chunk->span.size;
-    chunk->span.size += chunk->padding;
-    chunk->end = (uint32_t)code->instructions.count;
+    pad_to(code, chunk, limit);
+}
+
+static bool is_between_sections(const struct image *image, uint32_t address) {
+    VEC_EACH (section, image->sections)
+        if (span_holds(section->span, address))
+            return false;
+    return true;
+}
+
+static bool is_too_short(const struct code *code, const struct chunk *chunk) {
+    return !chunk->unsafe && !chunk->padding && !falls_through(end_of(code, chunk) - 1) &&
+           entry_of(code, chunk)->address + JUMP_SIZE > chunk->span.address + chunk->span.size;
+}
+
+// A function too short for a jump also takes what aligns code of unknown size, or the next section.
+static void add_loose_padding(struct code *code, struct decoder *decoder, struct chunk *chunk,
+                              uint32_t limit) {
+    enum { ALIGNMENT = 16 };
+    const struct loaded *segment = image_segment(&code->image, chunk->span.address);
+    uint32_t address = chunk->span.address + chunk->span.size;
+    for (struct instruction filler; address < limit && span_holds(segment->span, address);
+         address += filler.length) {
+        uint32_t room = -address % ALIGNMENT;
+        room = room < limit - address ? room : limit - address;
+        const uint8_t *bytes = image_bytes(&code->image, address, room);
+        if (is_between_sections(&code->image, address) && address - chunk->span.address < ALIGNMENT)
+            filler = (struct instruction){address, NONE, FIXED, .length = 1, .kind = TRAP};
+        else if (!bytes || !decode(decoder, bytes, room, address, &filler) || !is_filler(&filler))
+            break;
+        VEC_PUSH(code->instructions, filler);
+    }
+    pad_to(code, chunk, address);
 }
 
 // Every pass runs over this array and jumps about in it, which huge pages make cheaper.
@@ -70,8 +105,11 @@ void decode_chunks(struct code *code) {
     reserve_instructions(code);
     VEC_EACH (chunk, code->chunks) {
         decode_chunk(code, decoder, chunk);
-        if (chunk + 1 < code->chunks.items + code->chunks.count)
-            add_padding(code, decoder, chunk, chunk[1].span.address);
+        bool is_last = chunk + 1 == code->chunks.items + code->chunks.count;
+        uint32_t limit = is_last ? NONE : chunk[1].span.address;
+        add_padding(code, decoder, chunk, limit);
+        if (is_too_short(code, chunk))
+            add_loose_padding(code, decoder, chunk, limit);
     }
     free(decoder);
     code_rank(code);

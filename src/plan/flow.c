@@ -74,8 +74,7 @@ static void find_padding(const struct code *code, struct chunk *chunk) {
     uint32_t end = chunk->span.address + chunk->span.size - chunk->padding;
     const struct instruction *last = NULL;
     EACH_INSTRUCTION (instruction, code, chunk) {
-        bool fills =
-            instruction->kind == FILLER || (instruction->kind == TRAP && instruction->length == 1);
+        bool fills = is_filler(instruction);
         if (instruction->address == end && last && (is_call(last) || last->kind == TRAP))
             reached = false;
         if (!reached && !(instruction->marks & (TARGETED | PINNED))) {

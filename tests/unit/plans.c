@@ -121,6 +121,25 @@ static void setjmp_before_padding(void **state) {
     assert_int_equal(check(finish_module(&module), (struct plan_options){0}).skipped, 1);
 }
 
+// Whether an empty function is probed, with these bytes after it.
+static bool finds_room(const char *after, size_t size, size_t loose) {
+    struct tiny_module module = {.loose = loose};
+    add_piece(&module, AS_FUNCTION, "\xc3", 1);
+    add_piece(&module, AS_GAP, "\x90\x90\x90\x90\x90\x90\x90\x90\x90\x90\x90", 11);
+    add_piece(&module, AS_FUNCTION, "\xc3", 1);
+    add_piece(&module, AS_GAP, after, size);
+    return !check(finish_module(&module), (struct plan_options){0}).skipped;
+}
+
+static void a_last_empty_function(void **state) {
+    (void)state;
+    assert_true(finds_room("\0", 1, 1));
+    assert_true(finds_room("\x90\x90\x90\x31\xc0\xc3", 6, 0));
+    assert_false(finds_room("\x31\xc0\xc3", 3, 0));
+    assert_false(finds_room("\0\0\0", 3, 0));
+    assert_false(finds_room("", 0, 0));
+}
+
 // The C runtime's entries borrow the inner functions that they jump to.
 static void a_long_chain_of_jumps(void **state) {
     (void)state;
@@ -136,7 +155,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(system_libraries),      cmocka_unit_test(damaged_code),
         cmocka_unit_test(random_code),           cmocka_unit_test(setjmp_before_padding),
-        cmocka_unit_test(a_long_chain_of_jumps),
+        cmocka_unit_test(a_last_empty_function), cmocka_unit_test(a_long_chain_of_jumps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

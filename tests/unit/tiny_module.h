@@ -16,6 +16,7 @@ enum role { AS_FUNCTION, AS_LOCAL, AS_COLD_PART, AS_SETJMP, AS_GAP, ROLES };
 struct tiny_module {
     VEC(uint8_t) text;
     VEC(Elf64_Sym) symbols;
+    size_t loose; // how many of the last bytes lie outside the section
 };
 
 static const char TINY_NAMES[] = "\0.text\0f\0f.cold\0setjmp";
@@ -69,7 +70,7 @@ static inline int finish_module(struct tiny_module *module) {
         {PT_LOAD, PF_R | PF_X, .p_filesz = end, .p_memsz = end, .p_align = 4096},
         {{0},
          {1, SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, TEXT_START, TEXT_START,
-          .sh_size = module->text.count},
+          .sh_size = module->text.count - module->loose},
          {0, SHT_SYMTAB, .sh_offset = symbols, .sh_size = symbols_size, .sh_link = 3, .sh_info = 1,
           .sh_entsize = sizeof(Elf64_Sym)},
          {0, SHT_STRTAB, .sh_offset = names, .sh_size = sizeof TINY_NAMES}}};
