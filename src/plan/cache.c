@@ -17,6 +17,7 @@ enum { MOST_BYTES = 1 << 30, TRIM_EVERY = 16 };
 
 static uint64_t mix(uint64_t hash, const void *bytes, size_t size) {
     for (const uint8_t *byte = bytes; size--; byte++)
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): bytes of wider fields
         hash = (hash ^ *byte) * 0x100000001b3;
     return hash;
 }

@@ -54,7 +54,8 @@ static void add_phase(struct profile *profile, const char *name, uint32_t module
     struct boot_phase phase = {profile_text(profile, name), module, start, excess(end, start)};
     struct boot_phase *last =
         profile->boot.count ? &profile->boot.items[profile->boot.count - 1] : NULL;
-    if (last && last->phase == phase.phase && last->module == module && module != NONE)
+    if (profile->boot.count && last->phase == phase.phase && last->module == module &&
+        module != NONE)
         last->ns += phase.ns;
     else
         VEC_PUSH(profile->boot, phase);

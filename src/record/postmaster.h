@@ -2,6 +2,6 @@
 #ifndef TARE_RECORD_POSTMASTER_H
 #define TARE_RECORD_POSTMASTER_H
 
-void *answer_mail(void *recorder);
+void *answer_mail(void *argument); // the recorder
 
 #endif

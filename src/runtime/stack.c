@@ -86,6 +86,7 @@ static bool climb(void) {
     if (!full->above && !(full->above = claim_segment((uint32_t)(full - runtime.arena->segments))))
         return false;
     struct frame *floor = &runtime.arena->segments[full->above].floor;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a thread with a stack has an arena.
     *floor =
         (struct frame){top->sp > FRAME_IN_PROBE ? frame_sp(top) - 1 : FRAME_UNUSED, stack_node()};
     move_top(floor);

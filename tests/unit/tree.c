@@ -10,6 +10,7 @@
 
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdlib.h>
 
 #include <cmocka.h>
 
@@ -29,12 +30,12 @@ static struct arena_node *begin(struct walk walk) {
         .settings = {.max_nodes = walk.max_nodes, .full_recursion = walk.full_recursion},
         .process = 1};
     runtime.arena = map_private(arena_size(&runtime.settings));
-    assert_true(runtime.arena && index_create());
+    if (!runtime.arena || !index_create())
+        abort();
     process_nodes = runtime.arena->nodes;
     local.thread = &runtime.arena->threads[1];
-    struct arena_node *root = tree_plant();
-    local.thread->root = number_of(root);
-    return root;
+    local.thread->root = number_of(tree_plant());
+    return &process_nodes[local.thread->root];
 }
 
 static const struct arena_node *above(const struct arena_node *node) {
