@@ -185,9 +185,9 @@ def test_probed_and_sampled_programs_share_a_profile(tool):
     assert heavy["hot_lines"]["calls"] == 100 and "uncounted" not in heavy["hot_lines"]
     assert heavy["static"]["uncounted"] and report()["counted"]
     assert_work_was_sampled("--process", "static")
-    row = next(line for line in tare("report").stdout.splitlines()
-               if "heavy" in line and "static" in line)
-    assert "0" not in row.split()
+    rows = [line.split() for line in tare("report").stdout.splitlines() if "static" in line]
+    assert any("heavy" in row for row in rows) and not any("0" in row for row in rows)
+    assert "\n0 calls" not in tare("report", "--callers", "heavy").stdout
 
 
 def test_lines_beside_probes(tool):

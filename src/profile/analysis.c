@@ -83,6 +83,9 @@ static void charge_nodes(struct analysis *analysis) {
             continue;
         uint64_t waiting = elapsed ? ticks_to_ns(profile, node->waiting) : 0;
         part->calls = node->function == NONE || profile->uncounted ? 0 : node->calls;
+        analysis->partly_uncounted |=
+            node->function != NONE &&
+            profile->functions.items[node->function].flags & FUNCTION_UNCOUNTED;
         part->self_ns = net[i];
         part->self_cpu_ns = net[i] - MIN(net[i], waiting);
         part->samples = node->samples;

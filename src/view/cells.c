@@ -67,10 +67,17 @@ void cell_waiting(const struct report *report, struct table *table, uint64_t ns)
         table_blank(table);
 }
 
+bool calls_are_known(const struct analysis *analysis, uint64_t calls, uint32_t function) {
+    const struct profile *profile = analysis->profile;
+    bool sampled = function == NONE ? analysis->partly_uncounted
+                                    : profile->functions.items[function].flags & FUNCTION_UNCOUNTED;
+    return !profile->uncounted && (calls || !sampled);
+}
+
 void cell_calls(struct report *report, struct table *table, uint64_t calls, uint32_t function) {
     const struct profile *profile = report->analysis->profile;
     uint32_t flags = function == NONE ? 0 : profile->functions.items[function].flags;
-    if (profile->uncounted || (flags & FUNCTION_UNCOUNTED && !calls)) {
+    if (!calls_are_known(report->analysis, calls, function)) {
         table_blank(table);
         return;
     }

@@ -164,10 +164,13 @@ void print_neighbours(struct report *report, const char *pattern, bool callers) 
         const struct group *function = &functions.items[i];
         char *name = function_label(report, function->row);
         char *title = text_of("%s of %s", callers ? "Callers" : "Callees", name);
-        char *figures = text_of("%s; %s on a CPU in total, %s of it in its own code",
-                                counted_text(function->cost.calls, "call", "calls").text,
-                                duration_text((double)function->cost.total_cpu_ns).text,
-                                duration_text((double)function->cost.self_cpu_ns).text);
+        char *figures =
+            text_of("%s; %s on a CPU in total, %s of it in its own code",
+                    calls_are_known(report->analysis, function->cost.calls, function->row)
+                        ? counted_text(function->cost.calls, "call", "calls").text
+                        : "Calls not counted",
+                    duration_text((double)function->cost.total_cpu_ns).text,
+                    duration_text((double)function->cost.self_cpu_ns).text);
         print_heading(&report->screen, title, figures);
         print_edges(report, function, callers);
         free(figures);
