@@ -8,7 +8,7 @@ from pathlib import Path
 
 import ninefront
 import pytest
-from harness import BUILD, ROOT, build, record, run, tare
+from harness import BUILD, ROOT, TARE, build, eventually, record, run, tare
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -23,6 +23,7 @@ INSTEAD = {
     r"\b(nginx|erl)\b": "./program",
     r"\$\((pidof|pgrep) [^)]*\)|\bPID\b": "$SLEEPER",
     r"(tare (attach|top|ctl)\b.*) \d+( \w+)?$": r"\1 $SLEEPER\3",
+    r"(tare (top|ctl)\b.*)\$SLEEPER": r"\1 live.data",
     r"tare attach( --duration \S+)?": "tare attach --duration 0.2",
     r"tare top": "tare top --frames 1",
     r" &$": "",
@@ -38,7 +39,8 @@ def commands_of(page):
     lines = "\n".join(sorted(blocks, key=text.index)).splitlines()
     found = [re.sub(r"^\s*(\$ )?| +# .*|(?<=\S)   .*", "", line) for line in lines]
     return [line for line in found
-            if re.match(rf"cc -O2|(mpirun .*|[A-Z_]+=.*|build/)?{TARE_COMMAND}", line)]
+            if line.isascii()  # and so no part of a diagram
+            and re.match(rf"cc -O2|(mpirun .*|[A-Z_]+=.*|build/)?{TARE_COMMAND}", line)]
 
 
 def provide(name, page):
@@ -60,24 +62,29 @@ def provide(name, page):
         Path(name).symlink_to(program)
 
 
-@pytest.mark.parametrize("page", filter(commands_of, PAGES), ids=lambda page: page.name)
-def test_the_commands_run(page):
-    with subprocess.Popen([build("tests/programs/obedient.c"), "go"]) as sleeper:
-        environment = os.environ | {
+@pytest.fixture
+def environment(obedient):
+    """A program to attach to and a live recording, both of which last for the test."""
+    with (subprocess.Popen([obedient, "go"]) as sleeper,
+          subprocess.Popen([TARE, "run", "-qo", "live.data", obedient, "work", "go"])):
+        eventually(Path("live.data").exists)
+        yield os.environ | {
             "PATH": f"{BUILD}:{os.defpath}", "CPATH": ROOT / "include", "LIBRARY_PATH": BUILD,
             "LD_LIBRARY_PATH": BUILD, "SLEEPER": str(sleeper.pid)}
-        try:
-            provide("tare.data", page)
-            for line in commands_of(page):
-                for pattern, replacement in INSTEAD.items():
-                    line = re.sub(pattern, replacement, line)
-                for name in " ".join(shlex.split(line)).split():
-                    if re.fullmatch(r"\w[\w./%]*|\./\w+", name) and not Path(name).exists():
-                        Path(name).parent.mkdir(parents=True, exist_ok=True)
-                        provide(name, page)
-                run("sh", "-c", line, env=environment)
-        finally:
-            sleeper.kill()
+        Path("go").touch()
+
+
+@pytest.mark.parametrize("page", filter(commands_of, PAGES), ids=lambda page: page.name)
+def test_the_commands_run(page, environment):
+    provide("tare.data", page)
+    for line in commands_of(page):
+        for pattern, replacement in INSTEAD.items():
+            line = re.sub(pattern, replacement, line)
+        for name in " ".join(shlex.split(line)).split():
+            if re.fullmatch(r"\w[\w./%]*|\./\w+", name) and not Path(name).exists():
+                Path(name).parent.mkdir(parents=True, exist_ok=True)
+                provide(name, page)
+        run("sh", "-c", line, env=environment)
 
 
 def unknown_options(text):

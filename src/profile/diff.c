@@ -162,8 +162,9 @@ static double noise_ns(const struct diff *diff, const struct change *change) {
         double period = (double)analysis->all.self_cpu_ns / (double)analysis->all.samples;
         variance += period * fmax(period, (double)change->cost[side].self_ns);
     }
-    double usual = fmax((double)change->cost[OLD].self_ns / 20, (double)diff->analysis[OLD]->all.self_cpu_ns / 200);
-return fmax(3 * sqrt(variance), usual);
+    double usual = fmax((double)change->cost[OLD].self_ns / 20,
+                        (double)diff->analysis[OLD]->all.self_cpu_ns / 200);
+    return fmax(3 * sqrt(variance), usual);
 }
 
 const char *change_cause(const struct diff *diff, const struct change *change) {
