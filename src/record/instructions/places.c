@@ -128,8 +128,9 @@ static void read_layout(struct layout *layout, uint32_t tid) {
     if (!mappings.count)
         return;
     layout_free(layout);
-    *layout = (struct layout){mappings, zeroed(mappings.count, sizeof *layout->regions),
-                              now_ns() + LAYOUT_LIFE};
+    layout->mappings = mappings;
+    layout->regions = zeroed(mappings.count, sizeof *layout->regions);
+    layout->good_until_ns = now_ns() + LAYOUT_LIFE;
 }
 
 // Returns SPOT_UNKNOWN, SPOT_PROBE, or FIRST_SPOT if it has filled in the spot.
