@@ -91,7 +91,8 @@ static struct arena_node *step(struct map *taken, struct arena_node *from, uint3
 
 // Returns whether the budget ran out.
 static bool take(struct walk walk) {
-    struct arena_node *stack[MOST_DEPTH + 1] = {begin(walk)};
+    struct arena_node *stack[MOST_DEPTH + 1];
+    stack[0] = begin(walk);
     struct map taken = {0};
     uint64_t seed = 1;
     for (uint32_t i = 0, depth = 0; i < STEPS; i++) {
