@@ -64,6 +64,7 @@ void code_free(struct code *code) {
     VEC_FREE(code->strays);
     VEC_FREE(code->imports);
     map_free(&code->slots);
+    map_free(&code->bound);
     map_free(&code->islands);
     free(code->ranks);
 }

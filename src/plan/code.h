@@ -105,6 +105,7 @@ struct code {
     VEC(char *) texts;
     VEC(const char *) imports;
     struct map slots;   // a slot of the GOT, to its import
+    struct map bound;   // a slot that only ever holds one of the module's own addresses, to that
     struct map islands; // an instruction, to the address of its island
     struct plan_span plt;
     uint32_t signal_return, tid_offset;

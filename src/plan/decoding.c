@@ -3,6 +3,19 @@
 
 #include <sys/mman.h>
 
+// rustc calls its own functions through the GOT. As direct calls, they can go straight to a stub.
+static void make_direct(const struct code *code, struct instruction *branch) {
+    if ((branch->kind != CALL_INDIRECT && branch->kind != JUMP_INDIRECT) || !branch->reference ||
+        branch->length != JUMP_SIZE + 1)
+        return;
+    uint32_t target = map_get(&code->bound, branch->target, 0);
+    if (!image_is_code(&code->image, target))
+        return;
+    branch->kind = branch->kind == CALL_INDIRECT ? CALL : JUMP;
+    branch->reference = REFERS_NOWHERE;
+    branch->target = target;
+}
+
 static void decode_chunk(struct code *code, struct decoder *decoder, struct chunk *chunk) {
     const struct loaded *segment = image_segment(&code->image, chunk->span.address);
     uint32_t address = chunk->span.address, end = address + chunk->span.size;
@@ -18,6 +31,7 @@ static void decode_chunk(struct code *code, struct decoder *decoder, struct chun
             chunk->unsafe = "some of its bytes are not instructions";
             break;
         }
+        make_direct(code, instruction);
         kinds |= (uint16_t)(1 << instruction->kind);
         marks |= instruction->marks;
         address += instruction->length;

@@ -34,6 +34,7 @@ static void read_explicit(struct code *code, const struct section *section) {
     GElf_Shdr table_header = {0};
     gelf_getshdr(table, &table_header);
     Elf_Data *data = elf_getdata(section->handle, NULL), *symbols = elf_getdata(table, NULL);
+    const struct section *got = image_section(&code->image, ".got");
     GElf_Rela relocation;
     for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
         uint32_t place = image_address(&code->image, relocation.r_offset),
@@ -45,7 +46,10 @@ static void read_explicit(struct code *code, const struct section *section) {
         const char *name = number ? elf_strptr(elf, table_header.sh_link, symbol.st_name) : NULL;
         if (name)
             *map_at(&code->slots, place, 0) = (uint32_t)VEC_PUSH(code->imports, name);
-        if (use == RELOCATES_POINTER && (!number || symbol.st_shndx != SHN_UNDEF))
+        if (use == RELOCATES_CONSTANT && got && span_holds(got->span, place))
+            *map_at(&code->bound, place, 0) =
+                image_address(&code->image, (uint64_t)relocation.r_addend);
+        if (use != RELOCATES_CALL && (!number || symbol.st_shndx != SHN_UNDEF))
             add_pointer(code, place, symbol.st_value + (uint64_t)relocation.r_addend);
     }
 }

@@ -65,8 +65,10 @@ static const struct plan *plan_for(struct recorder *recorder, const struct modul
         return cached;
     if (size > SLOW_TO_PLAN)
         front_tell(recorder->front, NEWS_PLANNING, 0, basename(file->path));
+    uint64_t start = now_ns();
     struct plan *plan = plan_make(file->descriptor, file->path, &wanted);
     cache_keep(plan, file->descriptor, file->path, &wanted);
+    __atomic_fetch_add(&recorder->planning_ns, now_ns() - start, __ATOMIC_RELAXED);
     if (size > SLOW_TO_PLAN)
         front_tell(recorder->front, NEWS_PLANNED, 0, "");
     return plan;

@@ -11,7 +11,7 @@
 #include <limits.h>
 #include <unistd.h>
 
-enum { OWN_ROWS = 1024, KEPT_SLOW_CALLS = 100 };
+enum { OWN_ROWS = 1024, KEPT_SLOW_CALLS = 100, LONG_PLANNING = SECOND / 2 };
 
 static const struct program *program_of(const struct recorder *recorder,
                                         const struct watched_process *process) {
@@ -199,6 +199,12 @@ void harvest_recording(struct recorder *recorder, bool complete) {
                               "ticks are estimates.");
     if (recorder->options.boot)
         boot_harvest(recorder);
+    if (recorder->planning_ns > LONG_PLANNING && recorder->planning_ns > profile->wall_ns / 10 &&
+        !recorder->options.boot)
+        profile_note(profile,
+                     "Planning new modules took %.1f s, which is in no function's time. The next "
+                     "run finds the plans in the cache.",
+                     (double)recorder->planning_ns / SECOND);
     if (complete)
         catalogue_check_patterns(recorder);
 }

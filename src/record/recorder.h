@@ -133,6 +133,7 @@ struct recorder {
 
     VEC(struct planned) plans;
     uint32_t next_function;
+    uint64_t planning_ns;
     bool *modules_matched;
     VEC(struct program) programs;
     VEC(struct load {

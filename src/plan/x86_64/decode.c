@@ -35,8 +35,9 @@ bool machine_runs(const GElf_Ehdr *header) {
 enum relocation_use machine_relocation_use(uint64_t type) {
     if (type == R_X86_64_JUMP_SLOT)
         return RELOCATES_CALL;
-    bool pointer = type == R_X86_64_RELATIVE || type == R_X86_64_IRELATIVE || type == R_X86_64_64 ||
-                   type == R_X86_64_GLOB_DAT;
+    if (type == R_X86_64_RELATIVE)
+        return RELOCATES_CONSTANT;
+    bool pointer = type == R_X86_64_IRELATIVE || type == R_X86_64_64 || type == R_X86_64_GLOB_DAT;
     return pointer ? RELOCATES_POINTER : RELOCATES_OTHER;
 }
 

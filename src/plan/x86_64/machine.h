@@ -20,7 +20,7 @@ enum scratch {
     SCRATCH_CHAIN = SCRATCH_R10,   // a nested function finds its parent by it
 };
 
-enum relocation_use { RELOCATES_OTHER, RELOCATES_POINTER, RELOCATES_CALL };
+enum relocation_use { RELOCATES_OTHER, RELOCATES_CONSTANT, RELOCATES_POINTER, RELOCATES_CALL };
 
 // What the instructions before an indirect jump suggest.
 enum jump_style {

@@ -33,17 +33,22 @@ static void add_short(struct stubs *stubs, const struct instruction *user, uint3
     add_long(stubs, island, OPCODE_JUMP, PATCH_ISLAND, place);
 }
 
+// Makes these bytes part of the instruction after them, so that no signal lands among them.
+static void add_prefixes(struct stubs *stubs, uint32_t address, uint32_t end) {
+    for (; address < end; address++) {
+        struct plan_patch patch = patch_at(stubs, address, 1);
+        patch.after[0] = PREFIX_IGNORED;
+        VEC_PUSH(stubs->patches, patch);
+    }
+}
+
 static void add_call_gate(struct stubs *stubs, const struct instruction *first,
                           struct place place) {
     const struct instruction *call = first;
     while (!is_call(call))
         call++;
     uint32_t start = call->address + call->length - JUMP_SIZE;
-    for (uint32_t address = first->address; address < start; address++) {
-        struct plan_patch patch = patch_at(stubs, address, 1);
-        patch.after[0] = PREFIX_IGNORED; // one instruction, so that no signal lands within it
-        VEC_PUSH(stubs->patches, patch);
-    }
+    add_prefixes(stubs, first->address, start);
     add_long(stubs, start, OPCODE_CALL, PATCH_TO_STUB, place);
 }
 
@@ -60,6 +65,12 @@ void patch_branch(struct stubs *stubs, const struct instruction *branch, struct 
     uint32_t end = branch->address + branch->length;
     if (branch->marks & SHORT) {
         add_short(stubs, branch, end, false, place);
+        return;
+    }
+    if (branch->kind != BRANCH && branch->length == JUMP_SIZE + 1) { // it may have been indirect
+        add_prefixes(stubs, branch->address, end - JUMP_SIZE);
+        add_long(stubs, end - JUMP_SIZE, branch->kind == CALL ? OPCODE_CALL : OPCODE_JUMP,
+                 PATCH_TO_STUB, place);
         return;
     }
     struct plan_patch patch = patch_at(stubs, end - FIELD_SIZE, FIELD_SIZE);
