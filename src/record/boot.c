@@ -14,6 +14,10 @@ void boot_note_thread(struct recorder *recorder, const struct watched_thread *th
         recorder->ready_cost = cost;
     if (thread->process->forked || thread->task.tid != thread->process->pid)
         return;
+    // Before its first thread was recorded, the runtime waited for us.
+    if (program->exec_ticks)
+        program->exec_ticks += excess(thread->start_ticks, program->start_ticks);
+    program->start_ticks = thread->start_ticks;
     program->end_ticks = end_ticks;
     program->first_tid = thread->tid;
     program->cost = cost;
