@@ -98,9 +98,10 @@ static void accrue(const struct recorder *recorder, struct ledger *ledger,
                       : ran;
         // With no turn but the one after the last sample, it never blocked: the rest was stolen.
         bool never_blocked = !is_waiting(ledger) && times->turns - ledger->times.turns <= 1;
-        ledger->owed_queue += never_blocked && ran * 2 > elapsed
-                                  ? elapsed - ran
-                                  : (int64_t)(times->queue_ns - ledger->times.queue_ns);
+        int64_t stolen = never_blocked && ran * 2 > elapsed ? elapsed - ran : 0;
+        // The kernel adds a wait in the queue only once it is over, so this may exceed `elapsed`.
+        int64_t queued = (int64_t)(times->queue_ns - ledger->times.queue_ns);
+        ledger->owed_queue += queued > stolen ? queued : stolen;
         ledger->times = *times;
     }
     ledger->owed_cpu += counted;
@@ -115,10 +116,11 @@ static void charge_running(const struct recorder *recorder, struct ledger *ledge
                            struct position position) {
     int64_t longest =
         LONGEST_GAP + (recorder->options.rate ? 4LL * SECOND / (int64_t)recorder->options.rate : 0);
+    bool has_run = ledger->owed_cpu > 0;
     pay(recorder, ledger, &ledger->owed_cpu, longest, position, OS_RUNNING);
     pay(recorder, ledger, &ledger->owed_cpu, INT64_MAX, (struct position){0}, OS_RUNNING);
     pay_queue(recorder, ledger, position);
-    if (position.in != IN_PROGRAM || !position.node || !recorder->on)
+    if (position.in != IN_PROGRAM || !position.node || !recorder->on || !has_run)
         return;
     ledger->last_cpu_node = position.node;
     ledger->samples++;
