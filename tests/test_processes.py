@@ -249,3 +249,17 @@ def test_the_recorder_survives_a_wild_pointer(seed):
     result = record(build("tests/programs/scribbler.c"), seed, status=None)
     assert result.returncode == 42 and "Sanitizer" not in result.stderr, result.stderr
     assert report()["complete"]
+
+
+@pytest.mark.parametrize("own_proc", [[], ["--mount-proc"]], ids=["same-proc", "own-proc"])
+def test_children_in_another_pid_namespace(obedient, own_proc):
+    unshare = ["unshare", "--pid", "--fork", *own_proc]
+    if run(*unshare, "true", status=None).returncode:
+        pytest.skip("needs a pid namespace")
+    script = "($0 work child) & $0 work; wait"
+    assert record(*unshare, "sh", "-c", script, obedient).stdout == "1000 steps\n" * 3
+    assert report()["complete"]
+    if own_proc:
+        assert any("could not reach the recording" in note for note in report()["notes"])
+    else:
+        assert calls()["step"] == 3000

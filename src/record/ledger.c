@@ -71,7 +71,6 @@ static void pay(const struct recorder *recorder, struct ledger *ledger, int64_t 
 
 static void pay_queue(const struct recorder *recorder, struct ledger *ledger,
                       struct position position) {
-
     pay(recorder, ledger, &ledger->owed_off, ledger->owed_queue, position, OS_RUNNABLE);
     ledger->owed_queue = 0;
 }

@@ -102,6 +102,12 @@ struct summed_row {
     struct map nodes;
 };
 
+// When a process asked for a module's plan.
+struct load {
+    uint32_t pid, module;
+    uint64_t ticks;
+};
+
 // A pid that the recording waits for.
 struct awaited {
     uint32_t pid;
@@ -136,12 +142,7 @@ struct recorder {
     uint64_t planning_ns;
     bool *modules_matched;
     VEC(struct program) programs;
-    VEC(struct load {
-        uint32_t pid;
-        uint32_t module;
-        uint64_t ticks;
-    })
-    loads; // during start-up
+    VEC(struct load) loads; // during start-up
     VEC(struct awaited) awaited;
     struct watched_process *processes[ARENA_PROCESSES];
     uint32_t process_slots; // how many have been in use

@@ -40,6 +40,7 @@ struct runtime {
     uintptr_t signal_return;
     void *signal_unwinding;
     const struct r_debug *loader;
+    bool nested;        // it is in another pid namespace than the recorder
     bool no_counter;    // the program has forbidden itself the cycle counter
     uint64_t mapped[2]; // by the runtime: in all, and as private data
     char arena_path[64];

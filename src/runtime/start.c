@@ -95,6 +95,7 @@ bool join_recording(long file, uint32_t pid) {
     uint32_t process = process_claim();
     if (!process || !introduce(process, pid))
         return false;
+    runtime.nested = pid != SYSTEM_CALL(SYS_getpid);
     process_begin(process, pid);
     if (!thread_ready())
         return false;

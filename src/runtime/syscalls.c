@@ -1,4 +1,5 @@
-// The system calls that begin and end threads, processes and programs. A probe stands before each.
+// The system calls that the runtime must see, such as those that begin and end threads, processes
+// and programs. A probe stands before each.
 #include "runtime/environment.h"
 #include "runtime/limits.h"
 #include "runtime/mail.h"
@@ -25,14 +26,17 @@ static void fork_process(struct saved *saved) {
     struct arena *arena = runtime.arena;
     int64_t top = stack_park_copy();
     uint32_t child = process_claim();
+    uint64_t start = arena->processes[child].start_ticks;
     thread_set_aside();
     long pid = perform(saved);
     if (pid == 0) {
-        process_begin(child, (uint32_t)SYSTEM_CALL(SYS_getpid));
+        process_begin_forked(child);
         if (thread_ready())
             stack_resume(top);
     } else if (child && pid > 0) {
-        STORE(arena->processes[child].pid, (uint32_t)pid);
+        // The child may have ended already, and its entry be another's.
+        if (!runtime.nested && arena->processes[child].start_ticks == start)
+            REPLACE(arena->processes[child].pid, 0, (uint32_t)pid);
         announce_change();
     } else if (child) {
         STORE(arena->process_owners[child], 0);
@@ -46,8 +50,8 @@ static void clone_task(struct saved *saved, uint64_t flags, uint64_t stack) {
             SET_BITS(this_process()->troubles, TROUBLE_SHARED_STORAGE);
         }
     } else if (stack || flags & CLONE_SETTLS) {
-        thread_set_aside(); // the child cannot return through the runtime, so its first probe
-                            // notices
+        // The child cannot return through the runtime, so its first probe notices.
+        thread_set_aside();
     } else {
         fork_process(saved);
     }

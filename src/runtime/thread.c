@@ -113,10 +113,24 @@ void process_begin(uint32_t process, uint32_t pid) {
         admit_recorder();
 }
 
+void process_begin_forked(uint32_t process) {
+    // A parent outside the child's pid namespace reads as 0.
+    runtime.nested |= SYSTEM_CALL(SYS_getppid) == 0;
+    if (!runtime.nested) {
+        process_begin(process, (uint32_t)SYSTEM_CALL(SYS_getpid));
+    } else if (SYSTEM_CALL(SYS_access, runtime.arena_path, F_OK) == 0) {
+        process_begin(process, visible_pid());
+    } else { // the recorder could not tell when it ends
+        SET_BITS(this_process()->troubles, TROUBLE_NO_ACCESS);
+        process_begin(0, runtime.pid);
+        modules_restore();
+    }
+}
+
 bool thread_ready(void) {
     if (!index_is_ours()) {
         bool unseen = !local.set_aside;
-        process_begin(process_claim(), (uint32_t)SYSTEM_CALL(SYS_getpid));
+        process_begin_forked(process_claim());
         if (unseen)
             SET_BITS(this_process()->troubles, TROUBLE_UNSEEN_FORK);
     }

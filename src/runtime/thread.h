@@ -19,6 +19,7 @@ uint32_t process_claim(void);
 
 // Makes the caller the first thread of a process with that entry.
 void process_begin(uint32_t process, uint32_t pid);
+void process_begin_forked(uint32_t process);
 
 // Tells the recorder to look for processes and threads that began or ended.
 void announce_change(void);
