@@ -1,7 +1,11 @@
-// Decodes every chunk from start to end.
+// Decodes every chunk from start to end, on several CPUs where there is much code.
 #include "plan/x86_64/machine.h"
 
+#include <pthread.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/sysinfo.h>
 
 // rustc calls its own functions through the GOT. As direct calls, they can go straight to a stub.
 static void make_direct(const struct code *code, struct instruction *branch) {
@@ -102,11 +106,8 @@ static void add_loose_padding(struct code *code, struct decoder *decoder, struct
 }
 
 // Every pass runs over this array and jumps about in it, which huge pages make cheaper.
-static void reserve_instructions(struct code *code) {
+static void reserve_instructions(struct code *code, size_t bytes) {
     enum { HUGE_PAGE = 1 << 21 };
-    size_t bytes = 0;
-    VEC_EACH (chunk, code->chunks)
-        bytes += chunk->span.size;
     char *start = (char *)VEC_RESERVE(code->instructions, bytes / 3);
     size_t size = code->instructions.capacity * sizeof(struct instruction),
            skipped = -(uintptr_t)start % HUGE_PAGE;
@@ -114,10 +115,19 @@ static void reserve_instructions(struct code *code) {
         madvise(start + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 }
 
-void decode_chunks(struct code *code) {
+// A run of chunks that one thread decodes, into instructions of its own.
+struct share {
+    struct code code;
+    struct chunk *first, *end;
+    pthread_t thread;
+    bool started;
+};
+
+static void *decode_share(void *argument) {
+    struct share *share = argument;
+    struct code *code = &share->code;
     struct decoder *decoder = decoder_create(&code->image);
-    reserve_instructions(code);
-    VEC_EACH (chunk, code->chunks) {
+    for (struct chunk *chunk = share->first; chunk < share->end; chunk++) {
         decode_chunk(code, decoder, chunk);
         bool is_last = chunk + 1 == code->chunks.items + code->chunks.count;
         uint32_t limit = is_last ? NONE : chunk[1].span.address;
@@ -126,5 +136,48 @@ void decode_chunks(struct code *code) {
             add_loose_padding(code, decoder, chunk, limit);
     }
     free(decoder);
+    return NULL;
+}
+
+static void append_share(struct code *code, struct share *share) {
+    size_t before = code->instructions.count, count = share->code.instructions.count;
+    VEC_RESERVE(code->instructions, before + count);
+    memcpy(code->instructions.items + before, share->code.instructions.items,
+           count * sizeof(struct instruction));
+    code->instructions.count += count;
+    VEC_FREE(share->code.instructions);
+    for (struct chunk *chunk = share->first; chunk < share->end; chunk++) {
+        chunk->first += (uint32_t)before;
+        chunk->end += (uint32_t)before;
+    }
+}
+
+void decode_chunks(struct code *code) {
+    enum { MOST_SHARES = 8, LEAST_SHARE = 1 << 20 };
+    size_t bytes = 0;
+    VEC_EACH (chunk, code->chunks)
+        bytes += chunk->span.size;
+    size_t count = MIN(MIN(bytes / LEAST_SHARE + 1, (size_t)get_nprocs()), MOST_SHARES);
+    struct share shares[MOST_SHARES];
+    struct chunk *next = code->chunks.items;
+    for (size_t i = 0, taken = 0; i < count; i++) {
+        shares[i] = (struct share){.code = *code, .first = next};
+        while (taken < bytes * (i + 1) / count)
+            taken += next++->span.size;
+        shares[i].end = next;
+        reserve_instructions(&shares[i].code, i ? bytes / count : bytes);
+        shares[i].started =
+            i && pthread_create(&shares[i].thread, NULL, decode_share, &shares[i]) == 0;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (shares[i].started)
+            pthread_join(shares[i].thread, NULL);
+        else
+            decode_share(&shares[i]);
+        if (i == 0)
+            code->instructions = shares[i].code.instructions;
+        else
+            append_share(code, &shares[i]);
+    }
     code_rank(code);
 }
