@@ -9,6 +9,7 @@ struct graft {
     visits_t visits;
     struct map *nodes;
     uint32_t root;
+    uint64_t queued_ns;  // waiting for a CPU is no path's doing, so the root has the one row for it
     uint32_t *placed;    // for each visit, its node in the profile, or NONE
     uint64_t *costs;     // for each visit, the probes' part of its ticks
     struct map on_path;  // a function of the profile, to how often it stands on the path
@@ -139,9 +140,10 @@ static void add_figures(struct graft *graft, size_t i) {
     for (enum os_state state = OS_RUNNABLE;
          state < OS_STATES && recorder->options.clock <= PROFILE_TICKS; state++) {
         waiting += charge.ns[state];
-        if (charge.ns[state])
+        if (charge.ns[state] && state != OS_RUNNABLE)
             add_wait(graft, graft->placed[i], state, charge.ns[state]);
     }
+    graft->queued_ns += waiting ? charge.ns[OS_RUNNABLE] : 0;
     node->calls += visit->calls;
     node->samples += charge.samples;
     node->flags |= visit->flags & ARENA_CUT ? NODE_CUT : 0;
@@ -200,6 +202,8 @@ void graft_thread(struct recorder *recorder, const struct watched_thread *thread
         root->self += tree_runtime_ticks(recorder, thread);
         root->overhead += tree_runtime_ticks(recorder, thread);
     }
+    if (graft.queued_ns)
+        add_wait(&graft, graft.root, OS_RUNNABLE, graft.queued_ns);
     free(graft.placed);
     free(graft.costs);
     VEC_FREE(graft.visits);

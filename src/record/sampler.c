@@ -13,6 +13,7 @@
 enum {
     MOST_CPUS = CPU_SETSIZE,
     IDLE_PERIOD = 16 * MILLISECOND,
+    IDLE_PER_THREAD = 100 * MICROSECOND,
     PATIENT_LOOKS = 8,
     LONGEST_EXIT = 20 * MILLISECOND
 };
@@ -68,7 +69,8 @@ static bool is_leaving(const struct recorder *recorder, const struct watched_pro
 }
 
 struct census {
-    bool any, running;
+    uint64_t threads;
+    bool running;
 };
 
 static struct census sample_threads(const struct sampler *sampler) {
@@ -80,7 +82,7 @@ static struct census sample_threads(const struct sampler *sampler) {
         struct watched_thread *thread = *each;
         if (PEEK(thread->cpu) != sampler->cpu || thread->ended || recorder->finished)
             continue;
-        census.any = true;
+        census.threads++;
         if (is_leaving(recorder, thread->process))
             continue;
         int cpu = ledger_sample(recorder, thread, now);
@@ -108,14 +110,14 @@ static void *sample(void *argument) {
         idle_looks = census.running ? 0 : idle_looks + 1;
         if (idle_looks < PATIENT_LOOKS)
             period = period_at(recorder, now_ns());
-        else if (period < IDLE_PERIOD)
+        else if (period < IDLE_PERIOD + census.threads * IDLE_PER_THREAD)
             period += period / 2;
         // An uneven period cannot keep step with the program.
         noise = noise * 6364136223846793005 + 1442695040888963407;
         uint64_t pause = period / 2 + (noise >> 33) % period;
         struct timespec timeout = {(time_t)(pause / SECOND), (long)(pause % SECOND)};
         syscall(SYS_futex, &sampler->adoptions, FUTEX_WAIT_PRIVATE, adoptions,
-                census.any ? &timeout : NULL);
+                census.threads ? &timeout : NULL);
         if (PEEK(sampler->adoptions) != adoptions)
             idle_looks = 0;
     }
