@@ -79,43 +79,56 @@ static char *joined(char **words) {
     return text;
 }
 
+typedef VEC(char *) variables_t;
+
 // The same two variables, in the same place, as the runtime adds for later programs.
-static char **environment_for(const struct launch *launch) {
-    VEC(char *) variables = {0};
-    if (!launch->refusal && hears_notices(&launch->options))
-        setenv(NOTIFY_VARIABLE, notify_name(launch->link.recorder_pid), true);
-    for (char **variable = environ; *variable; variable++)
-        VEC_PUSH(variables, *variable);
-    if (!launch->refusal && !launch->options.no_probes) {
-        const char *preloaded = getenv("LD_PRELOAD");
-        VEC_PUSH(variables,
-                 text_of("LD_PRELOAD=%s:%s", launch->link.recorder->settings.runtime_path,
-                         preloaded ? preloaded : ""));
-        VEC_PUSH(variables, text_of(ARENA_VARIABLE "=/proc/%d/fd/%d", launch->link.recorder_pid,
-                                    launch->link.recorder->arena_file));
-    }
-    VEC_PUSH(variables, NULL);
-    return variables.items;
+static void add_variables(const struct launch *launch, variables_t *variables) {
+    const char *preloaded = getenv("LD_PRELOAD");
+    const struct recorder *recorder = launch->link.recorder;
+    VEC_PUSH(*variables, text_of("LD_PRELOAD=%s:%s", recorder->settings.runtime_path,
+                                 preloaded ? preloaded : ""));
+    VEC_PUSH(*variables, text_of(ARENA_VARIABLE "=/proc/%d/fd/%d", launch->link.recorder_pid,
+                                 recorder->arena_file));
 }
 
-// Returns 0, or why exec failed.
-static int start_program(struct launch *launch, char **command) {
-    int ends[2], cause = 0;
-    if (pipe2(ends, O_CLOEXEC) != 0 || (launch->pid = fork()) < 0)
-        return errno;
-    if (launch->pid == 0) {
-        char **environment = environment_for(launch);
+// Returns 0, or why exec failed. posix_spawn cannot have a signal ignored, and fork is slow.
+// NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+static int spawn(struct launch *launch, char **command, char **environment) {
+    volatile int cause = 0;
+    pid_t pid = vfork();
+    if (pid == 0) {
         relay_restore(&launch->relay);
-        if (launch->link.recorder->arena)
-            launch->link.recorder->arena->launch_ticks = ticks_now();
         execvpe(launch->path, command, environment); // which gives a file with no #! to the shell
         cause = errno;
-        _exit(write_all(ends[1], &cause, sizeof cause) ? EXIT_CANNOT_RUN : EXIT_CANNOT_RECORD);
+        _exit(EXIT_CANNOT_RUN);
     }
-    close(ends[1]);
-    if (read(ends[0], &cause, sizeof cause) > 0)
-        waitpid(launch->pid, NULL, 0);
-    close(ends[0]);
+    if (pid < 0)
+        return errno;
+    if (cause)
+        waitpid(pid, NULL, 0);
+    launch->pid = pid;
+    return cause;
+}
+// NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+
+static int start_program(struct launch *launch, char **command) {
+    if (!launch->refusal && hears_notices(&launch->options)) {
+        char *socket = notify_name(launch->link.recorder_pid);
+        setenv(NOTIFY_VARIABLE, socket, true);
+        free(socket);
+    }
+    variables_t variables = {0};
+    for (char **variable = environ; *variable; variable++)
+        VEC_PUSH(variables, text_of("%s", *variable));
+    if (!launch->refusal && !launch->options.no_probes)
+        add_variables(launch, &variables);
+    VEC_PUSH(variables, NULL);
+    if (launch->link.recorder->arena)
+        launch->link.recorder->arena->launch_ticks = ticks_now();
+    int cause = spawn(launch, command, variables.items);
+    VEC_EACH (variable, variables)
+        free(*variable);
+    VEC_FREE(variables);
     return cause;
 }
 
