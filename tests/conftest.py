@@ -9,7 +9,8 @@ def scratch(tmp_path, tmp_path_factory, monkeypatch):
     """Each test works in an empty folder, away from the user's caches and settings."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
-    for name in ("DEBUGINFOD_URLS", "TARE_OUTPUT", "TARE_STATS", "NO_COLOR", "COLUMNS"):
+    for name in ("DEBUGINFOD_URLS", "TARE_OUTPUT", "TARE_STATS", "NO_COLOR", "COLUMNS",
+                 "NOTIFY_SOCKET"):
         monkeypatch.delenv(name, raising=False)
 
 

@@ -1,9 +1,11 @@
 """`tare boot` records until the program is ready, and then gets out of its way."""
+import itertools
 import os
 import re
 import shutil
 import signal
 import socket
+import time
 import urllib.request
 from pathlib import Path
 
@@ -23,6 +25,7 @@ with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
     sys.stdin.readline()
     manager.sendto(b"STOPPING=1", name)
 """
+READY = "manager.sendto(b'READY=1', name)"
 
 
 def boot(*arguments, **options):
@@ -31,6 +34,30 @@ def boot(*arguments, **options):
 
 def booting(*flags):
     return [TARE, "boot", "-q", *flags, "--"]
+
+
+def notifier(sending):
+    return ["boot", "--until", "ready", PYTHON, "-c", NOTIFIER.format(sending)]
+
+
+@pytest.fixture
+def manager(monkeypatch):
+    """A stand-in for systemd's socket."""
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
+        listener.bind("manager")
+        listener.settimeout(TIMEOUT)
+        monkeypatch.setenv("NOTIFY_SOCKET", "manager")
+        yield listener
+
+
+def fill_queue(manager):
+    """Returns how many messages it took."""
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK) as sender:
+        for count in itertools.count():
+            try:
+                sender.sendto(b"", manager.getsockname())
+            except BlockingIOError:
+                return count
 
 
 def phases():
@@ -125,21 +152,43 @@ def test_tare_ready_ends_start_up_by_default():
     assert calls()["step"] == 1
 
 
-@pytest.mark.parametrize("sending", ["manager.sendto(b'READY=1', name)",
-                                     "manager.sendmsg([b'READY=1'], [], 0, name)"])
-def test_systemds_message_ends_start_up_and_every_message_is_passed_on(sending):
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
-        manager.bind("manager")
-        manager.settimeout(TIMEOUT)
-        boot("--until", "ready", PYTHON, "-c", NOTIFIER.format(sending),
-             env=os.environ | {"NOTIFY_SOCKET": str(Path("manager").resolve())})
-        assert [manager.recv(100) for _ in range(3)][1:] == [b"READY=1", b"STOPPING=1"]
+@pytest.mark.parametrize("sending", [READY, "manager.sendmsg([b'READY=1'], [], 0, name)"])
+def test_systemds_message_ends_start_up_and_every_message_is_passed_on(manager, sending):
+    tare(*notifier(sending))
+    assert [manager.recv(100) for _ in range(3)][1:] == [b"READY=1", b"STOPPING=1"]
     assert "adler32" in calls() and "crc32" not in calls()
 
 
+def test_messages_outlast_their_sender_and_wait_for_a_busy_manager(manager):
+    later = "; print(flush=True); input(); [manager.sendto(b'LATER', name) for _ in range(5)]"
+    with running(TARE, *notifier(READY + later)) as front:
+        front.stdout.readline()
+        assert any("Start-up took" in line for line in front.stderr)
+        assert [manager.recv(100) for _ in range(2)][1] == b"READY=1"
+        fillers = fill_queue(manager)
+        recorder = child_of(front, "tare-recorder")
+        os.kill(recorder, signal.SIGSTOP)
+        try:
+            front.communicate("\n", TIMEOUT)
+        finally:
+            os.kill(recorder, signal.SIGCONT)
+    time.sleep(0.2)  # so that the recorder finds the queue full
+    assert [manager.recv(100) for _ in range(fillers + 6)][fillers:] == \
+        [b"LATER"] * 5 + [b"STOPPING=1"]
+
+
+def test_messages_of_a_later_main_process_are_passed_on(manager):
+    successor = "; (child := os.fork()) and (manager.sendto(b'MAINPID=%d' % child, name), exit())"
+    with running(TARE, *notifier(READY + successor)) as front:
+        assert front.wait(TIMEOUT) == 0
+        time.sleep(0.2)  # in which the recorder must not leave
+        front.stdin.close()
+        assert [manager.recv(100) for _ in range(4)][3] == b"STOPPING=1"
+
+
 def test_systemds_message_is_heard_however_it_is_sent():
-    script = NOTIFIER.format("manager.connect(name); os.write(manager.fileno(), b'READY=1\\n')")
-    with running(TARE, "boot", "--until", "ready", PYTHON, "-c", script) as front:
+    sending = "manager.connect(name); os.write(manager.fileno(), b'READY=1\\n')"
+    with running(TARE, *notifier(sending)) as front:
         assert any("Start-up took" in line for line in front.stderr)
         front.stdin.close()
         assert front.wait(TIMEOUT) == 0

@@ -110,11 +110,17 @@ static void hear_front(struct loop *loop) {
 }
 
 // Anybody can write to the socket, so only a recorded process is believed.
-static void hear_notice(struct loop *loop) {
-    uint32_t pid = (uint32_t)notify_hear(loop->sources.items[NOTICES].fd);
-    track_changes(loop->recorder);
-    if (track_is_alive(loop->recorder, pid))
-        control_ready(loop->recorder, pid);
+static bool hear_notice(struct loop *loop) {
+    struct recorder *recorder = loop->recorder;
+    struct notice notice;
+    if (!notify_hear(loop->sources.items[NOTICES].fd, &notice))
+        return false;
+    track_changes(recorder);
+    if (notice.ready && track_is_alive(recorder, notice.sender))
+        control_ready(recorder, notice.sender);
+    if (notice.successor && recorder->finished)
+        track_pid(recorder, notice.successor, false);
+    return true;
 }
 
 static void wait_for_news(struct loop *loop) {
@@ -222,7 +228,7 @@ static void pass_on_notices(struct loop *loop) {
         close(loop->sources.items[i].fd);
         loop->sources.items[i].fd = -1;
     }
-    while (track_survivors(loop->recorder)) {
+    while (hear_notice(loop) || loop->recorder->awaited.count) { // a message outlasts its sender
         wait_for_news(loop);
         track_deaths(loop->recorder);
     }

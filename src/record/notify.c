@@ -3,10 +3,11 @@
 #include "format/live_socket.h"
 #include "format/vec.h"
 
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_TEXT = 4096, MOST_FILES = 253 };
+enum { MOST_TEXT = 4096, MOST_FILES = 253, PATIENCE_SECONDS = 10 };
 
 char *notify_name(pid_t recorder) {
     return text_of("@tare/notify/%d", recorder);
@@ -40,8 +41,10 @@ static void pass_on(struct msghdr message) {
     struct sockaddr_un address;
     message.msg_name = &address;
     message.msg_namelen = address_of(name, &address);
-    int sender = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (sendmsg(sender, &message, 0) < 0) {
+    int sender = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    static const struct timeval patience = {PATIENCE_SECONDS, 0}; // with a queue that is full
+    setsockopt(sender, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    if (sendmsg(sender, &message, 0) < 0 && errno != EAGAIN) {
         *(struct ucred *)CMSG_DATA(CMSG_FIRSTHDR(&message)) =
             (struct ucred){getpid(), geteuid(), getegid()};
         sendmsg(sender, &message, 0);
@@ -56,8 +59,9 @@ static void close_files(struct msghdr *message) {
             close(((int *)CMSG_DATA(part))[i]);
 }
 
-pid_t notify_hear(int listener) {
-    char text[MOST_TEXT + 2] = "\n";
+bool notify_hear(int listener, struct notice *notice) {
+    static const char main_pid[] = "\nMAINPID=";
+    char text[MOST_TEXT + sizeof "\n\n"] = "\n";
     _Alignas(struct cmsghdr) char
         extras[CMSG_SPACE(sizeof(struct ucred)) + CMSG_SPACE(MOST_FILES * sizeof(int))];
     struct iovec body = {text + 1, MOST_TEXT};
@@ -65,12 +69,14 @@ pid_t notify_hear(int listener) {
         .msg_iov = &body, .msg_iovlen = 1, .msg_control = extras, .msg_controllen = sizeof extras};
     ssize_t length = recvmsg(listener, &message, MSG_CMSG_CLOEXEC);
     if (length < 0 || !CMSG_FIRSTHDR(&message))
-        return 0;
-    pid_t sender = ((const struct ucred *)CMSG_DATA(CMSG_FIRSTHDR(&message)))->pid;
+        return false;
+    notice->sender = (uint32_t)((const struct ucred *)CMSG_DATA(CMSG_FIRSTHDR(&message)))->pid;
     body.iov_len = (size_t)length;
     pass_on(message);
     close_files(&message);
-    static const char ready[] = "\nREADY=1\n";
     text[length + 1] = '\n';
-    return memmem(text, (size_t)length + 2, ready, strlen(ready)) ? sender : 0;
+    const char *successor = strstr(text, main_pid);
+    notice->successor = successor ? (uint32_t)strtoul(successor + strlen(main_pid), NULL, 10) : 0;
+    notice->ready = strstr(text, "\nREADY=1\n");
+    return true;
 }

@@ -3,6 +3,7 @@
 #define TARE_RECORD_NOTIFY_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 #define NOTIFY_VARIABLE "NOTIFY_SOCKET"
@@ -13,8 +14,14 @@ char *notify_name(pid_t recorder);
 // The calling process's socket, or -1.
 int notify_listen(void);
 
-// Takes one message, and passes it on to the socket that our own environment names. Returns the
-// sender's pid if it says that it is ready, and otherwise 0.
-pid_t notify_hear(int listener);
+struct notice {
+    uint32_t sender;
+    uint32_t successor; // the process that it names as the service's main one, or 0
+    bool ready;
+};
+
+// Takes one message, if there is any, and passes it on to the socket that our own environment
+// names.
+bool notify_hear(int listener, struct notice *notice);
 
 #endif
