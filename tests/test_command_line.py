@@ -3,7 +3,8 @@ import re
 import shlex
 
 import pytest
-from harness import BUILD, refusal, run, tare
+from harness import BUILD, record, refusal, report, run, tare
+from profiles import shop
 from terminal import Terminal
 
 COMMANDS = re.findall(r"^  (\w+)  ", tare("--help").stdout, re.M)
@@ -99,3 +100,22 @@ def test_zsh_completes(typed, completed):
         zsh.expect("42\r")
         zsh.type(f"tare {typed}\t\n")
         assert zsh.expect(r"ran <.*>").endswith(f"<{completed}>")
+
+
+def test_a_number_may_carry_its_unit():
+    shop().save()
+    assert "below 2.5%" in tare("report", "--tree", "--threshold", "2.5%").stdout
+    tare("top", "--interval", "2s")
+    assert "needs a number" in refusal("top", "--interval", "2ms")
+
+
+def test_a_missing_choice_is_listed():
+    assert "choose from html, folded" in refusal("export")
+
+
+def test_a_command_is_shown_as_it_could_be_typed():
+    words = ["sh", "-c", "exit 0", "it's", "", "a=b/c.d", "$*"]
+    record(*words)
+    assert report()["command"].startswith("sh -c 'exit 0' ")
+    for described in report(), *report()["processes"]:
+        assert shlex.split(described["command"]) == words

@@ -136,3 +136,11 @@ def test_markdown_keeps_names_as_text():
     changes(flat("aa", ("a|<b>", None, 1)), flat("aa", ("a|<b>", None, 2)))
     shown = tare("diff", "--markdown", "--metric=calls", "old.data", "new.data").stdout
     assert "| --: | --: | --: | --: | :-- |\n| +1 | +100.0% | 1 | 2 | a\\|\\<b\\> |\n" in shown
+
+
+def test_diff_takes_the_last_two_runs_unless_told_otherwise():
+    for name, count in ("tare.data.old", 1000), ("tare.data", 2000), ("other.data", 5000):
+        shop(count).save(name)
+    assert "+1,000" in tare("diff").stdout
+    assert "-3,000" in tare("diff", "other.data").stdout
+    assert "choose one" in refusal("diff", "--json", "--html")

@@ -11,8 +11,8 @@ static const struct flag flags[] = {
     {"until", .value = "POINT",
      .help = "where start-up ends: exit, ready, listen, or a function's first call",
      .text = &until},
-    {"ascending", .help = "list the costliest function last", .on = &ascending},
-    {"limit", .value = "N", .help = "how many functions to list, or 0 for all", .number = &limit},
+    {"ascending", .help = "put the costliest last", .on = &ascending},
+    {"limit", 'n', "N", "show N functions, or all for 0", .number = &limit},
     {.group = recording_flags},
     {0},
 };
@@ -41,7 +41,7 @@ static int run(int count, char **command) {
 const struct command boot_command = {
     .name = "boot",
     .summary = "show where a program's start-up goes",
-    .operands = "[--] CMD...",
+    .operands = "CMD...",
     .description = "Records from exec until the program is ready, prints the phases and the "
                    "functions, then takes the probes out and lets it carry on.\n"
                    "Without --until, start-up ends when the program exits or calls tare_ready(). "

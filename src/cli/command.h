@@ -33,7 +33,7 @@ struct texts {
 struct flag {
     const char *name;  // without the dashes
     char letter;       // or 0
-    const char *value; // what help calls its value; FILE, OUT, DIR and PID are completed as such
+    const char *value; // what help calls its value; FILE and OUT are completed as files
     const char *help;  // lower case, with no full stop
 
     bool *on;

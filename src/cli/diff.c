@@ -19,7 +19,7 @@ static const struct flag flags[] = {
     {"json", .help = "print JSON, with every function unless --limit is given", .on = &json},
     {"markdown", .help = "print Markdown, as for a pull request", .on = &markdown},
     {"html", .help = "print a web page with a differential flame graph", .on = &html},
-    {.group = filter_flags},
+    {.group = file_flags},
     {0},
 };
 
@@ -45,7 +45,8 @@ static int show(const struct input *old, const struct input *new) {
     if (by_calls && !html)
         diff_sort_by_calls(&diff);
     if (html)
-        html_format.write(&(struct export){.diff = &diff, .by_calls = by_calls, .out = stdout});
+        html_format.write(&(struct export){
+            .diff = &diff, .weight = by_calls ? WEIGHT_CALLS : WEIGHT_SELF, .out = stdout});
     else if (json)
         print_diff_json(stdout, &diff, limit);
     else
@@ -57,9 +58,11 @@ static int show(const struct input *old, const struct input *new) {
 static int run(int count, char **operands) {
     struct input old, new;
     int status = EXIT_USAGE;
-    if (!input_open(&old, operands[0]))
+    if (json + markdown + html > 1)
+        return complain(status, "choose one of --json, --markdown and --html");
+    if (!input_open(&old, count ? operands[0] : DEFAULT_PROFILE ".old"))
         return status;
-    if (input_open(&new, operands[count - 1])) {
+    if (input_open(&new, count > 1 ? operands[1] : NULL)) {
         status = show(&old, &new);
         input_close(&new);
     }
@@ -70,13 +73,13 @@ static int run(int count, char **operands) {
 const struct command diff_command = {
     .name = "diff",
     .summary = "show what changed between two profiles",
-    .operands = "OLD NEW",
+    .operands = "[OLD [NEW]]",
     .description = "Leads with the function whose time changed most, and tells one that is called "
-                   "more often from one that got slower. 'tare run' keeps the previous profile as "
-                   "FILE.old. To learn whether a change is more than noise, use 'tare compare'.",
-    .example = "tare diff tare.data.old tare.data",
+                   "more often from one that got slower. Unless given, OLD is " DEFAULT_PROFILE
+                   ".old and NEW is " DEFAULT_PROFILE ": the last two runs.\n"
+                   "To learn whether a change is more than noise, use 'tare compare'.",
+    .example = "tare diff\ntare diff --metric calls before.data after.data",
     .flags = flags,
-    .least_operands = 2,
     .most_operands = 2,
     .run = run,
 };

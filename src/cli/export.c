@@ -12,8 +12,8 @@ static const struct export_format *const formats[] = {
     &html_format,       &folded_format, &pprof_format,      &callgrind_format,
     &speedscope_format, &chrome_format, &prometheus_format, &plan9_format};
 
-enum { METRIC_SELF, METRIC_CALLS };
-static const char *const metrics[] = {"self", "calls", NULL};
+static const char *const metrics[] = {
+    [WEIGHT_SELF] = "self", [WEIGHT_CPU] = "cpu", [WEIGHT_CALLS] = "calls", NULL};
 
 static unsigned format, metric;
 static bool mangled;
@@ -23,16 +23,15 @@ static double every;
 static const struct flag flags[] = {
     {"format", 'f', "NAME", "what to write", .choice = &format, .choices = format_names,
      .required = true},
-    {"output", 'o', "OUT",
-     "write to this file; %p, %h, %t and %q{VAR} stand for the pid, host, time and a variable",
-     .text = &output},
-    {"metric", .value = "NAME", .help = "what the stacks weigh", .choice = &metric,
-     .choices = metrics},
+    {"output", 'o', "OUT", "write to this file; " OUTPUT_NAME_HELP, .text = &output},
+    {"metric", .value = "NAME",
+     .help = "weigh stacks by self time with its waiting, by cpu time alone, or by calls",
+     .choice = &metric, .choices = metrics},
     {"no-demangle", .help = "write symbols as the linker has them", .on = &mangled},
     {"every", .value = "SECONDS",
      .help = "write OUT again at this interval while the recording lasts", .real = &every,
      .least = 0.01, .most = 86400},
-    {.group = filter_flags},
+    {.group = file_flags},
     {0},
 };
 
@@ -45,7 +44,7 @@ static bool export_input(const struct input *input, struct ledger *ledger) {
         return complain(false, "%s", error.text);
     struct export export = {
         .analysis = &input->analysis,
-        .by_calls = metric == METRIC_CALLS,
+        .weight = metric,
         .demangled = !mangled,
         .ledger = ledger,
     };
@@ -95,7 +94,7 @@ static int run(int count, char **operands) {
 const struct command export_command = {
     .name = "export",
     .summary = "write a profile as a web page, or for another viewer",
-    .operands = "[FILE]",
+    .operands = "[FILE|PID]",
     .description =
         "html is one page that needs no network. folded is for flamegraph.pl, callgrind for "
         "KCachegrind, chrome for Perfetto, and plan9 for 9front's prof.\n"

@@ -1,6 +1,7 @@
 #include "cli/help.h"
 
 #include "cli/options.h"
+#include "view/table.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -22,6 +23,8 @@ char *help_usage(const struct command *command) {
         if ((*flag)->required)
             text_append(&usage, " --%s %s", (*flag)->name, help_value(*flag));
     VEC_FREE(flags);
+    if (command->launches)
+        text_append(&usage, " [--]");
     if (command->operands)
         text_append(&usage, "%s%s", *usage ? " " : "", command->operands);
     return usage;
@@ -57,32 +60,32 @@ char *help_text(const struct flag *flag) {
     return text;
 }
 
-// Prints words from the column `indent`, starting each further line there too.
-static void print_wrapped(FILE *out, const char *text, int indent) {
-    for (int column = indent; *text;) {
-        int length = (int)strcspn(text, " \n");
-        if (column > indent && column + 1 + length > WIDTH)
-            column = fprintf(out, "\n%*s", indent, "") - 1;
-        column += fprintf(out, "%s%.*s", column > indent ? " " : "", length, text);
-        text += length;
-        if (*text == '\n')
-            column = fprintf(out, "\n\n%*s", indent, "") - 2;
-        text += strspn(text, " \n");
+// A newline starts a paragraph.
+static void print_wrapped(FILE *out, const char *label, const char *text) {
+    struct screen screen = {.out = out, .width = WIDTH};
+    for (;;) {
+        size_t length = strcspn(text, "\n");
+        print_prose(&screen, STYLE_PLAIN, label, "%.*s", (int)length, text);
+        if (!text[length])
+            return;
+        fputc('\n', out);
+        text += length + 1;
     }
-    fputc('\n', out);
 }
 
 static void print_flag(const struct flag *flag) {
-    int column = flag->letter ? printf("  -%c, ", flag->letter) : printf("      ");
-    column += printf("--%s", flag->name);
+    char *label = flag->letter ? text_of("  -%c, --%s", flag->letter, flag->name)
+                               : text_of("      --%s", flag->name);
     if (!flag->on)
-        column += printf(" %s", help_value(flag));
-    if (column + 2 > HELP_COLUMN)
-        column = printf("\n") - 1;
-    printf("%*s", HELP_COLUMN - column, "");
-    char *text = help_text(flag);
-    print_wrapped(stdout, text, HELP_COLUMN);
+        text_append(&label, " %s", help_value(flag));
+    bool fits = strlen(label) + 2 <= HELP_COLUMN;
+    if (!fits)
+        puts(label);
+    char *padded = text_of("%-*s", HELP_COLUMN, fits ? label : ""), *text = help_text(flag);
+    print_wrapped(stdout, padded, text);
     free(text);
+    free(padded);
+    free(label);
 }
 
 void help_print(const struct command *command) {
@@ -91,7 +94,7 @@ void help_print(const struct command *command) {
     printf("Usage: tare %s %s\n\n", command->name, usage);
     free(usage);
     if (command->description) {
-        print_wrapped(stdout, command->description, 0);
+        print_wrapped(stdout, "", command->description);
         putchar('\n');
     }
     puts("Options:");
@@ -106,12 +109,12 @@ void help_print(const struct command *command) {
 }
 
 void help_overview(FILE *out) {
-    print_wrapped(out, help_introduction, 0);
+    print_wrapped(out, "", help_introduction);
     fputs("\nUsage: tare COMMAND [OPTION...] [ARGUMENT...]\n\nCommands:\n", out);
     for (const struct command *const *command = commands; *command; command++)
         fprintf(out, "  %-9s%s\n", (*command)->name, (*command)->summary);
     fputs("\nExample:\n  tare run ./program\n  tare report --tree\n\n"
-          "'tare COMMAND --help' describes a command, and 'tare --version' names this release.\n",
+          "'tare COMMAND --help' describes a command; 'tare --version' names this release.\n",
           out);
 }
 

@@ -15,6 +15,11 @@ const struct flag filter_flags[] = {
     {"module", .value = "GLOB", .help = "only functions of this program or library",
      .texts = &modules},
     {"focus", .value = "GLOB", .help = "only this function and what it calls", .texts = &focus},
+    {0},
+};
+
+const struct flag file_flags[] = {
+    {.group = filter_flags},
     {"program", .value = "FILE",
      .help = "the executable of a 9front profile; repeat it for the next", .texts = &programs},
     {0},

@@ -5,8 +5,8 @@
 #include "cli/command.h"
 #include "profile/analysis.h"
 
-// --process, --thread, --module, --focus and --program, for `{.group = filter_flags}`.
-extern const struct flag filter_flags[];
+// Groups of options: the filters, and for a command that reads saved files, those and --program.
+extern const struct flag filter_flags[], file_flags[];
 
 // It must stay where it was opened.
 struct input {

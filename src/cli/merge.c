@@ -7,7 +7,7 @@ static const char *output;
 
 static const struct flag flags[] = {
     {"output", 'o', "OUT", "write the sum to this file", .text = &output, .required = true},
-    {.group = filter_flags},
+    {.group = file_flags},
     {0},
 };
 

@@ -28,7 +28,10 @@ const struct command *command_named(const char *name, struct error *error) {
     if (nearest.name)
         fail(error, "unknown command '%s'; did you mean '%s'?", name, nearest.name);
     else
-        fail(error, "unknown command '%s'; see 'tare --help'", name);
+        fail(
+            error,
+            "unknown command '%s'; 'tare run' profiles a program, and 'tare --help' lists the rest",
+            name);
     return NULL;
 }
 
@@ -73,13 +76,19 @@ static bool store_choice(const struct flag *flag, const char *value, struct erro
     return false;
 }
 
+// People write a unit where they would say one, as in 5% or 10s.
+static const char *unit_of(const struct flag *flag) {
+    const char *kind = flag->value ? flag->value : "";
+    return !strcmp(kind, "PERCENT") ? "%" : !strcmp(kind, "SECONDS") ? "s" : "";
+}
+
 static bool store_number(const struct flag *flag, const char *value, struct error *error) {
     char *end;
     errno = 0;
     double number = flag->real ? (*flag->real = strtod(value, &end))
                                : (double)(*flag->number = strtoull(value, &end, 10));
-    bool well_formed = end != value && !*end && !errno && isfinite(number) &&
-                       (flag->real || isdigit((unsigned char)*value));
+    bool well_formed = end != value && (!*end || !strcmp(end, unit_of(flag))) && !errno &&
+                       isfinite(number) && (flag->real || isdigit((unsigned char)*value));
     if (well_formed && number >= flag->least && (flag->most == 0 || number <= flag->most))
         return true;
     const char *kind = flag->real ? "a number" : "a whole number";
@@ -169,12 +178,22 @@ static bool parse_words(struct parser *parser, struct arguments *arguments) {
     return true;
 }
 
+static bool missing_option(const struct parser *parser, const struct flag *flag) {
+    const char *command = parser->command->name;
+    if (!flag->choices)
+        return fail(parser->error, "%s needs --%s; see 'tare %s --help'", command, flag->name,
+                    command);
+    char *choices = choices_joined(flag, ", ");
+    fail(parser->error, "%s needs --%s; choose from %s", command, flag->name, choices);
+    free(choices);
+    return false;
+}
+
 static bool check_complete(const struct parser *parser, const struct arguments *arguments) {
     const struct command *command = parser->command;
     for (size_t i = 0; i < parser->flags.count; i++)
         if (parser->flags.items[i]->required && !parser->given[i])
-            return fail(parser->error, "%s needs --%s; see 'tare %s --help'", command->name,
-                        parser->flags.items[i]->name, command->name);
+            return missing_option(parser, parser->flags.items[i]);
     if (arguments->operands.count < (size_t)command->least_operands)
         return fail(parser->error, "%s needs %s; see 'tare %s --help'", command->name,
                     command->operands, command->name);

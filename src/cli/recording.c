@@ -1,6 +1,7 @@
 #include "cli/recording.h"
 
 #include "format/arena.h"
+#include "format/output_name.h"
 #include "profile/reader.h"
 
 enum { NO_CLOCK = PROFILE_USER + 1, MOST_RATE = 20000 };
@@ -13,13 +14,11 @@ static uint64_t rate, max_nodes = DEFAULT_MAX_NODES;
 static struct texts modules, excluded, timed, only;
 
 const struct flag recording_flags[] = {
-    {"output", 'o', "FILE",
-     "where to save the profile; %p, %h, %t and %q{NAME} stand for the pid, the host, the time and "
-     "a variable",
-     .text = &output},
+    {"output", 'o', "FILE", "where to save the profile; " OUTPUT_NAME_HELP, .text = &output},
     {"quiet", 'q', .help = "print only errors", .on = &quiet},
     {"clock", .value = "CLOCK",
-     .help = "sample elapsed time, time every call, or sample CPU or user time",
+     .help = "sample finds elapsed time by sampling, ticks times every call, and cpu and user "
+             "sample time on a CPU, with and without the kernel's",
      .choice = &clock_choice, .choices = profile_clock_names},
     {"rate", .value = "HZ",
      .help = "samples a second; without it, sampling starts fast and slows to 1000",

@@ -26,8 +26,8 @@ static const struct flag flags[] = {
     {"system-shares", .help = "show thread states as shares of all threads' time",
      .on = &options.system_shares},
     {"skipped", .help = "list the functions that have no probe, and why", .on = &skipped},
-    {"sort", 's', .help = "rank by self, total, calls, per-call or waiting (default self)",
-     .choice = &order, .choices = order_names},
+    {"sort", 's', .help = "rank by self, total, calls, per-call or waiting", .choice = &order,
+     .choices = order_names},
     {"limit", 'n', "N", "show N rows of a table, or all for 0 (default 20)", .number = &limit},
     {"ascending", .help = "put the costliest last", .on = &options.ascending},
     {"threshold", .value = "PERCENT", .help = "leave smaller paths out of a tree (default 1)",
@@ -37,7 +37,7 @@ static const struct flag flags[] = {
      .on = &options.full_names},
     {"json", .help = "print JSON, with every row unless --limit or --threshold is given",
      .on = &json},
-    {.group = filter_flags},
+    {.group = file_flags},
     {0},
 };
 
@@ -106,7 +106,7 @@ static int run(int count, char **operands) {
 const struct command report_command = {
     .name = "report",
     .summary = "show where the time went",
-    .operands = "[FILE]",
+    .operands = "[FILE|PID]",
     .description =
         "Ranks functions by their time on a CPU, with exact call counts, and shows "
         "whatever else the profile holds. FILE is " DEFAULT_PROFILE " unless given; while "

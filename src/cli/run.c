@@ -21,12 +21,14 @@ static int run(int count, char **command) {
 const struct command run_command = {
     .name = "run",
     .summary = "run a program, and record its calls and their times",
-    .operands = "[--] CMD...",
-    .description = "Counts every call in the program and its libraries, in all its threads and "
-                   "children, and samples where the time goes. "
-                   "The program needs no rebuild. Its input, output, environment and exit status "
-                   "stay its own.\n"
-                   "A profile that is already there is kept as FILE.old.",
+    .operands = "CMD...",
+    .description =
+        "Counts every call in the program and its libraries, in all its threads and "
+        "children, and samples where the time goes. "
+        "The program needs no rebuild. Its input, output, environment and exit status "
+        "stay its own.\n"
+        "A profile that is already there is kept as FILE.old. In its name, %p is the pid "
+        "of tare itself, which the shell gives as $!.",
     .example = "tare run ./program input.txt\ntare run -o build.data -- make -j2",
     .flags = flags,
     .least_operands = 1,

@@ -13,13 +13,12 @@ static uint64_t frames, limit = PLAIN_ROWS;
 static unsigned order;
 
 static const struct flag flags[] = {
-    {"interval", 'd', "SECONDS", "time between frames (default 1)", .real = &seconds, .least = 0.05,
+    {"interval", 'd', "SECONDS", "time between frames", .real = &seconds, .least = 0.05,
      .most = 3600},
     {"frames", .value = "N", .help = "stop after N frames", .number = &frames},
     {"sort", 's', .help = "rank by self, total, calls, per-call or waiting", .choice = &order,
      .choices = order_names},
-    {"limit", 'n', "N", "with no terminal, show N rows, or all for 0 (default 20)",
-     .number = &limit},
+    {"limit", 'n', "N", "with no terminal, show N rows, or all for 0", .number = &limit},
     {.group = filter_flags},
     {0},
 };

@@ -1,5 +1,6 @@
 #include "cli/trial.h"
 
+#include "format/command_line.h"
 #include "profile/reader.h"
 #include "record/clock.h"
 #include "view/text.h"
@@ -99,12 +100,12 @@ bool trial_time(const char *command, struct run_time *time) {
 
 // The shell's own calls depend on how the command is spelt.
 static void drop_shell(struct profile *profile, const char *command) {
-    char *shell = text_of(SHELL " -c %s", command);
+    char *shell = command_line_of((const char *const[]){SHELL, "-c", command, NULL});
     bool *kept = zeroed(profile->threads.count, sizeof *kept), any = false;
     for (size_t i = 0; i < profile->threads.count; i++) {
         const char *ran = profile->processes.items[profile->threads.items[i].process].command;
-        // A long command may have been shortened.
-        kept[i] = !ran || strlen(ran) < strlen(SHELL " -c") || strncmp(ran, shell, strlen(ran));
+        // A long command may have been shortened, before its closing quote.
+        kept[i] = !ran || strlen(ran) < strlen(SHELL " -c") || strncmp(ran, shell, strlen(ran) - 1);
         any |= kept[i];
     }
     if (any)

@@ -50,7 +50,7 @@ struct function {
 
 struct process {
     const char *name;    // the program's file name
-    const char *command; // its arguments, joined by spaces
+    const char *command; // its arguments, quoted as for a shell
     const char *host;
     uint32_t pid, parent_pid;
     uint64_t start_ns, end_ns; // from the start of the recording

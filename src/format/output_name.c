@@ -36,7 +36,7 @@ static char *meaning_of(char letter, pid_t pid) {
     struct utsname system;
     switch (letter) {
     case 'p':
-        return pid == PID_LATER ? NULL : text_of("%d", pid);
+        return text_of("%d", pid);
     case 'h':
         uname(&system);
         return text_of("%s", system.nodename);

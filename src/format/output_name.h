@@ -6,7 +6,8 @@
 
 #include <sys/types.h>
 
-enum { PID_LATER = -1 }; // leaves %p as it is
+#define OUTPUT_NAME_HELP                                                                           \
+    "%p, %h, %t and %q{NAME} stand for the pid, the host, the time and a variable"
 
 // Replaces %p by `pid`, %h by the host's name, %t by the time, %q{NAME} by that environment
 // variable and %% by %. Any other % stands for itself. To be freed; NULL where a variable is not

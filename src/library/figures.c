@@ -1,5 +1,6 @@
 #include "library/figures.h"
 
+#include "format/command_line.h"
 #include "format/file.h"
 #include "library/clock.h"
 #include "library/session.h"
@@ -18,12 +19,10 @@ static const char *own_command(struct profile *profile) {
         read_until(descriptor, &words, SIZE_MAX);
         close(descriptor);
     }
-    for (size_t i = 0; i + 1 < words.count; i++)
-        if (!words.items[i])
-            words.items[i] = ' ';
-    VEC_PUSH(words, '\0');
-    const char *command =
-        profile_text(profile, words.items[0] ? (char *)words.items : program_invocation_name);
+    size_t size = VEC_PUSH(words, '\0');
+    char *line = command_line_from_proc((char *)words.items, size);
+    const char *command = profile_text(profile, *line ? line : program_invocation_name);
+    free(line);
     VEC_FREE(words);
     return command;
 }

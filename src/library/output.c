@@ -11,44 +11,53 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-static char *profile_path, *stats_path;
+struct destination {
+    const char *variable;
+    char *pattern;   // NULL unless the variable is set
+    char *directory; // that it was relative to at the start, since the program may change its own
+};
+
+static struct destination profile_file = {.variable = "TARE_OUTPUT"},
+                          stats_file = {.variable = "TARE_STATS"};
 static bool forked;
 
-// Made absolute now, since the program may change its directory.
-static char *path_from(const char *variable) {
-    const char *path = secure_getenv(variable);
-    if (!path || !*path)
-        return NULL;
-    struct error error;
-    char *name = output_name(path, PID_LATER, &error);
-    if (name)
-        path = name;
-    else
-        dprintf(STDERR_FILENO, "tare: %s: %s\n", variable, error.text);
-    char *directory = *path == '/' ? NULL : getcwd(NULL, 0);
-    char *absolute = directory ? text_of("%s/%s", directory, path) : text_of("%s", path);
-    free(directory);
-    free(name);
-    return absolute;
+static void look_up(struct destination *destination) {
+    const char *pattern = secure_getenv(destination->variable);
+    if (pattern && *pattern) {
+        destination->pattern = text_of("%s", pattern);
+        destination->directory = getcwd(NULL, 0);
+    }
 }
 
 bool output_configure(void) {
-    profile_path = path_from("TARE_OUTPUT");
-    stats_path = path_from("TARE_STATS");
-    return profile_path || stats_path;
+    look_up(&profile_file);
+    look_up(&stats_file);
+    return profile_file.pattern || stats_file.pattern;
 }
 
 void output_forked(void) {
     forked = true;
 }
 
+// A pattern that cannot be filled in stands for itself, so that nothing is lost.
+static char *path_of(const struct destination *destination) {
+    struct error error;
+    char *filled = output_name(destination->pattern, getpid(), &error);
+    if (!filled)
+        dprintf(STDERR_FILENO, "tare: %s: %s\n", destination->variable, error.text);
+    const char *name = filled ? filled : destination->pattern;
+    char *path = *name == '/' || !destination->directory
+                     ? text_of("%s", name)
+                     : text_of("%s/%s", destination->directory, name);
+    free(filled);
+    return path;
+}
+
 static char *own_profile_path(void) {
-    const char *mark = strstr(basename(profile_path), "%p");
-    if (mark)
-        return text_of("%.*s%d%s", (int)(mark - profile_path), profile_path, getpid(), mark + 2);
-    char *file = file_destination(profile_path); // a device or a pipe keeps its name
-    char *path =
-        forked && file ? text_of("%s.%d", profile_path, getpid()) : text_of("%s", profile_path);
+    char *path = path_of(&profile_file);
+    char *file = file_destination(path); // a device or a pipe keeps its name
+    if (forked && file && !strstr(profile_file.pattern, "%p"))
+        text_append(&path, ".%d", getpid());
     free(file);
     return path;
 }
@@ -73,29 +82,35 @@ static bool append(const char *path, const char *text, size_t size) {
 }
 
 static void append_stats(const struct profile *profile) {
-    char *line = NULL;
+    char *line = NULL, *path = path_of(&stats_file);
     size_t size = 0;
     FILE *out = open_memstream(&line, &size);
     if (out)
         print_meters_line(out, profile, TARE_ALL);
-    if (!out || fclose(out) != 0 || !append(stats_path, line, size))
-        dprintf(STDERR_FILENO, "tare: cannot append to %s: %s; check TARE_STATS\n", stats_path,
+    if (!out || fclose(out) != 0 || !append(path, line, size))
+        dprintf(STDERR_FILENO, "tare: cannot append to %s: %s; check TARE_STATS\n", path,
                 strerror(errno));
     free(line);
+    free(path);
+}
+
+static void forget(struct destination *destination) {
+    free(destination->pattern);
+    free(destination->directory);
 }
 
 void output_at_exit(bool with_profile) {
-    with_profile = with_profile && profile_path;
-    if (with_profile || stats_path) {
+    with_profile = with_profile && profile_file.pattern;
+    if (with_profile || stats_file.pattern) {
         tare_figures *figures = tare_read();
         if (with_profile)
             write_profile(&figures->profile);
-        if (stats_path)
+        if (stats_file.pattern)
             append_stats(&figures->profile);
         tare_free(figures);
     }
-    free(profile_path);
-    free(stats_path);
+    forget(&profile_file);
+    forget(&stats_file);
 }
 
 static void print_tables(FILE *out, const struct profile *profile, unsigned groups) {

@@ -62,6 +62,24 @@ void man_command(FILE *out, const struct command *command) {
     fputs("\n.EE\n.SH SEE ALSO\n.BR tare (1)\n", out);
 }
 
+static void put_environment(FILE *out) {
+    static const char *const variables[][2] = {
+        {"COLUMNS", "The width that tables are fitted to, in place of the terminal's."},
+        {"NO_COLOR", "Turns colour off, unless it is empty."},
+        {"XDG_CACHE_HOME", "Plans of where probes go are kept in its folder tare, or without it in "
+                           "~/.cache/tare. They may be deleted at any time."},
+        {"DEBUGINFOD_URLS", "Servers to ask for debug symbols. Without it, tare uses no network."},
+        {"TMPDIR", "Where 'tare compare' keeps its profiles while it runs."},
+        {"TARE_OUTPUT", "A program linked with libtare writes a profile to this file as it exits."},
+        {"TARE_STATS", "Such a program appends a line of JSON to this file as it exits."},
+    };
+    fputs(".SH ENVIRONMENT\n", out);
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        fprintf(out, ".TP\n.B %s\n", variables[i][0]);
+        put_paragraphs(out, variables[i][1]);
+    }
+}
+
 void man_overview(FILE *out) {
     put_heading(out, "", "profile an unmodified program");
     fputs(".SH SYNOPSIS\n.B tare\nCOMMAND [OPTION...] [ARGUMENT...]\n.SH DESCRIPTION\n", out);
@@ -71,8 +89,9 @@ void man_overview(FILE *out) {
         fprintf(out, ".TP\n.BR tare\\-%s (1)\n", (*command)->name);
         put_paragraphs(out, (*command)->summary);
     }
+    put_environment(out);
     fputs(".SH EXIT STATUS\n", out);
-    put_paragraphs(out, "A command that launches a program exits with that program's status; or "
+    put_paragraphs(out, "run and boot exit with the program's status; or "
                         "with 125 if tare itself fails, 126 if the program cannot be run, and 127 "
                         "if it is not found.\n"
                         "The others exit with 0 on success, 1 if a limit that you set was passed, "

@@ -15,11 +15,7 @@ static void put_quoted(FILE *out, const char *text) {
 }
 
 static const char *completer_of(const char *value) {
-    if (!strcmp(value, "FILE") || !strcmp(value, "OUT") || !strcmp(value, "PROGRAM"))
-        return "_files";
-    if (!strcmp(value, "DIR"))
-        return "_files -/";
-    return strcmp(value, "PID") ? "" : "_pids";
+    return !strcmp(value, "FILE") || !strcmp(value, "OUT") ? "_files" : "";
 }
 
 static void put_flag(FILE *out, const struct flag *flag, bool by_letter) {

@@ -1,5 +1,6 @@
 #include "record/launch.h"
 
+#include "format/command_line.h"
 #include "format/output_name.h"
 #include "format/ticks.h"
 #include "record/executable.h"
@@ -66,17 +67,6 @@ static int refuse_to_run(const char *name, int cause, struct error *error) {
     fail(error, "cannot run '%s': %s", name,
          searched ? "no such command on the PATH" : strerror(cause));
     return cause == ENOENT ? -EXIT_NOT_FOUND : -EXIT_CANNOT_RUN;
-}
-
-static char *joined(char **words) {
-    char *text = NULL;
-    size_t size;
-    FILE *stream = open_memstream(&text, &size);
-    for (char **word = words; stream && *word; word++)
-        fprintf(stream, "%s%s", word == words ? "" : " ", *word);
-    if (stream)
-        fclose(stream);
-    return text;
 }
 
 typedef VEC(char *) variables_t;
@@ -200,7 +190,8 @@ int launch(const struct record_options *options, char **command,
                             .path = find_program(*command)};
     if (!launch.path)
         return refuse_to_run(*command, errno, error);
-    char *output = output_name(options->output, getpid(), error), *command_line = joined(command);
+    char *output = output_name(options->output, getpid(), error),
+         *command_line = command_line_of((const char *const *)command);
     launch.options.output = output;
     int status = -EXIT_CANNOT_RECORD;
     if (output && save_check(output, error) &&

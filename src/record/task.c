@@ -1,6 +1,7 @@
 // The fields are those of proc(5).
 #include "record/task.h"
 
+#include "format/command_line.h"
 #include "record/clock.h"
 
 #include <dirent.h>
@@ -180,8 +181,5 @@ enum os_state task_wait(const struct task *task, char state) {
 char *task_command(uint32_t pid) {
     char text[1024];
     size_t length = read_proc(text, sizeof text, "/proc/%u/cmdline", pid);
-    for (size_t i = 0; i + 1 < length; i++)
-        if (!text[i])
-            text[i] = ' ';
-    return text_of("%s", text);
+    return command_line_from_proc(text, length);
 }

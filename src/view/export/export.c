@@ -9,7 +9,7 @@
 
 const char *export_lacks_calls(const struct export *export) {
     const struct analysis *analysis = export->analysis;
-    if (export->by_calls && analysis->profile->uncounted)
+    if (export->weight == WEIGHT_CALLS && analysis->profile->uncounted)
         return "it was sampled without probes, so it counts no calls; leave out --metric calls";
     if (analysis->tree.nodes.count < 2 && !export->ledger && !analysis->profile->live)
         return "it holds no function calls; record some with 'tare run', or export its meters as "
@@ -77,7 +77,10 @@ stacks_t export_stacks(struct export *export, enum stack_split split) {
 }
 
 uint64_t export_weight(const struct export *export, const struct stack *stack) {
-    return export->by_calls ? stack->cost.calls : stack->cost.self_ns;
+    const struct cost *cost = &stack->cost;
+    return export->weight == WEIGHT_CALLS ? cost->calls
+           : export->weight == WEIGHT_CPU ? cost->self_cpu_ns
+                                          : cost->self_ns;
 }
 
 const char *export_name(const struct export *export, uint32_t frame) {

@@ -9,11 +9,13 @@
 
 typedef VEC(char *) notes_t;
 
+enum weight { WEIGHT_SELF, WEIGHT_CPU, WEIGHT_CALLS };
+
 struct export {
     const struct analysis *analysis;
     FILE *out;
     const struct diff *diff; // for html: the comparison to show in its place, or NULL
-    bool by_calls;           // where a format has room for one figure: calls in place of self time
+    enum weight weight;      // where a format has room for one figure, or shows one first
     bool demangled;
     struct ledger *ledger; // where set, stacks hold only what they gained since it last saw them
     notes_t warnings;      // what the format had no room for

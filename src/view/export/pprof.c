@@ -83,15 +83,16 @@ static void add_sample_type(struct pprof *pprof, const char *type, const char *u
 }
 
 static void add_heading(struct pprof *pprof) {
+    static const char *const types[] = {
+        [WEIGHT_SELF] = "time", [WEIGHT_CPU] = "cpu", [WEIGHT_CALLS] = "calls"};
     const struct profile *profile = pprof->export->analysis->profile;
     const struct ledger *ledger = pprof->export->ledger;
     uint64_t from_ns = ledger ? ledger->from_ns : 0;
     if (!profile->uncounted)
-        add_sample_type(pprof, "calls", "count");
-    add_sample_type(pprof, "cpu", "nanoseconds");
-    add_sample_type(pprof, "time", "nanoseconds");
-    put_text(pprof, &pprof->pending, DEFAULT_SAMPLE_TYPE,
-             pprof->export->by_calls ? "calls" : "time");
+        add_sample_type(pprof, types[WEIGHT_CALLS], "count");
+    add_sample_type(pprof, types[WEIGHT_CPU], "nanoseconds");
+    add_sample_type(pprof, types[WEIGHT_SELF], "nanoseconds");
+    put_text(pprof, &pprof->pending, DEFAULT_SAMPLE_TYPE, types[pprof->export->weight]);
     if (profile->started_unix_ns)
         put_number(&pprof->pending, TIME, profile->started_unix_ns + from_ns);
     put_number(&pprof->pending, DURATION, profile->wall_ns - from_ns);

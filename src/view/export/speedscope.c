@@ -44,7 +44,7 @@ static void write_profile(const struct export *export, const struct stack *stack
         sum += export_weight(export, &stacks[i]);
     }
     fprintf(out, "],\n\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRIu64 "}",
-            export->by_calls ? "none" : "nanoseconds", sum);
+            export->weight == WEIGHT_CALLS ? "none" : "nanoseconds", sum);
 }
 
 static void drop_weightless(const struct export *export, stacks_t *stacks) {
