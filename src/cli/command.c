@@ -27,14 +27,14 @@ const struct command *const commands[] = {
 };
 
 int complain(int status, const char *format, ...) {
-    char text[2 * PATH_MAX];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    char *text = text_of_list(format, arguments);
     va_end(arguments);
     for (char *at = text; *at; at++)
         if (iscntrl((unsigned char)*at))
             *at = '?';
     fprintf(stderr, "tare: %s\n", text);
+    free(text);
     return status;
 }

@@ -1,4 +1,4 @@
-// The body of a comparison for qsort that goes by several unsigned keys, the first deciding first:
+// Comparisons for qsort. One that goes by several unsigned keys, the first deciding first, is:
 //     return COMPARE_KEYS((a->thread, a->start), (b->thread, b->start));
 #ifndef TARE_FORMAT_COMPARE_H
 #define TARE_FORMAT_COMPARE_H
@@ -16,6 +16,11 @@ static inline int compare_keys(const uint64_t *left, const uint64_t *right, size
         if (left[i] != right[i])
             return left[i] < right[i] ? -1 : 1;
     return 0;
+}
+
+// Negative where the first is greater.
+static inline int descending(uint64_t first, uint64_t second) {
+    return (first < second) - (first > second);
 }
 
 #endif

@@ -13,12 +13,7 @@ static uint32_t *row_of(struct meter_sum *sum, uint32_t table, const char *name,
 
 // The row with that key, which starts as `blank`.
 #define ROW(sum, table, rows, name, owner, ...)                                                    \
-    ({                                                                                             \
-        uint32_t *index_ = row_of(sum, table, name, owner);                                        \
-        if (*index_ == NONE)                                                                       \
-            *index_ = (uint32_t)VEC_PUSH(rows, __VA_ARGS__);                                       \
-        &(rows).items[*index_];                                                                    \
-    })
+    ROW_AT(row_of(sum, table, name, owner), rows, __VA_ARGS__)
 
 struct meter_sum meter_sum_begin(struct meters *meters) {
     struct meter_sum sum = {.meters = meters};

@@ -1,12 +1,12 @@
 #include "format/model.h"
 
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 const char *const profile_clock_names[] = {"sample", "ticks", "cpu", "user", NULL};
 const char *const os_state_names[OS_STATES] = {"running", "runnable", "lock",
                                                "io",      "sleep",    "other"};
+const char *const span_kind_names[SPAN_KINDS] = {"scope", "phase", "pause", "state"};
 
 const char *profile_text(struct profile *profile, const char *text) {
     if (!text)
@@ -22,12 +22,12 @@ const char *profile_text(struct profile *profile, const char *text) {
 }
 
 void profile_note(struct profile *profile, const char *format, ...) {
-    char sentence[1024];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(sentence, sizeof sentence, format, arguments);
+    char *sentence = text_of_list(format, arguments);
     va_end(arguments);
     const char *note = profile_text(profile, sentence);
+    free(sentence);
     VEC_EACH (known, profile->notes)
         if (*known == note)
             return;

@@ -24,6 +24,7 @@ enum os_state { OS_RUNNING, OS_RUNNABLE, OS_LOCK, OS_IO, OS_SLEEP, OS_OTHER, OS_
 // As options and JSON write them. The clocks end with NULL.
 extern const char *const profile_clock_names[];
 extern const char *const os_state_names[OS_STATES];
+extern const char *const span_kind_names[SPAN_KINDS];
 
 struct module {
     const char *path;

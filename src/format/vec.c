@@ -1,6 +1,5 @@
 #include "format/vec.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 static void *checked(void *memory) {
@@ -23,8 +22,7 @@ void *zeroed(size_t count, size_t size) {
     return checked(calloc(count ? count : 1, size));
 }
 
-__attribute__((format(printf, 1, 0))) static char *formatted(const char *format,
-                                                             va_list arguments) {
+char *text_of_list(const char *format, va_list arguments) {
     char *text = NULL;
     int length = vasprintf(&text, format, arguments);
     return checked(length < 0 ? NULL : text);
@@ -33,7 +31,7 @@ __attribute__((format(printf, 1, 0))) static char *formatted(const char *format,
 char *text_of(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    char *text = formatted(format, arguments);
+    char *text = text_of_list(format, arguments);
     va_end(arguments);
     return text;
 }
@@ -41,7 +39,7 @@ char *text_of(const char *format, ...) {
 void text_append(char **text, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    char *head = *text, *tail = formatted(format, arguments);
+    char *head = *text, *tail = text_of_list(format, arguments);
     va_end(arguments);
     *text = text_of("%s%s", head, tail);
     free(head);

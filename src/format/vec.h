@@ -2,6 +2,7 @@
 #ifndef TARE_FORMAT_VEC_H
 #define TARE_FORMAT_VEC_H
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdlib.h>
 
@@ -43,6 +44,8 @@ __attribute__((returns_nonnull)) void *vec_reserve(void *items, size_t *capacity
                                                    size_t size);
 __attribute__((returns_nonnull, malloc)) void *zeroed(size_t count, size_t size);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *text_of(const char *format, ...);
+__attribute__((returns_nonnull, format(printf, 1, 0))) char *text_of_list(const char *format,
+                                                                          va_list arguments);
 
 // Lengthens a string that came from text_of.
 __attribute__((format(printf, 2, 3))) void text_append(char **text, const char *format, ...);

@@ -181,6 +181,8 @@ static void list_functions(struct analysis *analysis, struct patterns modules) {
         function->name = name_demangled(function->symbol);
         function->listed = (function->cost.calls || function->cost.total_ns) &&
                            patterns_match_module(modules, module);
+        if (!profile->functions.items[i].symbol)
+            analysis->unnamed_cpu_ns += function->cost.self_cpu_ns;
     }
 }
 

@@ -41,7 +41,8 @@ struct analysis {
     VEC(struct edge) edges;
     struct cost all; // the whole that shares are of
     uint64_t overhead_ns;
-    bool partly_uncounted; // some process was sampled without probes
+    uint64_t unnamed_cpu_ns; // in functions that have no symbol
+    bool partly_uncounted;   // some process was sampled without probes
     struct {
         uint64_t functions, probed;
     } coverage;

@@ -1,5 +1,6 @@
 #include "profile/groups.h"
 
+#include "format/compare.h"
 #include "profile/names.h"
 
 #include <inttypes.h>

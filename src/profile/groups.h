@@ -54,9 +54,4 @@ static inline uint64_t spread_least_ns(const struct profile *profile, const stru
     return spread->sources < profile->sources.count ? 0 : spread->least_ns;
 }
 
-// For qsort: negative where the first is greater.
-static inline int descending(uint64_t first, uint64_t second) {
-    return (first < second) - (first > second);
-}
-
 #endif

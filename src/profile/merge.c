@@ -132,7 +132,7 @@ static void add_nodes(const struct addition *add) {
 
 static int longest_first(const void *left, const void *right) {
     const struct slow_call *a = left, *b = right;
-    return COMPARE_KEYS((b->ns), (a->ns));
+    return descending(a->ns, b->ns);
 }
 
 static void add_node_details(const struct addition *add) {

@@ -132,10 +132,8 @@ void ledger_take_gains(struct ledger *ledger, const struct analysis *analysis, s
         if (stack->deep_frame != NONE)
             path = hash_with_frame(path, analysis, stack->deep_frame);
         uint32_t pid = stack->process == NONE ? 0 : profile->processes.items[stack->process].pid;
-        uint32_t *index = map_at(&ledger->index, path, pid);
-        if (*index == NONE)
-            *index = (uint32_t)VEC_PUSH(ledger->seen, (struct cost){0});
-        struct cost *seen = &ledger->seen.items[*index];
+        struct cost *seen =
+            ROW_AT(map_at(&ledger->index, path, pid), ledger->seen, (struct cost){0});
         take_gain(&stack->cost.calls, &seen->calls);
         take_gain(&stack->cost.self_ns, &seen->self_ns);
         take_gain(&stack->cost.self_cpu_ns, &seen->self_cpu_ns);

@@ -107,7 +107,3 @@ const char *doubt_mark(struct report *report, uint64_t cpu_ns) {
     report->marks |= MARK_FEW_SAMPLES;
     return "~";
 }
-
-void print_remainder(struct report *report, size_t count, size_t limit) {
-    print_rows_left(&report->screen, count, limit);
-}

@@ -30,9 +30,6 @@ const char *doubt_mark(struct report *report, uint64_t cpu_ns);
 
 bool waiting_matters(const struct analysis *analysis);
 
-// Says how many rows a limit held back.
-void print_remainder(struct report *report, size_t count, size_t limit);
-
 // False where 0 would only mean that nothing was counting. `function` may be NONE.
 bool calls_are_known(const struct analysis *analysis, uint64_t calls, uint32_t function);
 

@@ -120,7 +120,7 @@ void print_costs(struct report *report, enum grouping by, size_t limit) {
     else
         print_heading(&report->screen, "No function was recorded", NULL);
     table_print(&table, &report->screen);
-    print_remainder(report, groups.count, limit);
+    print_rows_left(&report->screen, groups.count, limit);
     if (by == BY_FUNCTION && groups.count)
         print_outside(report);
     VEC_FREE(groups);
@@ -154,7 +154,7 @@ static void print_edges(struct report *report, const struct group *function, boo
     if (!edges.count)
         print_prose(&report->screen, STYLE_PLAIN, "", "None was recorded.");
     table_print(&table, &report->screen);
-    print_remainder(report, edges.count, report->options.limit);
+    print_rows_left(&report->screen, edges.count, report->options.limit);
     VEC_FREE(edges);
 }
 
@@ -179,6 +179,6 @@ void print_neighbours(struct report *report, const char *pattern, bool callers) 
     }
     if (!functions.count)
         print_heading(&report->screen, "No call of that function was recorded here", NULL);
-    print_remainder(report, functions.count, report->options.limit);
+    print_rows_left(&report->screen, functions.count, report->options.limit);
     VEC_FREE(functions);
 }

@@ -84,10 +84,8 @@ static void print_one_sided(struct screen *screen, const struct diff *diff, size
             count++ >= MOST_NAMED)
             continue;
         char *label = label_of(diff, change);
-        char *longer = text_of("%s%s%s", names, *names ? ", " : "", label);
+        text_append(&names, "%s%s", *names ? ", " : "", label);
         free(label);
-        free(names);
-        names = longer;
     }
     const char *label = missing == OLD ? "Also appeared: " : "Also vanished: ";
     if (count > MOST_NAMED)

@@ -60,7 +60,7 @@ void print_latencies(struct report *report) {
         print_heading(&report->screen, "Timed calls",
                       "elapsed time of each call, callees included");
     table_print(&table, &report->screen);
-    print_remainder(report, timed.count, limit);
+    print_rows_left(&report->screen, timed.count, limit);
     for (size_t i = 0; i < rows_within(timed.count, limit ? MOST_HISTOGRAMS : 0); i++)
         print_histogram(report, &profile->latencies.items[timed.items[i].row]);
     VEC_FREE(timed);
@@ -89,6 +89,6 @@ void print_slowest(struct report *report) {
     if (calls.count)
         print_heading(&report->screen, "Slowest calls", NULL);
     table_print(&table, &report->screen);
-    print_remainder(report, calls.count, limit);
+    print_rows_left(&report->screen, calls.count, limit);
     VEC_FREE(calls);
 }

@@ -101,13 +101,11 @@ static void set_path(struct json *json, const struct meters *meters, const struc
 }
 
 static void add_scopes(struct json *json, const struct meters *meters) {
-    static const char *const kinds[] = {
-        [SPAN_SCOPE] = "scope", [SPAN_PHASE] = "phase", [SPAN_PAUSE] = "pause"};
     begin_member(json, "scopes", '[');
     VEC_EACH (scope, meters->scopes) {
         begin(json, '{');
         set_path(json, meters, scope);
-        set_text(json, "kind", kinds[scope->kind]);
+        set_text(json, "kind", span_kind_names[scope->kind]);
         set_number(json, "calls", scope->calls);
         set_number(json, "total_ns", scope->total_ns);
         set_number(json, "max_ns", scope->max_ns);

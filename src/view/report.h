@@ -32,7 +32,7 @@ struct report {
 
 void print_overview(struct report *report);
 void print_notes(struct report *report);
-void print_skipped(struct report *report);
+size_t print_skipped(struct report *report); // returns how many there are
 
 void print_costs(struct report *report, enum grouping by, size_t limit);
 void print_neighbours(struct report *report, const char *pattern, bool callers);

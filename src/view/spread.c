@@ -34,7 +34,7 @@ static void print_sources(struct report *report) {
     print_heading(&report->screen, "Merged profiles",
                   rows < sources.count ? "the busiest and the least busy" : NULL);
     table_print(&table, &report->screen);
-    print_remainder(report, sources.count, report->options.limit);
+    print_rows_left(&report->screen, sources.count, report->options.limit);
     VEC_FREE(sources);
 }
 

@@ -1,4 +1,5 @@
 // Start-up: its phases as a waterfall, and what every function cost.
+#include "format/compare.h"
 #include "profile/names.h"
 #include "view/cells.h"
 
@@ -48,9 +49,8 @@ static uint64_t microseconds(const struct cost *cost) {
 
 static int by_elapsed_time(const void *left, const void *right) {
     const struct group *a = left, *b = right;
-    int sign = descending(microseconds(&a->cost), microseconds(&b->cost));
-    sign = sign ? sign : descending(a->cost.calls, b->cost.calls);
-    return sign ? sign : descending(b->row, a->row);
+    return COMPARE_KEYS((microseconds(&b->cost), b->cost.calls, a->row),
+                        (microseconds(&a->cost), a->cost.calls, b->row));
 }
 
 // The layout of Erlang's -profile_boot, which leaves out functions that took no time.
@@ -100,7 +100,7 @@ static void print_descending(struct report *report, const groups_t *functions) {
     print_heading(&report->screen, "Functions by their own time",
                   "waiting included, and summed over threads");
     table_print(&table, &report->screen);
-    print_remainder(report, functions->count, report->options.limit);
+    print_rows_left(&report->screen, functions->count, report->options.limit);
 }
 
 void print_boot_listing(struct report *report) {

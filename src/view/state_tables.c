@@ -1,6 +1,7 @@
 // Where threads' time went, by thread and by type, for declared states and the kernel's alike.
 #include "view/meters.h"
 
+#include "format/compare.h"
 #include "format/meter_layout.h"
 
 #include <inttypes.h>
@@ -42,18 +43,14 @@ struct state_table {
     uint64_t system_ns;
 };
 
-static int greater_first(uint64_t a, uint64_t b) {
-    return (a < b) - (a > b);
-}
-
 static int by_time(const void *first, const void *second) {
     const struct state *a = first, *b = second;
-    return a->ns == b->ns ? strcmp(a->name, b->name) : greater_first(a->ns, b->ns);
+    return a->ns == b->ns ? strcmp(a->name, b->name) : descending(a->ns, b->ns);
 }
 
 static int by_run_time(const void *first, const void *second) {
     const struct row *a = first, *b = second;
-    return greater_first(a->run_ns, b->run_ns);
+    return descending(a->run_ns, b->run_ns);
 }
 
 static int by_type_and_id(const void *first, const void *second) {
@@ -65,11 +62,10 @@ static int by_type_and_id(const void *first, const void *second) {
 static void sum_states(struct state_table *table) {
     struct map known = {0};
     VEC_EACH (time, table->times) {
-        uint32_t *index = map_at(&known, (uintptr_t)time->name, 0);
-        if (*index >= table->states.count)
-            *index = (uint32_t)VEC_PUSH(table->states, (struct state){.name = time->name});
-        table->states.items[*index].ns += time->ns;
-        table->states.items[*index].entries += time->entries;
+        struct state *state = ROW_AT(map_at(&known, (uintptr_t)time->name, 0), table->states,
+                                     (struct state){.name = time->name});
+        state->ns += time->ns;
+        state->entries += time->entries;
         table->system_ns += time->ns;
     }
     map_free(&known);
@@ -101,14 +97,11 @@ static rows_t thread_rows(const struct state_table *table) {
     struct map known = {0};
     VEC_EACH (time, table->times) {
         const struct thread *thread = &table->view->profile->threads.items[time->thread];
-        uint32_t *index = map_at(&known, time->thread, 0);
-        if (*index >= rows.count)
-            *index =
-                (uint32_t)VEC_PUSH(rows, (struct row){.type = thread->type ? thread->type : "?",
-                                                      .id = thread->id,
-                                                      .process = thread->process,
-                                                      .threads = thread->summed});
-        add_time(table, &rows.items[*index], time);
+        struct row blank = {.type = thread->type ? thread->type : "?",
+                            .id = thread->id,
+                            .process = thread->process,
+                            .threads = thread->summed};
+        add_time(table, ROW_AT(map_at(&known, time->thread, 0), rows, blank), time);
     }
     map_free(&known);
     VEC_SORT(rows, by_type_and_id);
@@ -134,7 +127,7 @@ static void add_row(const struct state_table *table, struct table *out, const st
     const struct profile *profile = table->view->profile;
     if (row->threads)
         table_cell(out, STYLE_PLAIN, "%s ×%s", row->type, count_text(row->threads).text);
-    else if (profile->processes.count > 1)
+    else if (profile->processes.count > 1 && row->id != profile->processes.items[row->process].pid)
         table_cell(out, STYLE_PLAIN, "%s %" PRId64 " in %" PRIu32, row->type, row->id,
                    profile->processes.items[row->process].pid);
     else

@@ -56,10 +56,7 @@ static void put(struct screen *screen, enum style style, const char *text, size_
 }
 
 static char *printable_of(const char *format, va_list arguments) {
-    char *raw;
-    if (vasprintf(&raw, format, arguments) < 0)
-        return text_of("?");
-    char *text = text_printable(raw);
+    char *raw = text_of_list(format, arguments), *text = text_printable(raw);
     free(raw);
     return text;
 }

@@ -6,13 +6,13 @@
 #include <inttypes.h>
 
 // Slices on one track must nest, so each group of a thread has its own.
-enum group { SCOPES, STATES, SLOW_CALLS, START_UP };
+enum track_group { SCOPES, STATES, SLOW_CALLS, START_UP };
 
 enum { FIRST_SPARE_TID = 1 << 22 }; // above any that Linux gives
 
 struct slice {
     uint32_t thread;
-    enum group group;
+    enum track_group group;
     uint64_t start_ns, ns;
     const char *name, *category;
     const char *module; // or NULL
@@ -34,13 +34,12 @@ struct chrome {
 };
 
 static slices_t slices_of(const struct export *export) {
-    static const char *const categories[SPAN_KINDS] = {"scope", "phase", "pause", "state"};
     const struct profile *profile = export->analysis->profile;
     slices_t slices = {0};
     VEC_EACH (span, profile->meters.timeline)
         VEC_PUSH(slices, (struct slice){span->thread, span->kind == SPAN_STATE ? STATES : SCOPES,
                                         span->start_ns, span->ns, span->name,
-                                        categories[span->kind], NULL});
+                                        span_kind_names[span->kind], NULL});
     VEC_EACH (call, profile->slowest) {
         uint32_t function = profile->nodes.items[call->node].function;
         VEC_PUSH(slices,
@@ -153,8 +152,8 @@ static void write_chrome(struct export *export) {
     }
     fputs("\n]}\n", chrome.out);
     if (profile->meters.dropped_spans)
-        export_warn(export, "the timeline no longer holds its %" PRIu64 " earliest spans",
-                    profile->meters.dropped_spans);
+        NOTE(&export->warnings, "the timeline no longer holds its %" PRIu64 " earliest spans",
+             profile->meters.dropped_spans);
     close_tracks(&chrome);
     map_free(&chrome.taken);
     VEC_FREE(slices);

@@ -1,11 +1,8 @@
 #include "view/export/export.h"
 
 #include "view/json_values.h"
-#include "view/report.h"
 
 #include <inttypes.h>
-#include <limits.h>
-#include <string.h>
 
 const char *export_lacks_calls(const struct export *export) {
     const struct analysis *analysis = export->analysis;
@@ -17,44 +14,9 @@ const char *export_lacks_calls(const struct export *export) {
     return NULL;
 }
 
-void export_warn(struct export *export, const char *format, ...) {
-    char sentence[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(sentence, sizeof sentence, format, arguments);
-    va_end(arguments);
-    VEC_PUSH(export->warnings, text_of("%s", sentence));
-}
-
 notes_t export_notes(const struct analysis *analysis) {
-    static const char label[] = "note: ";
-    char *text = NULL;
-    size_t size = 0;
-    struct report report = {
-        .analysis = analysis,
-        .screen = {.out = open_memstream(&text, &size), .width = INT_MAX},
-        .marks = analysis->profile->clock == PROFILE_TICKS ? 0 : MARK_FEW_SAMPLES,
-    };
-    print_notes(&report);
-    fclose(report.screen.out);
-    notes_t notes = {0};
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        if (!strncmp(line, label, strlen(label))) {
-            VEC_PUSH(notes, text_of("%s", line + strlen(label)));
-        } else if (notes.count && *line) {
-            char *start = notes.items[--notes.count];
-            VEC_PUSH(notes, text_of("%s %s", start, line + strspn(line, " ")));
-            free(start);
-        }
-    }
-    free(text);
-    return notes;
-}
-
-void notes_free(notes_t *notes) {
-    VEC_EACH (note, *notes)
-        free(*note);
-    VEC_FREE(*notes);
+    bool sampled = analysis->profile->clock != PROFILE_TICKS;
+    return notes_of(&(struct report){analysis, .marks = sampled ? MARK_FEW_SAMPLES : 0});
 }
 
 stacks_t export_stacks(struct export *export, enum stack_split split) {
@@ -67,10 +29,10 @@ stacks_t export_stacks(struct export *export, enum stack_split split) {
     VEC_EACH (stack, stacks) {
         if (stack->deep_frame == NONE)
             continue;
-        export_warn(export,
-                    "functions over %d calls deep stand side by side under [deeper], with their "
-                    "own figures",
-                    STACK_DEPTH);
+        NOTE(&export->warnings,
+             "functions over %d calls deep stand side by side under [deeper], with their "
+             "own figures",
+             STACK_DEPTH);
         break;
     }
     return stacks;
@@ -90,13 +52,11 @@ const char *export_name(const struct export *export, uint32_t frame) {
 char *export_thread_name(const struct profile *profile, uint32_t thread) {
     const struct thread *row = &profile->threads.items[thread];
     const char *type = row->type ? row->type : "thread";
-    char *name = row->summed ? text_of("%s (%u finished)", type, row->summed)
+    char *name = row->summed ? text_of("%s (%u summed)", type, row->summed)
                              : text_of("%s %" PRId64, type, row->id);
-    if (profile->processes.count < 2)
-        return name;
-    char *longer = text_of("%s, pid %u", name, profile->processes.items[row->process].pid);
-    free(name);
-    return longer;
+    if (profile->processes.count > 1)
+        text_append(&name, ", pid %u", profile->processes.items[row->process].pid);
+    return name;
 }
 
 void export_json_text(FILE *out, const char *raw) {

@@ -4,10 +4,9 @@
 
 #include "profile/diff.h"
 #include "profile/stacks.h"
+#include "view/notes.h"
 
 #include <stdio.h>
-
-typedef VEC(char *) notes_t;
 
 enum weight { WEIGHT_SELF, WEIGHT_CPU, WEIGHT_CALLS };
 
@@ -34,12 +33,8 @@ extern const struct export_format folded_format, pprof_format, callgrind_format,
 // The `lacks` of the formats that show only the call tree.
 const char *export_lacks_calls(const struct export *export);
 
-__attribute__((format(printf, 2, 3))) void export_warn(struct export *export, const char *format,
-                                                       ...);
-
-// The report's notes on what was skipped, lost or estimated, as printable text.
+// The report's notes on what was skipped, lost or estimated.
 notes_t export_notes(const struct analysis *analysis);
-void notes_free(notes_t *notes);
 
 // The stacks, with a warning where any was shortened. For VEC_FREE.
 stacks_t export_stacks(struct export *export, enum stack_split split);

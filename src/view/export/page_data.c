@@ -21,7 +21,7 @@ json_t *page_run(const struct analysis *analysis) {
     notes_t notes = export_notes(analysis);
     json_t *run = json_pack("{so ss sb so}", "command", page_text(profile->command), "clock",
                             profile_clock_names[profile->clock], "uncounted", profile->uncounted,
-                            "notes", PAGE_LIST(note, notes, json_string(*note)));
+                            "notes", PAGE_LIST(note, notes, page_text(*note)));
     notes_free(&notes);
     json_set_number(run, "started_unix_ms", profile->started_unix_ns / 1000000);
     json_set_number(run, "wall_ns", profile->wall_ns);
@@ -59,9 +59,8 @@ json_t *page_function(const struct analysis *analysis, uint32_t frame, bool dema
         json_object_set_new(row, "module",
                             page_text(module_name(analysis->profile, function->module)));
     if (function && function->file)
-        json_object_set_new(
-            row, "source",
-            page_text_owned(text_of("%s:%u", file_name(function->file), function->line)));
+        json_object_set_new(row, "source",
+                            page_text_owned(source_label(function->file, function->line)));
     return row;
 }
 

@@ -66,16 +66,15 @@ static struct tree nameable_tree(struct export *export) {
             kept[i] = true;
     }
     if (foreign)
-        export_warn(export,
-                    "the file can name only one program, %s; the time of %s outside it "
-                    "went to their callers",
-                    module_name(analysis->profile, program),
-                    counted_text(foreign, "node", "nodes").text);
+        NOTE(&export->warnings,
+             "the file can name only one program, %s; the time of %s outside it "
+             "went to their callers",
+             module_name(analysis->profile, program), counted_text(foreign, "node", "nodes").text);
     if (wide)
-        export_warn(export,
-                    "addresses are too wide for 32 bits in %s; their time went to their "
-                    "callers",
-                    counted_text(wide, "node", "nodes").text);
+        NOTE(&export->warnings,
+             "addresses are too wide for 32 bits in %s; their time went to their "
+             "callers",
+             counted_text(wide, "node", "nodes").text);
     return keep_only(&analysis->tree, kept);
 }
 
@@ -110,10 +109,10 @@ static void prune_to_fit(struct export *export, struct tree *tree) {
     struct tree pruned = keep_only(tree, kept);
     tree_free(tree);
     *tree = pruned;
-    export_warn(export,
-                "pruned the %s cheapest nodes, since the format holds %s; their time went "
-                "to their callers",
-                count_text(count - PLAN9_MOST_RECORDS).text, count_text(PLAN9_MOST_RECORDS).text);
+    NOTE(&export->warnings,
+         "pruned the %s cheapest nodes, since the format holds %s; their time went "
+         "to their callers",
+         count_text(count - PLAN9_MOST_RECORDS).text, count_text(PLAN9_MOST_RECORDS).text);
 }
 
 static void write_plan9(struct export *export) {
@@ -133,8 +132,8 @@ static void write_plan9(struct export *export) {
         big_endian_put(export->out, (uint64_t)node->ticks, 8);
     }
     if (wide)
-        export_warn(export, "counts are too wide for 32 bits in %s, and were written as %s",
-                    counted_text(wide, "node", "nodes").text, count_text(UINT32_MAX).text);
+        NOTE(&export->warnings, "counts are too wide for 32 bits in %s, and were written as %s",
+             counted_text(wide, "node", "nodes").text, count_text(UINT32_MAX).text);
     VEC_FREE(tree.nodes);
     tree_free(&source);
 }

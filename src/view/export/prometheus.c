@@ -215,10 +215,10 @@ static void write_histograms(const struct prometheus *prometheus, const struct d
     VEC(struct distribution) merged = {0};
     struct map index = {0};
     for (size_t i = 0; i < count; i++) {
-        uint32_t *at = map_at(&index, text_hash(rows[i].name), strlen(rows[i].name));
-        if (*at == NONE)
-            *at = (uint32_t)VEC_PUSH(merged, (struct distribution){.name = rows[i].name});
-        histogram_merge(&merged.items[*at].values, &rows[i].values);
+        uint32_t *slot = map_at(&index, text_hash(rows[i].name), strlen(rows[i].name));
+        struct distribution *sum =
+            ROW_AT(slot, merged, (struct distribution){.name = rows[i].name});
+        histogram_merge(&sum->values, &rows[i].values);
     }
     if (count)
         write_heading(prometheus->export->out, name, "histogram", help);
