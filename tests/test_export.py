@@ -34,6 +34,21 @@ def profile(request):
     return arguments, {row["name"]: row for row in report(*arguments)["functions"]}
 
 
+def test_stacks_can_leave_waiting_out():
+    shop().save()
+    assert f"flush {500 * MS}" in export("folded").read_text().splitlines()
+    weights = dict(line.rsplit(" ", 1)
+                   for line in export("folded", "--metric=cpu").read_text().splitlines())
+    assert "flush" not in weights and sum(map(int, weights.values())) == 600 * MS
+
+
+@pytest.mark.parametrize("kind", ["chrome", "prometheus"])
+def test_a_filter_hides_timed_calls_too(kind):
+    shop().save()
+    assert '"serve"' in export(kind).read_text()
+    assert '"serve"' not in export(kind, "--focus=flush").read_text()
+
+
 def test_folded_lines():
     assert export("folded", *write_tree(COMPILER)).read_text().splitlines() == [
         "main 10000000", "main;parse 25000000", "main;parse;lex 35000000",

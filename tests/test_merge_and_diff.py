@@ -118,6 +118,7 @@ def test_diff_sees_through_suffixes_hashes_and_a_renamed_program():
     assert counts(changes(old, new)) == [(RUST.format("fedcba9876543210"), 2, 6), ("f", 1, 9),
                                          ("fresh", 0, 7), ("gone", 3, 0)]
     shown = tare("diff", "--limit=1", "old.data", "new.data").stdout
+    assert "and 3 more" in shown
     assert "appeared: fresh" in shown and "vanished: gone" in shown
 
 
@@ -144,3 +145,19 @@ def test_diff_takes_the_last_two_runs_unless_told_otherwise():
     assert "+1,000" in tare("diff").stdout
     assert "-3,000" in tare("diff", "other.data").stdout
     assert "choose one" in refusal("diff", "--json", "--html")
+
+
+@pytest.mark.parametrize("state, cause", [("io", "waits longer per call"),
+                                          (None, "machine was busier")])
+def test_waiting_for_a_cpu_is_not_the_functions_fault(state, cause):
+    old, new = Profile(), Profile()
+    old.call("work", 10, 100 * MS)
+    new.call("work", 10, 300 * MS, waiting=200 * MS, state=state)
+    assert changes(old, new)[0]["cause"] == cause
+
+
+def test_a_price_from_few_samples_proves_nothing_about_many_more_calls():
+    old, new = Profile(), Profile()
+    old.call("work", 10, 2 * MS)
+    new.call("work", 1000, 400 * MS)
+    assert changes(old, new)[0]["cause"] == "called more often"

@@ -126,10 +126,12 @@ def test_publishing_needs_a_file():
 
 
 def test_a_linked_program_names_its_own_output():
-    environment = os.environ | {"TARE_OUTPUT": "%h.%q{RANK}.%p.data", "RANK": "7"}
+    environment = os.environ | {"TARE_OUTPUT": "%h.%q{RANK}.%p.data", "RANK": "7",
+                                "TARE_STATS": "%p.json"}
     pid = run("sh", "-c", 'echo $$; exec "$0"', build_text(SERVER, LIBTARE), input="5",
               env=environment).stdout.split()[0]
     assert report(f"{socket.gethostname()}.7.{pid}.data")["counters"] == {"requests": 5}
+    assert '"requests": 5' in Path(f"{pid}.json").read_text()
 
 
 def test_run_names_its_output():

@@ -88,6 +88,7 @@ def test_recursion_is_counted_once_and_keeps_its_callers():
     assert [(row["symbol"], row["calls"]) for row in rows["c"]["callers"]] == [("a", 3)]
     assert [row["symbol"] for row in rows["b"]["callees"]] == ["a"]
     assert folded()[("a", "b", "a", "c")] == 3
+    assert "shares overlap" in text("--callers=a") and "overlap" not in text("--callers=c")
 
 
 def test_a_chain_of_tail_calls_is_shown_whole_where_that_is_certain():
@@ -139,6 +140,29 @@ def test_sorting_limits_and_groups():
     assert [(row["name"], *figures(row)) for row in report("--by=file")["groups"]][0] == \
         ("/src/shop/parse.c", 1000, 300, 400)
     assert [figures(row) for row in report()["modules"]] == [(51111, 962, 1100), (603, 138, 140)]
+
+
+def test_threads_and_inlined_lines_need_no_parsing():
+    flusher = report(shop().save(), "--by=thread")["groups"][1]
+    assert [flusher[key] for key in ("name", "tid", "pid")] == ["flusher", 101, 100]
+    assert report()["lines"][0]["inlined_path"] == ["skip_space", "peek"]
+
+
+def test_callees_can_be_ranked_by_calls():
+    profile = Profile()
+    for path, count, ms in ("main", 1, 1), ("main slow", 1, 50), ("main often", 9, 5):
+        profile.call(path, count, ms * MS)
+    assert re.findall("slow|often", text(profile.save(), "--callees=main")) == ["slow", "often"]
+    assert re.findall("slow|often", text("--callees=main", "--sort=calls")) == ["often", "slow"]
+
+
+def test_a_view_with_nothing_to_show_says_so():
+    profile = Profile()
+    profile.function(None, profile.module("/lib/libbare.so"), key="bare")
+    profile.call("bare", 1, 100 * MS)
+    shown = text(profile.save(), "--skipped", "--boot")
+    for part in "No function was skipped", "No phases of start-up", "symbols of libbare.so":
+        assert part in " ".join(shown.split())
 
 
 def test_trees():

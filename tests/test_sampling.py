@@ -66,7 +66,7 @@ def assert_lines_were_sampled():
     assert found[line_with("the inlined line")] == pytest.approx(0.5, abs=0.2)
     assert found[line_with("the plain line")] == pytest.approx(0.25, abs=0.17)
     inlined = next(row for row in lines if row.get("line") == line_with("the inlined line"))
-    assert (inlined["symbol"], inlined["inlined"].split()) == ("heavy", ["outer", "inner"])
+    assert (inlined["symbol"], inlined["inlined_path"]) == ("heavy", ["outer", "inner"])
     assert inlined["file"] == str(SOURCE)
 
 

@@ -58,6 +58,8 @@ static void print_text(struct report *report) {
           skipped))
         print_everything(report);
     if (boot) {
+        if (!report->analysis->profile->boot.count)
+            print_heading(&report->screen, "No phases of start-up", "'tare boot' records them.");
         print_waterfall(report);
         print_boot_listing(report);
     }
@@ -75,8 +77,8 @@ static void print_text(struct report *report) {
         print_own_meters(report);
         print_thread_states(report);
     }
-    if (skipped)
-        print_skipped(report);
+    if (skipped && !print_skipped(report))
+        print_heading(&report->screen, "No function was skipped", NULL);
     print_notes(report);
 }
 

@@ -5,6 +5,7 @@
 #include "profile/names.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 struct pairing {
     struct diff *diff;
@@ -80,6 +81,17 @@ static void add_side(struct pairing *pairing, enum side side) {
     }
 }
 
+static void add_waits(struct pairing *pairing, enum side side) {
+    const struct analysis *analysis = pairing->diff->analysis[side];
+    VEC_EACH (wait, analysis->profile->waits) {
+        uint32_t function = analysis->profile->nodes.items[wait->node].function;
+        if (wait->state > OS_RUNNABLE && function != NONE &&
+            analysis->parts[wait->node].node != NONE && analysis->functions[function].listed)
+            pairing->diff->changes.items[*change_slot(pairing, side, function)].blocked_ns[side] +=
+                wait->ns;
+    }
+}
+
 static uint64_t distance(uint64_t a, uint64_t b) {
     return a > b ? a - b : b - a;
 }
@@ -99,7 +111,7 @@ static int by_time(const void *left, const void *right) {
 }
 
 static int by_calls(const void *a, const void *b) {
-    int sign = COMPARE_KEYS((calls_moved(b)), (calls_moved(a)));
+    int sign = descending(calls_moved(a), calls_moved(b));
     return sign ? sign : by_time(a, b);
 }
 
@@ -110,7 +122,8 @@ enum side naming_side(const struct change *change) {
 struct diff diff_of(const struct analysis *old, const struct analysis *new) {
     struct diff diff = {.analysis = {old, new}};
     struct pairing pairing = {.diff = &diff};
-    void (*const steps[])(struct pairing *, enum side) = {collect_names, make_keys, add_side};
+    void (*const steps[])(struct pairing *, enum side) = {collect_names, make_keys, add_side,
+                                                          add_waits};
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         steps[i](&pairing, OLD);
         steps[i](&pairing, NEW);
@@ -152,44 +165,60 @@ void diff_sort_by_calls(struct diff *diff) {
     VEC_SORT(diff->changes, by_calls);
 }
 
-// Three standard errors of sampling, and no less than two runs of one program usually differ by.
-static double noise_ns(const struct diff *diff, const struct change *change) {
-    double variance = 0;
-    for (enum side side = OLD; side < SIDES; side++) {
-        const struct analysis *analysis = diff->analysis[side];
-        if (analysis->profile->clock == PROFILE_TICKS || !analysis->all.samples)
-            continue;
-        double period = (double)analysis->all.self_cpu_ns / (double)analysis->all.samples;
-        variance += period * fmax(period, (double)change->cost[side].self_ns);
-    }
-    double usual = fmax((double)change->cost[OLD].self_ns / 20,
-                        (double)diff->analysis[OLD]->all.self_cpu_ns / 200);
+// Without its waiting for a CPU, which is the machine's doing.
+static double own_ns(const struct change *change, enum side side) {
+    const struct cost *cost = &change->cost[side];
+    return (double)MIN(cost->self_ns, cost->self_cpu_ns + change->blocked_ns[side]);
+}
+
+static double sampling_variance(const struct analysis *analysis, double ns) {
+    if (analysis->profile->clock == PROFILE_TICKS || !analysis->all.samples)
+        return 0;
+    double period = (double)analysis->all.self_cpu_ns / (double)analysis->all.samples;
+    return period * fmax(period, ns);
+}
+
+// Between the new time and the old one times `scale`: three standard errors of sampling, and no
+// less than two runs of one program usually differ by.
+static double noise_ns(const struct diff *diff, const struct change *change, double scale) {
+    double old_ns = own_ns(change, OLD);
+    double variance = scale * scale * sampling_variance(diff->analysis[OLD], old_ns) +
+                      sampling_variance(diff->analysis[NEW], own_ns(change, NEW));
+    double usual = fmax(old_ns / 20, (double)diff->analysis[OLD]->all.self_cpu_ns / 200);
     return fmax(3 * sqrt(variance), usual);
+}
+
+static const char *cause_outside(const struct change *change, double noise) {
+    double moved = (double)change->cost[NEW].self_ns - (double)change->cost[OLD].self_ns;
+    double queued = moved - (own_ns(change, NEW) - own_ns(change, OLD));
+    if (fabs(queued) > noise)
+        return queued > 0 ? "machine was busier" : "machine was less busy";
+    return moved == 0 ? "unchanged" : "within noise";
 }
 
 const char *change_cause(const struct diff *diff, const struct change *change) {
     const struct cost *old = &change->cost[OLD], *new = &change->cost[NEW];
     if (change->function[OLD] == NONE || change->function[NEW] == NONE)
         return change->function[OLD] == NONE ? "appeared" : "vanished";
-    double moved = (double)new->self_ns - (double)old->self_ns;
-    double on_cpu = (double)new->self_cpu_ns - (double)old->self_cpu_ns;
-    double noise = noise_ns(diff, change);
-    if (!old->calls || !new->calls)
-        return fabs(moved) <= noise ? "within noise" : moved > 0 ? "slower" : "faster";
+    bool counted = old->calls && new->calls;
+    double scale = counted ? (double)new->calls / (double)old->calls : 1;
+    double noise = noise_ns(diff, change, scale);
 
-    // What the new number of calls would have changed, at the old price.
-    double by_count = ((double)new->calls / (double)old->calls - 1) * (double)old->self_ns;
-    double by_price = moved - by_count;
-    bool more = new->calls > old->calls, slower = by_price > 0;
-    bool price_matters = fabs(by_price) > fmax(noise, fabs(by_count) / 3);
-    if (!price_matters && new->calls == old->calls)
-        return moved == 0 ? "unchanged" : "within noise";
-    if (!price_matters)
+    // What the new number of calls would have changed at the old price, and the rest.
+    double by_count = (scale - 1) * own_ns(change, OLD);
+    double by_price = own_ns(change, NEW) - scale * own_ns(change, OLD);
+    bool more = scale > 1, slower = by_price > 0;
+    if (fabs(by_price) <= fmax(noise, fabs(by_count) / 3)) {
+        if (!counted || new->calls == old->calls)
+            return cause_outside(change, noise);
         return more ? "called more often" : "called less often";
+    }
+    if (!counted)
+        return slower ? "slower" : "faster";
     if (fabs(by_count) > fabs(by_price) / 3)
         return more ? (slower ? "more calls, each slower" : "more calls, each faster")
                     : (slower ? "fewer calls, each slower" : "fewer calls, each faster");
-    if (fabs(on_cpu) < fabs(moved) / 2)
+    if (fabs((double)new->self_cpu_ns - scale *(double)old->self_cpu_ns) < fabs(by_price) / 2)
         return slower ? "waits longer per call" : "waits less per call";
     return slower ? "slower per call" : "faster per call";
 }

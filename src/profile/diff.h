@@ -8,8 +8,9 @@ enum side { OLD, NEW, SIDES };
 
 // A function in either profile or both. It sums the copies that a compiler made of it.
 struct change {
-    uint32_t function[SIDES]; // one of them, or NONE
-    struct cost cost[SIDES];  // calls and self times
+    uint32_t function[SIDES];   // one of them, or NONE
+    struct cost cost[SIDES];    // calls and self times
+    uint64_t blocked_ns[SIDES]; // the part of its waiting that was not for a CPU
 };
 
 struct diff {

@@ -37,7 +37,6 @@ bool node_is_shown(const struct report *report, const struct tree_node *node) {
 }
 
 static void queue_children(struct walk *walk, struct step parent) {
-    const struct report_options *options = &walk->report->options;
     groups_t children = {0};
     TREE_CHILDREN (child, walk->tree, parent.node) {
         const struct tree_node *node = &walk->tree->nodes.items[child];
@@ -46,7 +45,7 @@ static void queue_children(struct walk *walk, struct step parent) {
         else
             walk->hidden += node->end - child;
     }
-    groups_sort(&children, options->order == ORDER_CALLS ? ORDER_CALLS : ORDER_TOTAL);
+    groups_sort(&children, order_of_paths(walk->report));
     bool only = children.count == 1;
     size_t level =
         !parent.node ? 0 : parent.level + !(only && parent.branch == BRANCH_ONLY && parent.level);

@@ -2,6 +2,8 @@
 #include "profile/names.h"
 #include "view/cells.h"
 
+#include <string.h>
+
 static const struct column cost_columns[] = {
     {.title = "share"},
     {"", .left = true, .optional = 4},
@@ -99,8 +101,7 @@ static void print_outside(struct report *report) {
 
 void print_costs(struct report *report, enum grouping by, size_t limit) {
     struct column columns[COUNT_OF(cost_columns)];
-    for (size_t i = 0; i < COUNT_OF(columns); i++)
-        columns[i] = cost_columns[i];
+    memcpy(columns, cost_columns, sizeof columns);
     columns[NAME_COLUMN].title = grouping_names[by];
     if (by != BY_FUNCTION)
         columns[DETAIL_COLUMN].title = "command";
@@ -126,6 +127,13 @@ void print_costs(struct report *report, enum grouping by, size_t limit) {
     VEC_FREE(groups);
 }
 
+static bool edges_overlap(groups_t edges, const struct group *function) {
+    uint64_t sum = 0;
+    VEC_EACH (edge, edges)
+        sum += edge->cost.total_cpu_ns;
+    return sum > function->cost.total_cpu_ns;
+}
+
 static void print_edges(struct report *report, const struct group *function, bool callers) {
     const struct column columns[] = {
         {.title = "share"},
@@ -137,6 +145,7 @@ static void print_edges(struct report *report, const struct group *function, boo
         {callers ? "caller" : "callee", .left = true, .shrinks = true},
     };
     groups_t edges = (callers ? callers_of : callees_of)(report->analysis, function->row);
+    groups_sort(&edges, order_of_paths(report));
     struct table table = TABLE_OF(columns);
     for (size_t i = 0; i < rows_within(edges.count, report->options.limit); i++) {
         const struct group *edge = &edges.items[i];
@@ -155,6 +164,10 @@ static void print_edges(struct report *report, const struct group *function, boo
         print_prose(&report->screen, STYLE_PLAIN, "", "None was recorded.");
     table_print(&table, &report->screen);
     print_rows_left(&report->screen, edges.count, report->options.limit);
+    if (edges_overlap(edges, function))
+        print_prose(
+            &report->screen, STYLE_DIM, "",
+            "The shares overlap: through recursion, some of these calls lie inside others.");
     VEC_FREE(edges);
 }
 

@@ -95,7 +95,11 @@ static void print_one_sided(struct screen *screen, const struct diff *diff, size
     free(names);
 }
 
-static void print_rest(struct screen *screen, const struct diff *diff, size_t shown) {
+static void print_rest(struct screen *screen, const struct diff *diff, size_t shown,
+                       size_t changed) {
+    if (shown < changed)
+        print_prose(screen, STYLE_DIM, "", "… and %s more; --limit 0 lists all",
+                    count_text(changed - shown).text);
     print_one_sided(screen, diff, shown, OLD);
     print_one_sided(screen, diff, shown, NEW);
     if (diff->apart)
@@ -130,45 +134,45 @@ static void add_change(struct table *table, const struct diff *diff, const struc
 
 void print_diff_functions(struct screen *screen, const struct diff *diff, size_t limit) {
     static const struct column columns[] = {
-        {.title = "self time"},
+        {.title = "Δ self"},
         {"old", .optional = 2},
         {"new", .optional = 1},
-        {.title = "calls"},
+        {.title = "Δ calls"},
         {"old", .optional = 4},
         {"new", .optional = 3},
         {"function", .left = true, .shrinks = true},
         {"why", .left = true},
     };
     struct table table = TABLE_OF(columns);
-    size_t shown = 0;
-    for (; shown < rows_within(diff->changes.count, limit); shown++) {
-        const struct change *change = &diff->changes.items[shown];
-        if (change->cost[OLD].self_ns == change->cost[NEW].self_ns &&
-            change->cost[OLD].calls == change->cost[NEW].calls)
-            break;
-        add_change(&table, diff, change);
-    }
+    size_t changed = 0;
+    VEC_EACH (change, diff->changes)
+        changed += change->cost[OLD].self_ns != change->cost[NEW].self_ns ||
+                   change->cost[OLD].calls != change->cost[NEW].calls;
+    size_t shown = rows_within(changed, limit);
+    for (size_t i = 0; i < shown; i++)
+        add_change(&table, diff, &diff->changes.items[i]);
     print_heading(screen, shown ? "Functions by their change in time" : "No function changed",
-                  NULL);
+                  shown ? "self is time in the function's own code, waiting included" : NULL);
     table_print(&table, screen);
-    print_rest(screen, diff, shown);
+    print_rest(screen, diff, shown, changed);
 }
 
 void print_diff_calls(struct screen *screen, const struct diff *diff, size_t limit) {
     static const struct column columns[] = {
-        {.title = "calls"},
+        {.title = "Δ calls"},
         {"", .optional = 1},
         {"old", .optional = 3},
         {"new", .optional = 2},
         {"function", .left = true, .shrinks = true},
     };
     struct table table = TABLE_OF(columns);
-    size_t shown = 0;
-    for (; shown < rows_within(diff->changes.count, limit); shown++) {
-        const struct change *change = &diff->changes.items[shown];
+    size_t changed = 0;
+    VEC_EACH (change, diff->changes)
+        changed += change->cost[OLD].calls != change->cost[NEW].calls;
+    size_t shown = rows_within(changed, limit);
+    for (size_t i = 0; i < shown; i++) {
+        const struct change *change = &diff->changes.items[i];
         uint64_t old = change->cost[OLD].calls, new = change->cost[NEW].calls;
-        if (old == new)
-            break;
         cell_change(&table, count_text, old, new);
         table_word(&table, growth_text((double)old, (double)new));
         table_word(&table, count_text(old));
@@ -177,7 +181,7 @@ void print_diff_calls(struct screen *screen, const struct diff *diff, size_t lim
     }
     print_heading(screen, shown ? "Functions by their change in calls" : "No count changed", NULL);
     table_print(&table, screen);
-    print_rest(screen, diff, shown);
+    print_rest(screen, diff, shown, changed);
 }
 
 static json_t *side_json(const struct cost *cost) {

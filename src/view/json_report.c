@@ -5,6 +5,8 @@
 #include "view/json_values.h"
 #include "view/meters.h"
 
+#include <string.h>
+
 enum { MOST_PATHS = 1000 };
 
 static void set_cost(json_t *row, const struct cost *cost) {
@@ -45,6 +47,7 @@ static void add_run(json_t *root, const struct analysis *analysis) {
     const struct profile *profile = analysis->profile;
     json_set_text(root, "command", profile->command);
     json_set_text(root, "clock", profile_clock_names[profile->clock]);
+    json_set_number(root, "started_unix_ns", profile->started_unix_ns);
     json_set_number(root, "wall_ns", profile->wall_ns);
     json_set_number(root, "overhead_ns", analysis->overhead_ns);
     json_set_number(root, "outside_ns", analysis->tree.nodes.items[0].cost.self_ns);
@@ -80,10 +83,13 @@ static void add_coverage(json_t *root, const struct analysis *analysis) {
 static json_t *latency_json(const struct histogram *ns) {
     json_t *latency = json_object();
     json_set_number(latency, "count", ns->count);
+    json_set_number(latency, "sum", ns->sum);
+    json_set_number(latency, "min", ns->min);
+    json_set_number(latency, "max", ns->max);
     json_set_number(latency, "p50", histogram_percentile(ns, 50));
+    json_set_number(latency, "p90", histogram_percentile(ns, 90));
     json_set_number(latency, "p99", histogram_percentile(ns, 99));
     json_set_number(latency, "p999", histogram_percentile(ns, 99.9));
-    json_set_number(latency, "max", ns->max);
     return latency;
 }
 
@@ -153,17 +159,34 @@ static void set_process(json_t *row, const struct process *process) {
     json_set_text(row, "host", process->host);
 }
 
+static void set_thread(json_t *row, const struct profile *profile, const struct thread *thread) {
+    json_set_text(row, "name", thread->type ? thread->type : "?");
+    json_object_set_new(row, "id", json_integer(thread->id));
+    json_set_number(row, "tid", thread->tid);
+    json_set_number(row, "pid", profile->processes.items[thread->process].pid);
+}
+
+static void set_group(json_t *row, const struct analysis *analysis, enum grouping by,
+                      uint32_t index) {
+    const struct profile *profile = analysis->profile;
+    if (by == BY_PROCESS) {
+        set_process(row, &profile->processes.items[index]);
+    } else if (by == BY_THREAD) {
+        set_thread(row, profile, &profile->threads.items[index]);
+    } else {
+        char *name = group_name(analysis, by, index);
+        json_set_text(row, "name", name);
+        free(name);
+    }
+}
+
 static void add_groups(json_t *root, const char *key, const struct report *report,
                        enum grouping by) {
     groups_t groups = groups_of(report->analysis, by);
     groups_sort(&groups, report->options.order);
     VEC_EACH (group, groups) {
         json_t *row = json_add_row(root, key);
-        char *name = group_name(report->analysis, by, group->row);
-        json_set_text(row, "name", name);
-        free(name);
-        if (by == BY_PROCESS)
-            set_process(row, &report->analysis->profile->processes.items[group->row]);
+        set_group(row, report->analysis, by, group->row);
         set_cost(row, &group->cost);
     }
     VEC_FREE(groups);
@@ -180,13 +203,26 @@ static void add_waits(json_t *root, const struct analysis *analysis) {
     VEC_FREE(waits);
 }
 
+static void set_inlined_path(json_t *row, const char *inlined) {
+    json_t *names = json_array();
+    char *symbols = text_of("%s", inlined ? inlined : ""), *rest = NULL;
+    for (char *symbol = strtok_r(symbols, "\n", &rest); symbol;
+         symbol = strtok_r(NULL, "\n", &rest)) {
+        char *name = name_demangled(symbol);
+        json_array_append_new(names, json_text(name));
+        free(name);
+    }
+    json_object_set_new(row, "inlined_path", names);
+    free(symbols);
+}
+
 static void add_lines(json_t *root, const struct analysis *analysis) {
     lines_t lines = lines_of(analysis);
     VEC_EACH (line, lines) {
         json_t *row = json_add_row(root, "lines");
         set_function(row, analysis, line->function);
         set_source(row, line->file, line->line);
-        json_set_text(row, "inlined", line->inlined);
+        set_inlined_path(row, line->inlined);
         json_set_number(row, "samples", line->samples);
         json_set_number(row, "ns", line->ns);
     }

@@ -1,4 +1,4 @@
-// `tare report --json`, as docs/reading.md describes it.
+// `tare report --json`, as docs/json.md describes it.
 #ifndef TARE_VIEW_JSON_REPORT_H
 #define TARE_VIEW_JSON_REPORT_H
 

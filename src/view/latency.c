@@ -3,6 +3,12 @@
 
 enum { OCTAVES = 64, BAR_WIDTH = 20, MOST_HISTOGRAMS = 5, MOST_SLOW_CALLS = 10 };
 
+static void add_gap(struct table *table) {
+    table_cell(table, STYLE_DIM, "…");
+    for (size_t i = 1; i < table->column_count; i++)
+        table_blank(table);
+}
+
 static void print_histogram(struct report *report, const struct latency *latency) {
     static const struct column columns[] = {
         {.title = "from"}, {.title = "to"}, {.title = "calls"}, {"", .left = true}};
@@ -16,6 +22,8 @@ static void print_histogram(struct report *report, const struct latency *latency
     for (unsigned octave = 0; octave < OCTAVES; octave++) {
         if (!counts[octave])
             continue;
+        if (table.cells.count && !counts[octave - 1])
+            add_gap(&table);
         double low = (double)(UINT64_C(1) << octave);
         struct word bar = bar_text(counts[octave], highest, BAR_WIDTH);
         table_word(&table, duration_text(octave ? low : 0));

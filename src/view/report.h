@@ -30,6 +30,11 @@ struct report {
     unsigned marks; // those printed so far, which the notes then explain
 };
 
+// Trees, callers and callees show totals, so of the other orders only that by calls suits them.
+static inline enum order order_of_paths(const struct report *report) {
+    return report->options.order == ORDER_CALLS ? ORDER_CALLS : ORDER_TOTAL;
+}
+
 void print_overview(struct report *report);
 void print_notes(struct report *report);
 size_t print_skipped(struct report *report); // returns how many there are

@@ -39,8 +39,7 @@ static void summarise(FILE *out, const struct profile *profile, const char *path
     bool usual = strcmp(path, DEFAULT_PROFILE) == 0;
     fputc('\n', report.screen.out);
     if (strcmp(path, "/dev/null") != 0)
-        print_prose(&report.screen, STYLE_PLAIN, "",
-                    "Saved as %s. For more: tare report%s%s, with --tree or --callers FUNCTION",
+        print_prose(&report.screen, STYLE_PLAIN, "", "Saved as %s. Next: tare report --tree%s%s",
                     path, usual ? "" : " ", usual ? "" : path);
     fclose(report.screen.out);
     fwrite(text, 1, size, out);

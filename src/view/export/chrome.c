@@ -40,13 +40,15 @@ static slices_t slices_of(const struct export *export) {
         VEC_PUSH(slices, (struct slice){span->thread, span->kind == SPAN_STATE ? STATES : SCOPES,
                                         span->start_ns, span->ns, span->name,
                                         span_kind_names[span->kind], NULL});
-    VEC_EACH (call, profile->slowest) {
-        uint32_t function = profile->nodes.items[call->node].function;
+    slow_calls_t calls = slow_calls_of(export->analysis);
+    VEC_EACH (call, calls) {
+        uint32_t function = export->analysis->tree.nodes.items[call->node].function;
         VEC_PUSH(slices,
                  (struct slice){call->thread, SLOW_CALLS, call->start_ns, call->ns,
                                 analysis_name(export->analysis, function, export->demangled),
                                 "call", NULL});
     }
+    VEC_FREE(calls);
     VEC_EACH (step, profile->boot)
         VEC_PUSH(slices,
                  (struct slice){NONE, START_UP, step->start_ns, step->ns, step->phase, "start-up",

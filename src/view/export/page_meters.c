@@ -64,9 +64,11 @@ static json_t *distribution_of(const char *name, const char *kind, const struct 
 
 static json_t *distributions_of(const struct export *export) {
     const struct profile *profile = export->analysis->profile;
-    json_t *list =
-        PAGE_LIST(row, profile->latencies,
-                  distribution_of(export_name(export, row->function), "latency", &row->ns));
+    json_t *list = json_array();
+    VEC_EACH (row, profile->latencies)
+        if (export->analysis->functions[row->function].listed)
+            json_array_append_new(
+                list, distribution_of(export_name(export, row->function), "latency", &row->ns));
     VEC_EACH (row, profile->meters.pauses)
         json_array_append_new(list, distribution_of(row->name, "pause", &row->values));
     VEC_EACH (row, profile->meters.histograms)

@@ -240,8 +240,9 @@ static void write_distributions(const struct prometheus *prometheus) {
                      "The lengths of each TARE_PAUSE.");
     VEC(struct distribution) calls = {0};
     VEC_EACH (latency, prometheus->profile->latencies)
-        VEC_PUSH(calls, (struct distribution){export_name(prometheus->export, latency->function),
-                                              latency->ns});
+        if (prometheus->export->analysis->functions[latency->function].listed)
+            VEC_PUSH(calls, (struct distribution){
+                                export_name(prometheus->export, latency->function), latency->ns});
     write_histograms(prometheus, calls.items, calls.count, "call_seconds",
                      "The calls of each function chosen with --time.");
     VEC_FREE(calls);
