@@ -59,9 +59,11 @@ node_modules: package-lock.json
 install: all
 	cmake --install $(BUILD) --prefix $(abspath $(PREFIX))
 
+# Debian wants an address for the package. That of the last commit serves unless one is given.
+MAINTAINER ?= $(shell git log -1 --format='%aN <%aE>' 2>/dev/null)
 package:
 	$(call prepare,package)
-	cd $(BUILD) && cpack
+	cd $(BUILD) && cpack -D "CPACK_DEBIAN_PACKAGE_MAINTAINER=$(MAINTAINER)"
 
 clean:
 	rm -rf $(BUILD)

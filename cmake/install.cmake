@@ -27,20 +27,8 @@ install(FILES ${MANUAL_DIR}/tare.bash RENAME tare
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES ${MANUAL_DIR}/_tare DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
 install(FILES share/tare.magic DESTINATION ${CMAKE_INSTALL_DATADIR}/tare)
-install(FILES share/tare.magic DESTINATION ${CMAKE_INSTALL_DATADIR}/tare)
 install(FILES README.md TYPE DOC)
 install(FILES LICENSE RENAME copyright TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
-set(CPACK_GENERATOR DEB)
-set(CPACK_PACKAGE_CONTACT "The tare authors")
-set(CPACK_PACKAGE_DESCRIPTION
-    "tare profiles an ordinary optimised program with no rebuild and no root. It
-gives exact call counts, the call tree, and where the time went. Its library
-adds phases, counters, thread states and pauses.")
-set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_STRIP_FILES ON)
-set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/debian.cmake)
-include(CPack)
+include(cmake/debian/package.cmake)

@@ -120,5 +120,6 @@ def test_the_debian_package():
             assert library in needs
         run("dpkg-deb", "--extract", package, root)
         os.chmod(root, 0o755)
-        assert Path(root, "usr/share/man/man1/tare.1.gz").is_file()
+        for name in "man/man1/tare.1.gz", "doc/tare/changelog.gz", "lintian/overrides/tare":
+            assert Path(root, "usr/share", name).is_file()
         assert_profiles_sqlite(Path(root, "usr/bin/tare"))
