@@ -1,4 +1,5 @@
 """The manual's commands run, and what it names exists."""
+import json
 import os
 import re
 import shlex
@@ -8,7 +9,9 @@ from pathlib import Path
 
 import ninefront
 import pytest
-from harness import BUILD, ROOT, TARE, build, eventually, record, run, tare
+from exporting import LIBTARE, record_meters
+from harness import BUILD, ROOT, TARE, build, eventually, record, report, run, tare
+from profiles import CUT, ESTIMATED, FRAMELESS, UNCOUNTED, shop
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -118,6 +121,31 @@ def test_the_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+
+
+def members(value):
+    """The keys of a JSON value at every depth, but for those that a program chose."""
+    if isinstance(value, list):
+        for item in value:
+            yield from members(item)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield key
+            by_name = key in ("counters", "gauges", "histograms", "pauses", "states")
+            yield from members(list(item.values()) if by_name else item)
+
+
+def test_the_json_has_the_documented_members_and_no_other():
+    record_meters()
+    run(build("tests/programs/every_meter.c", LIBTARE), env={"TARE_STATS": "stats"})
+    profile = shop()
+    profile.function("odd", flags=FRAMELESS | ESTIMATED | UNCOUNTED)
+    profile.call("odd", flags=CUT)
+    tare("merge", "-o", "sum.data", *[profile.save("shop.data")] * 2)
+    views = ["--tree", "--bottom-up", "--callers=*", "--callees=*", "--by=thread"]
+    texts = [Path("stats").read_text(), tare("diff", "--json", "shop.data", "sum.data").stdout]
+    printed = set(members([report(), report("sum.data", *views), *map(json.loads, texts)]))
+    assert printed == set(re.findall(r"`([a-z][a-z_0-9]*)`", (ROOT / "docs/json.md").read_text()))
 
 
 def test_the_readme_lists_every_page():

@@ -1,4 +1,6 @@
-// The abstract unix socket on which a recorder serves its recording.
+// The abstract unix socket on which a recorder serves its recording. A client sends one line.
+// "snapshot" is answered by a whole profile and the end of the file; "start", "stop" and "reset" by
+// the previous setting, as the line "on" or "off".
 #ifndef TARE_FORMAT_LIVE_SOCKET_H
 #define TARE_FORMAT_LIVE_SOCKET_H
 
