@@ -52,6 +52,15 @@ def child_of(process, name):
 
 
 @contextmanager
+def suspended(pid):
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
+
+
+@contextmanager
 def attached(pid, *flags, under=()):
     """Yields `tare attach` once the probes are in, and interrupts it at the end."""
     with running(*under, TARE, "attach", *flags, pid) as front:

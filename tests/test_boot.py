@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, TARE, TIMEOUT, build, calls, eventually, report, run, tare
-from residents import ask, changed_code, child_of, free_port, resident, running
+from residents import ask, changed_code, child_of, free_port, resident, running, suspended
 
 PYTHON = "/usr/bin/python3"
 NOTIFIER = """
@@ -166,12 +166,8 @@ def test_messages_outlast_their_sender_and_wait_for_a_busy_manager(manager):
         assert any("Start-up took" in line for line in front.stderr)
         assert [manager.recv(100) for _ in range(2)][1] == b"READY=1"
         fillers = fill_queue(manager)
-        recorder = child_of(front, "tare-recorder")
-        os.kill(recorder, signal.SIGSTOP)
-        try:
+        with suspended(child_of(front, "tare-recorder")):
             front.communicate("\n", TIMEOUT)
-        finally:
-            os.kill(recorder, signal.SIGCONT)
     time.sleep(0.2)  # so that the recorder finds the queue full
     assert [manager.recv(100) for _ in range(fillers + 6)][fillers:] == \
         [b"LATER"] * 5 + [b"STOPPING=1"]

@@ -2,12 +2,14 @@
 import os
 import signal
 import subprocess
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from harness import (PROGRAMS, ROOT, TARE, TIMEOUT, build, build_text, eventually, refusal, report,
                      run, tare)
+from residents import child_of, suspended
 
 SOURCE = ROOT / "tests/programs/hot_lines.c"
 GO = """package main
@@ -176,6 +178,27 @@ def test_children_and_later_programs_are_followed(tool):
     run(*tool, "run", "-q", first, "fork", "thread", "exec", second, "work", "work")
     assert function_shares("--process", "hot_lines")["light"] > 0.8
     assert_work_was_sampled("--process", "second")
+
+
+def test_an_exec_that_is_noticed_late_gives_the_old_program_nothing_of_the_new():
+    first, second = hot_lines("-static"), hot_lines("-static", "-O1", name="second")
+    with running(TARE, "run", "-q", first, "until-go", "exec", second, "work", "sleep") as front:
+        eventually(samples_so_far)
+        recorder = child_of(front, "tare-recorder")
+        if "perf_event" not in modules_of(recorder):
+            pytest.skip("perf_event_open is not allowed here")
+        with suspended(recorder):
+            Path("go").touch()
+            child_of(front, "second")
+            time.sleep(0.05)
+    assert {row["module"] for row in report("--process", "hot_lines")["functions"]} == {"hot_lines"}
+
+
+def test_waiting_for_a_cpu_after_a_call_is_not_running_in_it(tool):
+    one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    with running(*one_cpu, hot_lines(), "until-go"):
+        run(*one_cpu, *tool, "run", "-q", hot_lines("-static"), "bursts")
+    assert function_shares()["heavy"] > 0.8
 
 
 def test_probed_and_sampled_programs_share_a_profile(tool):

@@ -42,11 +42,7 @@ static uint64_t period_at(const struct recorder *recorder, uint64_t now) {
 }
 
 // The scheduler lets a thread that asks for short turns take the CPU as soon as it wakes.
-static void settle_on(int cpu) {
-    cpu_set_t set;
-    CPU_ZERO(&set);
-    CPU_SET((size_t)cpu, &set);
-    sched_setaffinity(0, sizeof set, &set);
+void wake_promptly(void) {
     struct {
         uint32_t size, policy;
         uint64_t flags;
@@ -58,6 +54,14 @@ static void settle_on(int cpu) {
                     .runtime = 100ULL * MICROSECOND}; // see sched_setattr(2)
     syscall(SYS_sched_setattr, 0, &attributes, 0);
     prctl(PR_SET_TIMERSLACK, 1);
+}
+
+static void settle_on(int cpu) {
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    CPU_SET((size_t)cpu, &set);
+    sched_setaffinity(0, sizeof set, &set);
+    wake_promptly();
 }
 
 // The time that the kernel takes to end or replace a process is no function's. An exit that is long

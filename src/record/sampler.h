@@ -11,4 +11,7 @@ void sampler_adopt(struct recorder *recorder, struct watched_thread *thread, int
 // Starts a thread of the recorder.
 void start_thread(void *(*body)(void *), void *argument);
 
+// For a thread whose looks must not wait until the program gives up its CPU.
+void wake_promptly(void);
+
 #endif

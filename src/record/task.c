@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { FIELD_STATE = 3, FIELD_PARENT = 4, FIELD_USER_TIME = 14, FIELD_CPU = 39 };
+enum { FIELD_STATE = 3, FIELD_PARENT, FIELD_USER_TIME = 14, FIELD_SYSTEM_TIME, FIELD_CPU = 39 };
 
 static size_t read_text(int file, char *text, size_t size) {
     ssize_t length = pread(file, text, size - 1, 0);
@@ -96,8 +96,9 @@ bool task_read_status(struct task *task, struct task_status *status) {
             status->state = *at;
         else if (field == FIELD_PARENT)
             status->parent_pid = (uint32_t)strtoul(at, NULL, 10);
-        else if (field == FIELD_USER_TIME)
-            status->user_ns = strtoull(at, NULL, 10) * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+        else if (field == FIELD_USER_TIME || field == FIELD_SYSTEM_TIME)
+            *(field == FIELD_USER_TIME ? &status->user_ns : &status->system_ns) =
+                strtoull(at, NULL, 10) * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
         else if (field == FIELD_CPU)
             status->cpu = (int)strtol(at, NULL, 10);
     }

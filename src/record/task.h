@@ -21,7 +21,7 @@ struct task_status {
     char state;
     int cpu;
     uint32_t parent_pid;
-    uint64_t user_ns;
+    uint64_t user_ns, system_ns;
 };
 
 // `tid` is as the thread itself sees it, which differs inside another pid namespace.

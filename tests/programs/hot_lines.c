@@ -51,11 +51,20 @@ static void nap(long milliseconds) {
     CHECK(nanosleep(&(struct timespec){.tv_nsec = milliseconds * 1000000}, NULL) == 0);
 }
 
+static void work_in_bursts(void) {
+    for (int round = 0; round < 4 * ROUNDS; round++) {
+        heavy();
+        nap(1);
+    }
+}
+
 int main(int argc, char **argv) {
     for (char **step = argv + 1; step < argv + argc; step++) {
         pthread_t thread;
         if (strcmp(*step, "work") == 0) {
             work();
+        } else if (strcmp(*step, "bursts") == 0) {
+            work_in_bursts();
         } else if (strcmp(*step, "thread") == 0) {
             CHECK(pthread_create(&thread, NULL, helper, NULL) == 0);
             CHECK(pthread_join(thread, NULL) == 0);

@@ -24,7 +24,9 @@ static int open_event(uint32_t tid, enum event_reach reach, uint64_t period_ns, 
         .sample_regs_user = 1 << PERF_REG_X86_BP | 1 << PERF_REG_X86_SP | 1 << PERF_REG_X86_IP,
         .sample_stack_user = with_stacks ? STACK_WORDS * sizeof(uint64_t) : 0,
         .exclude_kernel = reach != REACH_KERNEL,
-        .mmap = true};
+        .mmap = true,
+        .comm = true,
+        .comm_exec = true};
     return (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
@@ -74,6 +76,8 @@ enum event_kind events_next(struct event_stream *stream, struct moment *moment) 
         const struct perf_event_header *header = (const void *)word_at(stream, 0);
         if (header->type == PERF_RECORD_MMAP) {
             kind = EVENT_NEW_CODE;
+        } else if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC) {
+            kind = EVENT_EXEC;
         } else if (header->type == PERF_RECORD_LOST) {
             stream->lost += *word_at(stream, WORD_LOST);
         } else if (header->type == PERF_RECORD_SAMPLE &&

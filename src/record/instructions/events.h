@@ -15,7 +15,7 @@ struct event_stream {
     bool with_stacks;
 };
 
-enum event_kind { EVENT_NONE, EVENT_SAMPLE, EVENT_NEW_CODE };
+enum event_kind { EVENT_NONE, EVENT_SAMPLE, EVENT_NEW_CODE, EVENT_EXEC };
 
 // The first call may take many milliseconds, and spares later ones that wait.
 enum event_reach events_prepare(void);

@@ -77,6 +77,7 @@ static void *watch(void *argument) {
     struct recorder *recorder = watcher->recorder;
     struct pace pace = {0};
     watcher->reach = events_prepare();
+    wake_promptly();
     for (;;) {
         uint64_t start = own_cpu_ns();
         if (take_lock(watcher)) {

@@ -62,6 +62,7 @@ static uint32_t file_of(struct recorder *recorder, struct places *places, uint32
     struct error ignored;
     file.is_runtime = !catalogue_wants_whole(recorder, file.path) &&
                       image_open(&file.image, file.descriptor, file.path, false, &ignored);
+    file.reading = reading_begin(file.descriptor, file.path, !file.is_runtime);
     return *index = (uint32_t)VEC_PUSH(places->files, file);
 }
 
@@ -136,7 +137,7 @@ static void read_layout(struct layout *layout, uint32_t tid) {
 // Returns SPOT_UNKNOWN, SPOT_PROBE, or FIRST_SPOT if it has filled in the spot.
 static uint32_t find_spot(struct recorder *recorder, struct places *places, struct layout *layout,
                           uint32_t tid, uint64_t address, struct spot *spot) {
-    if (now_ns() > layout->good_until_ns || !code_at(layout, address))
+    if (!layout->is_past && (now_ns() > layout->good_until_ns || !code_at(layout, address)))
         read_layout(layout, tid);
     const struct mapping *mapping = code_at(layout, address);
     if (!mapping)

@@ -4,6 +4,7 @@
 
 #include "plan/image.h"
 #include "record/instructions/moment.h"
+#include "record/instructions/reading.h"
 #include "record/mappings.h"
 #include "record/recorder.h"
 
@@ -15,6 +16,7 @@ struct code_file {
     struct stat status;
     bool is_runtime;    // the C runtime, where the caller says more than the function
     struct image image; // of such a file
+    struct reading *reading;
 };
 
 struct spot {
@@ -36,6 +38,7 @@ struct layout {
     mappings_t mappings;
     struct region *regions; // what is known of each mapping
     uint64_t good_until_ns;
+    bool is_past; // the process has run another program since
 };
 
 // `tid` is any live thread of the process. A stub's copy of an instruction is that instruction.

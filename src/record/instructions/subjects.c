@@ -91,6 +91,7 @@ struct subject *subject_begin(struct watcher *watcher, uint32_t pid, enum subjec
 }
 
 void subject_end(struct watcher *watcher, struct subject *subject, bool ended) {
+    subject->layout.is_past = image_of(subject->process.pid) != subject->image;
     VEC_EACH (thread, subject->threads)
         sampled_end(watcher, subject, thread, ended);
     if (has_rows(subject))

@@ -1,7 +1,5 @@
 #include "record/instructions/tallies.h"
 
-#include "plan/atlas.h"
-
 #include <string.h>
 
 struct naming {
@@ -40,8 +38,7 @@ static struct atlas *open_atlas(struct profile *profile, const struct code_file 
     struct stat now;
     bool intact = fstat(file->descriptor, &now) == 0 &&
                   memcmp(&now.st_mtim, &file->status.st_mtim, sizeof now.st_mtim) == 0;
-    struct atlas *atlas =
-        intact ? atlas_open(file->descriptor, file->path, !file->is_runtime, &error) : NULL;
+    struct atlas *atlas = intact ? reading_finish(file->reading, &error) : NULL;
     if (!atlas && *file->path == '/')
         profile_note(profile, "The samples in %s have no functions: %s.", basename(file->path),
                      error.text);

@@ -23,6 +23,12 @@ static bool wants_kernel(const struct watcher *watcher) {
     return watcher->recorder->options.clock != PROFILE_USER;
 }
 
+static uint64_t system_ns_of(struct sampled_thread *thread) {
+    struct task_status status = {0};
+    task_read_status(&thread->watched.task, &status);
+    return status.system_ns;
+}
+
 void sampled_begin(struct watcher *watcher, struct subject *subject, uint32_t tid, bool newborn) {
     struct recorder *recorder = watcher->recorder;
     struct sampled_thread thread = {.watched = {.tid = tid,
@@ -34,7 +40,8 @@ void sampled_begin(struct watcher *watcher, struct subject *subject, uint32_t ti
     watcher->stack_rings += thread.events.with_stacks;
     struct task_times times = {0};
     task_read_times(&thread.watched.task, &times);
-    thread.hit_at_run_ns = times.run_ns;
+    thread.given_ns = times.run_ns;
+    thread.given_system_ns = system_ns_of(&thread);
     thread.missed_ns = newborn ? times.run_ns : 0;
     subject->seen_cpu_ns -= times.run_ns - thread.missed_ns; // its end adds all of its time
     thread.watched.start_ticks = ticks_now() - clock_to_ticks(&recorder->clock, thread.missed_ns);
@@ -53,10 +60,12 @@ static void hit(struct watcher *watcher, struct subject *subject, struct sampled
     tally->ns[OS_RUNNING] += ns;
 }
 
+// What follows an exec is another program's.
 void sampled_collect(struct watcher *watcher, struct subject *subject,
                      struct sampled_thread *thread) {
     struct moment moment;
-    for (enum event_kind kind; (kind = events_next(&thread->events, &moment));) {
+    for (enum event_kind kind;
+         (kind = events_next(&thread->events, &moment)) && kind != EVENT_EXEC;) {
         if (kind == EVENT_SAMPLE)
             hit(watcher, subject, thread, &moment, period_of(watcher));
         else
@@ -64,15 +73,23 @@ void sampled_collect(struct watcher *watcher, struct subject *subject,
     }
 }
 
+// A thread that has been woken, or born, stands at the end of a system call for as long as it
+// queues for a CPU. So calls are caught too often, and get no more than the thread's system time.
 static void take_interrupt(struct watcher *watcher, struct subject *subject,
                            struct sampled_thread *thread, uint64_t run_ns) {
     const struct catch *caught = interrupt_result(&watcher->interrupts, thread->watched.tid);
     if (!caught)
         return;
-    if (!caught->in_kernel || wants_kernel(watcher))
-        hit(watcher, subject, thread, &caught->moment,
-            MIN(excess(run_ns, thread->hit_at_run_ns), LONGEST_GAP));
-    thread->hit_at_run_ns = run_ns;
+    thread->given_ns = MAX(thread->given_ns, excess(run_ns, LONGEST_GAP));
+    uint64_t ns = excess(run_ns, thread->given_ns);
+    if (caught->in_kernel) {
+        uint64_t system_ns = excess(system_ns_of(thread), thread->given_system_ns);
+        ns = MIN(ns, system_ns);
+        thread->given_system_ns += ns;
+    }
+    thread->given_ns += ns;
+    if (ns && (!caught->in_kernel || wants_kernel(watcher)))
+        hit(watcher, subject, thread, &caught->moment, ns);
 }
 
 static void interrupt(struct watcher *watcher, struct subject *subject, uint32_t tid) {

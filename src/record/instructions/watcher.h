@@ -12,8 +12,8 @@ struct sampled_thread {
     struct watched_thread watched;
     struct event_stream events;
     struct tallies hits;
-    uint64_t missed_ns;     // on a CPU before sampling began
-    uint64_t hit_at_run_ns; // its time on a CPU at the last interrupt
+    uint64_t missed_ns;                 // on a CPU before sampling began
+    uint64_t given_ns, given_system_ns; // how much of the kernel's totals interrupts have placed
 };
 
 struct subject {
