@@ -8,7 +8,7 @@ MS = 10**6
 CLOCKS = ["sample", "ticks", "cpu", "user"]
 STATES = ["running", "runnable", "lock", "io", "sleep", "other"]
 REENTRY, TAIL, CUT, TRUNCATED = 1, 2, 4, 8
-INLINED, FRAMELESS, ESTIMATED, UNCOUNTED = 1, 2, 4, 8
+INLINED, FRAMELESS, UNCOUNTED = 1, 2, 4
 
 
 def number(value):

@@ -11,7 +11,7 @@ import ninefront
 import pytest
 from exporting import LIBTARE, record_meters
 from harness import BUILD, ROOT, TARE, build, eventually, record, report, run, tare
-from profiles import CUT, ESTIMATED, FRAMELESS, UNCOUNTED, shop
+from profiles import CUT, FRAMELESS, UNCOUNTED, shop
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -139,7 +139,7 @@ def test_the_json_has_the_documented_members_and_no_other():
     record_meters()
     run(build("tests/programs/every_meter.c", LIBTARE), env={"TARE_STATS": "stats"})
     profile = shop()
-    profile.function("odd", flags=FRAMELESS | ESTIMATED | UNCOUNTED)
+    profile.function("odd", flags=FRAMELESS | UNCOUNTED)
     profile.call("odd", flags=CUT)
     tare("merge", "-o", "sum.data", *[profile.save("shop.data")] * 2)
     views = ["--tree", "--bottom-up", "--callers=*", "--callees=*", "--by=thread"]

@@ -5,7 +5,7 @@ import unicodedata
 
 import pytest
 from harness import TARE, build_text, calls, folded, refusal, report, run, tare
-from profiles import CUT, FRAMELESS, MS, REENTRY, TAIL, TRUNCATED, Profile, shop
+from profiles import CUT, FRAMELESS, MS, REENTRY, TAIL, TRUNCATED, Profile, index, shop
 from terminal import Terminal
 
 VIEWS = [[], ["--tree"], ["--bottom-up"], ["--callers=*"], ["--callees=*"], ["--by=file"],
@@ -238,6 +238,20 @@ def test_long_names_and_paths_lose_whole_steps():
     profile.call(path, 1, 50 * MS, waiting=50 * MS, state="io")
     assert cells(text(profile.save(), columns=80), "…::and_another_one::parser::step_0")
     assert cells(text(), "I/O")[-1] == f"… › {path[2]} › read"
+
+
+def test_a_long_file_name_loses_whole_folders():
+    profile = Profile()
+    profile.function("work", file="/usr" + "/a_long_folder" * 9 + "/work.c")
+    profile.call("work", 1, 100 * MS)
+    assert re.search(r" …(/a_long_folder)+/work.c\n", text(profile.save(), "--by=file", columns=80))
+
+
+def test_a_line_with_few_samples_is_marked():
+    profile = shop()
+    profile.add("lines", "rare.c", None, index(profile.find("parse")), 9, 2, 2 * MS)
+    shown = text(profile.save())
+    assert [cells(shown, line)[0] for line in ("parse.c:31", "rare.c:9")] == ["99.2%", "~0.8%"]
 
 
 def test_colour_only_on_a_terminal():

@@ -36,8 +36,7 @@ struct module {
 enum function_flag {
     FUNCTION_INLINED = 1 << 0,   // also inlined somewhere, so `calls` covers only real calls
     FUNCTION_FRAMELESS = 1 << 1, // counted only: its time and its callees go to its caller
-    FUNCTION_ESTIMATED = 1 << 2, // under `ticks`, too short to time on every call
-    FUNCTION_UNCOUNTED = 1 << 3, // it ran in a process with no probes, which `calls` leaves out
+    FUNCTION_UNCOUNTED = 1 << 2, // it ran in a process with no probes, which `calls` leaves out
 };
 
 // Only functions that were reached or skipped are listed.
@@ -112,7 +111,7 @@ struct slow_call {
     uint64_t start_ns, ns;
 };
 
-// A step of start-up: "loading", "constructors", "dlopen" or "main".
+// A step of start-up: "loading", "constructors", "dlopen", "main" or "daemon".
 struct boot_phase {
     const char *phase;
     uint32_t module;

@@ -74,7 +74,7 @@ static bool read_and_close(struct profile *profile, int descriptor, const char *
     return ok;
 }
 
-bool profile_read_saved(struct profile *profile, const char *path, struct error *error) {
+static bool read_saved(struct profile *profile, const char *path, struct error *error) {
     *profile = (struct profile){0};
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (descriptor < 0)
@@ -83,8 +83,8 @@ bool profile_read_saved(struct profile *profile, const char *path, struct error 
     return read_and_close(profile, descriptor, path, error);
 }
 
-bool profile_read_live(struct profile *profile, const char *socket, const char *name,
-                       struct error *error) {
+static bool read_snapshot(struct profile *profile, const char *socket, const char *name,
+                          struct error *error) {
     *profile = (struct profile){0};
     int descriptor = live_ask(socket, "snapshot", name, error);
     if (descriptor < 0 || !read_and_close(profile, descriptor, name, error))
@@ -102,7 +102,7 @@ char *profile_socket(const char *path, struct error *error) {
     if (names_a_pid(path))
         return live_socket_of((pid_t)strtol(path, NULL, 10));
     struct profile saved;
-    if (!profile_read_saved(&saved, path, error))
+    if (!read_saved(&saved, path, error))
         return NULL;
     char *socket = saved.live ? text_of("%s", saved.live) : NULL;
     if (!socket)
@@ -113,7 +113,7 @@ char *profile_socket(const char *path, struct error *error) {
 
 static bool read_by_pid(struct profile *profile, const char *pid, struct error *error) {
     char *socket = profile_socket(pid, error);
-    bool ok = socket && profile_read_live(profile, socket, pid, error);
+    bool ok = socket && read_snapshot(profile, socket, pid, error);
     free(socket);
     return ok;
 }
@@ -122,7 +122,7 @@ static bool read_by_pid(struct profile *profile, const char *pid, struct error *
 static bool catch_up(struct profile *profile, const char *path) {
     struct profile snapshot;
     struct error ignored;
-    bool answered = profile_read_live(&snapshot, profile->live, path, &ignored) &&
+    bool answered = read_snapshot(&snapshot, profile->live, path, &ignored) &&
                     snapshot.started_unix_ns == profile->started_unix_ns;
     profile_free(answered ? profile : &snapshot);
     if (answered)
@@ -133,14 +133,14 @@ static bool catch_up(struct profile *profile, const char *path) {
 bool profile_read(struct profile *profile, const char *path, struct error *error) {
     if (names_a_pid(path))
         return read_by_pid(profile, path, error);
-    if (!profile_read_saved(profile, path, error))
+    if (!read_saved(profile, path, error))
         return false;
     if (!profile->live || catch_up(profile, path))
         return true;
 
     // The recorder may have finished the file a moment ago.
     struct profile finished;
-    if (profile_read_saved(&finished, path, error)) {
+    if (read_saved(&finished, path, error)) {
         profile_free(profile);
         *profile = finished;
     }

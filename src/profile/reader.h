@@ -9,13 +9,7 @@
 // pid of the program or of its recorder, where no file has that name.
 bool profile_read(struct profile *profile, const char *path, struct error *error);
 
-// Only what the file holds.
-bool profile_read_saved(struct profile *profile, const char *path, struct error *error);
-
-// A snapshot from the recorder at this socket (see live.h). Errors begin with `name`.
-bool profile_read_live(struct profile *profile, const char *socket, const char *name,
-                       struct error *error);
-
+// The same from a file's bytes, as they were saved. Errors begin with `name`.
 bool profile_decode(struct profile *profile, const uint8_t *bytes, size_t size, const char *name,
                     struct error *error);
 

@@ -99,11 +99,17 @@ void cells_share(struct table *table, const char *mark, uint64_t part, uint64_t 
     table_cell(table, STYLE_BAR, "%s", bar_text(part, all, BAR_WIDTH).text);
 }
 
-const char *doubt_mark(struct report *report, uint64_t cpu_ns) {
-    const struct analysis *analysis = report->analysis;
-    double samples = share_of(cpu_ns, analysis->all.self_cpu_ns) * (double)analysis->all.samples;
-    if (analysis->profile->clock == PROFILE_TICKS || samples >= ENOUGH_SAMPLES)
+const char *samples_mark(struct report *report, double samples) {
+    if (samples >= ENOUGH_SAMPLES)
         return "";
     report->marks |= MARK_FEW_SAMPLES;
     return "~";
+}
+
+const char *doubt_mark(struct report *report, uint64_t cpu_ns) {
+    const struct analysis *analysis = report->analysis;
+    if (analysis->profile->clock == PROFILE_TICKS)
+        return "";
+    return samples_mark(report, share_of(cpu_ns, analysis->all.self_cpu_ns) *
+                                    (double)analysis->all.samples);
 }

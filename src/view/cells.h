@@ -25,7 +25,9 @@ void cell_per_call(struct table *table, uint64_t ns, uint64_t calls);
 // Two cells: a percentage and its bar.
 void cells_share(struct table *table, const char *mark, uint64_t part, uint64_t all);
 
-// The mark for a share of time on a CPU that rests on too few samples, or "".
+// The mark for a figure that rests on too few samples, or "": by their number, or by its time on a
+// CPU.
+const char *samples_mark(struct report *report, double samples);
 const char *doubt_mark(struct report *report, uint64_t cpu_ns);
 
 bool waiting_matters(const struct analysis *analysis);

@@ -25,10 +25,6 @@ static const char *function_mark(struct report *report, const struct group *grou
         report->marks |= MARK_FRAMELESS;
         return "^";
     }
-    if (flags & FUNCTION_ESTIMATED) {
-        report->marks |= MARK_ESTIMATED;
-        return "~";
-    }
     return doubt_mark(report, group->cost.self_cpu_ns);
 }
 

@@ -100,8 +100,6 @@ static void set_flags(json_t *row, uint32_t flags) {
         json_object_set_new(row, "uncounted", json_true());
     if (flags & FUNCTION_FRAMELESS)
         json_object_set_new(row, "frameless", json_true());
-    if (flags & FUNCTION_ESTIMATED)
-        json_object_set_new(row, "estimated", json_true());
 }
 
 static void set_neighbours(json_t *row, const char *key, const struct analysis *analysis,

@@ -33,7 +33,7 @@ void print_lines(struct report *report) {
     struct table table = TABLE_OF(columns);
     for (size_t i = 0; i < rows_within(lines.count, report->options.limit); i++) {
         const struct line_sample *line = &lines.items[i];
-        cells_share(&table, "", line->ns, all);
+        cells_share(&table, samples_mark(report, (double)line->samples), line->ns, all);
         table_word(&table, duration_text((double)line->ns));
         table_word(&table, count_text(line->samples));
         cell_label(&table, STYLE_PLAIN, source_label(line->file, line->line));

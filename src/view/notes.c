@@ -48,9 +48,10 @@ static void note_recording(notes_t *notes, const struct report *report) {
     if (profile->lost_events)
         NOTE(notes, "%s lost, so some counts are too low.",
              counted_text(profile->lost_events, "event was", "events were").text);
-    if (report->marks & MARK_FEW_SAMPLES && profile->samples < SHORT_RUN_SAMPLES &&
-        !profile->uncounted)
-        NOTE(notes, "This run was too short to sample well. Its counts are exact; for its times, "
+    if (report->marks & MARK_FEW_SAMPLES && profile->clock != PROFILE_TICKS &&
+        profile->samples < SHORT_RUN_SAMPLES && !profile->uncounted)
+        NOTE(notes, "This run was on a CPU too briefly to sample well. Its counts are exact; for "
+                    "its times, "
                     "record with --clock ticks.");
 }
 
@@ -97,7 +98,6 @@ static void print_legend(struct report *report) {
         const char *sign, *meaning;
     } legend[] = {
         {MARK_FEW_SAMPLES, "~ ", "rests on too few samples to be within a fifth of the truth"},
-        {MARK_ESTIMATED, "~ ", "estimated: too short to time on every call"},
         {MARK_INLINED, "≥ ", "also inlined in places, where its calls cannot be counted"},
         {MARK_UNCOUNTED, "≥ ", "also ran in a process with no probes, where it was not counted"},
         {MARK_FRAMELESS, "^ ", "counted only: its time is part of its caller's"},

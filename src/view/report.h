@@ -17,10 +17,9 @@ struct report_options {
 
 enum mark {
     MARK_FEW_SAMPLES = 1 << 0,
-    MARK_ESTIMATED = 1 << 1,
-    MARK_INLINED = 1 << 2,
-    MARK_FRAMELESS = 1 << 3,
-    MARK_UNCOUNTED = 1 << 4,
+    MARK_INLINED = 1 << 1,
+    MARK_FRAMELESS = 1 << 2,
+    MARK_UNCOUNTED = 1 << 3,
 };
 
 struct report {

@@ -91,7 +91,8 @@ char *text_fitted(const char *text, size_t width) {
     if (text_width(text) <= width || !width)
         return text_of("%s", width ? text : "");
     const char *tail = last_columns(text, width - 1), *step = strstr(tail, PATH_STEP);
-    if (step || (step = strstr(tail, "::")))
+    bool is_file = *text == '/' && !strchr(text, ' ');
+    if (step || (step = strstr(tail, is_file ? "/" : "::")))
         return text_of("…%s", step);
     struct stretch head = first_columns(text, (width - 1) / 3);
     return text_of("%.*s…%s", (int)head.bytes, text, last_columns(text, width - 1 - head.width));

@@ -18,7 +18,7 @@ size_t text_width(const char *text);
 #define PATH_STEP " › "
 
 // Printable text cut to a width. A call path loses its first steps, a qualified name its outer
-// namespaces, and anything else its middle.
+// namespaces, a file its outer folders, and anything else its middle.
 char *text_fitted(const char *text, size_t width);
 
 // A short text by value, for `printf("%s", count_text(n).text)`.

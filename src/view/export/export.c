@@ -15,8 +15,7 @@ const char *export_lacks_calls(const struct export *export) {
 }
 
 notes_t export_notes(const struct analysis *analysis) {
-    bool sampled = analysis->profile->clock != PROFILE_TICKS;
-    return notes_of(&(struct report){analysis, .marks = sampled ? MARK_FEW_SAMPLES : 0});
+    return notes_of(&(struct report){analysis, .marks = MARK_FEW_SAMPLES});
 }
 
 stacks_t export_stacks(struct export *export, enum stack_split split) {

@@ -42,8 +42,6 @@ static const char *remark_on(const struct function *function) {
         return "it ran in a process with no probes, where its calls were not counted";
     if (function->flags & FUNCTION_FRAMELESS)
         return "counted only: its time is in its callers'";
-    if (function->flags & FUNCTION_ESTIMATED)
-        return "too short to time on every call, so its time is an estimate";
     return function->flags & FUNCTION_INLINED ? "also inlined, where it is not counted" : "";
 }
 
