@@ -2,6 +2,7 @@
 #include "record/attach/session.h"
 #include "record/attach/tracee.h"
 #include "record/clock.h"
+#include "record/instructions/instructions.h"
 #include "view/summary.h"
 
 enum { MOST_SECONDS = 1000000000 };
@@ -30,9 +31,10 @@ static int run(int count, char **operands) {
         return complain(EXIT_USAGE, "'%s' is not a process's number; find it with ps or pgrep",
                         *operands);
     struct error error;
-    if (!tracee_check((pid_t)pid, &error))
-        return complain(EXIT_USAGE, "%s", error.text);
     struct record_options options = recording_options(PROFILE_SAMPLE);
+    bool untraced = options.no_probes && instructions_have_events((uint32_t)pid);
+    if (!(untraced ? tracee_exists : tracee_check)((pid_t)pid, &error))
+        return complain(EXIT_USAGE, "%s", error.text);
     if (recording_conflict(&options))
         return complain(EXIT_USAGE, "%s", recording_conflict(&options));
     options.target = (pid_t)pid;

@@ -98,7 +98,7 @@ void control_ready(struct recorder *recorder, uint32_t pid) {
 void control_serve(struct recorder *recorder, int listener) {
     static const char *const requests[] = {
         [METER_START] = "start\n", [METER_STOP] = "stop\n", [METER_RESET] = "reset\n"};
-    static const struct timeval patience = {.tv_usec = 200000};
+    static const struct timeval patience = {.tv_sec = 5}; // a busy machine may hold the client up
     int client = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     if (client < 0)
         return;

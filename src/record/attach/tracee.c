@@ -59,7 +59,7 @@ bool tracee_refusal(pid_t pid, int cause, struct error *error) {
                 strerror(cause));
 }
 
-bool tracee_check(pid_t pid, struct error *error) {
+bool tracee_exists(pid_t pid, struct error *error) {
     long process = tracee_status(pid, "Tgid");
     if (!process)
         return fail(error, "there is no process %d; find its number with ps or pgrep", pid);
@@ -69,10 +69,15 @@ bool tracee_check(pid_t pid, struct error *error) {
         return fail(error, "process %d is this tare; give another", pid);
     if (tracee_has_ended(pid) && tracee_status(pid, "Threads") > 1)
         return fail(error, "the first thread of process %d has ended; use 'tare run'", pid);
+    return !tracee_has_ended(pid) || tracee_refusal(pid, ESRCH, error);
+}
+
+bool tracee_check(pid_t pid, struct error *error) {
+    if (!tracee_exists(pid, error))
+        return false;
     // Reading memory takes the same permission as tracing.
     char byte;
-    if (tracee_has_ended(pid) || tracee_status(pid, "TracerPid") ||
-        (!tracee_read(pid, 0, &byte, 1) && errno == EPERM))
+    if (tracee_status(pid, "TracerPid") || (!tracee_read(pid, 0, &byte, 1) && errno == EPERM))
         return tracee_refusal(pid, EPERM, error);
     return true;
 }

@@ -21,7 +21,8 @@ struct tracee {
     VEC(struct stopped_thread) threads;
 };
 
-// Whether that is a living process which nobody traces. It is not disturbed.
+// Whether that is a living process; and whether we may trace it, too. It is not disturbed.
+bool tracee_exists(pid_t pid, struct error *error);
 bool tracee_check(pid_t pid, struct error *error);
 
 bool tracee_has_ended(pid_t tid);

@@ -98,6 +98,13 @@ bool instructions_stand_in(const struct record_options *options) {
     return !options->boot && !options->only.count;
 }
 
+bool instructions_have_events(uint32_t pid) {
+    struct event_stream trial = {0};
+    bool allowed = events_open(&trial, pid, REACH_USER, SECOND, false);
+    events_close(&trial);
+    return allowed;
+}
+
 void instructions_follow(struct recorder *recorder, uint32_t pid, enum subject_kind kind) {
     if (!recorder->watcher && !kind)
         return;

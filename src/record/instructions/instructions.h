@@ -17,6 +17,9 @@ enum subject_kind {
 // Whether this recording has a use for programs that can have no probes.
 bool instructions_stand_in(const struct record_options *options);
 
+// Whether a running process can be sampled without ptrace.
+bool instructions_have_events(uint32_t pid);
+
 // Says how a process is to be sampled from now on.
 void instructions_follow(struct recorder *recorder, uint32_t pid, enum subject_kind kind);
 
