@@ -5,6 +5,7 @@ import os
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -99,7 +100,8 @@ def build(source, *flags, compiler=None, name=None):
         usual = ["-O"] if compiler == "rustc" else ["-O2", "-pthread", f"-I{ROOT}/include"]
         with tempfile.TemporaryDirectory(dir=program.parent) as scratch:
             run(compiler, *usual, source, *flags, "-o", Path(scratch, program.name))
-            Path(scratch, program.name).replace(program)
+            with suppress(FileExistsError):  # another worker's, which may be running by now
+                program.hardlink_to(Path(scratch, program.name))
     return program
 
 

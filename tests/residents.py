@@ -1,12 +1,28 @@
 """Programs that stay running while a test looks inside them."""
+import ctypes
 import os
 import signal
 import socket
+import struct
 import subprocess
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import pytest
 from harness import TARE, TIMEOUT, build, eventually, run
+
+
+def events_are_allowed():
+    """Asks perf_event_open for a software clock on our own code."""
+    number, software, exclude_kernel = 298, 1, 1 << 5
+    attributes = struct.pack("I36xQ16x", software, exclude_kernel)
+    event = ctypes.CDLL(None).syscall(number, attributes, 0, -1, -1, ctypes.c_ulong(0))
+    if event >= 0:
+        os.close(event)
+    return event >= 0
+
+
+needs_events = pytest.mark.skipif(not events_are_allowed(), reason="perf_event_open is forbidden")
 
 
 @contextmanager

@@ -11,9 +11,10 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import BUILD, TARE, TIMEOUT, calls, eventually, folded, refusal, report, run, tare
-from residents import (ask, attached, changed_code, child_of, free_port, mappings, resident,
-                       resident_program, running)
+from harness import (BUILD, TARE, TIMEOUT, build, calls, eventually, folded, refusal, report, run,
+                     tare)
+from residents import (ask, attached, changed_code, child_of, free_port, mappings, needs_events,
+                       resident, resident_program, running)
 
 WAITS = {"epoll": "wait_in_epoll", "sigtimedwait": "wait_for_signal", "recv": "wait_on_socket",
          "poll": "wait_in_poll", "sleep": "wait_asleep"}
@@ -23,6 +24,12 @@ as_root = pytest.mark.skipif(os.geteuid() != 0, reason="it takes root to be anot
 
 def attach_briefly(pid, *flags):
     return tare("attach", "-q", "--duration", 0.01, *flags, pid)
+
+
+def await_states(pid, state):
+    """Until every thread is in that state of proc(5)."""
+    eventually(lambda: {stat.read_text().split()[2]
+                        for stat in Path(f"/proc/{pid}/task").glob("*/stat")} == {state})
 
 
 def functions():
@@ -53,9 +60,10 @@ def test_functions_can_be_excluded():
 
 def test_waiting_threads_wait_on_and_get_their_time():
     with resident(*WAITS) as process:
-        tare("attach", "--duration", 0.3, process.pid)
+        await_states(process.pid, "S")
+        tare("attach", "--duration", 1, process.pid)
     wall, found = report()["wall_ns"], functions()
-    assert wall >= 0.3e9
+    assert wall >= 1e9
     for name in ["main", "serve", *WAITS.values()]:
         assert found[name]["calls"] == 0
         assert found[name]["total_ns"] == pytest.approx(wall, rel=0.2), name
@@ -108,6 +116,7 @@ def test_attaching_again_piles_nothing_up():
         return (sum(end - start for start, end, *_ in mappings(pid)), os.listdir(f"/proc/{pid}/fd"))
 
     with resident("epoll") as process:
+        await_states(process.pid, "S")
         attach_briefly(process.pid)
         before = holdings(process.pid)
         for _ in range(10):
@@ -170,15 +179,12 @@ def test_a_program_whose_file_was_replaced_is_recorded_as_it_runs():
 
 
 def test_a_stopped_program_loses_its_probes_and_stays_stopped():
-    def state(pid):
-        return Path(f"/proc/{pid}/stat").read_text().split()[2]
-
     with resident("churn") as process:
         with attached(process.pid):
             process.send_signal(signal.SIGSTOP)
-            eventually(lambda: state(process.pid) == "T")
+            await_states(process.pid, "T")
         assert not changed_code(process.pid)
-        eventually(lambda: state(process.pid) == "T")
+        await_states(process.pid, "T")
         process.send_signal(signal.SIGCONT)
 
 
@@ -202,11 +208,11 @@ def test_the_program_outlives_the_death_of_all_tare_at_any_moment():
         for _ in range(40):
             with running(TARE, "attach", "-q", "--duration", 0.001, process.pid) as front:
                 time.sleep(dice.uniform(0, span))
-                front.send_signal(signal.SIGSTOP)
-                if front.returncode is None:
-                    for child in Path(f"/proc/{front.pid}/task/{front.pid}/children"
-                                      ).read_text().split():
-                        os.kill(int(child), signal.SIGKILL)
+                os.kill(front.pid, signal.SIGSTOP)
+                os.waitid(os.P_PID, front.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+                children = Path(f"/proc/{front.pid}/task/{front.pid}/children")
+                for child in children.read_text().split():
+                    os.kill(int(child), signal.SIGKILL)
             ask(process, "work")
         eventually(lambda: tare("attach", "-d", 0.01, process.pid, status=None).returncode == 0)
         assert not changed_code(process.pid)
@@ -261,6 +267,36 @@ def test_a_traced_process_is_refused():
                    Path(f"/proc/{process.pid}/status").read_text())
         assert f"traced by process {gdb.pid}" in refusal("attach", process.pid)
         gdb.communicate("detach\n")
+
+
+def under_yama(scope):
+    """The start of a command line for tare, on what looks like a kernel with that setting."""
+    script = ("cd /proc/sys && mount -t tmpfs none kernel && mkdir kernel/yama && "
+              f'echo {scope} >kernel/yama/ptrace_scope && cd - >/dev/null && exec "$@"')
+    # LeakSanitizer traces its own process.
+    mock = ["unshare", "--mount", "sh", "-c", script, "sh", "env", "ASAN_OPTIONS=detect_leaks=0",
+            build("tests/programs/forbid_tracing.c")]
+    if run(*mock, "true", status=None).returncode:
+        pytest.skip("needs a mount namespace")
+    return [*mock, TARE]
+
+
+@pytest.mark.parametrize("scope, remedy", [(1, "ptrace_scope to 0"), (2, "as root"),
+                                           (3, "'tare run'")])
+def test_yamas_refusal_has_its_remedy(scope, remedy):
+    with resident() as process:
+        said, = run(*under_yama(scope), "attach", process.pid, status=2).stderr.splitlines()
+    assert "Yama forbids" in said and remedy in said
+
+
+@needs_events
+def test_sampling_is_refused_by_yama_only_where_it_needs_ptrace():
+    with resident("spin") as process:
+        command = [*under_yama(1), "attach", "-q", "--no-probes", "--duration", 0.3, process.pid]
+        said = run(build("tests/programs/forbid_perf_events.c"), *command, status=2).stderr
+        assert "Yama forbids" in said
+        run(*command)
+    assert functions()["spin"]["self_cpu_ns"] > 0
 
 
 def test_a_profiled_process_is_refused_and_its_recording_goes_on():

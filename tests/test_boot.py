@@ -1,6 +1,5 @@
 """`tare boot` records until the program is ready, and then gets out of its way."""
 import itertools
-import os
 import re
 import shutil
 import signal

@@ -33,7 +33,7 @@ def test_a_slower_command_fails_the_gate_and_a_faster_one_passes(app):
 
 def test_cpu_time_leaves_out_waiting(app):
     sleeps, computes = f"{app} 1 200000", f"{app} 20000000"
-    tare("compare", "--metric=cpu", "--runs=5", "--fail-over=5", sleeps, computes, status=1)
+    tare("compare", "--metric=cpu", "--runs=10", "--fail-over=5", sleeps, computes, status=1)
 
 
 @pytest.mark.parametrize("new, limit, status", [(1000, 0, 0), (1001, 0, 1), (900, 0, 0),

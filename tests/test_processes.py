@@ -75,7 +75,8 @@ def test_run_returns_before_a_daemon_and_the_file_is_finished_after_it(obedient)
 
 @pytest.mark.parametrize("setting", [
     "", "env -i", "env LD_PRELOAD=libm.so.6 ASAN_OPTIONS=detect_leaks=0", "env LD_PRELOAD=",
-    "env --ignore-signal=INT,PIPE,CHLD --block-signal=USR1,TERM", "nice taskset 1",
+    "env --ignore-signal=INT,PIPE,CHLD --block-signal=USR1,TERM",
+    f"nice taskset -c {min(os.sched_getaffinity(0))}",
     "sh -c 'umask 027; ulimit -S -n 64; exec \"$@\" 7</dev/null <&- 2>&-' sh"])
 @pytest.mark.parametrize("parent", [[], ["env"]], ids=["first", "after-exec"])
 def test_the_program_finds_its_surroundings_unchanged(setting, parent):

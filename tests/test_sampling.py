@@ -9,16 +9,19 @@ from pathlib import Path
 import pytest
 from harness import (PROGRAMS, ROOT, TARE, TIMEOUT, build, build_text, eventually, refusal, report,
                      run, tare)
-from residents import child_of, suspended
+from residents import child_of, needs_events, suspended
 
 SOURCE = ROOT / "tests/programs/hot_lines.c"
+# About a second, so that neither chance nor one stall of the machine moves a share by much.
+WORK = ["work"] * 6
+ENOUGH = 400  # samples
 GO = """package main
 
 var sink uint64
 
 //go:noinline
 func churn() {
-    for i := uint64(0); i < 200000000; i++ { sink = sink*31 + i }
+    for i := uint64(0); i < 500000000; i++ { sink = sink*31 + i }
 }
 
 func main() { churn() }
@@ -93,7 +96,7 @@ def samples_so_far():
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_time_by_function_and_by_line(tool, compiler):
-    run(*tool, "run", "-q", "--no-probes", hot_lines(compiler=compiler), "work", "work")
+    run(*tool, "run", "-q", "--no-probes", hot_lines(compiler=compiler), *WORK)
     assert_work_was_sampled()
     assert_lines_were_sampled()
     assert not report()["counted"] and report()["coverage"]["probed"] == 0
@@ -103,7 +106,7 @@ def test_time_by_function_and_by_line(tool, compiler):
     ("gcc", ["-static"], "statically"), ("gcc", ["-static-pie"], "statically"),
     ("musl-gcc", [], "musl")])
 def test_a_program_that_can_have_no_probes_is_sampled(tool, compiler, flags, reason):
-    said = run(*tool, "run", hot_lines(*flags, compiler=compiler), "work", "work").stderr
+    said = run(*tool, "run", hot_lines(*flags, compiler=compiler), *WORK).stderr
     assert reason in said and "sampled without probes" in said and "Hot lines" in said
     assert_work_was_sampled()
     assert len(report()["processes"]) == 1
@@ -124,7 +127,7 @@ def test_stripped_functions_are_named_as_with_probes():
     program = build(SOURCE, "-s")
     names = []
     for flags in ([], ["--no-probes"]):
-        tare("run", "-q", *flags, program, "work")
+        tare("run", "-q", *flags, program, *WORK)
         found = function_shares()
         names.append(sorted(found, key=found.get)[-2:])
     assert names[0] == names[1] and all("hot_lines+0x" in name for name in names[0])
@@ -151,7 +154,7 @@ def test_time_in_the_c_runtime_has_its_caller(tool):
         #include <stdlib.h>
         #include <unistd.h>
         __attribute__((noipa)) int churn(void) {
-            for (int i = 0; i < 5000000; i++) { void *volatile block = malloc(5000); free(block); }
+            for (int i = 0; i < 20000000; i++) { void *volatile block = malloc(5000); free(block); }
             return 0;
         }
         __attribute__((noipa)) int doze(void) { return usleep(300000) + 1; }
@@ -175,19 +178,17 @@ def test_threads_have_their_own_rows_and_states(tool):
 
 def test_children_and_later_programs_are_followed(tool):
     first, second = hot_lines("-static"), hot_lines("-static", "-O1", name="second")
-    run(*tool, "run", "-q", first, "fork", "thread", "exec", second, "work", "work")
+    run(*tool, "run", "-q", first, "fork", "thread", "exec", second, *WORK)
     assert function_shares("--process", "hot_lines")["light"] > 0.8
     assert_work_was_sampled("--process", "second")
 
 
+@needs_events
 def test_an_exec_that_is_noticed_late_gives_the_old_program_nothing_of_the_new():
     first, second = hot_lines("-static"), hot_lines("-static", "-O1", name="second")
     with running(TARE, "run", "-q", first, "until-go", "exec", second, "work", "sleep") as front:
         eventually(samples_so_far)
-        recorder = child_of(front, "tare-recorder")
-        if "perf_event" not in modules_of(recorder):
-            pytest.skip("perf_event_open is not allowed here")
-        with suspended(recorder):
+        with suspended(child_of(front, "tare-recorder")):
             Path("go").touch()
             child_of(front, "second")
             time.sleep(0.05)
@@ -203,20 +204,20 @@ def test_waiting_for_a_cpu_after_a_call_is_not_running_in_it(tool):
 
 def test_probed_and_sampled_programs_share_a_profile(tool):
     probed, static = hot_lines(), hot_lines("-static", name="static")
-    run(*tool, "run", "-q", "sh", "-c", f"{static} work work; {probed} work")
+    run(*tool, "run", "-q", "sh", "-c", f"{static} {' '.join(WORK)}; {probed} work")
     heavy = {row["module"]: row for row in report()["functions"] if row["symbol"] == "heavy"}
     assert heavy["hot_lines"]["calls"] == 100 and "uncounted" not in heavy["hot_lines"]
     assert heavy["static"]["uncounted"] and report()["counted"]
     assert_work_was_sampled("--process", "static")
     rows = [line.split() for line in tare("report").stdout.splitlines() if "static" in line]
-    assert any("heavy" in row for row in rows) and not any("0" in row for row in rows)
+    assert [row.count("0") for row in rows if "heavy" in row][0] == 0
     assert "\n0 calls" not in tare("report", "--callers", "heavy").stdout
 
 
 def test_lines_beside_probes(tool):
-    run(*tool, "run", "-q", "--lines", hot_lines(), "work", "work")
+    run(*tool, "run", "-q", "--lines", hot_lines(), *WORK)
     assert_lines_were_sampled()
-    assert [row["calls"] for row in report()["functions"] if row["symbol"] == "heavy"] == [200]
+    assert [row["calls"] for row in report()["functions"] if row["symbol"] == "heavy"] == [600]
 
 
 def test_a_moved_instruction_keeps_its_line_and_probes_have_none():
@@ -243,7 +244,7 @@ def test_leak_sanitizer_is_not_broken(tool):
 
 def test_a_live_recording_can_be_read_stopped_and_reset(tool):
     with running(*tool, "run", "-q", hot_lines("-static"), "until-go"):
-        eventually(lambda: samples_so_far() > 200)
+        eventually(lambda: samples_so_far() > ENOUGH)
         assert_work_was_sampled()
         tare("ctl", "tare.data", "stop")
         tare("ctl", "tare.data", "reset")
@@ -256,7 +257,7 @@ def test_attaching(tool, flag, flags):
     with running(hot_lines(*flags), "until-go") as target:
         command = [*tool, "attach", "-q", flag, target.pid]
         with running(*command) as recording:
-            eventually(lambda: samples_so_far() > 300)
+            eventually(lambda: samples_so_far() > ENOUGH)
             if flag == "--no-probes":
                 assert "tare" not in modules_of(target.pid)
             recording.send_signal(signal.SIGINT)

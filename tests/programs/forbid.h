@@ -12,5 +12,5 @@ static int run_filtered(struct sock_filter *filter, unsigned short count, int ar
     struct sock_fprog program = {count, filter};
     CHECK(argc > 1 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0);
-    return execv(argv[1], argv + 1);
+    return execvp(argv[1], argv + 1);
 }

@@ -42,7 +42,7 @@ static void work(void) {
 
 static void *helper(void *unused) {
     prctl(PR_SET_NAME, "helper");
-    for (int round = 0; round < 2 * ROUNDS; round++)
+    for (int round = 0; round < 8 * ROUNDS; round++)
         light();
     return unused;
 }
