@@ -90,10 +90,6 @@ static bool measure(struct timings *timings, char **commands) {
     return false;
 }
 
-static double typical_ns(const struct timings *timings, enum side side) {
-    return typical_value(timings->ns[side].items, timings->ns[side].count);
-}
-
 static void print_commands(struct screen *screen, char **commands, const struct word *figures) {
     const struct column columns[] = {
         {"", .left = true}, {.title = metrics[metric]}, {"command", .left = true, .shrinks = true}};
@@ -126,8 +122,7 @@ static int print_time_verdict(struct screen *screen, char **commands,
                               const struct timings *timings) {
     struct estimate change = timings->change;
     print_commands(screen, commands,
-                   (struct word[]){duration_text(typical_ns(timings, OLD)),
-                                   duration_text(typical_ns(timings, NEW))});
+                   (struct word[]){duration_text(change.old), duration_text(change.new)});
     const char *verdict = change.low > 1    ? "Slower"
                           : change.high < 1 ? "Faster"
                                             : "No clear change";
@@ -146,7 +141,7 @@ static int print_calls_verdict(struct screen *screen, char **commands, const str
     else
         print_prose(screen, STYLE_BOLD, "", "%s calls: %s", new > old ? "More" : "Fewer",
                     growth_text((double)old, (double)new).text);
-    return print_gate(screen, new > old && (double)(new - old) * 100 > (double)old *fail_over,
+    return print_gate(screen, new > old && (double)(new - old) * 100 > fail_over *(double)old,
                       true);
 }
 
@@ -184,7 +179,7 @@ static int print_result(char **commands, const struct timings *timings,
 
 static int profile_and_print(char **commands, const struct timings *timings) {
     bool is_short =
-        timings && fmin(typical_ns(timings, OLD), typical_ns(timings, NEW)) < SHORTEST_TO_SAMPLE_NS;
+        timings && fmin(timings->change.old, timings->change.new) < SHORTEST_TO_SAMPLE_NS;
     struct input inputs[SIDES];
     size_t opened = 0;
     show_progress("profiling");

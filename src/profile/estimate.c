@@ -5,7 +5,6 @@
 #include "format/vec.h"
 
 #include <math.h>
-#include <string.h>
 
 // The 99.5th percentile of Student's t: exact for a few degrees of freedom, then by its series.
 static double critical_t(size_t freedom) {
@@ -15,51 +14,45 @@ static double critical_t(size_t freedom) {
                                    : 2.5758 + (4.9165 + (8.8348 + 12.144 / n) / n) / n;
 }
 
-static int ascending(const void *left, const void *right) {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
+// Both are logarithms.
+struct pair {
+    double old, change;
+};
+
+static int by_change(const void *left, const void *right) {
+    const struct pair *a = left, *b = right;
+    return (a->change > b->change) - (a->change < b->change);
 }
 
-static size_t trimmed_from_each_end(size_t count) {
-    return count / 5;
-}
-
-static double mean(const double *values, size_t count) {
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += values[i];
-    return sum / (double)count;
-}
-
-// Sorts the values too.
-static double trimmed_mean(double *values, size_t count) {
-    size_t cut = trimmed_from_each_end(count);
-    qsort(values, count, sizeof *values, ascending);
-    return mean(values + cut, count - 2 * cut);
-}
-
-double typical_value(const double *values, size_t count) {
-    double *copy = memcpy(zeroed(count, sizeof *copy), values, count * sizeof *copy);
-    double typical = trimmed_mean(copy, count);
-    free(copy);
-    return typical;
-}
-
-struct estimate estimate_change(const double *old, const double *new, size_t pairs) {
-    double *logs = zeroed(pairs, sizeof *logs);
-    for (size_t i = 0; i < pairs; i++)
-        logs[i] = log(new[i] / old[i]);
-    double centre = trimmed_mean(logs, pairs);
-
-    size_t cut = trimmed_from_each_end(pairs), kept = pairs - 2 * cut;
-    for (size_t i = 0; i < cut; i++) {
-        logs[i] = logs[cut];
-        logs[pairs - 1 - i] = logs[pairs - 1 - cut];
+static struct pair mean(const struct pair *pairs, size_t count) {
+    struct pair sum = {0};
+    for (size_t i = 0; i < count; i++) {
+        sum.old += pairs[i].old;
+        sum.change += pairs[i].change;
     }
-    double winsorised = mean(logs, pairs), squares = 0;
-    for (size_t i = 0; i < pairs; i++)
-        squares += (logs[i] - winsorised) * (logs[i] - winsorised);
+    return (struct pair){sum.old / (double)count, sum.change / (double)count};
+}
+
+struct estimate estimate_change(const double *old, const double *new, size_t count) {
+    struct pair *pairs = zeroed(count, sizeof *pairs);
+    for (size_t i = 0; i < count; i++)
+        pairs[i] = (struct pair){log(old[i]), log(new[i] / old[i])};
+    qsort(pairs, count, sizeof *pairs, by_change);
+    size_t cut = count / 5, kept = count - 2 * cut;
+    struct pair centre = mean(pairs + cut, kept);
+
+    for (size_t i = 0; i < cut; i++) {
+        pairs[i] = pairs[cut];
+        pairs[count - 1 - i] = pairs[count - 1 - cut];
+    }
+    double winsorised = mean(pairs, count).change, squares = 0;
+    for (size_t i = 0; i < count; i++)
+        squares += pow(pairs[i].change - winsorised, 2);
     double margin = critical_t(kept - 1) * sqrt(squares / (double)(kept * (kept - 1)));
-    free(logs);
-    return (struct estimate){exp(centre), exp(centre - margin), exp(centre + margin)};
+    free(pairs);
+    return (struct estimate){.ratio = exp(centre.change),
+                             .low = exp(centre.change - margin),
+                             .high = exp(centre.change + margin),
+                             .old = exp(centre.old),
+                             .new = exp(centre.old + centre.change)};
 }

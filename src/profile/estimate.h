@@ -9,12 +9,10 @@ enum { CONFIDENCE_PERCENT = 99 };
 // Ratios of new to old: 1.2 is a fifth slower.
 struct estimate {
     double ratio, low, high;
+    double old, new; // typical times, from the same pairs as the ratio
 };
 
 // From two or more pairs of runs, each pair made back to back. Times must be positive.
-struct estimate estimate_change(const double *old, const double *new, size_t pairs);
-
-// The mean of what is left without the highest and the lowest fifth.
-double typical_value(const double *values, size_t count);
+struct estimate estimate_change(const double *old, const double *new, size_t count);
 
 #endif

@@ -49,10 +49,19 @@ static void disturbed_runs_do_not_hide_a_change(void **state) {
     assert_in_range(found, TRIALS * 98 / 100, TRIALS);
 }
 
+static void the_typical_times_are_those_of_undisturbed_pairs(void **state) {
+    (void)state;
+    struct estimate change =
+        estimate_change((double[]){10, 90, 10, 10, 10}, (double[]){15, 15, 15, 70, 15}, 5);
+    assert_float_equal(change.old, 10, 1e-6);
+    assert_float_equal(change.new, 15, 1e-6);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_interval_holds_the_truth),
         cmocka_unit_test(disturbed_runs_do_not_hide_a_change),
+        cmocka_unit_test(the_typical_times_are_those_of_undisturbed_pairs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
