@@ -3,7 +3,6 @@
 #include "format/file.h"
 #include "record/attach/x86_64/registers.h"
 
-#include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -162,15 +161,10 @@ enum attempt load_runtime(struct target *target, bool last_resort, struct error 
          "no thread of process %d came to a place where it could load tare's runtime; try "
          "again, or with --no-probes",
          target->pid);
-    char *path = text_of("/proc/%d/task", target->pid);
-    DIR *tasks = opendir(path);
-    free(path);
+    tids_t tids = tracee_list_threads(target->pid);
     enum attempt attempt = AGAIN;
-    for (const struct dirent *entry; tasks && attempt == AGAIN && (entry = readdir(tasks));)
-        if (*entry->d_name != '.')
-            attempt =
-                try_thread(target, (pid_t)strtol(entry->d_name, NULL, 10), last_resort, error);
-    if (tasks)
-        closedir(tasks);
+    for (size_t i = 0; i < tids.count && attempt == AGAIN; i++)
+        attempt = try_thread(target, tids.items[i], last_resort, error);
+    VEC_FREE(tids);
     return attempt == DONE ? AGAIN : attempt;
 }

@@ -33,6 +33,19 @@ bool tracee_has_ended(pid_t tid) {
     return strchr("ZX", *status_field(text, sizeof text, tid, "State"));
 }
 
+tids_t tracee_list_threads(pid_t pid) {
+    tids_t tids = {0};
+    char *path = text_of("/proc/%d/task", pid);
+    DIR *tasks = opendir(path);
+    for (const struct dirent *entry; tasks && (entry = readdir(tasks));)
+        if (*entry->d_name != '.')
+            VEC_PUSH(tids, (pid_t)strtol(entry->d_name, NULL, 10));
+    if (tasks)
+        closedir(tasks);
+    free(path);
+    return tids;
+}
+
 bool tracee_refusal(pid_t pid, int cause, struct error *error) {
     char scope[8];
     read_proc(scope, sizeof scope, "/proc/sys/kernel/yama/ptrace_scope");
@@ -150,19 +163,19 @@ static bool is_held(const struct tracee *tracee, size_t among, pid_t tid) {
 }
 
 // Stops the threads that are not yet stopped. Returns 0 or a cause of failure.
-static int stop_listed(struct tracee *tracee, DIR *tasks, bool *found_any) {
+static int stop_listed(struct tracee *tracee, bool *found_any) {
     size_t held = tracee->threads.count;
-    int cause = 0;
-    rewinddir(tasks);
-    for (const struct dirent *entry; !cause && (entry = readdir(tasks));) {
-        pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (!tid || is_held(tracee, held, tid))
+    tids_t tids = tracee_list_threads(tracee->pid);
+    int cause = tids.count ? 0 : ESRCH;
+    VEC_EACH (tid, tids) {
+        if (cause || is_held(tracee, held, *tid))
             continue;
-        if (seize(tid))
-            VEC_PUSH(tracee->threads, (struct stopped_thread){.tid = tid});
+        if (seize(*tid))
+            VEC_PUSH(tracee->threads, (struct stopped_thread){.tid = *tid});
         else if (errno != ESRCH)
             cause = errno;
     }
+    VEC_FREE(tids);
     *found_any = tracee->threads.count > held;
     for (size_t i = held; i < tracee->threads.count; i++) {
         if (await_stop(&tracee->threads.items[i]))
@@ -175,18 +188,13 @@ static int stop_listed(struct tracee *tracee, DIR *tasks, bool *found_any) {
 }
 
 bool tracee_stop(struct tracee *tracee, struct error *error) {
-    char *path = text_of("/proc/%d/task", tracee->pid);
-    DIR *tasks = opendir(path);
-    free(path);
-    int cause = tasks ? 0 : ESRCH;
+    int cause = 0;
     for (bool more = true; !cause && more;) {
-        cause = stop_listed(tracee, tasks, &more);
+        cause = stop_listed(tracee, &more);
         // A listing can pass over threads while others end.
         more |= tracee_status(tracee->pid, "Threads") >
                 (long)tracee->threads.count + tracee_has_ended(tracee->pid);
     }
-    if (tasks)
-        closedir(tasks);
     if (!cause && tracee->threads.count)
         return true;
     tracee_resume(tracee);

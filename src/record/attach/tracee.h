@@ -6,9 +6,12 @@
 #include "format/error.h"
 #include "format/vec.h"
 
+#include <signal.h>
 #include <stdint.h>
 #include <sys/types.h>
 #include <sys/user.h>
+
+enum { SYSCALL_STOP = SIGTRAP | 0x80 }; // under PTRACE_O_TRACESYSGOOD
 
 struct stopped_thread {
     pid_t tid;
@@ -26,6 +29,9 @@ bool tracee_exists(pid_t pid, struct error *error);
 bool tracee_check(pid_t pid, struct error *error);
 
 bool tracee_has_ended(pid_t tid);
+
+typedef VEC(pid_t) tids_t;
+tids_t tracee_list_threads(pid_t pid);
 
 // Stops every thread, or none.
 bool tracee_stop(struct tracee *tracee, struct error *error);

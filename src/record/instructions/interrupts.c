@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { SYSCALL_STOP = SIGTRAP | 0x80, PATIENCE = SECOND };
+enum { PATIENCE = SECOND };
 
 // LeakSanitizer traces its own process at exit, and fails the program if it cannot.
 static bool checks_for_leaks(const struct image *image) {

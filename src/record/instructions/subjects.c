@@ -5,7 +5,6 @@
 #include "record/harvest.h"
 #include "record/tracker.h"
 
-#include <dirent.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -41,16 +40,11 @@ static void find_threads(struct watcher *watcher, struct subject *subject, bool 
     struct map known = {0};
     VEC_EACH (thread, subject->threads)
         *map_at(&known, thread->watched.tid, 0) = 0;
-    char *path = text_of("/proc/%u/task", subject->process.pid);
-    DIR *tasks = opendir(path);
-    for (const struct dirent *entry; tasks && (entry = readdir(tasks));) {
-        uint32_t tid = (uint32_t)strtoul(entry->d_name, NULL, 10);
-        if (tid && map_get(&known, tid, 0) == NONE)
-            sampled_begin(watcher, subject, tid, newborn);
-    }
-    if (tasks)
-        closedir(tasks);
-    free(path);
+    tids_t tids = tracee_list_threads((pid_t)subject->process.pid);
+    VEC_EACH (tid, tids)
+        if (map_get(&known, (uint32_t)*tid, 0) == NONE)
+            sampled_begin(watcher, subject, (uint32_t)*tid, newborn);
+    VEC_FREE(tids);
     map_free(&known);
 }
 

@@ -1,6 +1,7 @@
 #include "record/instructions/transfers.h"
 
 #include "record/attach/tracee.h"
+#include "record/attach/x86_64/registers.h"
 #include "record/task.h"
 
 #include <fcntl.h>
@@ -13,7 +14,7 @@
 #include <sys/sysmacros.h>
 #include <sys/xattr.h>
 
-enum { SYSCALL_LENGTH = 2, MEMORY_DEVICES = 1 }; // the major number of /dev/zero and /dev/urandom
+enum { MEMORY_DEVICES = 1 }; // the major number of /dev/zero and /dev/urandom
 
 enum medium { MEDIUM_OTHER, MEDIUM_MEMORY, MEDIUM_STREAM };
 
@@ -103,7 +104,7 @@ static bool move_piece(struct transfer *transfer, uint32_t tid) {
     bool has_descriptor = call.rax != SYS_getrandom;
     *(has_descriptor ? &call.rsi : &call.rdi) = (uintptr_t)piece->iov_base;
     *(has_descriptor ? &call.rdx : &call.rsi) = piece->iov_len;
-    call.rip -= SYSCALL_LENGTH;
+    call.rip -= SYSCALL_SIZE;
     transfer->entered = false;
     return ptrace(PTRACE_SETREGS, tid, 0, &call) == 0 && ptrace(PTRACE_SYSCALL, tid, 0, 0) == 0;
 }

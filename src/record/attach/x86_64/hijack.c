@@ -16,7 +16,6 @@
 
 enum {
     RED_ZONE = 128,
-    SYSCALL_SIZE = 2,
     LOAD_EAX = 0xb8,
     DIRECTION_FLAG = 1 << 10,
     USER_CODE_SEGMENT = 0x33,
@@ -202,7 +201,7 @@ static bool run(const struct hijack *hijack, long *last_result) {
     uint64_t deadline = now_ns() + (uint64_t)RUN_SECONDS * SECOND;
     for (int status, signal = 0; ptrace(PTRACE_SYSCALL, tid, 0, signal) == 0 &&
                                  (status = thread_wait(tid, deadline)) >= 0;) {
-        bool at_call = WSTOPSIG(status) == (SIGTRAP | 0x80);
+        bool at_call = WSTOPSIG(status) == SYSCALL_STOP;
         struct user_regs_struct registers;
         signal = at_call || status >> 16 ? 0 : WSTOPSIG(status);
         if (!at_call || ptrace(PTRACE_GETREGS, tid, 0, &registers) != 0)

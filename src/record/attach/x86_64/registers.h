@@ -12,6 +12,7 @@
 // Results with which the kernel tells itself to make a call again; see its include/linux/errno.h.
 enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
 
+enum { SYSCALL_SIZE = 2 }; // of the instruction
 enum { DWARF_SP = 7, DWARF_REGISTERS = 17 };
 
 static inline void registers_for_dwarf(const struct user_regs_struct *r,
