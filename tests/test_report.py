@@ -282,3 +282,7 @@ def test_a_debug_file_names_functions_after_the_recording():
         profile.call("it")
         assert list(functions(profile.save())) == [symbol]
     assert functions()["hidden"]["line"] == 1
+    traced = run("strace", "-e", "trace=openat", TARE, "diff", "--json", "tare.data", "tare.data",
+                 env={"ASAN_OPTIONS": "detect_leaks=0"})  # which cannot work under a tracer
+    assert [row["symbol"] for row in json.loads(traced.stdout)["functions"]] == ["hidden"]
+    assert len(re.findall(r'/app\.debug", .* = \d', traced.stderr)) == 1

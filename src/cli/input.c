@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 static struct texts processes, threads, modules, focus, programs;
+static struct debug_names debug_names; // lasts as long as the command
 
 const struct flag filter_flags[] = {
     {"process", .value = "NAME", .help = "only processes with this name or pid",
@@ -53,7 +54,7 @@ static bool read_either_kind(struct profile *profile, const char *path, struct e
 bool input_analyse(struct input *input, struct error *error) {
     struct filter filter = chosen_filter();
     struct error cause;
-    name_from_debug_files(&input->profile);
+    name_from_debug_files(&input->profile, &debug_names);
     if (!filter_apply(&input->profile, &filter, &cause)) {
         profile_free(&input->profile);
         return fail(error, "%s: %s", input->path, cause.text);

@@ -73,19 +73,59 @@ static void name_module(struct profile *profile, uint32_t module, const struct m
     free(path);
 }
 
-void name_from_debug_files(struct profile *profile) {
+// Where an earlier search for this function is kept, or NULL. Without a build id, whether a file is
+// the recorded one depends on the profile.
+static uint32_t *search_slot(struct debug_names *known, const struct profile *profile,
+                             const struct function *function) {
+    const struct module *module = &profile->modules.items[function->module];
+    if (!module->build_id || !*module->build_id || !module->path)
+        return NULL;
+    return map_at(&known->index, text_hash(module->build_id) ^ text_hash(module->path),
+                  function->address);
+}
+
+static void copy_names(struct profile *profile, struct function *to, const struct function *from) {
+    to->symbol = profile_text(profile, from->symbol);
+    if (!to->file) {
+        to->file = profile_text(profile, from->file);
+        to->line = from->line;
+    }
+}
+
+static bool recall(struct debug_names *known, struct profile *profile, struct function *function) {
+    const uint32_t *slot = search_slot(known, profile, function);
+    if (!slot || *slot >= known->found.functions.count)
+        return false;
+    copy_names(profile, function, &known->found.functions.items[*slot]);
+    return true;
+}
+
+static void remember(struct debug_names *known, const struct profile *profile,
+                     const struct function *function) {
+    uint32_t *slot = search_slot(known, profile, function);
+    if (slot)
+        copy_names(&known->found, ROW_AT(slot, known->found.functions, (struct function){0}),
+                   function);
+}
+
+void name_from_debug_files(struct profile *profile, struct debug_names *known) {
     struct map unnamed = {0};
+    VEC(uint32_t) sought = {0};
     bool *wanted = zeroed(profile->modules.count, sizeof *wanted);
     for (uint32_t i = 0; i < profile->functions.count; i++) {
-        const struct function *function = &profile->functions.items[i];
-        if (!function->symbol) {
+        struct function *function = &profile->functions.items[i];
+        if (!function->symbol && !recall(known, profile, function)) {
             *map_at(&unnamed, function->module, function->address) = i;
+            VEC_PUSH(sought, i);
             wanted[function->module] = true;
         }
     }
     for (uint32_t module = 0; module < profile->modules.count; module++)
         if (wanted[module])
             name_module(profile, module, &unnamed);
+    VEC_EACH (function, sought)
+        remember(known, profile, &profile->functions.items[*function]);
     free(wanted);
+    VEC_FREE(sought);
     map_free(&unnamed);
 }

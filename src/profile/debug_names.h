@@ -4,7 +4,14 @@
 
 #include "format/model.h"
 
+// What has been looked for so far, found or not. Opening a debug file can take a tenth of a second,
+// which `merge` and `top` must not spend on each profile. A zeroed one is empty.
+struct debug_names {
+    struct profile found; // only its functions and texts
+    struct map index;
+};
+
 // Gives a symbol, file and line to each function without a symbol, where this machine has them.
-void name_from_debug_files(struct profile *profile);
+void name_from_debug_files(struct profile *profile, struct debug_names *known);
 
 #endif

@@ -67,8 +67,22 @@ static uint32_t *change_slot(struct pairing *pairing, enum side side, uint32_t i
                         function->address);
 }
 
+// By function, and to be freed.
+static uint64_t *blocked_times(const struct analysis *analysis) {
+    const struct profile *profile = analysis->profile;
+    uint64_t *ns = zeroed(profile->functions.count, sizeof *ns);
+    VEC_EACH (wait, profile->waits) {
+        uint32_t function = profile->nodes.items[wait->node].function;
+        if (wait->state > OS_RUNNABLE && function != NONE &&
+            analysis->parts[wait->node].node != NONE)
+            ns[function] += wait->ns;
+    }
+    return ns;
+}
+
 static void add_side(struct pairing *pairing, enum side side) {
     struct diff *diff = pairing->diff;
+    uint64_t *blocked_ns = blocked_times(diff->analysis[side]);
     for (uint32_t i = 0; i < profile_on(pairing, side)->functions.count; i++) {
         const struct function_figures *function = &diff->analysis[side]->functions[i];
         if (!function->listed)
@@ -78,18 +92,9 @@ static void add_side(struct pairing *pairing, enum side side) {
         if (change->function[side] == NONE)
             change->function[side] = i;
         cost_add_self(&change->cost[side], &function->cost);
+        change->blocked_ns[side] += blocked_ns[i];
     }
-}
-
-static void add_waits(struct pairing *pairing, enum side side) {
-    const struct analysis *analysis = pairing->diff->analysis[side];
-    VEC_EACH (wait, analysis->profile->waits) {
-        uint32_t function = analysis->profile->nodes.items[wait->node].function;
-        if (wait->state > OS_RUNNABLE && function != NONE &&
-            analysis->parts[wait->node].node != NONE && analysis->functions[function].listed)
-            pairing->diff->changes.items[*change_slot(pairing, side, function)].blocked_ns[side] +=
-                wait->ns;
-    }
+    free(blocked_ns);
 }
 
 static uint64_t distance(uint64_t a, uint64_t b) {
@@ -122,8 +127,7 @@ enum side naming_side(const struct change *change) {
 struct diff diff_of(const struct analysis *old, const struct analysis *new) {
     struct diff diff = {.analysis = {old, new}};
     struct pairing pairing = {.diff = &diff};
-    void (*const steps[])(struct pairing *, enum side) = {collect_names, make_keys, add_side,
-                                                          add_waits};
+    void (*const steps[])(struct pairing *, enum side) = {collect_names, make_keys, add_side};
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         steps[i](&pairing, OLD);
         steps[i](&pairing, NEW);
