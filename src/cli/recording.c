@@ -2,6 +2,7 @@
 
 #include "format/arena.h"
 #include "format/output_name.h"
+#include "profile/debug_names.h"
 #include "profile/reader.h"
 
 enum { NO_CLOCK = PROFILE_USER + 1, MOST_RATE = 20000 };
@@ -82,8 +83,13 @@ bool recording_report(const struct outcome *outcome, summary_printer *print) {
     if (outcome->failure)
         return complain(false, "%s", outcome->failure);
     if (outcome->profile.count && profile_decode(&profile, outcome->profile.items,
-                                                 outcome->profile.count, outcome->output, &error))
+                                                 outcome->profile.count, outcome->output, &error)) {
+        // The planner has already read the debug files of all that has probes.
+        static struct debug_names names;
+        if (profile.uncounted || profile.lines.count)
+            name_from_debug_files(&profile, &names);
         print(stderr, &profile, outcome->output);
+    }
     profile_free(&profile);
     if (outcome->survivors && !quiet)
         complain(0,
