@@ -10,6 +10,8 @@ list(FILTER tool_sources EXCLUDE REGEX "^src/(runtime/|library/|manual/|cli/main
 add_library(tare-core STATIC ${tool_sources})
 target_link_libraries(tare-core PUBLIC PkgConfig::TOOL ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY} m pthread)
 target_link_options(tare-core PUBLIC "LINKER:--as-needed,-z,noexecstack")
+# The planner counts bits at every lookup.
+target_compile_options(tare-core PRIVATE -mpopcnt)
 
 if(TARE_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)

@@ -1,5 +1,6 @@
 // Decides which functions get probes, and of what kind.
 #include "plan/names.h"
+#include "plan/worklist.h"
 #include "plan/x86_64/machine.h"
 
 #include <string.h>
@@ -81,8 +82,7 @@ static void borrow_for(struct code *code, struct chunk *chunk, borrowers_t *borr
             why_untouchable(inner->symbol))
             continue;
         jump->marks &= (uint16_t)~EXITS;
-        VEC_PUSH(code->edges, (struct edge){(uint32_t)(chunk - code->chunks.items),
-                                            (uint32_t)(inner - code->chunks.items)});
+        add_edge(code, chunk, inner);
         if (!inner->touched)
             VEC_PUSH(*borrowers, inner);
         inner->touched = true;
@@ -100,15 +100,8 @@ static void borrow_inner_functions(struct code *code) {
     VEC_FREE(borrowers);
 }
 
-static void spread_along_edges(struct code *code) {
-    for (bool changed = true; changed;) {
-        changed = false;
-        VEC_EACH (edge, code->edges) {
-            struct chunk *to = &code->chunks.items[edge->to];
-            if (code->chunks.items[edge->from].touched && !to->touched)
-                changed = to->touched = true;
-        }
-    }
+static bool *touched(struct chunk *chunk) {
+    return &chunk->touched;
 }
 
 void choose_functions(struct code *code) {
@@ -125,5 +118,5 @@ void choose_functions(struct code *code) {
         choose(code, chunk);
     if (entries_only)
         borrow_inner_functions(code);
-    spread_along_edges(code);
+    spread_trait(code, &code->edges, ALONG_EDGES, touched);
 }

@@ -54,6 +54,7 @@ struct instruction {
     uint8_t kind : 4, reference : 2;
     uint8_t reads : 4, kills : 4; // of the registers that probes use
     uint8_t live;                 // those that its function reads later
+    uint8_t live_abroad;          // those that are read where it leads, if that is another chunk
 };
 
 enum probing { UNPROBED, FRAMED, LEAF, FRAMELESS };
@@ -75,29 +76,40 @@ struct chunk {
     uint32_t flags;   // enum plan_function_flag
     uint16_t kinds;   // a bit for each kind of instruction in it
     uint16_t marks;   // all that its instructions have, once the flow is traced
+    uint8_t written;  // of the registers that probes use
     uint8_t live_out; // registers that its callers read after it returns
     bool unwinds, exported, resolver, called, address_taken, fragment;
     bool labelled; // something other than a direct branch leads into its middle
     bool tabled;   // it refers to a table of offsets into code
-    bool calls, returns, switches, straight;
-    bool runs_on; // past its end
-    bool listed;  // it was meant to be probed
-    bool touched; // its exits are wanted
-    bool entered; // its entry has its gate, or needs none
-    bool broken;  // some exit that it leads to has no probe
+    bool calls, returns, returns_twice, switches, straight;
+    bool runs_on;     // past its end
+    bool follows_abi; // it leads to a call out of sight, so no compiler expects it to keep anything
+    bool listed;      // it was meant to be probed
+    bool touched;     // its exits are wanted
+    bool entered;     // its entry has its gate, or needs none
+    bool broken;      // some exit that it leads to has no probe
+    bool direct;      // a branch can go straight to its stub
+    bool jumped_to;   // one that does is a tail call
 };
 
-// A jump that stays within one call: into a fragment, or into the middle of another chunk.
+// A way from one chunk to another.
 struct edge {
     uint32_t from, to;
+    uint32_t branch, target; // of a crossing: its instruction, and the address that it names
 };
+
+typedef VEC(struct edge) edges_t;
+
+enum { RANK_BYTES = 64 };
 
 struct code {
     struct image image;
     const struct plan_options *options;
     VEC(struct chunk) chunks; // by address
     VEC(struct instruction) instructions;
-    VEC(struct edge) edges;
+    edges_t
+        crossings; // direct calls, and jumps out of their chunk; `to` is NONE outside all chunks
+    edges_t edges; // jumps that stay within one call: to a fragment, or to another chunk's middle
     VEC(uint32_t) entrances;    // symbols and unwind entries that start inside a chunk
     VEC(uint32_t) pointers;     // addresses of code that the data holds
     VEC(uint32_t) initialisers; // those that the loader calls
@@ -111,9 +123,10 @@ struct code {
     uint32_t signal_return, tid_offset;
 
     struct rank {
-        uint64_t starts; // a bit for each of 64 bytes
+        uint64_t starts; // a bit for each of its bytes
         uint32_t before, chunk;
     } * ranks;
+    uint32_t ranked_size;
 };
 
 // Prepares the lookups below, once all is decoded.
@@ -121,11 +134,44 @@ void code_rank(struct code *code);
 void code_free(struct code *code);
 
 // NULL where no instruction starts there.
-struct instruction *instruction_at(const struct code *code, uint32_t address);
+static inline struct instruction *instruction_at(const struct code *code, uint32_t address) {
+    if (address >= code->ranked_size)
+        return NULL;
+    const struct rank *rank = &code->ranks[address / RANK_BYTES];
+    uint64_t bit = 1ULL << address % RANK_BYTES;
+    if (!(rank->starts & bit))
+        return NULL;
+    return &code->instructions
+                .items[rank->before + (uint32_t)__builtin_popcountll(rank->starts & (bit - 1))];
+}
 
 // The chunk that holds an address, and the one that starts at it; or NULL.
-struct chunk *chunk_holding(const struct code *code, uint32_t address);
-struct chunk *chunk_at(const struct code *code, uint32_t address);
+static inline struct chunk *chunk_holding(const struct code *code, uint32_t address) {
+    if (address >= code->ranked_size)
+        return NULL;
+    struct chunk *chunk = &code->chunks.items[code->ranks[address / RANK_BYTES].chunk];
+    while (chunk->span.address + chunk->span.size <= address)
+        chunk++;
+    return span_holds(chunk->span, address) ? chunk : NULL;
+}
+
+static inline struct chunk *chunk_at(const struct code *code, uint32_t address) {
+    struct chunk *chunk = chunk_holding(code, address);
+    return chunk && chunk->span.address == address ? chunk : NULL;
+}
+
+static inline uint32_t chunk_number(const struct code *code, const struct chunk *chunk) {
+    return chunk ? (uint32_t)(chunk - code->chunks.items) : NONE;
+}
+
+static inline void add_edge(struct code *code, const struct chunk *from, const struct chunk *to) {
+    VEC_PUSH(code->edges,
+             (struct edge){.from = chunk_number(code, from), .to = chunk_number(code, to)});
+}
+
+static inline struct instruction *branch_of(const struct code *code, const struct edge *crossing) {
+    return &code->instructions.items[crossing->branch];
+}
 
 #define EACH_INSTRUCTION(each, code, chunk)                                                        \
     for (struct instruction *each = (code)->instructions.items + (chunk)->first;                   \
@@ -143,6 +189,10 @@ static inline struct instruction *end_of(const struct code *code, const struct c
 static inline struct instruction *entry_of(const struct code *code, const struct chunk *chunk) {
     struct instruction *first = first_of(code, chunk);
     return first + (first->kind == LANDING && chunk->end > chunk->first + 1);
+}
+
+static inline bool has_exit_probes(const struct chunk *chunk) {
+    return chunk->touched && !chunk->broken;
 }
 
 static inline bool has_kind(const struct chunk *chunk, enum kind kind) {

@@ -24,6 +24,7 @@ static void decode_chunk(struct code *code, struct decoder *decoder, struct chun
     const struct loaded *segment = image_segment(&code->image, chunk->span.address);
     uint32_t address = chunk->span.address, end = address + chunk->span.size;
     uint16_t kinds = 0, marks = 0;
+    uint8_t written = 0;
     chunk->first = (uint32_t)code->instructions.count;
     VEC_RESERVE(code->instructions, code->instructions.count + chunk->span.size);
     while (address < end) {
@@ -38,10 +39,12 @@ static void decode_chunk(struct code *code, struct decoder *decoder, struct chun
         make_direct(code, instruction);
         kinds |= (uint16_t)(1 << instruction->kind);
         marks |= instruction->marks;
+        written |= instruction->kills;
         address += instruction->length;
         code->instructions.count++;
     }
     chunk->kinds = kinds;
+    chunk->written = written;
     chunk->switches = marks & SWITCHES;
     chunk->calls = has_kind(chunk, CALL) || has_kind(chunk, CALL_INDIRECT);
     chunk->end = (uint32_t)code->instructions.count;

@@ -23,19 +23,14 @@ static void note_jumper(struct code *code, struct evidence *evidence, uint32_t f
 static void gather_evidence(struct code *code, struct evidence *evidence) {
     VEC_EACH (edge, code->edges)
         note_jumper(code, evidence, edge->from, edge->to, true);
-    for (uint32_t from = 0; from < code->chunks.count; from++) {
-        const struct chunk *chunk = &code->chunks.items[from];
-        EACH_INSTRUCTION (jump, code, chunk) {
-            if (!is_direct_jump(jump) || span_holds(chunk->span, jump->target))
-                continue;
-            const struct chunk *target = chunk_holding(code, jump->target);
-            if (!target)
-                continue;
-            bool to_middle = jump->target != target->span.address;
-            note_jumper(code, evidence, from, (uint32_t)(target - code->chunks.items),
-                        to_middle || jump->kind == BRANCH);
-            evidence[from].like_a_part |= to_middle;
-        }
+    VEC_EACH (crossing, code->crossings) {
+        const struct instruction *jump = branch_of(code, crossing);
+        if (jump->kind == CALL || crossing->to == NONE)
+            continue;
+        bool to_middle = jump->target != code->chunks.items[crossing->to].span.address;
+        note_jumper(code, evidence, crossing->from, crossing->to,
+                    to_middle || jump->kind == BRANCH);
+        evidence[crossing->from].like_a_part |= to_middle;
     }
 }
 
@@ -109,27 +104,27 @@ static bool is_switch(const struct code *code, struct chunk *chunk,
     return !chunk->calls || rule.base == RULE_NONE;
 }
 
-static const char *callee_name(struct code *code, struct map *known,
-                               const struct instruction *call) {
+static bool callee_returns_twice(struct code *code, struct map *known,
+                                 const struct instruction *call) {
     if (call->kind == CALL && !span_holds(code->plt, call->target)) {
         const struct chunk *callee = chunk_at(code, call->target);
-        return callee ? callee->symbol : NULL;
+        return callee && callee->returns_twice;
     }
-    uint32_t *import = map_at(known, call->target, 0);
-    if (*import == NONE && call->target != NONE)
-        *import = map_get(&code->slots, machine_slot(code, call), 0);
-    return *import == NONE ? NULL : code->imports.items[*import];
+    uint32_t *answer = map_at(known, call->target, 0);
+    if (*answer == NONE) {
+        uint32_t import = map_get(&code->slots, machine_slot(code, call), 0);
+        *answer = import != NONE && returns_twice(code->imports.items[import]);
+    }
+    return *answer;
 }
 
 static void trace_jump(struct code *code, struct chunk *chunk, struct instruction *jump) {
     if (span_holds(chunk->span, jump->target))
         return;
     const struct chunk *target = chunk_holding(code, jump->target);
-    uint32_t from = (uint32_t)(chunk - code->chunks.items),
-             to = target ? (uint32_t)(target - code->chunks.items) : NONE;
-    bool loops = chunk->fragment && chunk->owner == to;
+    bool loops = chunk->fragment && chunk->owner == chunk_number(code, target);
     if (target && (target->fragment || loops || jump->target != target->span.address))
-        VEC_PUSH(code->edges, (struct edge){from, to});
+        add_edge(code, chunk, target);
     else
         jump->marks |= EXITS;
 }
@@ -153,8 +148,7 @@ static void trace_chunk(struct code *code, struct map *known, struct chunk *chun
         } else if (instruction->kind == SYSCALL) {
             trace_syscall(code, chunk, instruction);
         } else if (is_call(instruction) && next + 1 < end_of(code, chunk) &&
-                   !(next->marks & PADDING) &&
-                   returns_twice(callee_name(code, known, instruction))) {
+                   !(next->marks & PADDING) && callee_returns_twice(code, known, instruction)) {
             (next + (next->kind == LANDING))->marks |= PINNED | RESUMES;
         }
         chunk->marks |= instruction->marks;
@@ -195,8 +189,10 @@ static bool is_straight(const struct code *code, const struct chunk *chunk) {
 
 void trace_flow(struct code *code) {
     struct map known = {0};
-    VEC_EACH (chunk, code->chunks)
+    VEC_EACH (chunk, code->chunks) {
         find_padding(code, chunk);
+        chunk->returns_twice = returns_twice(chunk->symbol);
+    }
     find_fragments(code);
     VEC_EACH (chunk, code->chunks) {
         trace_chunk(code, &known, chunk);

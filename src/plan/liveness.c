@@ -1,59 +1,21 @@
 // Finds where the registers and flags that probes overwrite hold something, so that only those
 // probes pay to keep them. Calls that leave the module follow the ABI; others are looked into.
+#include "plan/worklist.h"
 #include "plan/x86_64/machine.h"
 
-// A call or a jump from one chunk into another.
-struct transfer {
-    const struct instruction *branch;
-    uint32_t from, to;
-    uint8_t read_after; // what `from` itself reads on the return
-    uint8_t handed_on;  // what `from` may leave alone from then on, for its own callers
-};
+#include <sys/param.h>
 
-struct analysis {
-    const struct code *code;
-    VEC(struct transfer) transfers;
-    struct facts {
-        // It leads to a call that is out of sight, so no compiler expects it to keep anything.
-        bool follows_abi;
-        bool stale, changed;
-        uint8_t written;
-    } * facts;                 // for each chunk
-    unsigned through_pointers; // what some caller keeps across an indirect call
-};
-
-static struct facts *facts_of(const struct analysis *analysis, const struct chunk *chunk) {
-    return &analysis->facts[chunk - analysis->code->chunks.items];
+static bool *follows_abi(struct chunk *chunk) {
+    return &chunk->follows_abi;
 }
 
-static void survey(struct analysis *analysis, const struct chunk *chunk) {
-    const struct code *code = analysis->code;
-    struct facts *facts = facts_of(analysis, chunk);
-    facts->stale = true;
-    facts->follows_abi = has_kind(chunk, CALL_INDIRECT);
-    EACH_INSTRUCTION (instruction, code, chunk) {
-        facts->written |= instruction->kills;
-        if (instruction->kind != CALL &&
-            (!is_direct_jump(instruction) || span_holds(chunk->span, instruction->target)))
-            continue;
-        const struct chunk *target = chunk_holding(code, instruction->target);
-        facts->follows_abi |= span_holds(code->plt, instruction->target);
-        if (target)
-            VEC_PUSH(analysis->transfers,
-                     (struct transfer){.branch = instruction,
-                                       .from = (uint32_t)(chunk - code->chunks.items),
-                                       .to = (uint32_t)(target - code->chunks.items)});
-    }
-}
-
-static void spread_abi(struct analysis *analysis) {
-    for (bool changed = true; changed;) {
-        changed = false;
-        VEC_EACH (transfer, analysis->transfers)
-            if (analysis->facts[transfer->to].follows_abi &&
-                !analysis->facts[transfer->from].follows_abi)
-                changed = analysis->facts[transfer->from].follows_abi = true;
-    }
+static void find_followers_of_abi(struct code *code) {
+    VEC_EACH (chunk, code->chunks)
+        chunk->follows_abi = has_kind(chunk, CALL_INDIRECT);
+    VEC_EACH (crossing, code->crossings)
+        if (span_holds(code->plt, crossing->target))
+            code->chunks.items[crossing->from].follows_abi = true;
+    spread_trait(code, &code->crossings, AGAINST_EDGES, follows_abi);
 }
 
 static unsigned live_at(const struct code *code, uint32_t address) {
@@ -78,145 +40,153 @@ static bool can_return(const struct chunk *chunk) {
     return chunk->returns || chunk->runs_on;
 }
 
-static unsigned live_before_call(const struct analysis *analysis, const struct instruction *call,
-                                 unsigned after) {
-    unsigned read = live_at(analysis->code, call->target);
-    const struct chunk *callee = read | after ? chunk_holding(analysis->code, call->target) : NULL;
-    if (!callee)
-        return read;
-    if (facts_of(analysis, callee)->follows_abi)
-        return read & SCRATCH_CHAIN;
-    return read | (can_return(callee) ? after & SCRATCH_REGISTERS : 0);
+// What a callee may leave alone, of the registers that are read after it returns.
+static unsigned kept_across(const struct code *code, const struct instruction *call,
+                            unsigned after) {
+    const struct chunk *callee = after ? chunk_holding(code, call->target) : NULL;
+    return callee && !callee->follows_abi && can_return(callee) ? after & SCRATCH_REGISTERS : 0;
 }
 
-static unsigned live_before(const struct analysis *analysis, const struct chunk *chunk,
-                            const struct instruction *instruction, unsigned at_labels) {
-    unsigned after = live_after(analysis->code, chunk, instruction);
-    if (instruction->kind == CALL)
-        after = live_before_call(analysis, instruction, after);
-    else if (instruction->kind == CALL_INDIRECT)
-        after = 0;
-    else if (is_direct_jump(instruction))
-        after |= live_at(analysis->code, instruction->target);
-    else if (instruction->kind == JUMP_INDIRECT)
-        after = instruction->marks & EXITS ? (chunk->unwinds ? 0 : SCRATCH_REGISTERS) : at_labels;
-    return instruction->reads | (after & ~(unsigned)instruction->kills);
+static unsigned live_past_branch(const struct code *code, const struct chunk *chunk,
+                                 const struct instruction *branch, unsigned at_labels) {
+    unsigned after = live_after(code, chunk, branch);
+    if (branch->kind == CALL)
+        return branch->live_abroad | kept_across(code, branch, after);
+    if (is_direct_jump(branch))
+        return after | (span_holds(chunk->span, branch->target) ? live_at(code, branch->target)
+                                                                : branch->live_abroad);
+    if (branch->kind != JUMP_INDIRECT)
+        return 0;
+    return branch->marks & EXITS ? (chunk->unwinds ? 0 : SCRATCH_REGISTERS) : at_labels;
 }
 
-// Returns whether anything changed where a branch that it has already passed may land.
-static bool sweep(const struct analysis *analysis, const struct chunk *chunk) {
-    const struct code *code = analysis->code;
-    unsigned at_labels = 0;
+// Where a sweep changed what is live.
+enum change { AT_LOOP = 1 << 0, AT_WAY_IN = 1 << 1 };
+
+static unsigned sweep(const struct code *code, const struct chunk *chunk) {
+    unsigned at_labels = 0, changes = 0;
     if (chunk->labelled)
         EACH_INSTRUCTION (label, code, chunk)
             at_labels |= label->marks & PINNED ? label->live : 0;
-    bool changed = false;
     uint32_t lowest_target = NONE;
-    for (struct instruction *instruction = end_of(code, chunk);
-         instruction-- > first_of(code, chunk);) {
-        if (is_direct_jump(instruction) && span_holds(chunk->span, instruction->target) &&
-            instruction->target < lowest_target)
-            lowest_target = instruction->target;
-        unsigned live = instruction->live | live_before(analysis, chunk, instruction, at_labels);
-        if (live == instruction->live)
-            continue;
-        instruction->live = (uint8_t)live;
-        changed |= (instruction->marks & PINNED && chunk->labelled) ||
-                   (instruction->marks & TARGETED && instruction->address >= lowest_target);
-        facts_of(analysis, chunk)->changed |=
-            instruction->marks & PINNED || instruction == first_of(code, chunk);
-    }
-    return changed;
-}
-
-static void find_reads(struct analysis *analysis) {
-    const struct code *code = analysis->code;
-    for (bool again = true; again;) {
-        again = false;
-        for (size_t i = code->chunks.count; i--;) {
-            struct facts *facts = &analysis->facts[i];
-            facts->changed = false;
-            facts->stale |= code->chunks.items[i].runs_on;
-            while (facts->stale)
-                facts->stale = sweep(analysis, &code->chunks.items[i]);
+    struct instruction *first = first_of(code, chunk), *instruction = end_of(code, chunk);
+    unsigned live = instruction > first ? live_after(code, chunk, instruction - 1) : 0;
+    while (instruction-- > first) {
+        if (instruction->kind > LANDING || instruction->marks & PADDING) {
+            live = instruction->kind < CALL ? live_after(code, chunk, instruction)
+                                            : live_past_branch(code, chunk, instruction, at_labels);
+            if (is_direct_jump(instruction) && span_holds(chunk->span, instruction->target))
+                lowest_target = MIN(lowest_target, instruction->target);
         }
-        VEC_EACH (transfer, analysis->transfers)
-            if (analysis->facts[transfer->to].changed && live_at(code, transfer->branch->target))
-                again = analysis->facts[transfer->from].stale = true;
+        unsigned before = instruction->live;
+        live = before | instruction->reads | (live & ~(unsigned)instruction->kills);
+        instruction->live = (uint8_t)live;
+        if ((instruction > first && !(instruction->marks & (PINNED | TARGETED))) || live == before)
+            continue;
+        if ((instruction->marks & PINNED && chunk->labelled) ||
+            (instruction->marks & TARGETED && instruction->address >= lowest_target))
+            changes |= AT_LOOP;
+        if (instruction->marks & PINNED || instruction == first)
+            changes |= AT_WAY_IN;
+    }
+    return changes;
+}
+
+// Tells a branch what is read where it leads. Returns whether that is news.
+static bool look_abroad(const struct code *code, const struct edge *crossing) {
+    struct instruction *branch = branch_of(code, crossing);
+    unsigned live = live_at(code, crossing->target);
+    if (crossing->to != NONE && code->chunks.items[crossing->to].follows_abi && live &&
+        branch->kind == CALL)
+        live &= SCRATCH_CHAIN;
+    if (!live || live == branch->live_abroad)
+        return false;
+    branch->live_abroad = (uint8_t)live;
+    return true;
+}
+
+static void find_reads(const struct code *code) {
+    VEC_EACH (crossing, code->crossings)
+        if (crossing->to == NONE || code->chunks.items[crossing->to].unsafe)
+            look_abroad(code, crossing);
+    struct worklist work = worklist_begin(code, &code->crossings, AGAINST_EDGES);
+    for (uint32_t number; (number = worklist_take(&work)) != NONE;) {
+        unsigned changes = 0, last;
+        do
+            changes |= last = sweep(code, &code->chunks.items[number]);
+        while (last & AT_LOOP);
+        if (!(changes & AT_WAY_IN))
+            continue;
+        if (number && code->chunks.items[number - 1].runs_on)
+            worklist_add(&work, number - 1);
+        EACH_EDGE (crossing, work, number)
+            if (look_abroad(code, crossing))
+                worklist_add(&work, crossing->from);
     }
 }
 
-// What a caller reads after a call is the callee's to deliver or to leave alone.
-static void look_past(const struct analysis *analysis, struct transfer *transfer) {
-    const struct code *code = analysis->code;
-    const struct chunk *from = &code->chunks.items[transfer->from];
-    const struct instruction *branch = transfer->branch;
-    const struct facts *callee = &analysis->facts[transfer->to];
-    if (branch->kind != CALL) {
-        transfer->handed_on = UINT8_MAX;
-    } else if (can_return(&code->chunks.items[transfer->to])) {
-        bool returns_next = branch + 1 < end_of(code, from) && branch[1].kind == RETURN;
-        transfer->read_after = (uint8_t)live_after(code, from, branch);
-        if (callee->follows_abi)
-            transfer->read_after &= callee->written;
-        else
-            transfer->handed_on = returns_next ? UINT8_MAX : SCRATCH_REGISTERS;
-    }
+// What a caller, or one of its own callers, reads after a call is the callee's to deliver or to
+// leave alone.
+static unsigned live_on_return(const struct code *code, const struct edge *crossing) {
+    const struct chunk *from = &code->chunks.items[crossing->from];
+    const struct instruction *branch = branch_of(code, crossing);
+    if (branch->kind != CALL)
+        return from->live_out;
+    unsigned read = live_after(code, from, branch);
+    const struct chunk *callee = &code->chunks.items[crossing->to];
+    if (!(read | from->live_out) || !can_return(callee))
+        return 0;
+    if (callee->follows_abi)
+        return read & callee->written;
+    bool returns_next = branch + 1 < end_of(code, from) && branch[1].kind == RETURN;
+    return read | (from->live_out & (returns_next ? UINT8_MAX : SCRATCH_REGISTERS));
 }
 
-static void find_live_out(const struct analysis *analysis) {
-    struct chunk *chunks = analysis->code->chunks.items;
-    VEC_EACH (chunk, analysis->code->chunks)
-        chunk->live_out = chunk->address_taken ? (uint8_t)analysis->through_pointers : 0;
-    VEC_EACH (transfer, analysis->transfers)
-        look_past(analysis, transfer);
-    for (bool changed = true; changed;) {
-        changed = false;
-        VEC_EACH (transfer, analysis->transfers) {
-            uint8_t live =
-                transfer->read_after | (transfer->handed_on & chunks[transfer->from].live_out);
-            if (live && live & ~chunks[transfer->to].live_out) {
-                chunks[transfer->to].live_out |= live;
-                changed = true;
+static void find_live_out(const struct code *code, unsigned through_pointers) {
+    VEC_EACH (chunk, code->chunks)
+        chunk->live_out = chunk->address_taken ? (uint8_t)through_pointers : 0;
+    struct worklist work = worklist_begin(code, &code->crossings, ALONG_EDGES);
+    for (uint32_t number; (number = worklist_take(&work)) != NONE;) {
+        EACH_EDGE (crossing, work, number) {
+            uint8_t live = (uint8_t)live_on_return(code, crossing);
+            struct chunk *callee = &code->chunks.items[crossing->to];
+            if (live && live & ~callee->live_out) {
+                callee->live_out |= live;
+                worklist_add(&work, crossing->to);
             }
         }
     }
 }
 
-static void look_at_indirect_branches(struct analysis *analysis, const struct chunk *chunk) {
+// Returns what the chunk keeps across an indirect call.
+static unsigned look_at_indirect_branches(const struct code *code, const struct chunk *chunk) {
     // The loader's functions for thread storage keep every register, and have no names.
-    if (chunk->hook == HOOK_LOADER)
-        analysis->through_pointers |= SCRATCH_REGISTERS;
+    unsigned through_pointers = chunk->hook == HOOK_LOADER ? SCRATCH_REGISTERS : 0;
     if (!has_kind(chunk, JUMP_INDIRECT) && !has_kind(chunk, CALL_INDIRECT))
-        return;
-    EACH_INSTRUCTION (instruction, analysis->code, chunk) {
+        return through_pointers;
+    EACH_INSTRUCTION (instruction, code, chunk) {
         // It may hand on a register that its function has set.
         if (instruction->kind == JUMP_INDIRECT)
-            instruction->live |= facts_of(analysis, chunk)->written & SCRATCH_REGISTERS;
+            instruction->live |= chunk->written & SCRATCH_REGISTERS;
         if (instruction->kind != CALL_INDIRECT || instruction->reference)
             continue;
         // Further on, a register only seems live where it is set on some paths and not on others.
-        unsigned kept = live_after(analysis->code, chunk, instruction) & SCRATCH_REGISTERS;
+        unsigned kept = live_after(code, chunk, instruction) & SCRATCH_REGISTERS;
         for (const struct instruction *next = instruction + 1;
-             kept && next < end_of(analysis->code, chunk) && !(next->marks & (TARGETED | PINNED));
-             next++) {
+             kept && next < end_of(code, chunk) && !(next->marks & (TARGETED | PINNED)); next++) {
             if (next->length > PUSH_SIZE) // a push may only be aligning the stack
-                analysis->through_pointers |= kept & next->reads;
+                through_pointers |= kept & next->reads;
             kept &= falls_through(next) ? ~(unsigned)next->kills : 0;
         }
     }
+    return through_pointers;
 }
 
 void find_live_registers(struct code *code) {
-    struct analysis analysis = {.code = code,
-                                .facts = zeroed(code->chunks.count, sizeof *analysis.facts)};
+    find_followers_of_abi(code);
+    find_reads(code);
+    unsigned through_pointers = 0;
     VEC_EACH (chunk, code->chunks)
-        survey(&analysis, chunk);
-    spread_abi(&analysis);
-    find_reads(&analysis);
-    VEC_EACH (chunk, code->chunks)
-        look_at_indirect_branches(&analysis, chunk);
-    find_live_out(&analysis);
-    VEC_FREE(analysis.transfers);
-    free(analysis.facts);
+        through_pointers |= look_at_indirect_branches(code, chunk);
+    find_live_out(code, through_pointers);
 }

@@ -1,5 +1,6 @@
 // Makes room for each function's probes, and settles for less where there is none.
 #include "plan/windows.h"
+#include "plan/worklist.h"
 
 // Paths from an entry to an exit without a call are copied whole, up to this size. They then run in
 // the stub with no jump out and back.
@@ -146,17 +147,23 @@ static bool runs_on_unseen(const struct code *code, const struct chunk *chunk) {
     return chunk->runs_on && !chunk->returns && !chunk->fragment && !(next && next->probing);
 }
 
+static bool *broken(struct chunk *chunk) {
+    return &chunk->broken;
+}
+
+static void find_tail_calls(const struct code *code) {
+    VEC_EACH (crossing, code->crossings) {
+        if (!(branch_of(code, crossing)->marks & EXITS) || crossing->to == NONE)
+            continue;
+        struct chunk *callee = &code->chunks.items[crossing->to];
+        callee->jumped_to |= callee->direct && has_exit_probes(&code->chunks.items[crossing->from]);
+    }
+}
+
 static void settle(struct code *code) {
     VEC_EACH (chunk, code->chunks)
         chunk->broken |= runs_on_unseen(code, chunk);
-    for (bool changed = true; changed;) {
-        changed = false;
-        VEC_EACH (edge, code->edges) {
-            struct chunk *from = &code->chunks.items[edge->from];
-            if (code->chunks.items[edge->to].broken && !from->broken)
-                changed = from->broken = true;
-        }
-    }
+    spread_trait(code, &code->edges, AGAINST_EDGES, broken);
     VEC_EACH (chunk, code->chunks) {
         if (chunk->probing && !chunk->entered) {
             chunk->probing = UNPROBED;
@@ -164,6 +171,8 @@ static void settle(struct code *code) {
         } else if (chunk->probing && chunk->broken) {
             chunk->probing = FRAMELESS;
         }
+        // A call gate must be entered by its own call.
+        chunk->direct = chunk->probing && !(entry_of(code, chunk)->marks & CALL_GATE);
     }
 }
 
@@ -173,4 +182,5 @@ void choose_sites(struct code *code) {
     open_all(&windows, ANY_WINDOW);
     free(windows.spare);
     settle(code);
+    find_tail_calls(code);
 }

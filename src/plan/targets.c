@@ -4,10 +4,6 @@
 #include "plan/unwind_tables.h"
 #include "plan/x86_64/machine.h"
 
-static uint32_t number_of(const struct code *code, const struct chunk *chunk) {
-    return (uint32_t)(chunk - code->chunks.items);
-}
-
 static void refuse(struct chunk *chunk, const char *reason) {
     if (!chunk->unsafe)
         chunk->unsafe = reason;
@@ -26,18 +22,20 @@ static void take_address(struct code *code, uint32_t address) {
         chunk->labelled = true;
 }
 
-static void add_jump(struct code *code, const struct chunk *from, struct chunk *to) {
-    VEC_PUSH(code->edges, (struct edge){number_of(code, from), number_of(code, to)});
-}
-
 static void follow_branch(struct code *code, struct chunk *chunk,
                           const struct instruction *branch) {
     struct chunk *holder =
         span_holds(chunk->span, branch->target) ? chunk : chunk_holding(code, branch->target);
+    if (holder != chunk || branch->kind == CALL)
+        VEC_PUSH(code->crossings,
+                 (struct edge){chunk_number(code, chunk), chunk_number(code, holder),
+                               (uint32_t)(branch - code->instructions.items), branch->target});
     if (!holder)
         return;
-    struct instruction *target = instruction_at(code, branch->target);
     bool to_start = branch->target == holder->span.address;
+    struct instruction *target = to_start && holder->end > holder->first
+                                     ? first_of(code, holder)
+                                     : instruction_at(code, branch->target);
     if (!target)
         refuse(holder, "a branch lands inside one of its instructions");
     else if (branch->kind != CALL && holder == chunk)
@@ -80,7 +78,7 @@ static uint32_t follow_table(struct code *code, struct chunk *chunk, uint32_t ta
         found += holder == chunk;
         chunk->tabled = true;
         if (holder != chunk && (!holder->symbol || is_cold_part(holder->symbol)))
-            add_jump(code, chunk, holder);
+            add_edge(code, chunk, holder);
     }
     return found;
 }
@@ -169,7 +167,7 @@ static void find_landing_pads(struct code *code, struct chunk *chunk) {
         else if (holder)
             refuse(holder, "a landing pad lies inside one of its instructions");
         if (holder && holder != chunk)
-            add_jump(code, chunk, holder);
+            add_edge(code, chunk, holder);
     }
     VEC_FREE(pads);
 }

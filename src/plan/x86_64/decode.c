@@ -4,7 +4,7 @@
 #include <Zydis/Zydis.h>
 #include <string.h>
 
-enum { LOOK_BACK = 12, MOST_SETS = 1 << 14, BYTES_PER_SET = 64, MEMO_WAYS = 4 };
+enum { LOOK_BACK = 12, MEMO_BITS = 12, MEMO_SETS = 1 << MEMO_BITS, MEMO_WAYS = 4 };
 
 struct decoded {
     ZydisDecodedInstruction instruction;
@@ -12,19 +12,20 @@ struct decoded {
 };
 
 // Compilers repeat themselves, and decoding is most of planning. An instruction is remembered by
-// its bytes up to its displacement and its immediate, which change nothing but its target.
+// its shape: its bytes up to its displacement and its immediate, which change only its target.
 struct memo {
-    uint64_t bytes;
-    struct instruction instruction;
-    uint8_t shape_size; // 0 if it is too long to remember
-    uint8_t field_size;
+    uint64_t shape;
+    uint16_t marks;
+    uint8_t shape_bits; // 0 if it is too long to remember
+    uint8_t length, field, field_size;
+    uint8_t kind : 4, reference : 2;
+    uint8_t reads : 4, kills : 4;
 };
 
 struct decoder {
-    const struct image *image;
-    uint32_t sets;
+    _Alignas(64) struct memo memos[MEMO_SETS][MEMO_WAYS];
     uint8_t key_lengths[UINT16_MAX + 1]; // by the first two bytes, or 0 until needed
-    struct memo memos[][MEMO_WAYS];
+    const struct image *image;
 };
 
 bool machine_runs(const GElf_Ehdr *header) {
@@ -132,7 +133,7 @@ static unsigned scratch_flags(ZydisAccessedFlagsMask flags, ZydisAccessedFlagsMa
 
 // A write to a register's low byte or word counts as one to all of it: compilers do not keep a
 // value in the rest across a call.
-static void note_scratch(const struct decoded *decoded, struct instruction *instruction) {
+static void note_scratch(const struct decoded *decoded, struct memo *memo) {
     const ZydisDecodedOperand *operands = decoded->operands;
     const ZydisAccessedFlags *flags = decoded->instruction.cpu_flags;
     ZydisMnemonic mnemonic = decoded->instruction.mnemonic;
@@ -151,42 +152,43 @@ static void note_scratch(const struct decoded *decoded, struct instruction *inst
                           mnemonic == ZYDIS_MNEMONIC_SBB) &&
                          operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
                          is_register(&operands[1], whole(operands[0].reg.value));
-    if (ignores_value || instruction->kind == FILLER)
+    if (ignores_value || memo->kind == FILLER)
         reads = 0;
     // pushf is used to keep flags, not to receive them, and a repeated compare tests its own.
-    if (flags && mnemonic != ZYDIS_MNEMONIC_PUSHFQ && instruction->kind != SYSCALL &&
-        instruction->kind != TRAP) {
-        reads |= scratch_flags(instruction->marks & REPEATS ? 0 : flags->tested,
+    if (flags && mnemonic != ZYDIS_MNEMONIC_PUSHFQ && memo->kind != SYSCALL && memo->kind != TRAP) {
+        reads |= scratch_flags(memo->marks & REPEATS ? 0 : flags->tested,
                                ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_OF |
                                    ZYDIS_CPUFLAG_PF);
         kills |= scratch_flags(flags->modified | flags->set_0 | flags->set_1 | flags->undefined,
                                ZYDIS_CPUFLAG_ZF);
     }
-    instruction->reads = reads & 0xf;
-    instruction->kills = kills & 0xf;
+    memo->reads = reads & 0xf;
+    memo->kills = kills & 0xf;
 }
 
 // Finds the field that holds an address, if there is one, and returns its size.
-static uint8_t note_field(const struct decoded *decoded, bool fixed_addresses,
-                          struct instruction *instruction) {
+static uint8_t note_field(const struct decoded *decoded, bool fixed_addresses, struct memo *memo) {
     const ZydisDecodedInstructionRaw *raw = &decoded->instruction.raw;
     if (raw->imm[0].is_relative) {
-        instruction->field = raw->imm[0].offset;
-        instruction->marks |= raw->imm[0].size == 8 ? SHORT : 0;
+        memo->field = raw->imm[0].offset;
+        memo->marks |= raw->imm[0].size == 8 ? SHORT : 0;
         return raw->imm[0].size / 8;
     }
-    instruction->field = (uint8_t)(raw->modrm.offset + 1);
+    memo->field = (uint8_t)(raw->modrm.offset + 1);
     if (decoded->instruction.attributes & ZYDIS_ATTRIB_IS_RELATIVE) {
-        instruction->reference = decoded->instruction.mnemonic == ZYDIS_MNEMONIC_LEA
-                                     ? REFERS_BY_ADDRESS
-                                     : REFERS_BY_ACCESS;
+        memo->reference = decoded->instruction.mnemonic == ZYDIS_MNEMONIC_LEA ? REFERS_BY_ADDRESS
+                                                                              : REFERS_BY_ACCESS;
         return 4;
     }
-    if (!fixed_addresses || instruction->kind != PLAIN || raw->imm[0].size < 32)
+    if (!fixed_addresses || memo->kind != PLAIN || raw->imm[0].size < 32)
         return 0;
-    instruction->reference = REFERS_BY_NUMBER;
-    instruction->field = raw->imm[0].offset;
+    memo->reference = REFERS_BY_NUMBER;
+    memo->field = raw->imm[0].offset;
     return 4;
+}
+
+static uint64_t first_bits(uint64_t bytes, unsigned count) {
+    return bytes & ((1ULL << count) - 1);
 }
 
 static bool learn(const struct decoder *decoder, const uint8_t *bytes, uint32_t available,
@@ -196,24 +198,20 @@ static bool learn(const struct decoder *decoder, const uint8_t *bytes, uint32_t 
         return false;
     const ZydisDecodedInstruction *full = &decoded.instruction;
     enum kind kind = kind_of(full);
-    *memo = (struct memo){.instruction = {.length = full->length, .kind = kind & 0xf}};
+    *memo = (struct memo){.length = full->length, .kind = kind & 0xf};
     bool repeats =
         full->attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE);
-    memo->instruction.marks =
-        (uint16_t)((is_fixed(full, kind) ? FIXED : 0) | (repeats ? REPEATS : 0) |
-                   (loads_stack_pointer(&decoded) ? SWITCHES : 0));
-    note_scratch(&decoded, &memo->instruction);
-    memo->field_size =
-        note_field(&decoded, decoder->image->header.e_type == ET_EXEC, &memo->instruction);
+    memo->marks = (uint16_t)((is_fixed(full, kind) ? FIXED : 0) | (repeats ? REPEATS : 0) |
+                             (loads_stack_pointer(&decoded) ? SWITCHES : 0));
+    note_scratch(&decoded, memo);
+    memo->field_size = note_field(&decoded, decoder->image->header.e_type == ET_EXEC, memo);
 
-    uint8_t shape = full->length;
+    unsigned bits = 8U * full->length;
     if (full->encoding != ZYDIS_INSTRUCTION_ENCODING_3DNOW) // whose last byte is its opcode
-        shape =
-            (uint8_t)(shape -
-                      (full->raw.disp.size + full->raw.imm[0].size + full->raw.imm[1].size) / 8);
-    if (shape < sizeof memo->bytes) {
-        memo->shape_size = shape;
-        memcpy(&memo->bytes, bytes, shape);
+        bits -= (unsigned)(full->raw.disp.size + full->raw.imm[0].size + full->raw.imm[1].size);
+    if (bits < 8 * sizeof memo->shape) {
+        memo->shape_bits = (uint8_t)bits;
+        memcpy(&memo->shape, bytes, bits / 8);
     }
     return true;
 }
@@ -233,16 +231,33 @@ static uint8_t key_length(uint8_t first, uint8_t second) {
     return 2;
 }
 
-static uint64_t first_bytes(uint64_t bytes, uint8_t count) {
-    return bytes & ((1ULL << 8 * count) - 1);
-}
-
+// The key takes in the index byte too, where the last of its bytes announces one.
 static struct memo *memo_set(struct decoder *decoder, uint64_t bytes) {
     uint8_t *length = &decoder->key_lengths[(uint16_t)bytes];
     if (!*length)
         *length = key_length((uint8_t)bytes, (uint8_t)(bytes >> 8));
-    uint64_t key = first_bytes(bytes, *length);
-    return decoder->memos[(key * 0x9e3779b97f4a7c15 >> 32) * decoder->sets >> 32];
+    unsigned bits = 8U * *length;
+    uint8_t modrm = (uint8_t)(bytes >> (bits - 8));
+    bits += 8U * ((bits > 8) & ((modrm & 7) == 4) & (modrm < 0xc0));
+    return decoder->memos[first_bits(bytes, bits) * 0x9e3779b97f4a7c15 >> (64 - MEMO_BITS)];
+}
+
+static bool describes(const struct memo *memo, uint64_t bytes) {
+    return memo->shape_bits && first_bits(bytes, memo->shape_bits) == memo->shape;
+}
+
+// Brings the memo to the front of its set, in place of the one that was used longest ago.
+static bool refresh(const struct decoder *decoder, struct memo *set, uint64_t start,
+                    const uint8_t *bytes, uint32_t available) {
+    size_t way = 1;
+    while (way < MEMO_WAYS - 1 && !describes(&set[way], start))
+        way++;
+    struct memo memo = set[way];
+    if (!describes(&memo, start) && !learn(decoder, bytes, available, &memo))
+        return false;
+    memmove(set + 1, set, way * sizeof *set);
+    *set = memo;
+    return true;
 }
 
 // NULL where the bytes are no instruction.
@@ -254,34 +269,27 @@ static const struct memo *recall(struct decoder *decoder, const uint8_t *bytes,
     else
         memcpy(&start, bytes, available);
     struct memo *set = memo_set(decoder, start);
-    for (struct memo *memo = set; memo < set + MEMO_WAYS; memo++)
-        if (memo->shape_size && first_bytes(start, memo->shape_size) == memo->bytes)
-            return memo->instruction.length <= available ? memo : NULL;
-    memmove(set + 1, set, (MEMO_WAYS - 1) * sizeof *set);
-    return learn(decoder, bytes, available, set) ? set : NULL;
+    if (!describes(set, start) && !refresh(decoder, set, start, bytes, available))
+        return NULL;
+    return set->length <= available ? set : NULL;
 }
 
 struct decoder *decoder_create(const struct image *image) {
-    uint32_t sets = image->size / BYTES_PER_SET + 1;
-    sets = sets < MOST_SETS ? sets : MOST_SETS;
-    struct decoder *decoder = zeroed(1, sizeof *decoder + sets * sizeof *decoder->memos);
+    struct decoder *decoder = aligned_alloc(64, sizeof *decoder);
+    memset(decoder, 0, sizeof *decoder);
     decoder->image = image;
-    decoder->sets = sets;
     return decoder;
 }
 
-static void locate(const struct image *image, const struct memo *memo, const uint8_t *bytes,
-                   uint32_t address, struct instruction *instruction) {
-    *instruction = memo->instruction;
-    instruction->address = address;
-    int32_t value = memo->field_size == 1 ? (int8_t)bytes[instruction->field] : 0;
+static uint32_t target_of(const struct image *image, const struct memo *memo, const uint8_t *bytes,
+                          uint32_t address) {
+    if (!memo->field_size)
+        return NONE;
+    int32_t value = (int8_t)bytes[memo->field];
     if (memo->field_size == sizeof value)
-        memcpy(&value, bytes + instruction->field, sizeof value);
-    if (instruction->reference == REFERS_BY_NUMBER)
-        instruction->target = image_address(image, (uint32_t)value);
-    else
-        instruction->target =
-            memo->field_size ? address + instruction->length + (uint32_t)value : NONE;
+        memcpy(&value, bytes + memo->field, sizeof value);
+    return memo->reference == REFERS_BY_NUMBER ? image_address(image, (uint32_t)value)
+                                               : address + memo->length + (uint32_t)value;
 }
 
 bool decode(struct decoder *decoder, const uint8_t *bytes, uint32_t available, uint32_t address,
@@ -289,12 +297,19 @@ bool decode(struct decoder *decoder, const uint8_t *bytes, uint32_t available, u
     const struct memo *memo = recall(decoder, bytes, available);
     if (!memo)
         return false;
-    locate(decoder->image, memo, bytes, address, instruction);
+    uint32_t target = target_of(decoder->image, memo, bytes, address);
     // A stub may lie a gigabyte away, so it cannot reach what is further still.
-    if ((instruction->reference == REFERS_BY_ADDRESS ||
-         instruction->reference == REFERS_BY_ACCESS) &&
-        instruction->target > decoder->image->reach)
-        instruction->marks |= FIXED;
+    bool too_far = (memo->reference == REFERS_BY_ADDRESS || memo->reference == REFERS_BY_ACCESS) &&
+                   target > decoder->image->reach;
+    *instruction = (struct instruction){.address = address,
+                                        .target = target,
+                                        .marks = memo->marks | (too_far ? FIXED : 0),
+                                        .length = memo->length,
+                                        .field = memo->field,
+                                        .kind = memo->kind,
+                                        .reference = memo->reference,
+                                        .reads = memo->reads,
+                                        .kills = memo->kills};
     return true;
 }
 

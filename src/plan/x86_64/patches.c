@@ -13,12 +13,33 @@ static struct plan_patch patch_at(const struct stubs *stubs, uint32_t address, u
     return patch;
 }
 
+// Patches come nearly in order, since an island lies close to its user.
+static void add(struct stubs *stubs, struct plan_patch patch) {
+    size_t at = VEC_PUSH(stubs->patches, patch);
+    struct plan_patch *patches = stubs->patches.items;
+    for (; at && patches[at - 1].address > patch.address; at--) {
+        patches[at] = patches[at - 1];
+        patches[at - 1] = patch;
+    }
+}
+
+static uint8_t *field_of(struct plan_patch *patch) {
+    return patch->after + patch->size - FIELD_SIZE;
+}
+
+// Until the patches are linked, the field holds the label.
+static void add_with_label(struct stubs *stubs, struct plan_patch patch, enum patch_kind kind,
+                           struct place label) {
+    patch.kind = (uint8_t)kind;
+    memcpy(field_of(&patch), &label.value, FIELD_SIZE);
+    add(stubs, patch);
+}
+
 static void add_long(struct stubs *stubs, uint32_t address, uint8_t opcode, enum patch_kind kind,
                      struct place place) {
     struct plan_patch patch = patch_at(stubs, address, JUMP_SIZE);
     patch.after[0] = opcode;
-    patch.kind = (uint8_t)kind;
-    VEC_PUSH(stubs->pending, (struct pending_patch){patch, place});
+    add_with_label(stubs, patch, kind, place);
 }
 
 // Points the short jump that ends at `end` to the instruction's island.
@@ -29,7 +50,7 @@ static void add_short(struct stubs *stubs, const struct instruction *user, uint3
     if (is_gate)
         patch.after[0] = OPCODE_SHORT_JUMP;
     patch.after[1] = (uint8_t)(island - end);
-    VEC_PUSH(stubs->patches, patch);
+    add(stubs, patch);
     add_long(stubs, island, OPCODE_JUMP, PATCH_ISLAND, place);
 }
 
@@ -38,7 +59,7 @@ static void add_prefixes(struct stubs *stubs, uint32_t address, uint32_t end) {
     for (; address < end; address++) {
         struct plan_patch patch = patch_at(stubs, address, 1);
         patch.after[0] = PREFIX_IGNORED;
-        VEC_PUSH(stubs->patches, patch);
+        add(stubs, patch);
     }
 }
 
@@ -73,23 +94,16 @@ void patch_branch(struct stubs *stubs, const struct instruction *branch, struct 
                  PATCH_TO_STUB, place);
         return;
     }
-    struct plan_patch patch = patch_at(stubs, end - FIELD_SIZE, FIELD_SIZE);
-    patch.kind = PATCH_TO_STUB;
-    VEC_PUSH(stubs->pending, (struct pending_patch){patch, place});
-}
-
-static int by_address(const void *left, const void *right) {
-    const struct plan_patch *a = left, *b = right;
-    return (a->address > b->address) - (a->address < b->address);
+    add_with_label(stubs, patch_at(stubs, end - FIELD_SIZE, FIELD_SIZE), PATCH_TO_STUB, place);
 }
 
 void patches_link(struct stubs *stubs) {
-    VEC_EACH (pending, stubs->pending) {
-        struct plan_patch patch = pending->patch;
-        uint32_t distance =
-            label_offset(&stubs->out, pending->place) - (patch.address + patch.size);
-        memcpy(patch.after + patch.size - FIELD_SIZE, &distance, FIELD_SIZE);
-        VEC_PUSH(stubs->patches, patch);
+    VEC_EACH (patch, stubs->patches) {
+        if (patch->kind == PATCH_PLAIN)
+            continue;
+        struct place label = {AT_LABEL, 0};
+        memcpy(&label.value, field_of(patch), FIELD_SIZE);
+        uint32_t distance = label_offset(&stubs->out, label) - (patch->address + patch->size);
+        memcpy(field_of(patch), &distance, FIELD_SIZE);
     }
-    VEC_SORT(stubs->patches, by_address);
 }

@@ -7,25 +7,23 @@
 
 enum { STUB_ALIGNMENT = 16, RETURN_ADDRESS = 8 };
 
-static struct ways_in *ways_into(const struct stubs *stubs, const struct chunk *chunk) {
-    return &stubs->ways_in[chunk - stubs->code->chunks.items];
+// The first labels are these, for each chunk in turn.
+enum way_in { BY_GATE, BY_CALL, BY_JUMP, WAYS_IN };
+
+static struct place way_into(const struct stubs *stubs, const struct chunk *chunk,
+                             enum way_in way) {
+    return (struct place){AT_LABEL, chunk_number(stubs->code, chunk) * WAYS_IN + way};
 }
 
-static struct place copy_of(const struct stubs *stubs, const struct instruction *instruction) {
-    return (struct place){AT_LABEL, stubs->copies[instruction - stubs->code->instructions.items]};
+static struct place copy_of(struct stubs *stubs, const struct instruction *instruction) {
+    uint32_t *label = &stubs->copies[instruction - stubs->code->instructions.items];
+    if (!*label)
+        *label = new_label(&stubs->out).value;
+    return (struct place){AT_LABEL, *label};
 }
 
 static const uint8_t *bytes_of(const struct stubs *stubs, const struct instruction *instruction) {
     return image_bytes(&stubs->code->image, instruction->address, instruction->length);
-}
-
-static bool has_exit_probes(const struct chunk *chunk) {
-    return chunk->touched && !chunk->broken;
-}
-
-// Whether a branch can go straight to its stub. A call gate must be entered by its own call.
-static bool has_direct_entry(const struct code *code, const struct chunk *chunk) {
-    return chunk && chunk->probing && !(entry_of(code, chunk)->marks & CALL_GATE);
 }
 
 static uint32_t word_of(const struct chunk *chunk) {
@@ -85,8 +83,10 @@ static void write_jump_probe(struct stubs *stubs, const struct chunk *chunk,
 
 static bool needs_jump_probe(const struct code *code, const struct chunk *chunk,
                              const struct instruction *jump) {
-    return jump->marks & EXITS && has_exit_probes(chunk) &&
-           !(is_direct_jump(jump) && has_direct_entry(code, chunk_at(code, jump->target)));
+    if (!(jump->marks & EXITS) || !has_exit_probes(chunk))
+        return false;
+    const struct chunk *callee = is_direct_jump(jump) ? chunk_at(code, jump->target) : NULL;
+    return !callee || !callee->direct;
 }
 
 // Where a direct call or jump leads, once any probe before it has run.
@@ -99,10 +99,10 @@ static struct place destination(struct stubs *stubs, const struct chunk *chunk,
         return in_module(branch->target);
     bool to_start = branch->target == holder->span.address;
     if (branch->kind == CALL || branch->marks & EXITS) {
-        if (!to_start || !has_direct_entry(code, holder))
+        if (!to_start || !holder->direct)
             return in_module(branch->target);
-        struct ways_in *ways = ways_into(stubs, holder);
-        return branch->kind != CALL && has_exit_probes(chunk) ? ways->tail : ways->direct;
+        return way_into(stubs, holder,
+                        branch->kind != CALL && has_exit_probes(chunk) ? BY_JUMP : BY_CALL);
     }
     const struct instruction *target = instruction_at(code, branch->target);
     if (!target)
@@ -197,26 +197,26 @@ static void begin_gate(struct stubs *stubs, const struct instruction *instructio
 
 static void write_entry(struct stubs *stubs, const struct chunk *chunk) {
     struct assembler *out = &stubs->out;
-    const struct ways_in *ways = ways_into(stubs, chunk);
+
     const struct instruction *entry = entry_of(stubs->code, chunk);
     struct probe probe = probe_before(stubs, chunk, entry);
-    if (ways->jumped_to) {
+    if (chunk->jumped_to) {
         out->section = WARM;
         align_code(out, STUB_ALIGNMENT);
-        bind_label(out, ways->tail);
+        bind_label(out, way_into(stubs, chunk, BY_JUMP));
         stand_for(out, entry->address, 0, false);
         probe_tail_entry(&probe);
         emit_jump(out, ALWAYS, copy_of(stubs, entry));
         out->section = HOT;
     }
     align_code(out, STUB_ALIGNMENT);
-    begin_gate(stubs, entry, ways->gate);
+    begin_gate(stubs, entry, way_into(stubs, chunk, BY_GATE));
     if (chunk->hook == HOOK_LOADER)
         probe_event(&probe, PROBE_LOADER);
     else if (chunk->hook == HOOK_FIND_UNWIND)
         probe_find_unwind(&probe);
     else
-        probe_entry(&probe, ways->direct, chunk->address_taken);
+        probe_entry(&probe, way_into(stubs, chunk, BY_CALL), chunk->address_taken);
 }
 
 static void write_gate(struct stubs *stubs, const struct chunk *chunk,
@@ -266,29 +266,12 @@ static void write_chunk(struct stubs *stubs, const struct chunk *chunk) {
     }
 }
 
-static void make_labels(struct stubs *stubs, const struct chunk *chunk) {
-    struct assembler *out = &stubs->out;
-    struct ways_in *ways = ways_into(stubs, chunk);
-    ways->gate = new_label(out);
-    ways->direct = new_label(out);
-    ways->tail = new_label(out);
-    EACH_INSTRUCTION (instruction, stubs->code, chunk) {
-        const struct chunk *callee = instruction->marks & EXITS && is_direct_jump(instruction)
-                                         ? chunk_at(stubs->code, instruction->target)
-                                         : NULL;
-        if (has_exit_probes(chunk) && has_direct_entry(stubs->code, callee))
-            ways_into(stubs, callee)->jumped_to = true;
-        if (instruction->marks & COPIED)
-            stubs->copies[instruction - stubs->code->instructions.items] = new_label(out).value;
-    }
-}
-
 struct stubs stubs_write(const struct code *code, uint32_t start) {
     struct stubs stubs = {.code = code,
-                          .ways_in = zeroed(code->chunks.count, sizeof *stubs.ways_in),
+
                           .copies = zeroed(code->instructions.count, sizeof *stubs.copies)};
-    VEC_EACH (chunk, code->chunks)
-        make_labels(&stubs, chunk);
+    for (size_t i = 0; i < code->chunks.count * WAYS_IN; i++)
+        new_label(&stubs.out);
     VEC_EACH (chunk, code->chunks)
         if (!chunk->unsafe)
             write_chunk(&stubs, chunk);
@@ -300,8 +283,8 @@ struct stubs stubs_write(const struct code *code, uint32_t start) {
 
 void stubs_free(struct stubs *stubs) {
     assembler_free(&stubs->out);
-    free(stubs->ways_in);
+
     free(stubs->copies);
-    VEC_FREE(stubs->pending);
+
     VEC_FREE(stubs->patches);
 }

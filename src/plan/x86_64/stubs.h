@@ -8,16 +8,7 @@
 struct stubs {
     const struct code *code;
     struct assembler out;
-    struct ways_in {
-        struct place gate, direct, tail;
-        bool jumped_to;
-    } * ways_in;      // for each chunk
-    uint32_t *copies; // for each instruction that is copied, its label
-    VEC(struct pending_patch {
-        struct plan_patch patch;
-        struct place place;
-    })
-    pending;
+    uint32_t *copies;               // for each instruction that is copied, its label
     VEC(struct plan_patch) patches; // by address
 };
 
