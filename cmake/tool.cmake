@@ -3,11 +3,13 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(TOOL REQUIRED IMPORTED_TARGET libdw libelf jansson zlib ncursesw)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
+find_path(XXHASH_HEADERS xxhash.h REQUIRED)
 
 file(GLOB_RECURSE tool_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c src/*.S)
 list(FILTER tool_sources EXCLUDE REGEX "^src/(runtime/|library/|manual/|cli/main\\.c)")
 
 add_library(tare-core STATIC ${tool_sources})
+target_include_directories(tare-core SYSTEM PRIVATE ${XXHASH_HEADERS})
 target_link_libraries(tare-core PUBLIC PkgConfig::TOOL ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY} m pthread)
 target_link_options(tare-core PUBLIC "LINKER:--as-needed,-z,noexecstack")
 # The planner counts bits at every lookup.

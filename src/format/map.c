@@ -3,6 +3,7 @@
 #include "format/vec.h"
 
 #include <stdbool.h>
+#include <string.h>
 
 struct map_slot {
     uint64_t first, second;
@@ -47,11 +48,14 @@ uint32_t *map_at(struct map *map, uint64_t first, uint64_t second) {
     return &slot->value;
 }
 
-uint64_t text_hash(const char *text) {
-    uint64_t hash = 0xcbf29ce484222325; // FNV-1a
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
+uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size) {
+    for (const uint8_t *byte = bytes; size--; byte++)
+        hash = (hash ^ *byte) * 0x100000001b3;
     return hash;
+}
+
+uint64_t text_hash(const char *text) {
+    return hash_bytes(HASH_START, text, strlen(text));
 }
 
 void map_free(struct map *map) {

@@ -20,6 +20,9 @@ uint32_t map_get(const struct map *map, uint64_t first, uint64_t second);
 uint32_t *map_at(struct map *map, uint64_t first, uint64_t second);
 
 // For keys that are strings.
+// FNV-1a.
+#define HASH_START 0xcbf29ce484222325
+uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size);
 uint64_t text_hash(const char *text);
 
 // The row of a VEC that a slot from map_at names. A new key's row starts as the last argument.

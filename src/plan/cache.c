@@ -2,6 +2,7 @@
 
 #include "format/compare.h"
 #include "format/file.h"
+#include "format/map.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -10,29 +11,24 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 // Past this, the plans that were made longest ago are removed.
 enum { MOST_BYTES = 1 << 30, TRIM_EVERY = 16 };
 
-static uint64_t mix(uint64_t hash, const void *bytes, size_t size) {
-    for (const uint8_t *byte = bytes; size--; byte++)
-        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): bytes of wider fields
-        hash = (hash ^ *byte) * 0x100000001b3;
-    return hash;
-}
-
 static uint64_t mix_globs(uint64_t hash, struct globs globs) {
     for (size_t i = 0; i < globs.count; i++)
-        hash = mix(hash, globs.items[i], strlen(globs.items[i]) + 1);
-    return mix(hash, &globs.count, sizeof globs.count);
+        hash = hash_bytes(hash, globs.items[i], strlen(globs.items[i]) + 1);
+    return hash_bytes(hash, &globs.count, sizeof globs.count);
 }
 
 static uint64_t mix_status(uint64_t hash, const struct stat *status) {
     const int64_t facts[] = {(int64_t)status->st_ino, status->st_size,
                              status->st_mtim.tv_sec,  status->st_mtim.tv_nsec,
                              status->st_ctim.tv_sec,  status->st_ctim.tv_nsec};
-    return mix(hash, facts, sizeof facts);
+    return hash_bytes(hash, facts, sizeof facts);
 }
 
 static uint64_t mix_file(uint64_t hash, const char *path) {
@@ -56,7 +52,7 @@ static uint64_t identity_of(const struct plan *plan, int file) {
 
 static uint64_t checksum_of(const struct plan *plan, size_t size) {
     size_t start = offsetof(struct plan, base);
-    return crc32_z(0, (const uint8_t *)plan + start, size - start);
+    return XXH3_64bits((const uint8_t *)plan + start, size - start);
 }
 
 // Plans are code that the user's programs will run, so the folder must be that user's alone.
@@ -84,8 +80,8 @@ static char *place_of(const char *folder, const char *path, const struct plan_op
                                options->whole_runtime};
     char tool[PATH_MAX] = ""; // two installations must not evict each other's plans
     ssize_t length = readlink("/proc/self/exe", tool, sizeof tool);
-    uint64_t hash = mix(0xcbf29ce484222325, tool, length < 0 ? 0 : (size_t)length);
-    hash = mix(mix(hash, path, strlen(path)), choices, sizeof choices);
+    uint64_t hash = hash_bytes(HASH_START, tool, length < 0 ? 0 : (size_t)length);
+    hash = hash_bytes(hash_bytes(hash, path, strlen(path)), choices, sizeof choices);
     hash = mix_globs(mix_globs(mix_globs(hash, options->excluded), options->timed), options->ready);
     return text_of("%s/%016" PRIx64 ".plan", folder, hash);
 }
@@ -136,8 +132,7 @@ static void trim(const char *folder) {
     VEC(struct stored) plans = {0};
     struct stat status;
     for (const struct dirent *entry; (entry = readdir(listing));)
-        if (strstr(entry->d_name, ".plan") &&
-            fstatat(dirfd(listing), entry->d_name, &status, 0) == 0)
+        if (fstatat(dirfd(listing), entry->d_name, &status, 0) == 0 && S_ISREG(status.st_mode))
             VEC_PUSH(plans, (struct stored){text_of("%s", entry->d_name), (uint64_t)status.st_mtime,
                                             (uint64_t)status.st_size});
     VEC_SORT(plans, newest_first);
@@ -163,5 +158,18 @@ void cache_keep(struct plan *plan, int file, const char *path, const struct plan
     if (file_replace(place, plan, plan->size, false, &ignored) && plan->identity % TRIM_EVERY == 0)
         trim(folder);
     free(place);
+    free(folder);
+}
+
+void cache_fill(int file, const char *path, const struct plan_options *options) {
+    char *folder = open_folder();
+    const struct plan *cached = cache_find(file, path, options);
+    if (cached) {
+        munmap((void *)cached, cached->size);
+    } else if (folder) {
+        struct plan *plan = plan_make(file, path, options);
+        cache_keep(plan, file, path, options);
+        free(plan);
+    }
     free(folder);
 }

@@ -10,4 +10,7 @@ const struct plan *cache_find(int file, const char *path, const struct plan_opti
 // Where there is no cache, or no room in it, this does nothing.
 void cache_keep(struct plan *plan, int file, const char *path, const struct plan_options *options);
 
+// Makes and keeps the plan, unless it is there.
+void cache_fill(int file, const char *path, const struct plan_options *options);
+
 #endif

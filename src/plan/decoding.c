@@ -1,11 +1,9 @@
 // Decodes every chunk from start to end, on several CPUs where there is much code.
+#include "plan/shares.h"
 #include "plan/x86_64/machine.h"
 
-#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/param.h>
-#include <sys/sysinfo.h>
 
 // rustc calls its own functions through the GOT. As direct calls, they can go straight to a stub.
 static void make_direct(const struct code *code, struct instruction *branch) {
@@ -118,18 +116,12 @@ static void reserve_instructions(struct code *code, size_t bytes) {
         madvise(start + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 }
 
-// A run of chunks that one thread decodes, into instructions of its own.
-struct share {
-    struct code code;
-    struct chunk *first, *end;
-    pthread_t thread;
-    bool started;
-};
-
+// The context holds a copy of the code for each share, with instructions of its own.
 static void *decode_share(void *argument) {
-    struct share *share = argument;
-    struct code *code = &share->code;
+    const struct share *share = argument;
+    struct code *code = (struct code *)share->context + share->number;
     struct decoder *decoder = decoder_create(&code->image);
+    reserve_instructions(code, share->number ? share->bytes : code->image.size);
     for (struct chunk *chunk = share->first; chunk < share->end; chunk++) {
         decode_chunk(code, decoder, chunk);
         bool is_last = chunk + 1 == code->chunks.items + code->chunks.count;
@@ -142,13 +134,13 @@ static void *decode_share(void *argument) {
     return NULL;
 }
 
-static void append_share(struct code *code, struct share *share) {
-    size_t before = code->instructions.count, count = share->code.instructions.count;
+static void append_share(struct code *code, const struct share *share, struct code *part) {
+    size_t before = code->instructions.count, count = part->instructions.count;
     VEC_RESERVE(code->instructions, before + count);
-    memcpy(code->instructions.items + before, share->code.instructions.items,
+    memcpy(code->instructions.items + before, part->instructions.items,
            count * sizeof(struct instruction));
     code->instructions.count += count;
-    VEC_FREE(share->code.instructions);
+    VEC_FREE(part->instructions);
     for (struct chunk *chunk = share->first; chunk < share->end; chunk++) {
         chunk->first += (uint32_t)before;
         chunk->end += (uint32_t)before;
@@ -156,31 +148,13 @@ static void append_share(struct code *code, struct share *share) {
 }
 
 void decode_chunks(struct code *code) {
-    enum { MOST_SHARES = 8, LEAST_SHARE = 1 << 20 };
-    size_t bytes = 0;
-    VEC_EACH (chunk, code->chunks)
-        bytes += chunk->span.size;
-    size_t count = MIN(MIN(bytes / LEAST_SHARE + 1, (size_t)get_nprocs()), MOST_SHARES);
-    struct share shares[MOST_SHARES];
-    struct chunk *next = code->chunks.items;
-    for (size_t i = 0, taken = 0; i < count; i++) {
-        shares[i] = (struct share){.code = *code, .first = next};
-        while (taken < bytes * (i + 1) / count)
-            taken += next++->span.size;
-        shares[i].end = next;
-        reserve_instructions(&shares[i].code, i ? bytes / count : bytes);
-        shares[i].started =
-            i && pthread_create(&shares[i].thread, NULL, decode_share, &shares[i]) == 0;
-    }
-    for (size_t i = 0; i < count; i++) {
-        if (shares[i].started)
-            pthread_join(shares[i].thread, NULL);
-        else
-            decode_share(&shares[i]);
-        if (i == 0)
-            code->instructions = shares[i].code.instructions;
-        else
-            append_share(code, &shares[i]);
-    }
+    struct code parts[MOST_SHARES];
+    struct shares shares = shares_of(code, parts);
+    for (size_t i = 0; i < shares.count; i++)
+        parts[i] = *code;
+    shares_run(&shares, decode_share);
+    code->instructions = parts->instructions;
+    for (size_t i = 1; i < shares.count; i++)
+        append_share(code, &shares.items[i], &parts[i]);
     code_rank(code);
 }

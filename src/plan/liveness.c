@@ -1,5 +1,6 @@
 // Finds where the registers and flags that probes overwrite hold something, so that only those
 // probes pay to keep them. Calls that leave the module follow the ABI; others are looked into.
+#include "plan/shares.h"
 #include "plan/worklist.h"
 #include "plan/x86_64/machine.h"
 
@@ -105,17 +106,45 @@ static bool look_abroad(const struct code *code, const struct edge *crossing) {
     return true;
 }
 
+// Returns whether more is now live where other chunks can lead.
+static bool settle(const struct code *code, const struct chunk *chunk) {
+    unsigned changes = 0, last;
+    do
+        changes |= last = sweep(code, chunk);
+    while (last & AT_LOOP);
+    return changes & AT_WAY_IN;
+}
+
+struct first_sweeps {
+    const struct code *code;
+    bool *has_news; // for each chunk
+};
+
+// A chunk that runs on reads its neighbour, which may be another thread's, and so it waits.
+static void *settle_share(void *argument) {
+    const struct share *share = argument;
+    const struct first_sweeps *sweeps = share->context;
+    for (const struct chunk *chunk = share->first; chunk < share->end; chunk++)
+        sweeps->has_news[chunk_number(sweeps->code, chunk)] =
+            chunk->runs_on || settle(sweeps->code, chunk);
+    return NULL;
+}
+
 static void find_reads(const struct code *code) {
     VEC_EACH (crossing, code->crossings)
         if (crossing->to == NONE || code->chunks.items[crossing->to].unsafe)
             look_abroad(code, crossing);
+    struct first_sweeps sweeps = {code, zeroed(code->chunks.count, sizeof(bool))};
+    struct shares shares = shares_of(code, &sweeps);
+    shares_run(&shares, settle_share);
     struct worklist work = worklist_begin(code, &code->crossings, AGAINST_EDGES);
+    for (uint32_t number = 0; number < code->chunks.count; number++)
+        if (sweeps.has_news[number])
+            worklist_add(&work, number);
     for (uint32_t number; (number = worklist_take(&work)) != NONE;) {
-        unsigned changes = 0, last;
-        do
-            changes |= last = sweep(code, &code->chunks.items[number]);
-        while (last & AT_LOOP);
-        if (!(changes & AT_WAY_IN))
+        bool has_news = settle(code, &code->chunks.items[number]) || sweeps.has_news[number];
+        sweeps.has_news[number] = false;
+        if (!has_news)
             continue;
         if (number && code->chunks.items[number - 1].runs_on)
             worklist_add(&work, number - 1);
@@ -123,6 +152,7 @@ static void find_reads(const struct code *code) {
             if (look_abroad(code, crossing))
                 worklist_add(&work, crossing->from);
     }
+    free(sweeps.has_news);
 }
 
 // What a caller, or one of its own callers, reads after a call is the callee's to deliver or to
@@ -142,20 +172,25 @@ static unsigned live_on_return(const struct code *code, const struct edge *cross
     return read | (from->live_out & (returns_next ? UINT8_MAX : SCRATCH_REGISTERS));
 }
 
+static void hand_on(const struct code *code, const struct edge *crossing, struct worklist *work) {
+    uint8_t live = (uint8_t)live_on_return(code, crossing);
+    struct chunk *callee = &code->chunks.items[crossing->to];
+    if (live && live & ~callee->live_out) {
+        callee->live_out |= live;
+        worklist_add(work, crossing->to);
+    }
+}
+
 static void find_live_out(const struct code *code, unsigned through_pointers) {
     VEC_EACH (chunk, code->chunks)
         chunk->live_out = chunk->address_taken ? (uint8_t)through_pointers : 0;
     struct worklist work = worklist_begin(code, &code->crossings, ALONG_EDGES);
-    for (uint32_t number; (number = worklist_take(&work)) != NONE;) {
-        EACH_EDGE (crossing, work, number) {
-            uint8_t live = (uint8_t)live_on_return(code, crossing);
-            struct chunk *callee = &code->chunks.items[crossing->to];
-            if (live && live & ~callee->live_out) {
-                callee->live_out |= live;
-                worklist_add(&work, crossing->to);
-            }
-        }
-    }
+    VEC_EACH (crossing, code->crossings)
+        if (crossing->to != NONE)
+            hand_on(code, crossing, &work);
+    for (uint32_t number; (number = worklist_take(&work)) != NONE;)
+        EACH_EDGE (crossing, work, number)
+            hand_on(code, crossing, &work);
 }
 
 // Returns what the chunk keeps across an indirect call.

@@ -16,10 +16,8 @@ struct worklist worklist_begin(const struct code *code, const edges_t *edges,
                             .stations = zeroed(code->chunks.count, sizeof *work.stations),
                             .next_edges = zeroed(edges->count, sizeof *work.next_edges),
                             .head = NONE};
-    for (uint32_t chunk = 0; chunk < code->chunks.count; chunk++) {
+    for (uint32_t chunk = 0; chunk < code->chunks.count; chunk++)
         work.stations[chunk].first_edge = NONE;
-        worklist_add(&work, chunk);
-    }
     for (uint32_t i = 0; i < edges->count; i++) {
         const struct edge *edge = &edges->items[i];
         if (edge->to == NONE)
@@ -46,9 +44,10 @@ uint32_t worklist_take(struct worklist *work) {
 void spread_trait(struct code *code, const edges_t *edges, enum direction direction,
                   bool *(*trait)(struct chunk *)) {
     struct worklist work = worklist_begin(code, edges, direction);
+    VEC_EACH (chunk, code->chunks)
+        if (*trait(chunk))
+            worklist_add(&work, chunk_number(code, chunk));
     for (uint32_t chunk; (chunk = worklist_take(&work)) != NONE;) {
-        if (!*trait(&code->chunks.items[chunk]))
-            continue;
         EACH_EDGE (edge, work, chunk) {
             uint32_t next = direction == ALONG_EDGES ? edge->to : edge->from;
             if (!*trait(&code->chunks.items[next]))

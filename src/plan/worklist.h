@@ -16,7 +16,6 @@ struct worklist {
     uint32_t head, tail;
 };
 
-// Every chunk is queued at first.
 struct worklist worklist_begin(const struct code *code, const edges_t *edges,
                                enum direction direction);
 void worklist_add(struct worklist *work, uint32_t chunk);

@@ -2,6 +2,7 @@
 
 #include "format/nearest.h"
 #include "format/ticks.h"
+#include "plan/ahead.h"
 #include "plan/cache.h"
 #include "record/front.h"
 #include "record/mappings.h"
@@ -50,19 +51,50 @@ bool catalogue_wants_whole(struct recorder *recorder, const char *path) {
     return scope_of(recorder, &(struct module_file){.name = path}) == SCOPE_ALL;
 }
 
-static const struct plan *plan_for(struct recorder *recorder, const struct module_file *file,
-                                   off_t size) {
+static struct plan_options options_for(struct recorder *recorder, const struct module_file *file) {
     const struct record_options *options = &recorder->options;
-    struct plan_options wanted = {.scope = scope_of(recorder, file),
-                                  .ticks = recorder->settings.ticks,
-                                  .boot = options->boot,
-                                  .whole_runtime = options->modules.count,
-                                  .excluded = options->excluded,
-                                  .timed = options->timed,
-                                  .ready = {&options->until, options->boot == UNTIL_FUNCTION}};
+    return (struct plan_options){.scope = scope_of(recorder, file),
+                                 .ticks = recorder->settings.ticks,
+                                 .boot = options->boot,
+                                 .whole_runtime = options->modules.count,
+                                 .excluded = options->excluded,
+                                 .timed = options->timed,
+                                 .ready = {&options->until, options->boot == UNTIL_FUNCTION}};
+}
+
+static bool is_planned(const struct recorder *recorder, const char *path) {
+    VEC_EACH (planned, recorder->plans)
+        if (strcmp(planned->path, path) == 0)
+            return true;
+    return false;
+}
+
+// The process will ask for its other modules next. The last to be loaded lie lowest, so this meets
+// its requests halfway.
+static void plan_ahead(struct recorder *recorder, uint32_t pid, const char *current) {
+    mappings_t mappings = mappings_read(pid);
+    errands_t errands = {0};
+    VEC_EACH (mapping, mappings) {
+        struct module_file file;
+        const char *path = mapping->path;
+        if (mapping->executable && *path == '/' && strcmp(path, current) != 0 &&
+            strcmp(path, recorder->settings.runtime_path) != 0 && !is_planned(recorder, path) &&
+            module_file_open(&file, pid, path, mapping->start))
+            VEC_PUSH(errands, (struct errand){file.descriptor, text_of("%s", file.path),
+                                              options_for(recorder, &file)});
+    }
+    mappings_free(&mappings);
+    ahead_start(errands);
+}
+
+static const struct plan *plan_for(struct recorder *recorder, uint32_t pid,
+                                   const struct module_file *file, off_t size) {
+    struct plan_options wanted = options_for(recorder, file);
     const struct plan *cached = cache_find(file->descriptor, file->path, &wanted);
     if (cached)
         return cached;
+    if (ahead_is_idle())
+        plan_ahead(recorder, pid, file->path);
     if (size > SLOW_TO_PLAN)
         front_tell(recorder->front, NEWS_PLANNING, 0, basename(file->path));
     uint64_t start = now_ns();
@@ -166,7 +198,7 @@ uint32_t catalogue_load(struct recorder *recorder, uint32_t pid, const char *nam
                                            (uint64_t)status.st_ctim.tv_nsec};
     struct planned *planned = find(recorder, &wanted); // only this thread adds to them
     if (!planned)
-        wanted.plan = plan_for(recorder, &file, status.st_size);
+        wanted.plan = plan_for(recorder, pid, &file, status.st_size);
     close(file.descriptor);
 
     recorder_lock(recorder);

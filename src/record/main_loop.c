@@ -12,6 +12,7 @@
 #include "record/tracker.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
@@ -25,6 +26,7 @@
 enum {
     HOUSEKEEPING_MS = 50,
     GRACE = 30 * MILLISECOND, // for processes that are ending along with the command
+    LARGE_ARRAY = 1 << 20,
     SAVE_SECONDS = 10,
     NODES_A_SECOND = 20000, // a large tree is saved less often, so that saving stays cheap
 };
@@ -132,7 +134,11 @@ static void wait_for_news(struct loop *loop) {
             (int)MIN((uint64_t)timeout, excess(loop->deadline_ns, now_ns()) / MILLISECOND + 1);
     VEC_EACH (awaited, recorder->awaited)
         VEC_PUSH(loop->sources, (struct pollfd){awaited->descriptor, POLLIN, 0});
+    int displaced = recorder->displaced;
+    recorder->displaced = -1;
     recorder_unlock(recorder);
+    if (displaced >= 0)
+        close(displaced);
     poll(loop->sources.items, loop->sources.count, timeout);
     eventfd_t count;
     eventfd_read(recorder->wake_main, &count);
@@ -237,6 +243,7 @@ static void pass_on_notices(struct loop *loop) {
 _Noreturn void recorder_main(struct recorder *recorder, int front) {
     recorder->front = front;
     detach(recorder);
+    mallopt(M_MMAP_THRESHOLD, LARGE_ARRAY); // which then grows without being copied
     char *socket = live_socket_of(getpid());
     recorder->profile.live = profile_text(&recorder->profile, socket);
     free(socket);

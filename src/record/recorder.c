@@ -92,7 +92,7 @@ struct recorder *recorder_create(const struct record_options *options, const cha
     recorder->on = !options->paused;
     recorder->on_since_ns = recorder->clock.ns;
     recorder->next_function = 1;
-    recorder->arena_file = -1;
+    recorder->arena_file = recorder->displaced = -1;
     recorder->modules_matched = zeroed(options->modules.count, sizeof(bool));
     profile->command = profile_text(profile, command);
     profile->clock = options->clock;

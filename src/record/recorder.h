@@ -134,7 +134,8 @@ struct recorder {
     uint32_t ready_pid;
     uint64_t ready_cost; // to that process's first thread
     uint32_t root_pid, changes_seen;
-    pid_t saver; // the last child that saved to the file
+    int displaced; // the profile before last, held so that nobody waits for its blocks to be freed
+    pid_t saver;   // the last child that saved to the file
     struct error failure;
 
     VEC(struct planned) plans;

@@ -54,6 +54,7 @@ void save_begin(struct recorder *recorder) {
         return;
     char *old = text_of("%s.old", destination);
     struct error ignored; // the last write will fail too, and say why
+    recorder->displaced = open(old, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     if (rename(destination, old) == 0 || errno == ENOENT)
         profile_write(&recorder->profile, destination, &ignored);
     free(old);

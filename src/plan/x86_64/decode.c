@@ -23,7 +23,7 @@ struct memo {
 };
 
 struct decoder {
-    _Alignas(64) struct memo memos[MEMO_SETS][MEMO_WAYS];
+    struct memo memos[MEMO_SETS][MEMO_WAYS];
     uint8_t key_lengths[UINT16_MAX + 1]; // by the first two bytes, or 0 until needed
     const struct image *image;
 };
@@ -275,8 +275,7 @@ static const struct memo *recall(struct decoder *decoder, const uint8_t *bytes,
 }
 
 struct decoder *decoder_create(const struct image *image) {
-    struct decoder *decoder = aligned_alloc(64, sizeof *decoder);
-    memset(decoder, 0, sizeof *decoder);
+    struct decoder *decoder = zeroed(1, sizeof *decoder);
     decoder->image = image;
     return decoder;
 }
