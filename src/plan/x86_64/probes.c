@@ -26,7 +26,7 @@ static void call_runtime(const struct probe *probe, uint32_t kind) {
     } else {
         emit_load_constant(out, R10, kind);
     }
-    bool plain = !probe->ticks && !(probe->live & SCRATCH_FLAGS) &&
+    bool plain = !(probe->live & SCRATCH_FLAGS) &&
                  !(probe->word & (PROBE_FRAMELESS | PROBE_TIMED | PROBE_BOOT));
     emit_call(out, kind == PROBE_ENTER && plain ? LINK(entry_gate) : LINK(probe_gate));
 }

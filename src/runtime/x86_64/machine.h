@@ -25,7 +25,8 @@ struct saved {
 
 // In gates.S. Stubs call them; they keep every register and flag.
 void probe_gate(void);
-void entry_gate(void);
+void sampled_entry_gate(void);
+void ticking_entry_gate(void);
 void syscall_gate(void);
 
 // Where the gates lead.
