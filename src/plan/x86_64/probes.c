@@ -207,8 +207,8 @@ void probe_exit(const struct probe *probe, uint32_t kind, bool shared) {
         check_top(out, IF_UNEQUAL, slow);
     }
     charge_ticks_marked(probe, 0, true);
-    emit_store_constant(out, at(R11, FRAME_SP), FRAME_UNUSED);
-    lower_top(out);
+    lower_top(out); // first, so that samples go to the callee for as long as they can
+emit_store_constant(out, at(R11, FRAME_SIZE + FRAME_SP), FRAME_UNUSED);
     bind_label(out, frameless);
     finish(probe, slow, kind, SCRATCH_R11);
 }
