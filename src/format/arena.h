@@ -84,9 +84,10 @@ struct arena_thread {
     _Alignas(128) uint64_t last_ticks; // how far time has been charged
     uint64_t clock_reads;              // by stubs
     uint64_t no_counter;               // it may not read the cycle counter
-    uint64_t start_ticks, end_ticks;   // 0 where it could not
-    uint64_t runtime_ticks;            // spent in the runtime, and charged to no node
-    uint32_t in_runtime;
+    uint64_t in_runtime;
+    uint64_t start_ticks, end_ticks; // 0 where it could not
+    uint64_t runtime_ticks;          // spent in the runtime, and charged to no node
+
     uint32_t tid;
     uint32_t root, truncated;
     uint32_t first_segment, segment;
@@ -228,6 +229,10 @@ static inline size_t arena_size(const struct arena_settings *settings) {
 _Static_assert(sizeof(struct segment) == SEGMENT_SIZE, "segments are aligned");
 _Static_assert(sizeof(struct frame) == FRAME_SIZE && offsetof(struct frame, node) == FRAME_NODE,
                "stubs use frames");
+_Static_assert(offsetof(struct arena_thread, clock_reads) == THREAD_CLOCK_READS &&
+                   offsetof(struct arena_thread, no_counter) == THREAD_NO_COUNTER &&
+                   offsetof(struct arena_thread, in_runtime) == THREAD_IN_RUNTIME,
+               "stubs use threads");
 _Static_assert(offsetof(struct arena_node, row) == NODE_ROW &&
                    offsetof(struct arena_node, calls) == NODE_CALLS &&
                    offsetof(struct arena_node, ticks) == NODE_TICKS &&

@@ -22,6 +22,7 @@
 #define THREAD_LAST_TICKS 0
 #define THREAD_CLOCK_READS 8
 #define THREAD_NO_COUNTER 16
+#define THREAD_IN_RUNTIME 24
 
 // A frame's `sp` is the address of its return address, or one of these. It is negated while the
 // function leaves by an indirect jump, and one less where its end must take the slow path.

@@ -15,7 +15,7 @@ static uint64_t advance(struct arena_thread *thread) {
 
 uint32_t runtime_enter(struct arena_node *running) {
     struct arena_thread *thread = local.thread;
-    uint32_t outer = thread->in_runtime;
+    uint32_t outer = (uint32_t)thread->in_runtime;
     STORE(thread->in_runtime, 1);
     if (reads_clock())
         running->ticks += advance(thread);

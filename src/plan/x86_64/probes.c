@@ -208,7 +208,7 @@ void probe_exit(const struct probe *probe, uint32_t kind, bool shared) {
     }
     charge_ticks_marked(probe, 0, true);
     lower_top(out); // first, so that samples go to the callee for as long as they can
-emit_store_constant(out, at(R11, FRAME_SIZE + FRAME_SP), FRAME_UNUSED);
+    emit_store_constant(out, at(R11, FRAME_SIZE + FRAME_SP), FRAME_UNUSED);
     bind_label(out, frameless);
     finish(probe, slow, kind, SCRATCH_R11);
 }
@@ -238,15 +238,32 @@ void probe_jump(const struct probe *probe, const struct jump_source *source) {
     finish(probe, slow, PROBE_JUMP, SCRATCH_REGISTERS);
 }
 
+static void check_zero(struct assembler *out, struct memory word, struct place slow) {
+    emit_compare_small(out, word, 0);
+    emit_jump(out, IF_UNEQUAL, slow);
+}
+
+// When setjmp first returns, nothing has been left behind, and the runtime need not know.
 void probe_resume(const struct probe *probe, struct frame_rule rule) {
+    struct assembler *out = probe->out;
+    struct place slow = new_label(out);
+    bool has_frame = rule.base == RULE_STACK || rule.base == RULE_FRAME;
     move_live(probe, STORE, SCRATCH_REGISTERS);
-    if (rule.base == RULE_STACK || rule.base == RULE_FRAME)
-        emit_memory(probe->out, LOAD_ADDRESS, R11,
-                    at(rule.base == RULE_STACK ? RSP : RBP, rule.offset));
+    if (has_frame)
+        emit_memory(out, LOAD_ADDRESS, R11, at(rule.base == RULE_STACK ? RSP : RBP, rule.offset));
     else
-        emit_load_constant(probe->out, R11, 0);
-    call_runtime(probe, PROBE_RESUME);
-    move_live(probe, LOAD, SCRATCH_REGISTERS);
+        emit_load_constant(out, R11, 0);
+    if (probe->live & SCRATCH_FLAGS || !has_frame) {
+        emit_jump(out, ALWAYS, slow);
+    } else {
+        emit_memory(out, LOAD, R10, in_local(LOCAL_TOP));
+        emit_memory(out, COMPARE_MEMORY, R11, at(R10, FRAME_SP));
+        emit_jump(out, IF_UNEQUAL, slow);
+        check_zero(out, at(R10, FRAME_SIZE + FRAME_SP), slow);
+        emit_memory(out, LOAD, R10, in_local(LOCAL_THREAD));
+        check_zero(out, at(R10, THREAD_IN_RUNTIME), slow);
+    }
+    finish(probe, slow, PROBE_RESUME, SCRATCH_REGISTERS);
 }
 
 void probe_find_unwind(const struct probe *probe) {
