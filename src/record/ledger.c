@@ -79,6 +79,10 @@ static bool is_waiting(const struct ledger *ledger) {
     return ledger->state > OS_RUNNABLE;
 }
 
+static bool has_had_one_turn(const struct ledger *ledger, const struct task_times *times) {
+    return times->turns == ledger->times.turns + 1;
+}
+
 static bool has_stayed(const struct ledger *ledger, struct position position) {
     return is_waiting(ledger) && position.node == ledger->position.node &&
            position.calls == ledger->position.calls && position.in == ledger->position.in;
@@ -109,6 +113,14 @@ static void accrue(const struct recorder *recorder, struct ledger *ledger,
         pay(recorder, ledger, &ledger->owed_off,
             (int64_t)excess(ledger->still_at_ns, ledger->at_ns), ledger->position, ledger->state);
     ledger->at_ns = now;
+}
+
+// The wait that was last seen ended at some time since. If it was the only one, all the time off a
+// CPU was its own; otherwise half is the best guess.
+static void end_wait(const struct recorder *recorder, struct ledger *ledger, bool only_one) {
+    int64_t waited = ledger->owed_off - ledger->owed_queue;
+    pay(recorder, ledger, &ledger->owed_off, only_one ? waited : waited / 2, ledger->position,
+        ledger->state);
 }
 
 static void charge_running(const struct recorder *recorder, struct ledger *ledger,
@@ -156,8 +168,8 @@ static bool was_displaced(const struct recorder *recorder, const struct ledger *
                           const struct task_times *times, uint64_t now) {
     uint64_t accounted =
         times->run_ns - ledger->times.run_ns + times->queue_ns - ledger->times.queue_ns;
-    return !is_waiting(ledger) && times->turns == ledger->times.turns + 1 &&
-           times->turns % STATUS_EVERY && ledger->at_ns + accounted + LONGEST_SWITCH > now &&
+    return !is_waiting(ledger) && has_had_one_turn(ledger, times) && times->turns % STATUS_EVERY &&
+           ledger->at_ns + accounted + LONGEST_SWITCH > now &&
            recorder->options.clock != PROFILE_USER;
 }
 
@@ -181,7 +193,10 @@ int ledger_sample(const struct recorder *recorder, struct watched_thread *thread
     if (!stayed)
         times.user_ns = status.user_ns;
     uint64_t interval = excess(now, ledger->at_ns);
+    bool woke_once = has_had_one_turn(ledger, &times);
     accrue(recorder, ledger, timed ? &times : NULL, now);
+    if (!stayed && is_waiting(ledger))
+        end_wait(recorder, ledger, woke_once && status.state == 'R');
     if (!stayed)
         ledger->state = status.state == 'R' ? OS_RUNNING : task_wait(&thread->task, status.state);
     // A thread on another CPU may have moved on since its position was read.
@@ -205,7 +220,10 @@ void ledger_settle(const struct recorder *recorder, struct watched_thread *threa
         times.run_ns = ledger->times.run_ns + (end - ledger->at_ns);
     pay(recorder, ledger, &ledger->owed_cpu, LONGEST_GAP,
         (struct position){.node = ledger->last_cpu_node}, OS_RUNNING);
+    bool woke_once = has_had_one_turn(ledger, &times);
     accrue(recorder, ledger, timed ? &times : NULL, end > ledger->at_ns ? end : ledger->at_ns);
+    if (is_waiting(ledger))
+        end_wait(recorder, ledger, woke_once);
     pay(recorder, ledger, &ledger->owed_cpu, INT64_MAX, (struct position){0}, OS_RUNNING);
     pay_queue(recorder, ledger, (struct position){0});
     pay(recorder, ledger, &ledger->owed_off, INT64_MAX, (struct position){0},
