@@ -1,5 +1,6 @@
 // Plans have no fault, for the system's libraries, for damaged copies of one, and for random code.
 #include "dice.h"
+#include "plan/x86_64/machine.h"
 #include "plan_faults.h"
 #include "tiny_module.h"
 
@@ -151,11 +152,33 @@ static void a_long_chain_of_jumps(void **state) {
         check(finish_module(&module), (struct plan_options){.scope = SCOPE_ENTRIES}).patches);
 }
 
+// What the last function reads is live through all the others, and what the first one reads after
+// its call must be kept by them all.
+static void a_long_chain_of_calls(void **state) {
+    (void)state;
+    enum { LENGTH = 200000 };
+    struct tiny_module module = {0};
+    add_piece(&module, AS_FUNCTION, "\xe8\4\0\0\0\x4c\x89\xd8\xc3", 9); // call; mov %r11, %rax; ret
+    for (int i = 0; i < LENGTH; i++)
+        add_piece(&module, AS_FUNCTION, "\xe8\1\0\0\0\xc3", 6); // call; ret
+    add_piece(&module, AS_FUNCTION, "\x4c\x89\xd0\xc3", 4);     // mov %r10, %rax; ret
+    int file = finish_module(&module);
+    struct code code = {.options = &(struct plan_options){0}};
+    struct error error;
+    assert_true(image_open(&code.image, file, "module", false, &error) &&
+                code_analyse(&code, &error));
+    assert_int_equal(first_of(&code, code.chunks.items)->live & SCRATCH_R10, SCRATCH_R10);
+    assert_int_equal(code.chunks.items[LENGTH + 1].live_out, SCRATCH_R11);
+    code_free(&code);
+    close(file);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(system_libraries),      cmocka_unit_test(damaged_code),
         cmocka_unit_test(random_code),           cmocka_unit_test(setjmp_before_padding),
         cmocka_unit_test(a_last_empty_function), cmocka_unit_test(a_long_chain_of_jumps),
+        cmocka_unit_test(a_long_chain_of_calls),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
