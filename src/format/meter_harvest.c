@@ -1,4 +1,5 @@
 // Turns a copy of a meter arena into rows of a profile.
+#include "format/arithmetic.h"
 #include "format/meter_copy.h"
 #include "format/meter_sum.h"
 #include "format/meter_windows.h"
@@ -29,7 +30,7 @@ struct harvest {
 };
 
 static uint64_t ns_of(const struct harvest *harvest, uint64_t ticks) {
-    return (uint64_t)((unsigned __int128)ticks * 1000000000 / harvest->clock.ticks_per_second);
+    return scale(ticks, 1000000000, harvest->clock.ticks_per_second);
 }
 
 // Each interval holds the cost of one reading of the clock.

@@ -4,17 +4,11 @@
 // proportion, and only the function as a whole stops at zero.
 #include "profile/overhead.h"
 
+#include "format/arithmetic.h"
+
 struct balance {
     uint64_t surplus, deficit;
 };
-
-static uint64_t scale(uint64_t value, uint64_t multiplier, uint64_t divisor) {
-    return divisor ? (uint64_t)(((__uint128_t)value * multiplier + divisor / 2) / divisor) : 0;
-}
-
-static uint64_t excess(uint64_t value, uint64_t over) {
-    return value > over ? value - over : 0;
-}
 
 uint64_t ticks_to_ns(const struct profile *profile, uint64_t ticks) {
     return scale(ticks, 1000000000, profile->ticks_per_second);

@@ -1,5 +1,6 @@
 #include "profile/plan9_reader.h"
 
+#include "format/arithmetic.h"
 #include "format/big_endian.h"
 #include "format/file.h"
 #include "profile/symbols.h"
@@ -180,8 +181,7 @@ static void describe_run(struct profile *profile, const struct plan9_tree *tree,
     profile->clock = PROFILE_TICKS;
     profile->complete = true;
     profile->ticks_per_second = tree->ticks_per_second;
-    profile->wall_ns =
-        (uint64_t)((unsigned __int128)plan9_callees(tree, 0) * 1000000000 / tree->ticks_per_second);
+    profile->wall_ns = scale(plan9_callees(tree, 0), 1000000000, tree->ticks_per_second);
     VEC_PUSH(profile->modules,
              (struct module){.path = profile->command, .functions = reached, .probed = reached});
     VEC_PUSH(

@@ -1,5 +1,6 @@
 #include "record/clock.h"
 
+#include "format/arithmetic.h"
 #include "format/ticks.h"
 
 #include <cpuid.h>
@@ -23,10 +24,6 @@ static struct clock read_both(void) {
         }
     }
     return best;
-}
-
-static uint64_t scale(uint64_t value, uint64_t multiplier, uint64_t divisor) {
-    return (uint64_t)((unsigned __int128)value * multiplier / divisor);
 }
 
 struct clock clock_start(void) {

@@ -8,6 +8,7 @@
 #define TARE_RECORD_RECORDER_H
 
 #include "format/arena.h"
+#include "format/arithmetic.h"
 #include "format/error.h"
 #include "record/clock.h"
 #include "record/options.h"
@@ -179,10 +180,6 @@ void recorder_wake(const struct recorder *recorder);
 
 static inline uint32_t at_most(uint32_t value, uint32_t limit) {
     return value < limit ? value : limit;
-}
-
-static inline uint64_t excess(uint64_t value, uint64_t over) {
-    return value > over ? value - over : 0;
 }
 
 #endif

@@ -18,9 +18,6 @@
 EXPORT struct orders tare_runtime_orders;
 static struct orders orders __attribute__((alias(ORDERS_SYMBOL)));
 
-// The linker defines them.
-// NOLINTNEXTLINE(readability-redundant-declaration): link.h does not hide it.
-extern ElfW(Dyn) _DYNAMIC[] __attribute__((visibility("hidden")));
 extern char __ehdr_start[] __attribute__((visibility("hidden")));
 
 static bool is_in_runtime(uintptr_t address) {

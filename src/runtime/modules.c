@@ -18,10 +18,6 @@ static struct entry entries[MOST_MODULES];
 static uint32_t entry_count, updates;
 static bool updating, restored;
 
-// The linker defines it: the runtime's own dynamic section.
-// NOLINTNEXTLINE(readability-redundant-declaration): link.h does not hide it.
-extern ElfW(Dyn) _DYNAMIC[] __attribute__((visibility("hidden")));
-
 static struct entry *entry_for(const struct link_map *map, uint32_t guess) {
     for (uint32_t i = 0; i < entry_count; i++)
         if (entries[(guess + i) % entry_count].map == map)

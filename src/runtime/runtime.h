@@ -9,6 +9,7 @@
 #include "format/ticks.h"
 #include "runtime/x86_64/machine.h"
 
+#include <link.h>
 #include <string.h>
 
 #define EXPORT __attribute__((visibility("default")))
@@ -45,6 +46,10 @@ struct runtime {
     uint64_t mapped[2]; // by the runtime: in all, and as private data
     char arena_path[64];
 };
+
+// The linker defines it: the runtime's own dynamic section.
+// NOLINTNEXTLINE(readability-redundant-declaration): link.h does not hide it.
+extern ElfW(Dyn) _DYNAMIC[] __attribute__((visibility("hidden")));
 
 extern __thread struct local local;
 extern struct runtime runtime;

@@ -18,9 +18,6 @@
 struct runtime runtime;
 struct arena_node *process_nodes;
 
-// NOLINTNEXTLINE(readability-redundant-declaration): link.h does not hide it.
-extern ElfW(Dyn) _DYNAMIC[] __attribute__((visibility("hidden")));
-
 // The loader leaves the address of its list in the program's dynamic section.
 static const struct r_debug *find_loader(char **environment) {
     while (*environment)

@@ -1,5 +1,6 @@
 #include "view/dashboard.h"
 
+#include "format/arithmetic.h"
 #include "profile/names.h"
 #include "view/cells.h"
 
@@ -9,8 +10,7 @@
 enum { LINES_ABOVE_FUNCTIONS = 4, SIDE_ROWS = 4 };
 
 static uint64_t per_second(const struct dashboard *dashboard, uint64_t count) {
-    uint64_t ns = dashboard->interval_ns;
-    return ns ? (uint64_t)(((__uint128_t)count * 1000000000 + ns / 2) / ns) : 0;
+    return scale(count, 1000000000, dashboard->interval_ns);
 }
 
 static void print_header(struct dashboard *dashboard) {
