@@ -192,29 +192,43 @@ static bool open_short_window(struct windows *windows, const struct chunk *chunk
     return true;
 }
 
-// The bytes up to the next call's end become a call of the stub, which leaves the same return
-// address. The stub runs what was there, and jumps to the callee.
-static bool open_call_window(struct windows *windows, const struct chunk *chunk,
-                             struct instruction *first) {
+// The call that begins within a jump's length of `first`, if all up to it can move; else NULL.
+static struct instruction *early_call(struct windows *windows, const struct chunk *chunk,
+                                      struct instruction *first) {
     for (struct instruction *each = first;
          each < end_of(windows->code, chunk) && each->address < first->address + JUMP_SIZE;
          each++) {
         if (each > first &&
             (each->marks & PINNED || !windows_lengthen_jumps_to(windows, chunk, each, ANY_WINDOW)))
-            return false;
-        if (!is_call(each) && (each->kind > FILLER || !can_move(each)))
-            return false;
-        if (!is_call(each))
-            continue;
-        if (each->address + each->length < first->address + JUMP_SIZE ||
-            !machine_can_take_call(windows->code, each))
-            return false;
-        first->marks |= CALL_GATE;
-        for (; first <= each; first++)
-            first->marks |= MOVED | COPIED;
-        return true;
+            return NULL;
+        if (is_call(each))
+            return !(each->marks & MOVED) && machine_can_take_call(windows->code, each) ? each
+                                                                                        : NULL;
+        if (each->kind > FILLER || !can_move(each))
+            return NULL;
     }
-    return false;
+    return NULL;
+}
+
+// The bytes up to the call's end become a call of the stub, or a short jump if they are too few.
+// The stub runs what was there, pushes the original return address, and jumps to the callee.
+static bool open_call_window(struct windows *windows, const struct chunk *chunk,
+                             struct instruction *first) {
+    const struct instruction *call = early_call(windows, chunk, first);
+    if (!call)
+        return false;
+    if (call->address + call->length >= first->address + JUMP_SIZE) {
+        first->marks |= CALL_GATE;
+    } else {
+        uint32_t island = make_island(windows, first, call, first->address + SHORT_JUMP_SIZE);
+        if (island == NONE)
+            return false;
+        first->marks |= GATE;
+        take_island(windows, first, island);
+    }
+    for (; first <= call; first++)
+        first->marks |= MOVED | COPIED;
+    return true;
 }
 
 static bool open_near(struct windows *windows, const struct chunk *chunk,
