@@ -79,16 +79,19 @@ static void list_functions(struct packer *packer, struct code *code) {
     free(sources);
 }
 
+#define APPEND_SECTIONS(packer, table, stubs, part)                                                \
+    for (int name = 0; name < SECTIONS; name++)                                                    \
+        for (size_t i = 0; i < (stubs).count; i++)                                                 \
+    APPEND(packer, table, (stubs).outs[i].sections[name].part)
+
 static void pack_stubs(struct packer *packer, const struct code *code) {
     append(packer, &packer->header.code, NULL, 0, 1);
-    struct stubs stubs = stubs_write(code, packer->header.code.offset);
-    for (int i = 0; i < SECTIONS; i++)
-        APPEND(packer, code, stubs.out.sections[i].bytes);
-    for (int i = 0; i < SECTIONS; i++)
-        APPEND(packer, origins, stubs.out.sections[i].origins);
-    for (int i = 0; i < SECTIONS; i++)
-        APPEND(packer, fixups, stubs.out.sections[i].fixups);
-    APPEND(packer, patches, stubs.patches);
+    struct stubs stubs;
+    stubs_write(&stubs, code, packer->header.code.offset);
+    APPEND_SECTIONS(packer, code, stubs, bytes);
+    APPEND_SECTIONS(packer, origins, stubs, origins);
+    APPEND_SECTIONS(packer, fixups, stubs, fixups);
+    APPEND(packer, patches, stubs.patches->list);
     stubs_free(&stubs);
 }
 

@@ -129,11 +129,16 @@ static void put_memory(struct assembler *out, bool wide, unsigned opcode, unsign
 }
 
 struct place new_label(struct assembler *out) {
-    return (struct place){AT_LABEL, (uint32_t)VEC_PUSH(out->labels, (struct position){0})};
+    uint32_t index = (uint32_t)VEC_PUSH(out->labels, (struct position){0});
+    return (struct place){AT_LABEL, out->number << LABEL_BITS | index};
+}
+
+static struct position *position_of(const struct assembler *maker, struct place label) {
+    return &maker->labels.items[label.value % (1U << LABEL_BITS)];
 }
 
 void bind_label(struct assembler *out, struct place label) {
-    out->labels.items[label.value] = (struct position){out->section, here(out)};
+    *position_of(out, label) = (struct position){out->section, here(out)};
 }
 
 void align_code(struct assembler *out, uint32_t alignment) {
@@ -282,22 +287,27 @@ enum condition condition_of(const uint8_t *bytes, uint8_t field) {
     return opcode == OPCODE_JUMP || opcode == OPCODE_SHORT_JUMP ? ALWAYS : opcode & 0xf;
 }
 
-uint32_t label_offset(const struct assembler *out, struct place label) {
-    struct position position = out->labels.items[label.value];
-    return out->sections[position.section].start + position.offset;
+uint32_t label_offset(const struct assembler *all, struct place label) {
+    const struct assembler *maker = &all[maker_of(label)];
+    const struct position *position = position_of(maker, label);
+    return maker->sections[position->section].start + position->offset;
 }
 
-void link_sections(struct assembler *out, uint32_t start) {
-    for (struct assembler_section *section = out->sections; section < out->sections + SECTIONS;
-         section++) {
-        section->start = start;
-        start += (uint32_t)section->bytes.count;
+void place_sections(struct assembler *all, size_t count, uint32_t start) {
+    for (int name = 0; name < SECTIONS; name++) {
+        for (struct assembler *out = all; out < all + count; out++) {
+            out->sections[name].start = start;
+            start += (uint32_t)out->sections[name].bytes.count;
+        }
     }
+}
+
+void link_sections(const struct assembler *all, struct assembler *out) {
     for (struct assembler_section *section = out->sections; section < out->sections + SECTIONS;
          section++) {
         VEC_EACH (use, section->uses) {
             uint32_t target =
-                use->place.kind == AT_LABEL ? label_offset(out, use->place) : use->place.value;
+                use->place.kind == AT_LABEL ? label_offset(all, use->place) : use->place.value;
             uint32_t distance = target - (section->start + use->end);
             memcpy(section->bytes.items + use->offset, &distance, sizeof distance);
         }

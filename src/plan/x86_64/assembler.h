@@ -60,7 +60,7 @@ struct use {
 };
 
 struct assembler {
-    struct assembler_section {
+    _Alignas(64) struct assembler_section { // each has a thread of its own
         VEC(uint8_t) bytes;
         VEC(struct plan_origin) origins;
         VEC(uint32_t) fixups;
@@ -69,7 +69,15 @@ struct assembler {
     } sections[SECTIONS];
     enum section_name section;
     VEC(struct position) labels;
+    uint32_t number; // among the assemblers of one module
 };
+
+// A label's top bits say which assembler made it, so that the others can refer to it.
+enum { LABEL_BITS = 28 };
+
+static inline uint32_t maker_of(struct place label) {
+    return label.value >> LABEL_BITS;
+}
 
 static inline struct memory at(enum reg base, int32_t offset) {
     return (struct memory){.kind = FROM_REGISTER, .base = base, .offset = offset};
@@ -141,9 +149,13 @@ void emit_as_load(struct assembler *out, enum reg reg, const uint8_t *bytes, uin
 // The condition of a direct jump whose displacement is at `field`.
 enum condition condition_of(const uint8_t *bytes, uint8_t field);
 
-// Lays the sections out from `start` in the plan, and resolves every use of a place.
-void link_sections(struct assembler *out, uint32_t start);
-uint32_t label_offset(const struct assembler *out, struct place label);
+// Lays the assemblers' sections out from `start` in the plan, the hot ones first.
+void place_sections(struct assembler *all, size_t count, uint32_t start);
+
+// These two need them placed. The first resolves every use of a place in `out`.
+void link_sections(const struct assembler *all, struct assembler *out);
+uint32_t label_offset(const struct assembler *all, struct place label);
+
 void assembler_free(struct assembler *out);
 
 enum {

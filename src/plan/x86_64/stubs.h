@@ -2,23 +2,22 @@
 #ifndef TARE_PLAN_STUBS_H
 #define TARE_PLAN_STUBS_H
 
-#include "plan/code.h"
+#include "plan/shares.h"
 #include "plan/x86_64/assembler.h"
+#include "plan/x86_64/patches.h"
 
+// Each share of the chunks has an assembler and patches of its own.
 struct stubs {
     const struct code *code;
-    struct assembler out;
-    uint32_t *copies;               // for each instruction that is copied, its label
-    VEC(struct plan_patch) patches; // by address
+    size_t count;
+    struct assembler outs[MOST_SHARES];
+    struct patches patches[MOST_SHARES]; // once they are written, the first has them all
+    uint32_t *ways_in;                   // for each chunk, its first label
+    uint32_t *copies;                    // for each instruction that is copied, its label
 };
 
 // `start` is where the code will lie in the plan.
-struct stubs stubs_write(const struct code *code, uint32_t start);
+void stubs_write(struct stubs *stubs, const struct code *code, uint32_t start);
 void stubs_free(struct stubs *stubs);
-
-// For stubs_write, from patches.c. Each makes the module's code lead to a label.
-void patch_gate(struct stubs *stubs, const struct instruction *instruction, struct place place);
-void patch_branch(struct stubs *stubs, const struct instruction *branch, struct place place);
-void patches_link(struct stubs *stubs);
 
 #endif
