@@ -5,12 +5,14 @@
 #include "plan/shares.h"
 
 #include <pthread.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static errands_t queue;
 static _Atomic size_t taken, workers;
 
 static void *run_errands(void *unused) {
+    setpriority(PRIO_PROCESS, (id_t)gettid(), PRIO_MAX);
     for (size_t number; (number = taken++) < queue.count;) {
         const struct errand *errand = &queue.items[number];
         cache_fill(errand->file, errand->path, &errand->options);

@@ -103,9 +103,8 @@ static void add_stray(struct code *code, struct chunk chunk, const char *reason)
         VEC_PUSH(code->strays, chunk);
 }
 
-static void add_chunk(struct code *code, struct chunk chunk) {
+static void add_chunk(struct code *code, struct chunk chunk, const struct section *meters) {
     struct chunk *last = code->chunks.count ? &code->chunks.items[code->chunks.count - 1] : NULL;
-    const struct section *meters = image_section(&code->image, "tare_text");
     uint32_t address = chunk.span.address;
     if (span_holds(code->plt, address) || (meters && span_holds(meters->span, address)))
         return;
@@ -146,13 +145,14 @@ void find_chunks(struct code *code) {
     }
     VEC_FREE(entries);
     VEC_SORT(found, by_address);
+    const struct section *meters = image_section(&code->image, "tare_text");
     for (size_t i = 0; i < found.count;) {
         struct chunk chunk = found.items[i];
         while (++i < found.count && found.items[i].span.address == chunk.span.address)
             absorb_alias(&chunk, &found.items[i]);
         if (i < found.count)
             measure_start_up_code(&chunk, &found.items[i]);
-        add_chunk(code, chunk);
+        add_chunk(code, chunk, meters);
     }
     VEC_FREE(found);
 }

@@ -10,10 +10,10 @@
 // Each pattern is a whole name, or a beginning and a star.
 static bool is_among(const char *symbol, const char *const *patterns) {
     for (; symbol && *patterns; patterns++) {
-        if (**patterns != *symbol)
-            continue;
-        size_t length = strcspn(*patterns, "*");
-        if (strncmp(symbol, *patterns, length + !(*patterns)[length]) == 0)
+        const char *pattern = *patterns, *name = symbol;
+        while (*pattern && *pattern == *name)
+            pattern++, name++;
+        if (*pattern == '*' || *pattern == *name)
             return true;
     }
     return false;

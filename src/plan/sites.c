@@ -1,4 +1,5 @@
 // Makes room for each function's probes, and settles for less where there is none.
+#include "plan/shares.h"
 #include "plan/windows.h"
 #include "plan/worklist.h"
 
@@ -122,12 +123,12 @@ static void open_syscalls(struct windows *windows, const struct chunk *chunk, en
             windows_cover(windows, chunk, instruction - 1, effort);
 }
 
-static void open_all(struct windows *windows, enum effort effort) {
-    struct code *code = windows->code;
-    VEC_EACH (chunk, code->chunks)
+static void open_all(struct windows *windows, struct chunk *first, const struct chunk *end,
+                     enum effort effort) {
+    for (struct chunk *chunk = first; chunk < end; chunk++)
         if (!chunk->unsafe && !chunk->entered)
             chunk->entered = !(chunk->probing || chunk->hook) || open_entry(windows, chunk, effort);
-    VEC_EACH (chunk, code->chunks) {
+    for (struct chunk *chunk = first; chunk < end; chunk++) {
         bool has_exits = effort == ANY_WINDOW && !chunk->broken;
         chunk->broken = chunk->unsafe || !chunk->entered;
         if (chunk->broken)
@@ -139,6 +140,29 @@ static void open_all(struct windows *windows, enum effort effort) {
         if (chunk->marks & WATCHED)
             open_syscalls(windows, chunk, effort);
     }
+}
+
+static void open_plainly(struct windows *windows, struct chunk *first, const struct chunk *end) {
+    for (const struct chunk *chunk = first; chunk < end; chunk++)
+        EACH_INSTRUCTION (instruction, windows->code, chunk)
+            if (instruction->marks & PADDING && !chunk->unsafe)
+                windows_release(windows, instruction);
+    open_all(windows, first, end, PLAIN_WINDOW);
+}
+
+// A plain window reaches a few bytes past its chunk, so a share's last chunks wait for the others.
+static struct chunk *border_of(const struct share *share) {
+    enum { BORDER = 32 };
+    struct chunk *border = share->end;
+    for (uint32_t bytes = 0; border > share->first && bytes < BORDER;)
+        bytes += (--border)->span.size;
+    return border;
+}
+
+static void *open_share(void *argument) {
+    const struct share *share = argument;
+    open_plainly(share->context, share->first, border_of(share));
+    return NULL;
 }
 
 // Running on into a function that is probed leaves a frame, which that one's entry removes.
@@ -178,8 +202,11 @@ static void settle(struct code *code) {
 
 void choose_sites(struct code *code) {
     struct windows windows = windows_begin(code);
-    open_all(&windows, PLAIN_WINDOW);
-    open_all(&windows, ANY_WINDOW);
+    struct shares shares = shares_of(code, &windows);
+    shares_run(&shares, open_share);
+    for (const struct share *share = shares.items; share < shares.items + shares.count; share++)
+        open_plainly(&windows, border_of(share), share->end);
+    open_all(&windows, shares.items->first, shares.items[shares.count - 1].end, ANY_WINDOW);
     free(windows.spare);
     settle(code);
     find_tail_calls(code);

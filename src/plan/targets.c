@@ -137,21 +137,26 @@ static void follow_label(struct code *code, struct chunk *chunk, const struct in
         follow_label_tables(code, chunk, taker->target);
 }
 
-static void follow_tables(struct code *code, const addresses_t *referred) {
-    VEC_EACH (chunk, code->chunks) {
-        EACH_INSTRUCTION (instruction, code, chunk) {
-            if (instruction->reference != REFERS_BY_ADDRESS &&
-                instruction->reference != REFERS_BY_NUMBER)
-                continue;
-            uint32_t address = instruction->target;
-            struct chunk *holder = chunk_holding(code, address);
-            if (!holder && address % sizeof(uint32_t) == 0)
-                follow_table(code, chunk, address, table_limit(referred, address), address, true);
-            else if (holder && address != holder->span.address &&
-                     instruction->reference == REFERS_BY_ADDRESS)
-                follow_label(code, chunk, instruction, holder);
-        }
+// The instructions that name an address, which may be that of a table.
+typedef VEC(const struct instruction *) takers_t;
+
+static void follow_tables(struct code *code, const takers_t *takers) {
+    addresses_t referred = {0};
+    VEC_EACH (taker, *takers)
+        if ((*taker)->reference == REFERS_BY_ADDRESS)
+            VEC_PUSH(referred, (*taker)->target);
+    VEC_SORT(referred, by_value);
+    VEC_EACH (taker, *takers) {
+        uint32_t address = (*taker)->target;
+        struct chunk *chunk = chunk_holding(code, (*taker)->address),
+                     *holder = chunk_holding(code, address);
+        if (!holder && address % sizeof(uint32_t) == 0)
+            follow_table(code, chunk, address, table_limit(&referred, address), address, true);
+        else if (holder && address != holder->span.address &&
+                 (*taker)->reference == REFERS_BY_ADDRESS)
+            follow_label(code, chunk, *taker, holder);
     }
+    VEC_FREE(referred);
 }
 
 static void find_landing_pads(struct code *code, struct chunk *chunk) {
@@ -184,22 +189,22 @@ static void protect_restartable_sequences(struct code *code) {
 }
 
 void find_targets(struct code *code) {
-    addresses_t referred = {0};
+    takers_t takers = {0};
     VEC_EACH (chunk, code->chunks) {
         EACH_INSTRUCTION (instruction, code, chunk) {
             if (instruction->reference)
                 follow_reference(code, instruction);
             else if (instruction->target != NONE)
                 follow_branch(code, chunk, instruction);
-            if (instruction->reference == REFERS_BY_ADDRESS)
-                VEC_PUSH(referred, instruction->target);
+            if (instruction->reference && instruction->reference != REFERS_BY_ACCESS &&
+                instruction->target != NONE)
+                VEC_PUSH(takers, instruction);
         }
         if (chunk->handlers)
             find_landing_pads(code, chunk);
     }
-    VEC_SORT(referred, by_value);
-    follow_tables(code, &referred);
-    VEC_FREE(referred);
+    follow_tables(code, &takers);
+    VEC_FREE(takers);
     VEC_EACH (pointer, code->pointers)
         take_address(code, *pointer);
     VEC_EACH (entrance, code->entrances) {

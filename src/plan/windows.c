@@ -20,13 +20,7 @@ void windows_release(struct windows *windows, const struct instruction *instruct
 }
 
 struct windows windows_begin(struct code *code) {
-    struct windows windows = {code, zeroed(code->image.size / 8 + 1, 1)};
-    VEC_EACH (chunk, code->chunks)
-        if (!chunk->unsafe)
-            EACH_INSTRUCTION (instruction, code, chunk)
-                if (instruction->marks & PADDING)
-                    windows_release(&windows, instruction);
-    return windows;
+    return (struct windows){code, zeroed(code->image.size / 8 + 1, 1)};
 }
 
 static bool can_move(const struct instruction *instruction) {

@@ -26,7 +26,7 @@ static struct place way_into(const struct writer *writer, const struct chunk *ch
 
 static struct place copy_of(struct writer *writer, const struct instruction *instruction) {
     uint32_t *label = &writer->copies[instruction - writer->code->instructions.items];
-    if (!*label)
+    if (*label == NONE)
         *label = new_label(writer->out).value;
     return (struct place){AT_LABEL, *label};
 }
@@ -333,6 +333,8 @@ void stubs_write(struct stubs *stubs, const struct code *code, uint32_t start) {
                             .count = shares.count,
                             .ways_in = zeroed(code->chunks.count, sizeof *stubs->ways_in),
                             .copies = zeroed(code->instructions.count, sizeof *stubs->copies)};
+    for (size_t i = 0; i < code->instructions.count; i++)
+        stubs->copies[i] = NONE;
     for (size_t i = 0; i < shares.count; i++)
         make_ways_in(stubs, &shares.items[i]);
     label_shared_copies(stubs);

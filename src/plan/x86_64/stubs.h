@@ -13,7 +13,7 @@ struct stubs {
     struct assembler outs[MOST_SHARES];
     struct patches patches[MOST_SHARES]; // once they are written, the first has them all
     uint32_t *ways_in;                   // for each chunk, its first label
-    uint32_t *copies;                    // for each instruction that is copied, its label
+    uint32_t *copies;                    // for each instruction, the label of its copy, or NONE
 };
 
 // `start` is where the code will lie in the plan.
