@@ -11,21 +11,25 @@ def row(name: str, against: str, theirs: float, ours: float) -> list[str]:
             f"{ours / theirs:.3g}x"]
 
 
-def first_plan(program: Path) -> float:
-    """A run that does next to nothing, with an empty cache."""
+def first_and_second_run(program: Path) -> tuple[float, float]:
+    """Of a command that does next to nothing, starting with an empty cache."""
     shutil.rmtree(os.environ["XDG_CACHE_HOME"], ignore_errors=True)
-    return seconds(under_tare([program, "-quiet", "/dev/null", "-o", "/dev/null"]))
+    command = under_tare([program, "-quiet", "/dev/null", "-o", "/dev/null"])
+    return seconds(command), seconds(command)
 
 
 def main() -> None:
     true = [shutil.which("true")]
     cc1plus = Path(output("g++", "-print-prog-name=cc1plus").strip())
     compile_json = ["g++", "-O2", "-c", SOURCES / "json_roundtrip.cpp"]
-    print_table("Wall time under `tare run`.", [
+    turns = [(seconds(["objdump", "-d", cc1plus]), *first_and_second_run(cc1plus))
+             for _ in range(3)]
+    objdump, first, second = map(min, zip(*turns))
+    print_table("Wall time under `tare run`. Planning is the first run less the second.", [
         ["run", "time", "against", "time", "ratio"],
         row("true, cached", "true", *fastest([true, under_tare(true)], 200)),
-        row("cc1plus, first plan", "objdump -d", seconds(["objdump", "-d", cc1plus]),
-            min(first_plan(cc1plus) for _ in range(3))),
+        row("cc1plus, first run", "objdump -d", objdump, first),
+        row("cc1plus, planning", "objdump -d", objdump, first - second),
         row("g++ -O2, cached", "g++ -O2", *fastest([compile_json, under_tare(compile_json)], 2)),
     ])
 

@@ -116,10 +116,8 @@ static void reserve_instructions(struct code *code, size_t bytes) {
         madvise(start + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 }
 
-// The context holds a copy of the code for each share, with instructions of its own.
-static void *decode_share(void *argument) {
-    const struct share *share = argument;
-    struct code *code = (struct code *)share->context + share->number;
+static void decode_share(struct share *share) {
+    struct code *code = &share->code;
     struct decoder *decoder = decoder_create(&code->image);
     reserve_instructions(code, share->number ? share->bytes : code->image.size);
     for (struct chunk *chunk = share->first; chunk < share->end; chunk++) {
@@ -131,10 +129,10 @@ static void *decode_share(void *argument) {
             add_loose_padding(code, decoder, chunk, limit);
     }
     free(decoder);
-    return NULL;
 }
 
-static void append_share(struct code *code, const struct share *share, struct code *part) {
+static void append_share(struct code *code, struct share *share) {
+    struct code *part = &share->code;
     size_t before = code->instructions.count, count = part->instructions.count;
     VEC_RESERVE(code->instructions, before + count);
     memcpy(code->instructions.items + before, part->instructions.items,
@@ -148,13 +146,10 @@ static void append_share(struct code *code, const struct share *share, struct co
 }
 
 void decode_chunks(struct code *code) {
-    struct code parts[MOST_SHARES];
-    struct shares shares = shares_of(code, parts);
-    for (size_t i = 0; i < shares.count; i++)
-        parts[i] = *code;
+    struct shares shares = shares_of(code, NULL);
     shares_run(&shares, decode_share);
-    code->instructions = parts->instructions;
+    code->instructions = shares.items->code.instructions;
     for (size_t i = 1; i < shares.count; i++)
-        append_share(code, &shares.items[i], &parts[i]);
+        append_share(code, &shares.items[i]);
     code_rank(code);
 }

@@ -1,6 +1,7 @@
 // Tells functions from fragments, and finds where each is left and where control comes back.
 #include "format/probe.h"
 #include "plan/names.h"
+#include "plan/shares.h"
 #include "plan/x86_64/machine.h"
 
 // What the jumps into an unnamed chunk, and out of it, say of it.
@@ -187,18 +188,33 @@ static bool is_straight(const struct code *code, const struct chunk *chunk) {
     return true;
 }
 
-void trace_flow(struct code *code) {
-    struct map known = {0};
-    VEC_EACH (chunk, code->chunks) {
-        find_padding(code, chunk);
+static void survey_share(struct share *share) {
+    for (struct chunk *chunk = share->first; chunk < share->end; chunk++) {
+        find_padding(&share->code, chunk);
         chunk->returns_twice = returns_twice(chunk->symbol);
     }
-    find_fragments(code);
-    VEC_EACH (chunk, code->chunks) {
-        trace_chunk(code, &known, chunk);
-        chunk->straight = is_straight(code, chunk);
+}
+
+static void trace_share(struct share *share) {
+    struct map known = {0};
+    share->code.edges = (edges_t){0};
+    for (struct chunk *chunk = share->first; chunk < share->end; chunk++) {
+        trace_chunk(&share->code, &known, chunk);
+        chunk->straight = is_straight(&share->code, chunk);
     }
     map_free(&known);
+}
+
+void trace_flow(struct code *code) {
+    struct shares shares = shares_of(code, NULL);
+    shares_run(&shares, survey_share);
+    find_fragments(code);
+    shares_run(&shares, trace_share);
+    for (struct share *share = shares.items; share < shares.items + shares.count; share++) {
+        VEC_EACH (edge, share->code.edges)
+            VEC_PUSH(code->edges, *edge);
+        VEC_FREE(share->code.edges);
+    }
     VEC_EACH (edge, code->edges) {
         struct chunk *from = &code->chunks.items[edge->from], *to = &code->chunks.items[edge->to];
         from->straight = to->straight = false;

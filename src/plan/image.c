@@ -5,6 +5,7 @@
 
 #include <dwarf.h>
 #include <fcntl.h>
+
 #include <string.h>
 #include <unistd.h>
 
@@ -67,6 +68,8 @@ bool image_open(struct image *image, int file, const char *path, bool debug_file
     static const Dwfl_Callbacks with = {.find_debuginfo = dwfl_standard_find_debuginfo},
                                 without = {.find_debuginfo = find_no_debug_file};
     *image = (struct image){.session = dwfl_begin(debug_files ? &with : &without)};
+    image->cfi_lock = zeroed(1, sizeof *image->cfi_lock);
+    pthread_mutex_init(image->cfi_lock, NULL);
     int copy = fcntl(file, F_DUPFD_CLOEXEC, 0);
     image->module = dwfl_report_elf(image->session, path, path, copy, 0, true);
     if (!image->module)
@@ -87,6 +90,7 @@ bool image_open(struct image *image, int file, const char *path, bool debug_file
 
 void image_close(struct image *image) {
     dwarf_cfi_end(image->cfi);
+    free(image->cfi_lock);
     dwfl_end(image->session);
     VEC_FREE(image->segments);
     VEC_FREE(image->sections);
@@ -139,7 +143,7 @@ const struct section *image_section(const struct image *image, const char *name)
     return NULL;
 }
 
-struct frame_rule image_frame_rule(const struct image *image, uint32_t address) {
+static struct frame_rule read_frame_rule(const struct image *image, uint32_t address) {
     Dwarf_Frame *frame = NULL;
     if (dwarf_cfi_addrframe(image->cfi, image->base + address, &frame) != 0)
         return (struct frame_rule){RULE_NONE, 0};
@@ -153,6 +157,13 @@ struct frame_rule image_frame_rule(const struct image *image, uint32_t address) 
         rule = (struct frame_rule){cfa->number == DWARF_STACK_POINTER ? RULE_STACK : RULE_FRAME,
                                    (int32_t)(cfa->number2 - sizeof(uint64_t))};
     free(frame);
+    return rule;
+}
+
+struct frame_rule image_frame_rule(const struct image *image, uint32_t address) {
+    pthread_mutex_lock(image->cfi_lock);
+    struct frame_rule rule = read_frame_rule(image, address);
+    pthread_mutex_unlock(image->cfi_lock);
     return rule;
 }
 

@@ -8,6 +8,7 @@
 
 #include <elfutils/libdwfl.h>
 #include <gelf.h>
+#include <pthread.h>
 
 struct loaded {
     struct plan_span span; // what the file holds of it
@@ -27,6 +28,7 @@ struct image {
     Dwfl_Module *module;
     Elf *elf;
     Dwarf_CFI *cfi;
+    pthread_mutex_t *cfi_lock; // libdw adds to a cache as it reads
     GElf_Ehdr header;
     uint64_t base;
     uint32_t size, reach; // without and with its zeroed data

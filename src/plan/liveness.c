@@ -115,36 +115,28 @@ static bool settle(const struct code *code, const struct chunk *chunk) {
     return changes & AT_WAY_IN;
 }
 
-struct first_sweeps {
-    const struct code *code;
-    bool *has_news; // for each chunk
-};
-
 // A chunk that runs on reads its neighbour, which may be another thread's, and so it waits.
-static void *settle_share(void *argument) {
-    const struct share *share = argument;
-    const struct first_sweeps *sweeps = share->context;
+static void settle_share(struct share *share) {
+    bool *has_news = share->context;
     for (const struct chunk *chunk = share->first; chunk < share->end; chunk++)
-        sweeps->has_news[chunk_number(sweeps->code, chunk)] =
-            chunk->runs_on || settle(sweeps->code, chunk);
-    return NULL;
+        has_news[chunk_number(&share->code, chunk)] = chunk->runs_on || settle(&share->code, chunk);
 }
 
 static void find_reads(const struct code *code) {
     VEC_EACH (crossing, code->crossings)
         if (crossing->to == NONE || code->chunks.items[crossing->to].unsafe)
             look_abroad(code, crossing);
-    struct first_sweeps sweeps = {code, zeroed(code->chunks.count, sizeof(bool))};
-    struct shares shares = shares_of(code, &sweeps);
+    bool *has_news = zeroed(code->chunks.count, sizeof *has_news);
+    struct shares shares = shares_of(code, has_news);
     shares_run(&shares, settle_share);
     struct worklist work = worklist_begin(code, &code->crossings, AGAINST_EDGES);
     for (uint32_t number = 0; number < code->chunks.count; number++)
-        if (sweeps.has_news[number])
+        if (has_news[number])
             worklist_add(&work, number);
     for (uint32_t number; (number = worklist_take(&work)) != NONE;) {
-        bool has_news = settle(code, &code->chunks.items[number]) || sweeps.has_news[number];
-        sweeps.has_news[number] = false;
-        if (!has_news)
+        bool tells = settle(code, &code->chunks.items[number]) || has_news[number];
+        has_news[number] = false;
+        if (!tells)
             continue;
         if (number && code->chunks.items[number - 1].runs_on)
             worklist_add(&work, number - 1);
@@ -152,7 +144,7 @@ static void find_reads(const struct code *code) {
             if (look_abroad(code, crossing))
                 worklist_add(&work, crossing->from);
     }
-    free(sweeps.has_news);
+    free(has_news);
 }
 
 // What a caller, or one of its own callers, reads after a call is the callee's to deliver or to

@@ -20,7 +20,7 @@ struct shares shares_of(const struct code *code, void *context) {
     struct chunk *next = code->chunks.items;
     for (size_t i = 0, taken = 0; i < shares.count; i++) {
         struct share *share = &shares.items[i];
-        *share = (struct share){.number = i, .first = next, .context = context};
+        *share = (struct share){.code = *code, .number = i, .first = next, .context = context};
         while (taken + share->bytes < bytes * (i + 1) / shares.count)
             share->bytes += next++->span.size;
         taken += share->bytes;
@@ -29,14 +29,21 @@ struct shares shares_of(const struct code *code, void *context) {
     return shares;
 }
 
-void shares_run(struct shares *shares, void *(*work)(void *share)) {
+static void *work_on(void *argument) {
+    struct share *share = argument;
+    share->work(share);
+    return NULL;
+}
+
+void shares_run(struct shares *shares, void (*work)(struct share *)) {
     pthread_t threads[MOST_SHARES];
-    size_t started = 1;
-    while (started < shares->count &&
-           pthread_create(&threads[started], NULL, work, &shares->items[started]) == 0)
-        started++;
+    bool started[MOST_SHARES] = {false};
+    for (size_t i = 1; i < shares->count; i++) {
+        shares->items[i].work = work;
+        started[i] = pthread_create(&threads[i], NULL, work_on, &shares->items[i]) == 0;
+    }
     for (size_t i = 0; i < shares->count; i++) {
-        if (i && i < started)
+        if (started[i])
             pthread_join(threads[i], NULL);
         else
             work(&shares->items[i]);

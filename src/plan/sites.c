@@ -159,10 +159,8 @@ static struct chunk *border_of(const struct share *share) {
     return border;
 }
 
-static void *open_share(void *argument) {
-    const struct share *share = argument;
+static void open_share(struct share *share) {
     open_plainly(share->context, share->first, border_of(share));
-    return NULL;
 }
 
 // Running on into a function that is probed leaves a frame, which that one's entry removes.

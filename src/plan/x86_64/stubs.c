@@ -307,8 +307,7 @@ static void label_shared_copies(struct stubs *stubs) {
     }
 }
 
-static void *write_share(void *argument) {
-    const struct share *share = argument;
+static void write_share(struct share *share) {
     struct stubs *stubs = share->context;
     struct writer writer = writer_of(stubs, share->number);
     for (const struct chunk *chunk = share->first; chunk < share->end; chunk++)
@@ -316,15 +315,12 @@ static void *write_share(void *argument) {
             write_chunk(&writer, chunk);
     align_code(writer.out, CODE_ALIGNMENT);
     stubs->patches[share->number] = writer.patches;
-    return NULL;
 }
 
-static void *link_share(void *argument) {
-    const struct share *share = argument;
+static void link_share(struct share *share) {
     struct stubs *stubs = share->context;
     link_sections(stubs->outs, &stubs->outs[share->number]);
     patches_link(&stubs->patches[share->number], stubs->outs);
-    return NULL;
 }
 
 void stubs_write(struct stubs *stubs, const struct code *code, uint32_t start) {
