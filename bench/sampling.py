@@ -1,10 +1,11 @@
 """What --no-probes costs, and how far it agrees with perf, by each way of taking samples."""
 from functools import partial
+from statistics import median
 
 from accuracy import PERF, STORES, exported_stacks, overlap, perf_stacks, shares
-from common import ROOT, TARE, WORKLOADS, Command, Workload, build, fastest, print_table, works
+from common import ROOT, TARE, WORKLOADS, Command, Workload, build, print_table, seconds, works
 
-RUNS = 9
+RUNS = 21
 SCALE = 2
 
 
@@ -14,9 +15,11 @@ def ways(command: Command) -> list[Command]:
 
 
 def slowdowns(workload: Workload) -> list[str]:
-    alone = workload.command(scale=SCALE)
-    own, *times = fastest([alone, *ways(alone)], RUNS)
-    return [f"{time / own:.3f}x" for time in times]
+    """The fastest run is too much a matter of luck to show a few per cent."""
+    alone = workload.command()
+    turns = [(seconds(events), seconds(alone), seconds(ptrace))
+             for events, ptrace in [ways(alone)] * RUNS]
+    return [f"{median(turn[way] / turn[1] for turn in turns):.3f}x" for way in (0, 2)]
 
 
 def overlaps(workload: Workload) -> list[str]:
@@ -31,8 +34,8 @@ def main() -> None:
     if not works(*PERF, "true"):
         print("perf may not record here, so there is nothing to compare with.")
         return
-    print_table(f"tare run --no-probes: wall time over the program's own, fastest of {RUNS}; and "
-                "overlap with perf.",
+    print_table(f"tare run --no-probes: wall time over that of the run beside it, median of {RUNS}; "
+                "and overlap with perf.",
                 [["workload", "time, events", "time, ptrace", "overlap, events", "overlap, ptrace"],
                  *([workload.name, *slowdowns(workload), *overlaps(workload)]
                    for workload in [*WORKLOADS, STORES])])

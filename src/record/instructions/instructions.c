@@ -9,7 +9,7 @@
 enum {
     EAGER_PERIOD = MILLISECOND, // for a new process, which may be a short one
     EAGER_FOR = 20 * MILLISECOND,
-    INTERRUPT_PERIOD = 3 * MILLISECOND,
+    INTERRUPT_PERIOD = 2 * MILLISECOND,
     EVENT_PERIOD = 5 * MILLISECOND, // looks then only find states, threads and children
     IDLE_PERIOD = 8 * MILLISECOND,
     LONGEST_PERIOD = 30 * MILLISECOND, // short of filling an event's ring

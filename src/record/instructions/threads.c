@@ -139,10 +139,6 @@ bool sampled_look(struct watcher *watcher, struct subject *subject, struct sampl
     return running;
 }
 
-static uint64_t scaled(uint64_t value, uint64_t part, uint64_t whole) {
-    return whole ? (uint64_t)((__uint128_t)value * part / whole) : 0;
-}
-
 // Where only user code may be sampled, the time that the samples lack was spent in the kernel.
 static void add_kernel(struct watcher *watcher, struct sampled_thread *thread) {
     uint64_t explained = thread->missed_ns + (thread->events.lost + 1) * period_of(watcher);
@@ -163,8 +159,8 @@ static void balance(struct sampled_thread *thread) {
         sampled += hit->ns[OS_RUNNING];
     uint64_t whole = sampled > ran ? sampled : ran;
     VEC_EACH (hit, thread->hits.rows) {
-        hit->ns[OS_RUNNABLE] = scaled(queued, hit->ns[OS_RUNNING], whole);
-        hit->ns[OS_RUNNING] = scaled(ran, hit->ns[OS_RUNNING], whole);
+        hit->ns[OS_RUNNABLE] = scale(queued, hit->ns[OS_RUNNING], whole);
+        hit->ns[OS_RUNNING] = scale(ran, hit->ns[OS_RUNNING], whole);
     }
     VEC_EACH (charge, ledger->charges)
         for (enum os_state state = OS_RUNNABLE + 1; state < OS_STATES; state++)
