@@ -68,7 +68,7 @@ bool image_open(struct image *image, int file, const char *path, bool debug_file
     static const Dwfl_Callbacks with = {.find_debuginfo = dwfl_standard_find_debuginfo},
                                 without = {.find_debuginfo = find_no_debug_file};
     *image = (struct image){.session = dwfl_begin(debug_files ? &with : &without)};
-    image->cfi_lock = zeroed(1, sizeof *image->cfi_lock);
+    image->cfi_lock = zeroed(1, sizeof(pthread_mutex_t));
     pthread_mutex_init(image->cfi_lock, NULL);
     int copy = fcntl(file, F_DUPFD_CLOEXEC, 0);
     image->module = dwfl_report_elf(image->session, path, path, copy, 0, true);

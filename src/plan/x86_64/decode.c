@@ -284,7 +284,7 @@ static uint32_t target_of(const struct image *image, const struct memo *memo, co
                           uint32_t address) {
     if (!memo->field_size)
         return NONE;
-    int32_t value = (int8_t)bytes[memo->field];
+    int32_t value = (int32_t)(int8_t)bytes[memo->field];
     if (memo->field_size == sizeof value)
         memcpy(&value, bytes + memo->field, sizeof value);
     return memo->reference == REFERS_BY_NUMBER ? image_address(image, (uint32_t)value)
