@@ -208,7 +208,6 @@ static void begin_gate(struct writer *writer, const struct instruction *instruct
 
 static void write_entry(struct writer *writer, const struct chunk *chunk) {
     struct assembler *out = writer->out;
-
     const struct instruction *entry = entry_of(writer->code, chunk);
     struct probe probe = probe_before(writer, chunk, entry);
     if (chunk->jumped_to) {
