@@ -34,8 +34,8 @@ def main() -> None:
     if not works(*PERF, "true"):
         print("perf may not record here, so there is nothing to compare with.")
         return
-    print_table(f"tare run --no-probes: wall time over that of the run beside it, median of {RUNS}; "
-                "and overlap with perf.",
+    print_table(f"tare run --no-probes: wall time over that of the run beside it, "
+                f"median of {RUNS}; and overlap with perf.",
                 [["workload", "time, events", "time, ptrace", "overlap, events", "overlap, ptrace"],
                  *([workload.name, *slowdowns(workload), *overlaps(workload)]
                    for workload in [*WORKLOADS, STORES])])
