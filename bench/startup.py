@@ -24,7 +24,7 @@ def main() -> None:
     compile_json = ["g++", "-O2", "-c", SOURCES / "json_roundtrip.cpp"]
     turns = [(seconds(["objdump", "-d", cc1plus]), *first_and_second_run(cc1plus))
              for _ in range(3)]
-    objdump, first, second = map(min, zip(*turns))
+    objdump, first, second = (min(times) for times in zip(*turns))
     print_table("Wall time under `tare run`. Planning is the first run less the second.", [
         ["run", "time", "against", "time", "ratio"],
         row("true, cached", "true", *fastest([true, under_tare(true)], 200)),
