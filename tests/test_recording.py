@@ -50,6 +50,14 @@ int main(void) {
     return 0;
 }"""
 
+JUMPS = """
+volatile unsigned sum;
+__attribute__((noipa)) void work(unsigned x) { sum = x; }
+__attribute__((noipa)) void third(unsigned x) { work(x); }
+__attribute__((noipa)) void second(unsigned x) { third(x); }
+__attribute__((noipa)) void first(unsigned x) { second(x); }
+int main(void) { for (unsigned i = 0; i < 50000000; i++) first(i); return 0; }"""
+
 
 @pytest.fixture
 def program():
@@ -67,6 +75,12 @@ def test_what_each_clock_counts(clock, counted):
     record(build_text(THREE_WAYS), flags=["--clock", clock])
     totals = {name: functions()[name]["total_ns"] for name in ("compute", "in_kernel", "rest")}
     assert {name for name, ns in totals.items() if ns > 200 * MS} == counted, totals
+
+
+def test_a_tail_calls_probe_is_not_the_jumpers_time():
+    record(build_text(JUMPS))
+    jumping = functions()["second"]["self_ns"] + functions()["third"]["self_ns"]
+    assert jumping < report()["overhead_ns"]
 
 
 def test_the_c_runtime_is_named_after_what_was_called(program):

@@ -78,15 +78,16 @@ static void charge_ticks(const struct probe *probe, int32_t frame) {
     emit_memory(out, LOAD, RDX, at(RSP, KEPT_RDX));
 }
 
-// The same for a probe that is not marked already. Samples then show what the reads really cost.
-static void charge_ticks_marked(const struct probe *probe, int32_t frame, bool ends_frame) {
-    struct memory mark = at(R11, frame + (ends_frame ? 0 : FRAME_SIZE) + FRAME_SP);
+// The same for a frame that ends. It is marked, so that samples show what the read really costs.
+static void charge_last_ticks(const struct probe *probe, int32_t frame) {
     if (!probe->ticks)
         return;
-    emit_store_constant(probe->out, mark, ends_frame ? FRAME_IN_EXIT : FRAME_IN_PROBE);
+    emit_store_constant(probe->out, at(R11, frame + FRAME_SP), FRAME_IN_EXIT);
     charge_ticks(probe, frame);
-    if (!ends_frame)
-        emit_store_constant(probe->out, mark, FRAME_UNUSED);
+}
+
+static void mark_above(struct assembler *out, int32_t mark) {
+    emit_store_constant(out, at(R11, FRAME_SIZE + FRAME_SP), mark);
 }
 
 static void load_top(const struct probe *probe, unsigned used) {
@@ -143,7 +144,7 @@ void probe_entry(const struct probe *probe, struct place direct, bool may_interr
     bind_label(out, direct);
     load_top(probe, SCRATCH_REGISTERS);
     if (!(probe->word & PROBE_FRAMELESS))
-        emit_store_constant(out, at(R11, FRAME_SIZE + FRAME_SP), FRAME_IN_PROBE);
+        mark_above(out, FRAME_IN_PROBE);
     check_top(out, IF_NOT_LESS, slow);
     find_child(probe, NODE_ROW, slow);
     if (pushes) {
@@ -151,7 +152,6 @@ void probe_entry(const struct probe *probe, struct place direct, bool may_interr
         emit_test_bits(out, R11, SEGMENT_POSITION);
         emit_jump(out, IF_EQUAL, slow);
     }
-    emit_increment(out, at(R10, NODE_CALLS));
     if (!(probe->word & PROBE_FRAMELESS)) {
         charge_ticks(probe, frame - FRAME_SIZE);
         if (pushes)
@@ -159,6 +159,7 @@ void probe_entry(const struct probe *probe, struct place direct, bool may_interr
         emit_memory(out, STORE, R10, at(R11, frame + FRAME_NODE));
         emit_memory(out, STORE, RSP, at(R11, frame + FRAME_SP));
     }
+    emit_increment(out, at(R10, NODE_CALLS)); // last, to hand samples to the callee sooner
     finish(probe, slow, PROBE_ENTER, SCRATCH_REGISTERS);
 }
 
@@ -171,10 +172,12 @@ void probe_tail_entry(const struct probe *probe) {
     struct place slow = new_label(out);
     load_top(probe, SCRATCH_REGISTERS);
     check_top(out, IF_UNEQUAL, slow);
+    mark_above(out, FRAME_IN_PROBE);
     find_child(probe, NODE_TAIL_ROW, slow);
-    emit_increment(out, at(R10, NODE_CALLS));
-    charge_ticks_marked(probe, 0, false);
+    charge_ticks(probe, 0);
     emit_memory(out, STORE, R10, at(R11, FRAME_NODE));
+    mark_above(out, FRAME_UNUSED);
+    emit_increment(out, at(R10, NODE_CALLS));
     if (probe->word & PROBE_LEAF)
         lower_top(out);
     finish(probe, slow, PROBE_ENTER_TAIL, SCRATCH_REGISTERS);
@@ -183,8 +186,8 @@ void probe_tail_entry(const struct probe *probe) {
 static void leave_leaf(const struct probe *probe) {
     load_top(probe, SCRATCH_R11);
     if (!(probe->live & SCRATCH_FLAGS))
-        charge_ticks_marked(probe, FRAME_SIZE, true);
-    emit_store_constant(probe->out, at(R11, FRAME_SIZE + FRAME_SP), FRAME_UNUSED);
+        charge_last_ticks(probe, FRAME_SIZE);
+    mark_above(probe->out, FRAME_UNUSED);
     move_live(probe, LOAD, SCRATCH_R11);
 }
 
@@ -206,9 +209,9 @@ void probe_exit(const struct probe *probe, uint32_t kind, bool shared) {
     } else {
         check_top(out, IF_UNEQUAL, slow);
     }
-    charge_ticks_marked(probe, 0, true);
+    charge_last_ticks(probe, 0);
     lower_top(out); // first, so that samples go to the callee for as long as they can
-    emit_store_constant(out, at(R11, FRAME_SIZE + FRAME_SP), FRAME_UNUSED);
+    mark_above(out, FRAME_UNUSED);
     bind_label(out, frameless);
     finish(probe, slow, kind, SCRATCH_R11);
 }
