@@ -12,7 +12,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { FIELD_STATE = 3, FIELD_PARENT, FIELD_USER_TIME = 14, FIELD_SYSTEM_TIME, FIELD_CPU = 39 };
+enum {
+    FIELD_STATE = 3,
+    FIELD_PARENT,
+    FIELD_FLAGS = 9,
+    FIELD_USER_TIME = 14,
+    FIELD_SYSTEM_TIME,
+    FIELD_CPU = 39
+};
+enum { PF_EXITING = 0x4, PF_SIGNALED = 0x400 }; // as in the kernel's sched.h
 
 static size_t read_text(int file, char *text, size_t size) {
     ssize_t length = pread(file, text, size - 1, 0);
@@ -96,6 +104,8 @@ bool task_read_status(struct task *task, struct task_status *status) {
             status->state = *at;
         else if (field == FIELD_PARENT)
             status->parent_pid = (uint32_t)strtoul(at, NULL, 10);
+        else if (field == FIELD_FLAGS)
+            status->exiting = strtoul(at, NULL, 10) & (PF_EXITING | PF_SIGNALED);
         else if (field == FIELD_USER_TIME || field == FIELD_SYSTEM_TIME)
             *(field == FIELD_USER_TIME ? &status->user_ns : &status->system_ns) =
                 strtoull(at, NULL, 10) * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));

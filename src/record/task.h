@@ -19,6 +19,7 @@ struct task_times {
 
 struct task_status {
     char state;
+    bool exiting;
     int cpu;
     uint32_t parent_pid;
     uint64_t user_ns, system_ns;

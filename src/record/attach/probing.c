@@ -136,7 +136,7 @@ bool probes_put_in(struct recorder *recorder, struct error *error) {
     struct errand errand = {recorder->options.target, recorder->settings.runtime_path, recorder,
                             .error = error};
     bool done = persist(&errand, try_to_put_in);
-    if (!done && tracee_has_ended(errand.pid))
+    if (!done && tracee_is_ending(errand.pid))
         tracee_refusal(errand.pid, ESRCH, error);
     return done;
 }
@@ -174,7 +174,7 @@ static enum attempt try_to_take_out(struct errand *errand) {
     bool opened = target_open(&target, errand->pid, errand->runtime_path, errand->error);
     enum attempt attempt = !target.orders ? DONE : opened ? withdraw(errand, &target) : FAILED;
     target_close(&target);
-    return attempt == FAILED && tracee_has_ended(errand->pid) ? DONE : attempt;
+    return attempt == FAILED && tracee_is_ending(errand->pid) ? DONE : attempt;
 }
 
 static bool take_out_of(struct recorder *recorder, pid_t pid, struct error *error) {

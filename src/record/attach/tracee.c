@@ -33,6 +33,22 @@ bool tracee_has_ended(pid_t tid) {
     return strchr("ZX", *status_field(text, sizeof text, tid, "State"));
 }
 
+static bool has_kill_pending(pid_t pid, const char *queue) {
+    char text[8192];
+    return strtoull(status_field(text, sizeof text, pid, queue), NULL, 16) >> (SIGKILL - 1) & 1;
+}
+
+// In the order in which the kernel goes through them. Any fatal signal reaches a thread as SIGKILL.
+bool tracee_is_ending(pid_t pid) {
+    if (has_kill_pending(pid, "ShdPnd") || has_kill_pending(pid, "SigPnd"))
+        return true;
+    struct task task = task_open((uint32_t)pid, (uint32_t)pid);
+    struct task_status status;
+    bool exiting = task_read_status(&task, &status) && status.exiting;
+    task_close(&task);
+    return exiting || tracee_has_ended(pid);
+}
+
 tids_t tracee_list_threads(pid_t pid) {
     tids_t tids = {0};
     char *path = text_of("/proc/%d/task", pid);
@@ -50,7 +66,7 @@ bool tracee_refusal(pid_t pid, int cause, struct error *error) {
     char scope[8];
     read_proc(scope, sizeof scope, "/proc/sys/kernel/yama/ptrace_scope");
     long tracer = tracee_status(pid, "TracerPid"), owner = tracee_status(pid, "Uid");
-    if (cause == ESRCH || tracee_has_ended(pid))
+    if (cause == ESRCH || tracee_is_ending(pid))
         return fail(error, "process %d has ended; start it again, or use 'tare run'", pid);
     if (cause == ETIMEDOUT)
         return fail(error, "a thread of process %d is stuck in the kernel; try again later", pid);

@@ -30,6 +30,9 @@ bool tracee_check(pid_t pid, struct error *error);
 
 bool tracee_has_ended(pid_t tid);
 
+// The same, or on its way: a killed process refuses everything before its state shows why.
+bool tracee_is_ending(pid_t pid);
+
 typedef VEC(pid_t) tids_t;
 tids_t tracee_list_threads(pid_t pid);
 
