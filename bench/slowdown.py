@@ -4,7 +4,7 @@ import shutil
 from common import (CLOCKS, PERF_RECORD, WORKLOADS, Command, Workload, fastest, print_table,
                     seconds, under_tare, works)
 
-RUNS = 5
+RUNS = 9
 PERF = [*PERF_RECORD, "-F", "1000"]
 # These would take minutes and gigabytes, so each runs once, on a part of the work.
 SLOW_SCALE = 0.2
