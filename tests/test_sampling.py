@@ -183,16 +183,51 @@ def test_children_and_later_programs_are_followed(tool):
     assert_work_was_sampled("--process", "second")
 
 
+@pytest.fixture(params=["as it is", "unprivileged"])
+def privilege(request):
+    """What to put before tare. Without these capabilities, events usually cannot see the kernel."""
+    if request.param == "as it is":
+        return []
+    drop = ["setpriv", "--bounding-set=-perfmon,-sys_admin"]
+    if run(*drop, "true", status=None).returncode:
+        pytest.skip("only root has capabilities to drop")
+    return drop
+
+
 @needs_events
-def test_an_exec_that_is_noticed_late_gives_the_old_program_nothing_of_the_new():
+def test_an_exec_that_is_noticed_late_gives_the_old_program_nothing_of_the_new(privilege):
     first, second = hot_lines("-static"), hot_lines("-static", "-O1", name="second")
-    with running(TARE, "run", "-q", first, "until-go", "exec", second, "work", "sleep") as front:
+    steps = ["until-go", "exec", second, "work", "sleep"]
+    with running(*privilege, TARE, "run", "-q", first, *steps) as front:
         eventually(samples_so_far)
         with suspended(child_of(front, "tare-recorder")):
             Path("go").touch()
             child_of(front, "second")
             time.sleep(0.05)
     assert {row["module"] for row in report("--process", "hot_lines")["functions"]} == {"hot_lines"}
+
+
+@needs_events
+def test_samples_that_are_lost_at_the_end_are_not_called_the_kernels(privilege):
+    steps = ["until-go", *WORK, "sleep", "sleep"]
+    with running(*privilege, TARE, "run", "-q", hot_lines("-static"), *steps) as front:
+        eventually(samples_so_far)
+        program = child_of(front, "hot_lines")
+        with suspended(child_of(front, "tare-recorder")):
+            Path("go").touch()
+            eventually(lambda: "(running)" not in Path(f"/proc/{program}/status").read_text())
+        assert front.wait(TIMEOUT) == 0
+    in_kernel = [row["self_cpu_ns"] for row in report()["functions"] if row["module"] == "[kernel]"]
+    assert sum(in_kernel) < 0.2 * 10**9
+
+
+@needs_events
+def test_time_in_system_calls_is_named_with_or_without_privilege(privilege):
+    run(*privilege, TARE, "run", "-q", "--no-probes", "dd", "if=/dev/urandom", "of=/dev/null",
+        "bs=1M", "count=100")
+    functions = report()["functions"]
+    assert "read" in functions[0]["name"] or functions[0]["module"] == "[kernel]"
+    assert functions[0]["self_cpu_ns"] > 10**7
 
 
 def test_waiting_for_a_cpu_after_a_call_is_not_running_in_it(tool):

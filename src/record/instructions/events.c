@@ -49,7 +49,7 @@ bool events_open(struct event_stream *stream, uint32_t tid, enum event_reach rea
     void *ring = mmap(NULL, PAGE + size, PROT_READ | PROT_WRITE, MAP_SHARED, event, 0);
     close(event); // the mapping keeps it
     if (ring != MAP_FAILED)
-        *stream = (struct event_stream){ring, size, 0, with_stacks};
+        *stream = (struct event_stream){.ring = ring, .size = size, .with_stacks = with_stacks};
     return stream->ring;
 }
 
@@ -78,6 +78,7 @@ enum event_kind events_next(struct event_stream *stream, struct moment *moment) 
             kind = EVENT_NEW_CODE;
         } else if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC) {
             kind = EVENT_EXEC;
+            stream->past_exec = true;
         } else if (header->type == PERF_RECORD_LOST) {
             stream->lost += *word_at(stream, WORD_LOST);
         } else if (header->type == PERF_RECORD_SAMPLE &&

@@ -12,7 +12,7 @@ struct event_stream {
     struct perf_event_mmap_page *ring;
     uint64_t size;
     uint64_t lost; // samples that found the ring full
-    bool with_stacks;
+    bool with_stacks, past_exec;
 };
 
 enum event_kind { EVENT_NONE, EVENT_SAMPLE, EVENT_NEW_CODE, EVENT_EXEC };

@@ -141,6 +141,8 @@ bool sampled_look(struct watcher *watcher, struct subject *subject, struct sampl
 
 // Where only user code may be sampled, the time that the samples lack was spent in the kernel.
 static void add_kernel(struct watcher *watcher, struct sampled_thread *thread) {
+    if (thread->events.past_exec) // some of that time is then the next program's
+        return;
     uint64_t explained = thread->missed_ns + (thread->events.lost + 1) * period_of(watcher);
     VEC_EACH (hit, thread->hits.rows)
         explained += hit->ns[OS_RUNNING];
