@@ -20,7 +20,12 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 add_compile_options(-Wall -Wextra -Wconversion)
 add_compile_definitions(_GNU_SOURCE TARE_VERSION="${PROJECT_VERSION}")
-include_directories(src include)
+# A processor's folder repeats the names of src/'s folders, and holds what each must know of it.
+set(TARE_ARCH src/arch/${CMAKE_SYSTEM_PROCESSOR})
+if(NOT EXISTS ${PROJECT_SOURCE_DIR}/${TARE_ARCH})
+  message(FATAL_ERROR "tare does not run on ${CMAKE_SYSTEM_PROCESSOR} yet")
+endif()
+include_directories(src ${TARE_ARCH} include)
 
 add_subdirectory(src/library)
 

@@ -1,6 +1,6 @@
 # The runtime is preloaded into other people's programs and runs between any two of their
 # instructions, so it uses no libc and no vector register.
-file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS src/runtime/*.c src/runtime/*.S)
+file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS src/runtime/*.c ${TARE_ARCH}/runtime/*.[cS])
 add_library(tare-runtime MODULE ${runtime_sources})
 target_compile_options(tare-runtime PRIVATE
   -O2 -ffreestanding -fno-stack-protector -fcf-protection=none -mgeneral-regs-only

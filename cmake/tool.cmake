@@ -6,7 +6,10 @@ find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_path(XXHASH_HEADERS xxhash.h REQUIRED)
 
 file(GLOB_RECURSE tool_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c src/*.S)
-list(FILTER tool_sources EXCLUDE REGEX "^src/(runtime/|library/|manual/|cli/main\\.c)")
+list(FILTER tool_sources EXCLUDE REGEX "^src/arch/")
+file(GLOB_RECURSE arch_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${TARE_ARCH}/*.[cS])
+list(APPEND tool_sources ${arch_sources})
+list(FILTER tool_sources EXCLUDE REGEX "/(runtime|library|manual)/|^src/cli/main\\.c")
 
 add_library(tare-core STATIC ${tool_sources})
 target_include_directories(tare-core SYSTEM PRIVATE ${XXHASH_HEADERS})

@@ -1,31 +1,59 @@
-"""Includes point one way, and the runtime stands alone."""
+"""Includes point one way, folders stay small, and the runtime stands alone."""
 import re
 
 import pytest
 from harness import BUILD, ROOT, run
 
-MAY_USE = {
-    "format": set(),
-    "plan": {"format"},
-    "runtime": {"format"},
-    "record": {"plan", "format"},
-    "profile": {"format"},
-    "view": {"profile", "format"},
-    "library": {"runtime", "view", "profile", "format"},
-    "cli": {"record", "plan", "view", "profile", "format"},
-    "manual": {"cli", "format"},
-}
+SOURCE = ROOT / "src"
+PROCESSORS = SOURCE / "arch"
+MOST_FILES = 20
 RUNTIME = BUILD / "libtare-runtime.so"
 
 
-@pytest.mark.parametrize("folder", sorted(path.name for path in (ROOT / "src").iterdir()))
+def documented_folders():
+    """From the manual's table: each folder, in order, with those that it may include."""
+    rows = re.findall(r"^\| `src/(\w+)/` \|[^|]*\|([^|]*)\|$",
+                      (ROOT / "docs/architecture.md").read_text(), re.M)
+    return {folder: set(re.findall(r"\w+", used)) for folder, used in rows}
+
+
+MAY_USE = documented_folders()
+FOLDERS = sorted({path.name for top in [SOURCE, *PROCESSORS.iterdir()] for path in top.iterdir()}
+                 - {PROCESSORS.name})
+
+
+def sources_of(folder):
+    return [source for top in [SOURCE, *PROCESSORS.iterdir()]
+            for source in (top / folder).rglob("*.[chS]")]
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
 def test_a_folder_includes_only_what_it_may_use(folder):
-    allowed = MAY_USE[folder] | {folder}
+    allowed = MAY_USE[folder] | {folder, "base"}
     strays = [f"{source.relative_to(ROOT)} includes {used}/"
-              for source in (ROOT / "src" / folder).rglob("*.[chS]")
+              for source in sources_of(folder)
               for used in re.findall(r'#\s*include "([^/"]+)/', source.read_text())
               if used not in allowed]
     assert strays == []
+
+
+def test_a_folder_may_use_only_earlier_ones():
+    order = list(MAY_USE)
+    assert sorted(order) == FOLDERS
+    assert [folder for position, folder in enumerate(order)
+            if not MAY_USE[folder] <= set(order[:position])] == []
+
+
+def test_no_folder_is_crowded():
+    assert [str(folder.relative_to(ROOT)) for folder in SOURCE.rglob("*")
+            if folder.is_dir() and len(list(folder.glob("*.c"))) > MOST_FILES] == []
+
+
+def test_only_a_processors_folder_knows_of_it():
+    facts = re.compile(r"__builtin_ia32|<cpuid\.h>|Zydis|EM_X86_64|x86[-_]64|\bREG_R[A-Z0-9]+\b"
+                       r"|orig_rax|PERF_REG_X86|\b__asm__\b[^;]*%%")
+    assert [str(source.relative_to(ROOT)) for source in SOURCE.rglob("*.[chS]")
+            if PROCESSORS not in source.parents and facts.search(source.read_text())] == []
 
 
 def dynamic_symbols(path, which):

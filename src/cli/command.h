@@ -10,7 +10,7 @@
 #ifndef TARE_CLI_COMMAND_H
 #define TARE_CLI_COMMAND_H
 
-#include "format/vec.h"
+#include "base/vec.h"
 
 #include <limits.h>
 #include <stdbool.h>

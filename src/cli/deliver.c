@@ -1,7 +1,7 @@
 #include "cli/deliver.h"
 
+#include "base/file.h"
 #include "cli/command.h"
-#include "format/file.h"
 
 #include <signal.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "cli/help.h"
 
 #include "cli/options.h"
-#include "view/table.h"
+#include "view/text/table.h"
 
 #include <inttypes.h>
 #include <math.h>

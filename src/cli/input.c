@@ -1,7 +1,7 @@
 #include "cli/input.h"
 
 #include "profile/debug_names.h"
-#include "profile/plan9_reader.h"
+#include "profile/plan9/reader.h"
 #include "profile/reader.h"
 
 #include <sys/param.h>

@@ -1,6 +1,6 @@
 #include "cli/options.h"
 
-#include "format/nearest.h"
+#include "base/nearest.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -2,8 +2,8 @@
 #ifndef TARE_CLI_OPTIONS_H
 #define TARE_CLI_OPTIONS_H
 
+#include "base/error.h"
 #include "cli/command.h"
-#include "format/error.h"
 
 struct flags {
     const struct flag **items;

@@ -1,9 +1,9 @@
 #include "cli/recording.h"
 
-#include "format/arena.h"
-#include "format/output_name.h"
+#include "base/output_name.h"
 #include "profile/debug_names.h"
 #include "profile/reader.h"
+#include "protocol/arena.h"
 
 enum { NO_CLOCK = PROFILE_USER + 1, MOST_RATE = 20000 };
 enum { RECURSION_FOLD, RECURSION_FULL };

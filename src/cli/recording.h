@@ -3,7 +3,7 @@
 #define TARE_CLI_RECORDING_H
 
 #include "cli/command.h"
-#include "record/launch.h"
+#include "record/launch/launch.h"
 
 #include <stdio.h>
 

@@ -1,9 +1,9 @@
 #include "cli/trial.h"
 
-#include "format/command_line.h"
+#include "base/command_line.h"
 #include "profile/reader.h"
 #include "record/clock.h"
-#include "view/text.h"
+#include "view/escape.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,9 +1,8 @@
 # libtare links only libc, so it takes just these files from the folders that it shares with the tool.
-file(GLOB library_sources CONFIGURE_DEPENDS *.c ../format/meter_*.c)
-foreach(shared format/checksum format/codec format/command_line format/error format/file
-               format/histogram format/map format/model format/output_name format/sections
-               format/vec format/writer
-               view/meter_json view/meter_tables view/state_tables view/table view/text)
+file(GLOB library_sources CONFIGURE_DEPENDS *.c ../meters/*.c ../model/*.c)
+foreach(shared base/command_line base/error base/file base/map base/output_name base/vec
+               view/json/meters view/text/meter_tables view/text/state_tables view/text/table
+               view/escape)
   list(APPEND library_sources ../${shared}.c)
 endforeach()
 

@@ -1,6 +1,6 @@
 #include "library/clock.h"
 
-#include "format/meter_layout.h"
+#include "meters/layout.h"
 
 #include <time.h>
 

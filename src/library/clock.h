@@ -4,7 +4,7 @@
 #ifndef TARE_LIBRARY_CLOCK_H
 #define TARE_LIBRARY_CLOCK_H
 
-#include "format/meter_arena.h"
+#include "meters/arena.h"
 
 // Starts the run, and returns the ticks that one reading of the counter costs.
 uint64_t clock_begin(void);

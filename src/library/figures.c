@@ -1,7 +1,7 @@
 #include "library/figures.h"
 
-#include "format/command_line.h"
-#include "format/file.h"
+#include "base/command_line.h"
+#include "base/file.h"
 #include "library/clock.h"
 #include "library/session.h"
 

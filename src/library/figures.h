@@ -2,7 +2,7 @@
 #ifndef TARE_LIBRARY_FIGURES_H
 #define TARE_LIBRARY_FIGURES_H
 
-#include "format/model.h"
+#include "model/model.h"
 
 struct tare_figures {
     struct profile profile; // of this one process

@@ -3,13 +3,13 @@
 #include "library/spans.h"
 #include "library/states.h"
 
-static tare_id state_name(const struct lane *lane, uint64_t state) {
+static tare_id state_name(const struct thread_meters *lane, uint64_t state) {
     return state ? cell_name(cell_at(lane, state)->key) : 0;
 }
 
 void heirloom_take(struct heirloom *heirloom) {
     struct meter_arena *arena = session_arena_if_open();
-    const struct lane *lane = this_thread.lane;
+    const struct thread_meters *lane = this_thread.lane;
     heirloom->runs_begun = arena ? LOAD(arena->header.runs_begun) : 0;
     heirloom->has_lane = arena && lane;
     if (!heirloom->has_lane)
@@ -35,7 +35,7 @@ void heirloom_restore(const struct heirloom *heirloom) {
     this_thread = (struct this_thread){.ready = NOT_READY};
     if (arena)
         spans_forked(arena, heirloom->runs_begun);
-    struct lane *lane = heirloom->has_lane ? lane_enter() : NULL;
+    struct thread_meters *lane = heirloom->has_lane ? lane_enter() : NULL;
     if (!lane)
         return;
     struct meter_thread *thread = arena_at(arena, lane->shared.thread);

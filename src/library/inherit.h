@@ -2,7 +2,7 @@
 #ifndef TARE_LIBRARY_INHERIT_H
 #define TARE_LIBRARY_INHERIT_H
 
-#include "library/lane.h"
+#include "library/thread_meters.h"
 
 struct heirloom {
     uint32_t runs_begun;

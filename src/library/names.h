@@ -2,7 +2,7 @@
 #ifndef TARE_LIBRARY_NAMES_H
 #define TARE_LIBRARY_NAMES_H
 
-#include "format/meter_layout.h"
+#include "meters/layout.h"
 
 // Gives a fresh arena every name so far, each under the id that it already has.
 bool names_open(struct meter_arena *arena);

@@ -1,8 +1,8 @@
 #include "library/output.h"
 
-#include "format/output_name.h"
-#include "format/writer.h"
+#include "base/output_name.h"
 #include "library/figures.h"
+#include "model/writer.h"
 #include "view/meters.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
 #ifndef TARE_LIBRARY_PAUSES_H
 #define TARE_LIBRARY_PAUSES_H
 
-#include "format/meter_layout.h"
+#include "meters/layout.h"
 
 uint64_t pauses_enter(struct meter_arena *arena);
 uint64_t pauses_leave(struct meter_arena *arena);

@@ -2,7 +2,7 @@
 #ifndef TARE_LIBRARY_SESSION_H
 #define TARE_LIBRARY_SESSION_H
 
-#include "format/meter_layout.h"
+#include "meters/layout.h"
 
 #include <tare.h>
 

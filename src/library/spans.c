@@ -26,14 +26,14 @@ static struct cpu_time note_cpu(struct meter_arena *arena) {
     return cpu;
 }
 
-static uint32_t enclosing_run(const struct lane *lane) {
+static uint32_t enclosing_run(const struct thread_meters *lane) {
     for (uint32_t level = lane->shared.depth; level; level--)
         if (token_kind(lane->frames[level].token) == SPAN_PHASE)
             return lane->frames[level].run;
     return 0;
 }
 
-static uint32_t begin_run(struct lane *lane, struct meter_frame *frame, tare_span parent) {
+static uint32_t begin_run(struct thread_meters *lane, struct meter_frame *frame, tare_span parent) {
     struct meter_header *header = &lane->arena->header;
     uint32_t run = FETCH_ADD(header->runs_begun, 1) + 1;
     STORE(frame->run, run);
@@ -46,8 +46,8 @@ static uint32_t begin_run(struct lane *lane, struct meter_frame *frame, tare_spa
 static void end_run(struct meter_arena *arena, const struct meter_frame *frame, uint64_t ticks) {
     struct meter_cell *cell = arena_at(arena, frame->cell);
     struct cpu_time cpu = cpu_elapsed(frame->cpu, note_cpu(arena));
-    ADD(cell->cpu.user_ns, cpu.user_ns);
-    ADD(cell->cpu.system_ns, cpu.system_ns);
+    SOLE_ADD(cell->cpu.user_ns, cpu.user_ns);
+    SOLE_ADD(cell->cpu.system_ns, cpu.system_ns);
     if (!frame->listed)
         return;
     struct meter_run *run = &arena->runs[FETCH_ADD(arena->header.runs_ended, 1) % METER_RUN_SLOTS];
@@ -60,15 +60,15 @@ static void end_run(struct meter_arena *arena, const struct meter_frame *frame, 
     STORE(run->run, frame->run);
 }
 
-static void add_pause_length(struct lane *lane, struct meter_cell *cell, uint64_t ticks) {
+static void add_pause_length(struct thread_meters *lane, struct meter_cell *cell, uint64_t ticks) {
     double net_ticks = (double)elapsed(lane->arena->header.clock_cost, ticks);
     uint64_t *bucket = lane_bucket(lane, cell, (uint64_t)(net_ticks / clock_ticks_per_ns()));
     cell_raise(&cell->not_least, ~ticks);
     if (bucket)
-        ADD(*bucket, 1);
+        SOLE_ADD(*bucket, 1);
 }
 
-ALWAYS_INLINE void push(struct lane *lane, uint32_t depth, uint64_t cell, tare_span token,
+ALWAYS_INLINE void push(struct thread_meters *lane, uint32_t depth, uint64_t cell, tare_span token,
                         uint64_t now) {
     struct meter_frame *frame = &lane->frames[depth + 1];
     STORE(frame->cell, (uint32_t)cell);
@@ -78,7 +78,8 @@ ALWAYS_INLINE void push(struct lane *lane, uint32_t depth, uint64_t cell, tare_s
 }
 
 // Returns the top frame's length.
-ALWAYS_INLINE uint64_t pop(struct lane *lane, uint32_t depth, uint64_t cell, uint64_t now) {
+ALWAYS_INLINE uint64_t pop(struct thread_meters *lane, uint32_t depth, uint64_t cell,
+                           uint64_t now) {
     uint64_t start = lane->frames[depth].start, ticks = elapsed(start, now);
     STORE(lane->shared.depth, depth - 1);
     lane_add_interval(lane, cell, start, ticks);
@@ -86,7 +87,8 @@ ALWAYS_INLINE uint64_t pop(struct lane *lane, uint32_t depth, uint64_t cell, uin
 }
 
 // A span with no room still gets a frame, or those inside it would be counted under a wrong path.
-static uint32_t span_cell(struct lane *lane, enum span_kind kind, tare_id name, uint32_t owner) {
+static uint32_t span_cell(struct thread_meters *lane, enum span_kind kind, tare_id name,
+                          uint32_t owner) {
     uint32_t lost = arena_offset(lane->arena, &lane->lost), cell = 0;
     if (owner == lost)
         arena_fault(lane->arena, FAULT_FULL);
@@ -95,7 +97,8 @@ static uint32_t span_cell(struct lane *lane, enum span_kind kind, tare_id name, 
     return cell ? cell : lost;
 }
 
-static tare_span begin(struct lane *lane, enum span_kind kind, tare_id name, tare_span parent) {
+static tare_span begin(struct thread_meters *lane, enum span_kind kind, tare_id name,
+                       tare_span parent) {
     uint32_t depth = lane->shared.depth;
     if (depth >= METER_DEPTH) {
         arena_fault(lane->arena, FAULT_TOO_DEEP);
@@ -111,7 +114,7 @@ static tare_span begin(struct lane *lane, enum span_kind kind, tare_id name, tar
 }
 
 SLOW_PATH tare_span enter_and_begin(tare_id name, enum span_kind kind, tare_span parent) {
-    struct lane *lane = is_recording() && name_is_valid(name) ? lane_enter() : NULL;
+    struct thread_meters *lane = is_recording() && name_is_valid(name) ? lane_enter() : NULL;
     if (!lane)
         return 0;
     tare_span token = begin(lane, kind, name, parent);
@@ -121,7 +124,7 @@ SLOW_PATH tare_span enter_and_begin(tare_id name, enum span_kind kind, tare_span
 
 tare_span tare_scope(tare_id name) {
     if (lane_is_ready()) {
-        struct lane *lane = this_thread.lane;
+        struct thread_meters *lane = this_thread.lane;
         uint32_t depth = lane->shared.depth;
         uint64_t cell = lane_known_cell(lane, SPAN_SCOPE, name, lane->frames[depth].cell);
         if (LIKELY(cell && depth < METER_DEPTH)) {
@@ -142,7 +145,7 @@ tare_span tare_pause(tare_id name) {
     return enter_and_begin(name, SPAN_PAUSE, 0);
 }
 
-static void end_top(struct lane *lane) {
+static void end_top(struct thread_meters *lane) {
     const struct meter_frame *frame = &lane->frames[lane->shared.depth];
     enum span_kind kind = token_kind(frame->token);
     uint64_t now = kind == SPAN_PAUSE ? pauses_leave(lane->arena) : arena_now(lane->arena);
@@ -153,19 +156,19 @@ static void end_top(struct lane *lane) {
         add_pause_length(lane, cell_at(lane, frame->cell), ticks);
 }
 
-void spans_end_all(struct lane *lane) {
+void spans_end_all(struct thread_meters *lane) {
     while (lane->shared.depth)
         end_top(lane);
 }
 
-static bool is_another_threads(struct lane *lane, tare_span token) {
+static bool is_another_threads(struct thread_meters *lane, tare_span token) {
     uint32_t cell = token_cell(token);
     bool inherited = token_run(token) && token_run(token) <= inherited_runs;
     return !inherited && cell < METER_ARENA_SIZE &&
            lane_slot(lane, LOAD(cell_at(lane, cell)->key))->cell != cell;
 }
 
-static void end(struct lane *lane, tare_span token) {
+static void end(struct thread_meters *lane, tare_span token) {
     uint32_t level = lane->shared.depth;
     while (level && lane->frames[level].token != token)
         level--;
@@ -180,7 +183,7 @@ static void end(struct lane *lane, tare_span token) {
 }
 
 SLOW_PATH void enter_and_end(tare_span token) {
-    struct lane *lane = token ? lane_enter() : NULL;
+    struct thread_meters *lane = token ? lane_enter() : NULL;
     if (lane) {
         end(lane, token);
         lane_leave(lane);
@@ -189,7 +192,7 @@ SLOW_PATH void enter_and_end(tare_span token) {
 
 void tare_end(tare_span span) {
     if (lane_is_ready()) {
-        struct lane *lane = this_thread.lane;
+        struct thread_meters *lane = this_thread.lane;
         uint32_t depth = lane->shared.depth;
         // A token is the same as its cell only for a plain scope that was not inherited.
         if (LIKELY(span && lane->frames[depth].token == span && lane->frames[depth].cell == span)) {
@@ -202,7 +205,7 @@ void tare_end(tare_span span) {
     enter_and_end(span);
 }
 
-void span_resume(struct lane *lane, tare_id name, tare_span token) {
+void span_resume(struct thread_meters *lane, tare_id name, tare_span token) {
     if (begin(lane, token_kind(token), name, 0))
         STORE(lane->frames[lane->shared.depth].token, token);
 }

@@ -1,15 +1,15 @@
 // Counters, gauges and histograms. Their cells' `count` only says that they have been used.
-#include "library/lane.h"
+#include "library/thread_meters.h"
 
 // These meters are so short that the latency of hashing would double their cost.
-ALWAYS_INLINE struct meter_cell **recent_cell(struct lane *lane, tare_id name) {
+ALWAYS_INLINE struct meter_cell **recent_cell(struct thread_meters *lane, tare_id name) {
     return &lane->recent[name / _Alignof(struct meter_name) % RECENT_CELLS];
 }
 
-ALWAYS_INLINE void update(struct lane *lane, uint32_t kind, struct meter_cell *cell,
+ALWAYS_INLINE void update(struct thread_meters *lane, uint32_t kind, struct meter_cell *cell,
                           uint64_t *bucket, uint64_t value) {
     if (kind == CELL_COUNTER) {
-        ADD(cell->total, value);
+        SOLE_ADD(cell->total, value);
     } else if (kind == CELL_GAUGE) {
         cell_raise(&cell->most, flip_sign(value));
         STORE(((struct meter_name *)&lane->arena->names[cell_name(cell->key)])->level,
@@ -19,12 +19,12 @@ ALWAYS_INLINE void update(struct lane *lane, uint32_t kind, struct meter_cell *c
         STORE(cell->total, total < value ? UINT64_MAX : total);
         cell_raise(&cell->most, value);
         cell_raise(&cell->not_least, ~value);
-        ADD(*bucket, 1);
+        SOLE_ADD(*bucket, 1);
     }
 }
 
 SLOW_PATH void enter_and_update(tare_id name, uint64_t value, uint32_t kind) {
-    struct lane *lane = is_recording() ? lane_enter() : NULL;
+    struct thread_meters *lane = is_recording() ? lane_enter() : NULL;
     if (!lane)
         return;
     uint32_t offset = lane_cell(lane, kind, name, 0);
@@ -40,7 +40,7 @@ SLOW_PATH void enter_and_update(tare_id name, uint64_t value, uint32_t kind) {
 
 ALWAYS_INLINE void meter(uint32_t kind, tare_id name, uint64_t value) {
     if (lane_is_ready()) {
-        struct lane *lane = this_thread.lane;
+        struct thread_meters *lane = this_thread.lane;
         struct meter_cell *cell = LOAD(*recent_cell(lane, name));
         uint64_t *bucket = NULL;
         if (LIKELY(cell && cell->key == cell_key(kind, name, 0)) &&

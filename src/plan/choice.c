@@ -1,7 +1,7 @@
 // Decides which functions get probes, and of what kind.
-#include "plan/names.h"
-#include "plan/worklist.h"
-#include "plan/x86_64/machine.h"
+#include "code/known_names.h"
+#include "code/machine.h"
+#include "code/worklist.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 // Finds where the registers and flags that probes overwrite hold something, so that only those
 // probes pay to keep them. Calls that leave the module follow the ABI; others are looked into.
-#include "plan/shares.h"
-#include "plan/worklist.h"
-#include "plan/x86_64/machine.h"
+#include "code/machine.h"
+#include "code/shards.h"
+#include "code/worklist.h"
 
 #include <sys/param.h>
 
@@ -116,10 +116,10 @@ static bool settle(const struct code *code, const struct chunk *chunk) {
 }
 
 // A chunk that runs on reads its neighbour, which may be another thread's, and so it waits.
-static void settle_share(struct share *share) {
-    bool *has_news = share->context;
-    for (const struct chunk *chunk = share->first; chunk < share->end; chunk++)
-        has_news[chunk_number(&share->code, chunk)] = chunk->runs_on || settle(&share->code, chunk);
+static void settle_shard(struct shard *shard) {
+    bool *has_news = shard->context;
+    for (const struct chunk *chunk = shard->first; chunk < shard->end; chunk++)
+        has_news[chunk_number(&shard->code, chunk)] = chunk->runs_on || settle(&shard->code, chunk);
 }
 
 static void find_reads(const struct code *code) {
@@ -127,8 +127,8 @@ static void find_reads(const struct code *code) {
         if (crossing->to == NONE || code->chunks.items[crossing->to].unsafe)
             look_abroad(code, crossing);
     bool *has_news = zeroed(code->chunks.count, sizeof *has_news);
-    struct shares shares = shares_of(code, has_news);
-    shares_run(&shares, settle_share);
+    struct shards shards = shards_of(code, has_news);
+    shards_run(&shards, settle_shard);
     struct worklist work = worklist_begin(code, &code->crossings, AGAINST_EDGES);
     for (uint32_t number = 0; number < code->chunks.count; number++)
         if (has_news[number])

@@ -1,9 +1,9 @@
 // Runs the passes, and packs what they made into one block.
 #include "plan/planner.h"
 
-#include "format/arena.h"
-#include "plan/sources.h"
-#include "plan/x86_64/stubs.h"
+#include "code/sources.h"
+#include "plan/stubs.h"
+#include "protocol/arena.h"
 
 #include <string.h>
 #include <sys/mman.h>

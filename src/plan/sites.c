@@ -1,7 +1,7 @@
 // Makes room for each function's probes, and settles for less where there is none.
-#include "plan/shares.h"
+#include "code/shards.h"
+#include "code/worklist.h"
 #include "plan/windows.h"
-#include "plan/worklist.h"
 
 // Paths from an entry to an exit without a call are copied whole, up to this size. They then run in
 // the stub with no jump out and back.
@@ -150,17 +150,17 @@ static void open_plainly(struct windows *windows, struct chunk *first, const str
     open_all(windows, first, end, PLAIN_WINDOW);
 }
 
-// A plain window reaches a few bytes past its chunk, so a share's last chunks wait for the others.
-static struct chunk *border_of(const struct share *share) {
+// A plain window reaches a few bytes past its chunk, so a shard's last chunks wait for the others.
+static struct chunk *border_of(const struct shard *shard) {
     enum { BORDER = 32 };
-    struct chunk *border = share->end;
-    for (uint32_t bytes = 0; border > share->first && bytes < BORDER;)
+    struct chunk *border = shard->end;
+    for (uint32_t bytes = 0; border > shard->first && bytes < BORDER;)
         bytes += (--border)->span.size;
     return border;
 }
 
-static void open_share(struct share *share) {
-    open_plainly(share->context, share->first, border_of(share));
+static void open_shard(struct shard *shard) {
+    open_plainly(shard->context, shard->first, border_of(shard));
 }
 
 // Running on into a function that is probed leaves a frame, which that one's entry removes.
@@ -200,11 +200,11 @@ static void settle(struct code *code) {
 
 void choose_sites(struct code *code) {
     struct windows windows = windows_begin(code);
-    struct shares shares = shares_of(code, &windows);
-    shares_run(&shares, open_share);
-    for (const struct share *share = shares.items; share < shares.items + shares.count; share++)
-        open_plainly(&windows, border_of(share), share->end);
-    open_all(&windows, shares.items->first, shares.items[shares.count - 1].end, ANY_WINDOW);
+    struct shards shards = shards_of(code, &windows);
+    shards_run(&shards, open_shard);
+    for (const struct shard *shard = shards.items; shard < shards.items + shards.count; shard++)
+        open_plainly(&windows, border_of(shard), shard->end);
+    open_all(&windows, shards.items->first, shards.items[shards.count - 1].end, ANY_WINDOW);
     free(windows.spare);
     settle(code);
     find_tail_calls(code);

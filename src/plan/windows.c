@@ -1,6 +1,6 @@
 #include "plan/windows.h"
 
-#include "plan/x86_64/machine.h"
+#include "code/machine.h"
 
 enum { LOOK_BACK = 8 };
 

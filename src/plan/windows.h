@@ -6,7 +6,7 @@
 #ifndef TARE_PLAN_WINDOWS_H
 #define TARE_PLAN_WINDOWS_H
 
-#include "plan/code.h"
+#include "code/code.h"
 
 struct windows {
     struct code *code;

@@ -1,6 +1,6 @@
 #include "profile/analysis.h"
 
-#include "profile/names.h"
+#include "names/names.h"
 #include "profile/overhead.h"
 
 #include <sys/param.h>

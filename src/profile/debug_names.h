@@ -2,7 +2,7 @@
 #ifndef TARE_PROFILE_DEBUG_NAMES_H
 #define TARE_PROFILE_DEBUG_NAMES_H
 
-#include "format/model.h"
+#include "model/model.h"
 
 // What has been looked for so far, found or not. Opening a debug file can take a tenth of a second,
 // which `merge` and `top` must not spend on each profile. A zeroed one is empty.

@@ -1,7 +1,7 @@
 #include "profile/filter.h"
 
-#include "format/nearest.h"
-#include "profile/names.h"
+#include "base/nearest.h"
+#include "names/names.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,8 +2,8 @@
 #ifndef TARE_PROFILE_FILTER_H
 #define TARE_PROFILE_FILTER_H
 
-#include "format/error.h"
-#include "format/model.h"
+#include "base/error.h"
+#include "model/model.h"
 
 // Names or shell patterns, of which any one may match.
 struct patterns {

@@ -1,7 +1,7 @@
 #include "profile/groups.h"
 
-#include "format/compare.h"
-#include "profile/names.h"
+#include "base/compare.h"
+#include "names/names.h"
 
 #include <inttypes.h>
 

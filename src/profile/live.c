@@ -1,6 +1,6 @@
 #include "profile/live.h"
 
-#include "format/file.h"
+#include "base/file.h"
 
 #include <errno.h>
 #include <string.h>

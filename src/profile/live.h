@@ -2,8 +2,8 @@
 #ifndef TARE_PROFILE_LIVE_H
 #define TARE_PROFILE_LIVE_H
 
-#include "format/error.h"
-#include "format/live_socket.h"
+#include "base/error.h"
+#include "protocol/live_socket.h"
 
 // Sends a request, and returns the descriptor to read the answer from, or -1. The recorder must
 // belong to this user. `name` is what the user called the recording.

@@ -4,7 +4,7 @@
 // proportion, and only the function as a whole stops at zero.
 #include "profile/overhead.h"
 
-#include "format/arithmetic.h"
+#include "base/arithmetic.h"
 
 struct balance {
     uint64_t surplus, deficit;

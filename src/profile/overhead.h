@@ -2,7 +2,7 @@
 #ifndef TARE_PROFILE_OVERHEAD_H
 #define TARE_PROFILE_OVERHEAD_H
 
-#include "format/model.h"
+#include "model/model.h"
 
 uint64_t ticks_to_ns(const struct profile *profile, uint64_t ticks);
 

@@ -1,6 +1,6 @@
 #include "profile/reader.h"
 
-#include "format/sections.h"
+#include "model/sections.h"
 #include "profile/live.h"
 
 #include <endian.h>

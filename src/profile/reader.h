@@ -2,8 +2,8 @@
 #ifndef TARE_PROFILE_READER_H
 #define TARE_PROFILE_READER_H
 
-#include "format/error.h"
-#include "format/model.h"
+#include "base/error.h"
+#include "model/model.h"
 
 // A recording that is still going on gives a snapshot, with `live` set. It may also be named by the
 // pid of the program or of its recorder, where no file has that name.

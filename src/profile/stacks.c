@@ -1,6 +1,6 @@
 #include "profile/stacks.h"
 
-#include "format/compare.h"
+#include "base/compare.h"
 
 #include <sys/param.h>
 

@@ -2,8 +2,8 @@
 #ifndef TARE_PROFILE_TREE_H
 #define TARE_PROFILE_TREE_H
 
-#include "format/map.h"
-#include "format/vec.h"
+#include "base/map.h"
+#include "base/vec.h"
 
 #include <stdbool.h>
 

@@ -1,11 +1,11 @@
 #include "record/catalogue.h"
 
-#include "format/nearest.h"
-#include "format/ticks.h"
-#include "plan/ahead.h"
-#include "plan/cache.h"
-#include "record/front.h"
-#include "record/mappings.h"
+#include "base/nearest.h"
+#include "base/ticks.h"
+#include "cache/ahead.h"
+#include "cache/cache.h"
+#include "process/mappings.h"
+#include "record/messages.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -73,18 +73,18 @@ static bool is_planned(const struct recorder *recorder, const char *path) {
 // its requests halfway.
 static void plan_ahead(struct recorder *recorder, uint32_t pid, const char *current) {
     mappings_t mappings = mappings_read(pid);
-    errands_t errands = {0};
+    jobs_t jobs = {0};
     VEC_EACH (mapping, mappings) {
         struct module_file file;
         const char *path = mapping->path;
         if (mapping->executable && *path == '/' && strcmp(path, current) != 0 &&
             strcmp(path, recorder->settings.runtime_path) != 0 && !is_planned(recorder, path) &&
             module_file_open(&file, pid, path, mapping->start))
-            VEC_PUSH(errands, (struct errand){file.descriptor, text_of("%s", file.path),
-                                              options_for(recorder, &file)});
+            VEC_PUSH(jobs, (struct job){file.descriptor, text_of("%s", file.path),
+                                        options_for(recorder, &file)});
     }
     mappings_free(&mappings);
-    ahead_start(errands);
+    ahead_start(jobs);
 }
 
 static const struct plan *plan_for(struct recorder *recorder, uint32_t pid,
@@ -96,13 +96,13 @@ static const struct plan *plan_for(struct recorder *recorder, uint32_t pid,
     if (ahead_is_idle())
         plan_ahead(recorder, pid, file->path);
     if (size > SLOW_TO_PLAN)
-        front_tell(recorder->front, NEWS_PLANNING, 0, basename(file->path));
+        message_send(recorder->front, MESSAGE_PLANNING, 0, basename(file->path));
     uint64_t start = now_ns();
     struct plan *plan = plan_make(file->descriptor, file->path, &wanted);
     cache_keep(plan, file->descriptor, file->path, &wanted);
     __atomic_fetch_add(&recorder->planning_ns, now_ns() - start, __ATOMIC_RELAXED);
     if (size > SLOW_TO_PLAN)
-        front_tell(recorder->front, NEWS_PLANNED, 0, "");
+        message_send(recorder->front, MESSAGE_PLANNED, 0, "");
     return plan;
 }
 

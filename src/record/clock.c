@@ -1,16 +1,10 @@
 #include "record/clock.h"
 
-#include "format/arithmetic.h"
-#include "format/ticks.h"
+#include "base/arithmetic.h"
+#include "base/ticks.h"
 
 #include <cpuid.h>
 #include <time.h>
-
-uint64_t now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
-}
 
 // Of several tries, the one that was least disturbed.
 static struct clock read_both(void) {

@@ -2,18 +2,16 @@
 #ifndef TARE_RECORD_CLOCK_H
 #define TARE_RECORD_CLOCK_H
 
+#include "base/now.h"
+
 #include <stdbool.h>
 #include <stdint.h>
-
-enum { MICROSECOND = 1000, MILLISECOND = 1000000, SECOND = 1000000000 };
 
 // Both clocks at the start of the recording, and the rate between them since.
 struct clock {
     uint64_t ticks, ns;
     uint64_t ticks_per_second;
 };
-
-uint64_t now_ns(void);
 
 struct clock clock_start(void);
 

@@ -2,7 +2,7 @@
 #ifndef TARE_RECORD_OPTIONS_H
 #define TARE_RECORD_OPTIONS_H
 
-#include "format/model.h"
+#include "model/model.h"
 #include "plan/planner.h"
 
 #include <sys/types.h>

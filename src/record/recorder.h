@@ -7,18 +7,15 @@
 #ifndef TARE_RECORD_RECORDER_H
 #define TARE_RECORD_RECORDER_H
 
-#include "format/arena.h"
-#include "format/arithmetic.h"
-#include "format/error.h"
+#include "base/arithmetic.h"
+#include "base/atomics.h"
+#include "base/error.h"
+#include "process/task.h"
+#include "protocol/arena.h"
 #include "record/clock.h"
 #include "record/options.h"
-#include "record/task.h"
 
 #include <pthread.h>
-
-// The program may change the arena at any time, so each value is read once.
-#define PEEK(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
-#define POKE(place, value) __atomic_store_n(&(place), (value), __ATOMIC_RELEASE)
 
 // A file with a plan. Its functions have the numbers from `first` on, in every process.
 struct planned {
@@ -56,7 +53,7 @@ struct position {
 
 // The kernel's totals say how long a thread ran and waited; samples say where. Time of each kind is
 // owed until a sample of that kind takes it.
-struct ledger {
+struct time_account {
     uint64_t at_ns;
     struct task_times times;
     int64_t owed_cpu, owed_off, owed_queue;
@@ -79,7 +76,7 @@ struct watched_thread {
     int cpu; // whose sampler looks after it
     uint64_t start_ticks;
     uint64_t runtime_mark; // see struct mark
-    struct ledger ledger;
+    struct time_account account;
     struct position seen_at; // for a thread with no probes, whose slot is 0
 };
 

@@ -1,12 +1,12 @@
 #include "record/tracker.h"
 
-#include "format/meter_arena.h"
-#include "format/ticks.h"
-#include "record/harvest.h"
-#include "record/instructions/instructions.h"
-#include "record/ledger.h"
-#include "record/sampler.h"
-#include "record/trees.h"
+#include "base/ticks.h"
+#include "meters/arena.h"
+#include "record/harvest/harvest.h"
+#include "record/harvest/trees.h"
+#include "record/sample/instructions.h"
+#include "record/sample/sampler.h"
+#include "record/sample/time_account.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -41,7 +41,7 @@ bool track_is_alive(const struct recorder *recorder, uint32_t pid) {
 }
 
 static uint32_t processes_used(const struct recorder *recorder) {
-    return at_most(PEEK(recorder->arena->process_pool.used), ARENA_PROCESSES);
+    return at_most(LOAD(recorder->arena->process_pool.used), ARENA_PROCESSES);
 }
 
 size_t track_survivors(const struct recorder *recorder) {
@@ -58,8 +58,8 @@ static uint64_t or_now(uint64_t ticks) {
 
 static void watch_process(struct recorder *recorder, uint32_t slot) {
     const struct arena_process *shared = &recorder->arena->processes[slot];
-    uint32_t pid = PEEK(shared->pid), program = PEEK(shared->image) - 1,
-             forked_from = PEEK(shared->forked_from);
+    uint32_t pid = LOAD(shared->pid), program = LOAD(shared->image) - 1,
+             forked_from = LOAD(shared->forked_from);
     if (!pid || pid > INT_MAX || program >= recorder->programs.count)
         return;
     struct watched_process *process = recorder->processes[slot] = zeroed(1, sizeof *process);
@@ -70,7 +70,7 @@ static void watch_process(struct recorder *recorder, uint32_t slot) {
         .row = NONE,
         .forked = forked_from,
         .parent_pid = forked_from ? forked_from : recorder->programs.items[program].parent_pid,
-        .start_ticks = or_now(PEEK(shared->start_ticks))};
+        .start_ticks = or_now(LOAD(shared->start_ticks))};
     if (!process->forked)
         recorder->programs.items[program].start_ticks = process->start_ticks;
     if (slot >= recorder->process_slots)
@@ -86,15 +86,15 @@ static void watch_thread(struct recorder *recorder, uint32_t slot, struct watche
     const struct arena_thread *shared = &recorder->arena->threads[slot];
     struct watched_thread *thread = recorder->slots[slot] = zeroed(1, sizeof *thread);
     *thread = (struct watched_thread){.slot = slot,
-                                      .tid = PEEK(shared->tid),
+                                      .tid = LOAD(shared->tid),
                                       .process = process,
                                       .cpu = -1,
                                       .task = {.stat = -1, .schedstat = -1},
-                                      .start_ticks = or_now(PEEK(shared->start_ticks))};
+                                      .start_ticks = or_now(LOAD(shared->start_ticks))};
     if (running)
         thread->task = task_open(process->pid, thread->tid);
     VEC_PUSH(recorder->threads, thread);
-    int cpu = ledger_open(recorder, thread);
+    int cpu = account_open(recorder, thread);
     if (running)
         sampler_adopt(recorder, thread, cpu);
 }
@@ -106,22 +106,22 @@ static void end_threads(struct recorder *recorder, const struct watched_process 
     VEC_EACH (each, recorder->threads) {
         struct watched_thread *thread = *each;
         uint32_t *owner = &recorder->arena->thread_owners[thread->slot];
-        bool finished = PEEK(*owner) == thread_owner(thread->process->slot, THREAD_FINISHED);
+        bool finished = LOAD(*owner) == thread_owner(thread->process->slot, THREAD_FINISHED);
         if (!finished && thread->process != process) {
             recorder->threads.items[kept++] = thread;
             continue;
         }
         harvest_thread(recorder, thread,
-                       finished ? or_now(PEEK(recorder->arena->threads[thread->slot].end_ticks))
+                       finished ? or_now(LOAD(recorder->arena->threads[thread->slot].end_ticks))
                                 : end_ticks,
                        true);
         if (thread->process != process) {
             tree_clear(recorder, thread);
-            POKE(*owner, thread_owner(thread->process->slot, THREAD_SPARE));
+            STORE(*owner, thread_owner(thread->process->slot, THREAD_SPARE));
         }
         recorder->slots[thread->slot] = NULL;
         task_close(&thread->task);
-        ledger_clear(&thread->ledger);
+        account_clear(&thread->account);
         free(thread);
     }
     recorder->threads.count = kept;
@@ -129,16 +129,16 @@ static void end_threads(struct recorder *recorder, const struct watched_process 
 
 void track_changes(struct recorder *recorder) {
     struct arena *arena = recorder->arena;
-    POKE(recorder->changes_seen, PEEK(arena->changes));
+    STORE(recorder->changes_seen, LOAD(arena->changes));
     if (recorder->finished)
         return;
     clock_update(&recorder->clock);
     for (uint32_t slot = 1, used = processes_used(recorder); slot < used; slot++)
-        if (!recorder->processes[slot] && PEEK(arena->process_owners[slot]))
+        if (!recorder->processes[slot] && LOAD(arena->process_owners[slot]))
             watch_process(recorder, slot);
-    for (uint32_t slot = 1, used = at_most(PEEK(arena->thread_pool.used), ARENA_THREADS);
+    for (uint32_t slot = 1, used = at_most(LOAD(arena->thread_pool.used), ARENA_THREADS);
          slot < used; slot++) {
-        uint32_t owner = PEEK(arena->thread_owners[slot]), stage = owner % THREAD_STAGES;
+        uint32_t owner = LOAD(arena->thread_owners[slot]), stage = owner % THREAD_STAGES;
         struct watched_process *process =
             recorder->processes[owner / THREAD_STAGES % ARENA_PROCESSES];
         if (process && !recorder->slots[slot] &&
@@ -150,12 +150,12 @@ void track_changes(struct recorder *recorder) {
 
 static void release(struct pool *pool, uint32_t *owners, uint32_t size, uint32_t divisor,
                     uint32_t process) {
-    for (uint32_t entry = at_most(PEEK(pool->used), size); entry-- > 1;) {
-        if (PEEK(owners[entry]) / divisor != process)
+    for (uint32_t entry = at_most(LOAD(pool->used), size); entry-- > 1;) {
+        if (LOAD(owners[entry]) / divisor != process)
             continue;
-        POKE(owners[entry], 0);
-        if (entry < PEEK(pool->hint))
-            POKE(pool->hint, entry);
+        STORE(owners[entry], 0);
+        if (entry < LOAD(pool->hint))
+            STORE(pool->hint, entry);
     }
 }
 
@@ -166,14 +166,15 @@ static void release_process(struct recorder *recorder, struct watched_process *p
     release(&arena->chunk_pool, arena->chunk_owners, chunks, 1, slot);
     release(&arena->segment_pool, arena->segment_owners, ARENA_SEGMENTS, 1, slot);
     release(&arena->thread_pool, arena->thread_owners, ARENA_THREADS, THREAD_STAGES, slot);
-    __atomic_fetch_sub(&arena->nodes_used, PEEK(arena->processes[slot].nodes), __ATOMIC_SEQ_CST);
-    POKE(arena->processes[slot].pid, 0);
-    POKE(arena->process_owners[slot], 0);
-    if (slot < PEEK(arena->process_pool.hint))
-        POKE(arena->process_pool.hint, slot);
-    for (struct mailbox *box = arena->mailboxes; box < arena->mailboxes + ARENA_MAILBOXES; box++)
-        if (PEEK(box->pid) == process->pid && !awaited_of(recorder, process->pid))
-            POKE(box->stage, MAIL_FREE); // it was killed while it held one
+    __atomic_fetch_sub(&arena->nodes_used, LOAD(arena->processes[slot].nodes), __ATOMIC_SEQ_CST);
+    STORE(arena->processes[slot].pid, 0);
+    STORE(arena->process_owners[slot], 0);
+    if (slot < LOAD(arena->process_pool.hint))
+        STORE(arena->process_pool.hint, slot);
+    for (struct request_slot *box = arena->request_slots;
+         box < arena->request_slots + ARENA_REQUESTS; box++)
+        if (LOAD(box->pid) == process->pid && !awaited_of(recorder, process->pid))
+            STORE(box->stage, REQUEST_FREE); // it was killed while it held one
     if (process->meters) {
         madvise(process->meters, METER_ARENA_SIZE, MADV_REMOVE);
         munmap(process->meters, METER_ARENA_SIZE);
@@ -183,7 +184,7 @@ static void release_process(struct recorder *recorder, struct watched_process *p
 }
 
 static void end_process(struct recorder *recorder, struct watched_process *process) {
-    uint64_t end = PEEK(recorder->arena->processes[process->slot].exit_ticks), now = ticks_now();
+    uint64_t end = LOAD(recorder->arena->processes[process->slot].exit_ticks), now = ticks_now();
     if (end < process->start_ticks || end > now)
         end = now;
     end_threads(recorder, process, end);
@@ -196,7 +197,7 @@ static uint64_t end_processes_of(struct recorder *recorder, uint32_t pid) {
     track_changes(recorder);
     EACH_PROCESS (process, recorder) {
         if ((*process)->pid == pid) {
-            end = PEEK(recorder->arena->processes[(*process)->slot].exit_ticks);
+            end = LOAD(recorder->arena->processes[(*process)->slot].exit_ticks);
             end_process(recorder, *process);
         }
     }
@@ -207,7 +208,7 @@ uint32_t track_program(struct recorder *recorder, uint32_t pid) {
     struct program program = {
         .pid = pid, .module = NONE, .exec_ticks = end_processes_of(recorder, pid)};
     if (!recorder->programs.count)
-        program.exec_ticks = PEEK(recorder->arena->launch_ticks);
+        program.exec_ticks = LOAD(recorder->arena->launch_ticks);
     struct task task = task_open(pid, pid);
     struct task_status status = {0};
     task_read_status(&task, &status);
@@ -251,7 +252,7 @@ void track_harvest_all(struct recorder *recorder) {
     uint64_t now = recorder->ready_ticks ? recorder->ready_ticks : ticks_now();
     VEC_EACH (thread, recorder->threads) {
         const struct arena_process *shared = &recorder->arena->processes[(*thread)->process->slot];
-        harvest_thread(recorder, *thread, PEEK(shared->in_exec) ? PEEK(shared->exit_ticks) : now,
+        harvest_thread(recorder, *thread, LOAD(shared->in_exec) ? LOAD(shared->exit_ticks) : now,
                        false);
     }
     EACH_PROCESS (process, recorder)

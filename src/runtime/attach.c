@@ -1,10 +1,10 @@
-// Carries out a tracer's orders; see format/orders.h.
-#include "format/orders.h"
+// Carries out a tracer's orders; see protocol/attach_commands.h.
+#include "protocol/attach_commands.h"
 #include "runtime/index.h"
 #include "runtime/install.h"
-#include "runtime/mail.h"
 #include "runtime/modules.h"
 #include "runtime/parking.h"
+#include "runtime/requests.h"
 #include "runtime/stack.h"
 #include "runtime/start.h"
 #include "runtime/thread.h"
@@ -103,7 +103,7 @@ static enum reply probe(void) {
 
 static void obey(void) {
     uint32_t *posted = &orders.sheet.order, order = LOAD(*posted);
-    if (order > ORDER_UNDER_WAY && REPLACE(*posted, order, ORDER_UNDER_WAY)) {
+    if (order > ORDER_UNDER_WAY && COMPARE_AND_SWAP(*posted, order, ORDER_UNDER_WAY)) {
         orders.sheet.reply = order == ORDER_WITHDRAW ? withdraw(true)
                              : order == ORDER_OPEN   ? open_file()
                                                      : probe();

@@ -1,6 +1,6 @@
 #include "runtime/environment.h"
 
-#include "runtime/mail.h"
+#include "runtime/requests.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -64,17 +64,17 @@ static bool can_follow(int folder, const char *path) {
     if (!by_descriptor && SYSTEM_CALL(SYS_access, path, X_OK) != 0)
         return false;
     if (!can_reach_recording()) {
-        SET_BITS(this_process()->troubles, TROUBLE_NO_ACCESS);
+        FETCH_OR(this_process()->troubles, TROUBLE_NO_ACCESS);
         return false;
     }
-    struct mailbox *box = mail_open();
+    struct request_slot *box = request_open();
     if (!box)
         return false;
     box->pid = visible_pid();
     box->number = (uint32_t)folder;
-    mail_write(box, path ? path : "");
-    bool follows = mail_send(box, MAIL_EXEC);
-    mail_close(box);
+    request_write(box, path ? path : "");
+    bool follows = request_send(box, REQUEST_EXEC);
+    request_close(box);
     return follows;
 }
 

@@ -93,13 +93,14 @@ static bool fits(const uint32_t *row, uint32_t children) {
 static void vacate(uint32_t *row, uint32_t children) {
     for (const struct arena_node *child = next_call(children); child;
          child = next_call(child->sibling))
-        REPLACE(row[child->function], offset_of(child), 0);
+        COMPARE_AND_SWAP(row[child->function], offset_of(child), 0);
 }
 
 // A signal handler may have added a twin of the child, which serves as well.
 static bool place(uint32_t *row, const struct arena_node *child) {
     uint32_t *slot = &row[child->function];
-    return REPLACE(*slot, 0, offset_of(child)) || node_in(slot)->function == child->function;
+    return COMPARE_AND_SWAP(*slot, 0, offset_of(child)) ||
+           node_in(slot)->function == child->function;
 }
 
 static bool occupy(uint32_t *row, uint32_t children) {
@@ -114,11 +115,11 @@ static bool occupy(uint32_t *row, uint32_t children) {
 }
 
 static uint32_t *take_row(uint64_t start, uint64_t window, uint32_t children) {
-    uint64_t draw = ADD(table->draws, 1) * 0x9e3779b97f4a7c15;
+    uint64_t draw = FETCH_ADD(table->draws, 1) * 0x9e3779b97f4a7c15;
     uint32_t number = (uint32_t)(start + ((draw >> 32) * window >> 32));
     uint32_t *row = &table->slots[number];
     uint8_t bit = (uint8_t)(1 << number % 8);
-    bool taken = fits(row, children) && !(SET_BITS(rows_taken[number / 8], bit) & bit);
+    bool taken = fits(row, children) && !(FETCH_OR(rows_taken[number / 8], bit) & bit);
     return taken && occupy(row, children) ? row : NULL;
 }
 
@@ -143,14 +144,14 @@ static void move_row(struct arena_node *parent) {
 
 void index_add(struct arena_node *parent, const struct arena_node *child) {
     uint32_t *row = LOAD(parent->row);
-    ADD(table->entries, 1);
+    FETCH_ADD(table->entries, 1);
     if (row == index_empty_row() || !place(row, child))
         move_row(parent);
 }
 
 void index_add_shortcut(struct arena_node *parent, const struct arena_node *node) {
     if (LOAD(parent->row) == index_empty_row()) {
-        ADD(table->entries, 1);
+        FETCH_ADD(table->entries, 1);
         move_row(parent);
     }
     uint32_t *row = LOAD(parent->row);

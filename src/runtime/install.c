@@ -1,6 +1,6 @@
 #include "runtime/install.h"
 
-#include "runtime/mail.h"
+#include "runtime/requests.h"
 
 #include <sys/mman.h>
 
@@ -54,14 +54,14 @@ static void *map_near(uintptr_t module, size_t module_size, size_t size) {
     return block;
 }
 
-static bool fetch(struct mailbox *box, char *block, uint32_t size) {
+static bool fetch(struct request_slot *box, char *block, uint32_t size) {
     SYSTEM_CALL(SYS_madvise, block, whole_pages(size), MADV_POPULATE_WRITE);
-    for (uint32_t offset = 0; offset < size; offset += MAIL_SIZE) {
+    for (uint32_t offset = 0; offset < size; offset += REQUEST_SIZE) {
         box->offset = offset;
-        if (offset && !mail_send(box, MAIL_READ))
+        if (offset && !request_send(box, REQUEST_READ))
             return false;
-        memcpy(block + offset, mail_data(runtime.arena, box),
-               size - offset < MAIL_SIZE ? size - offset : MAIL_SIZE);
+        memcpy(block + offset, request_data(runtime.arena, box),
+               size - offset < REQUEST_SIZE ? size - offset : REQUEST_SIZE);
     }
     return true;
 }
@@ -143,8 +143,8 @@ static const char *change_code(const struct plan *plan, uintptr_t module) {
 }
 
 // The block is the plan as far as its patches, then a page for the unwinders.
-static const char *apply(struct installed *installed, struct mailbox *box, uintptr_t bias) {
-    const struct plan *header = (const struct plan *)mail_data(runtime.arena, box);
+static const char *apply(struct installed *installed, struct request_slot *box, uintptr_t bias) {
+    const struct plan *header = (const struct plan *)request_data(runtime.arena, box);
     uintptr_t module = bias + header->base;
     uint32_t size = header->functions.offset;
     if (!may_change_code())
@@ -165,7 +165,7 @@ static const char *apply(struct installed *installed, struct mailbox *box, uintp
         SYSTEM_CALL(SYS_munmap, plan, installed->size);
         return refusal;
     }
-    ADD(runtime.mapped[0], installed->size);
+    FETCH_ADD(runtime.mapped[0], installed->size);
     unwinding_describe(installed->unwinding, plan, module);
     if (plan->signal_return && !runtime.signal_return) {
         runtime.signal_return = module + plan->signal_return;
@@ -176,18 +176,18 @@ static const char *apply(struct installed *installed, struct mailbox *box, uintp
 }
 
 bool install(struct installed *installed, const struct link_map *map) {
-    struct mailbox *box = mail_open();
+    struct request_slot *box = request_open();
     if (!box)
         return false;
-    mail_write(box, map->l_name); // empty for the program
+    request_write(box, map->l_name); // empty for the program
     box->address = (uintptr_t)map->l_ld;
-    uint32_t first_function = box->number = (uint32_t)mail_send(box, MAIL_MODULE);
+    uint32_t first_function = box->number = (uint32_t)request_send(box, REQUEST_MODULE);
     const char *refusal = first_function ? apply(installed, box, map->l_addr) : NULL;
     if (refusal) {
-        mail_write(box, refusal);
-        mail_send(box, MAIL_FAILED);
+        request_write(box, refusal);
+        request_send(box, REQUEST_FAILED);
     }
-    mail_close(box);
+    request_close(box);
     return first_function && !refusal;
 }
 

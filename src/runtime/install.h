@@ -2,7 +2,7 @@
 #ifndef TARE_RUNTIME_INSTALL_H
 #define TARE_RUNTIME_INSTALL_H
 
-#include "format/plan.h"
+#include "protocol/plan.h"
 #include "runtime/runtime.h"
 
 #include <link.h>

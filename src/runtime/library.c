@@ -1,6 +1,6 @@
 // What libtare calls, so that its meters and the probes land in one profile.
-#include "format/meter_arena.h"
-#include "runtime/mail.h"
+#include "meters/arena.h"
+#include "runtime/requests.h"
 #include "runtime/thread.h"
 
 #include <fcntl.h>
@@ -10,10 +10,10 @@ EXPORT void *tare_runtime_meters(void) {
         return NULL;
     long file = SYSTEM_CALL(SYS_open, runtime.arena_path, O_RDWR | O_CLOEXEC);
     if (file < 0) {
-        SET_BITS(this_process()->troubles, TROUBLE_NO_METERS);
+        FETCH_OR(this_process()->troubles, TROUBLE_NO_METERS);
         return NULL;
     }
-    uint64_t offset = mail_ask(MAIL_METERS, 0);
+    uint64_t offset = request_ask(REQUEST_METERS, 0);
     void *region = offset ? map_shared(file, METER_ARENA_SIZE, offset) : NULL;
     SYSTEM_CALL(SYS_close, file);
     return region;
@@ -21,7 +21,7 @@ EXPORT void *tare_runtime_meters(void) {
 
 EXPORT void tare_runtime_event(int event) {
     if (runtime.image && event == METER_READY)
-        mail_ready();
+        request_ready();
     else if (runtime.image)
-        mail_ask(MAIL_EVENT, (uint32_t)event);
+        request_ask(REQUEST_EVENT, (uint32_t)event);
 }

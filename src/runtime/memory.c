@@ -6,11 +6,11 @@ uint32_t pool_claim(struct pool *pool, uint32_t *owners, uint32_t size, uint32_t
     uint32_t start = LOAD(pool->hint);
     for (uint32_t i = 0; i < size; i++) {
         uint32_t entry = (start + i) % size;
-        if (entry == 0 || LOAD(owners[entry]) || !REPLACE(owners[entry], 0, owner))
+        if (entry == 0 || LOAD(owners[entry]) || !COMPARE_AND_SWAP(owners[entry], 0, owner))
             continue;
-        REPLACE(pool->hint, start, entry + 1);
+        COMPARE_AND_SWAP(pool->hint, start, entry + 1);
         for (uint32_t used; (used = LOAD(pool->used)) <= entry;)
-            REPLACE(pool->used, used, entry + 1);
+            COMPARE_AND_SWAP(pool->used, used, entry + 1);
         return entry;
     }
     return 0;
@@ -22,8 +22,8 @@ static void *map(size_t size, int flags, long file, uint64_t offset) {
     if (address < 0)
         return NULL;
     SYSTEM_CALL(SYS_madvise, address, size, MADV_DONTDUMP);
-    ADD(runtime.mapped[0], size);
-    ADD(runtime.mapped[1], flags & MAP_PRIVATE ? size : 0);
+    FETCH_ADD(runtime.mapped[0], size);
+    FETCH_ADD(runtime.mapped[1], flags & MAP_PRIVATE ? size : 0);
     return (void *)address;
 }
 

@@ -28,11 +28,11 @@ static struct entry *entry_for(const struct link_map *map, uint32_t guess) {
 static void add(const struct link_map *map, bool is_program) {
     struct entry *entry = entry_for(NULL, 0);
     if (!entry && entry_count == MOST_MODULES) {
-        ADD(runtime.arena->lost_events, 1);
+        FETCH_ADD(runtime.arena->lost_events, 1);
         return;
     }
     if (!entry)
-        entry = &entries[ADD(entry_count, 1)];
+        entry = &entries[FETCH_ADD(entry_count, 1)];
     *entry = (struct entry){.map = map, .seen = updates};
     if (map->l_ld == _DYNAMIC || (!is_program && !*map->l_name))
         return;

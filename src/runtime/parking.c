@@ -31,7 +31,7 @@ struct parked *parking_find(int64_t sp) {
 void parking_put(const struct parked *frame) {
     struct parked *ways = first_way(frame->sp), *place = parking_find(frame->sp);
     for (int i = 0; !place && i < WAYS; i++)
-        if (!LOAD(ways[i].sp) && REPLACE(ways[i].sp, 0, frame->sp))
+        if (!LOAD(ways[i].sp) && COMPARE_AND_SWAP(ways[i].sp, 0, frame->sp))
             place = &ways[i];
     *(place ? place : ways) = *frame;
 }

@@ -1,6 +1,6 @@
 // The slow path: what a stub asks for when it finds a new path or an unexpected frame.
-#include "runtime/mail.h"
 #include "runtime/modules.h"
+#include "runtime/requests.h"
 #include "runtime/stack.h"
 #include "runtime/thread.h"
 #include "runtime/timing.h"
@@ -30,7 +30,7 @@ static bool was_jumped_to(uintptr_t function) {
 }
 
 static void count_call(struct arena_node *node) {
-    ADD(node->calls, 1);
+    FETCH_ADD(node->calls, 1);
 }
 
 static void open_frame(uint32_t word, int64_t sp, struct arena_node *node) {
@@ -143,7 +143,7 @@ void on_probe(struct saved *saved) {
     if (thread_ready())
         record(saved);
     else
-        ADD(runtime.arena->lost_events, 1);
+        FETCH_ADD(runtime.arena->lost_events, 1);
     if ((word & (PROBE_BOOT | PROBE_TIMED)) == PROBE_BOOT)
-        mail_ready();
+        request_ready();
 }

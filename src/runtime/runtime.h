@@ -5,20 +5,15 @@
 #ifndef TARE_RUNTIME_RUNTIME_H
 #define TARE_RUNTIME_RUNTIME_H
 
-#include "format/arena.h"
-#include "format/ticks.h"
-#include "runtime/x86_64/machine.h"
+#include "base/atomics.h"
+#include "base/ticks.h"
+#include "protocol/arena.h"
+#include "runtime/machine.h"
 
 #include <link.h>
 #include <string.h>
 
 #define EXPORT __attribute__((visibility("default")))
-#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
-#define STORE(place, value) __atomic_store_n(&(place), (value), __ATOMIC_RELEASE)
-#define ADD(place, amount) __atomic_fetch_add(&(place), (amount), __ATOMIC_SEQ_CST)
-#define SET_BITS(place, bits) __atomic_fetch_or(&(place), (bits), __ATOMIC_SEQ_CST)
-#define REPLACE(place, old, new) __sync_bool_compare_and_swap(&(place), (old), (new))
-
 enum { PAGE = 4096 };
 
 struct local {

@@ -95,7 +95,7 @@ static bool climb(void) {
 
 struct frame *stack_push(int64_t sp, struct arena_node *node) {
     if (!((uintptr_t)(local.top + 1) & SEGMENT_POSITION) && !climb()) {
-        ADD(runtime.arena->lost_events, 1);
+        FETCH_ADD(runtime.arena->lost_events, 1);
         return NULL;
     }
     struct frame *frame = local.top + 1;

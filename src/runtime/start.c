@@ -1,12 +1,12 @@
 // Joins the recording. The loader runs this before every other constructor.
 #include "runtime/start.h"
 
-#include "format/plan.h"
+#include "protocol/plan.h"
 #include "runtime/environment.h"
 #include "runtime/index.h"
-#include "runtime/mail.h"
 #include "runtime/modules.h"
 #include "runtime/parking.h"
+#include "runtime/requests.h"
 #include "runtime/stack.h"
 #include "runtime/thread.h"
 #include "runtime/timing.h"
@@ -75,14 +75,14 @@ static bool map_arena(long file) {
 }
 
 static bool introduce(uint32_t process, uint32_t pid) {
-    struct mailbox *box = mail_open();
+    struct request_slot *box = request_open();
     if (!box)
         return false;
     box->process = process;
     box->pid = pid;
     runtime.arena->processes[process].image = runtime.image =
-        (uint32_t)mail_send(box, MAIL_PROCESS);
-    mail_close(box);
+        (uint32_t)request_send(box, REQUEST_PROCESS);
+    request_close(box);
     return runtime.image;
 }
 

@@ -2,7 +2,7 @@
 // and programs. A probe stands before each.
 #include "runtime/environment.h"
 #include "runtime/limits.h"
-#include "runtime/mail.h"
+#include "runtime/requests.h"
 #include "runtime/stack.h"
 #include "runtime/thread.h"
 #include "runtime/timing.h"
@@ -36,7 +36,7 @@ static void fork_process(struct saved *saved) {
     } else if (child && pid > 0) {
         // The child may have ended already, and its entry be another's.
         if (!runtime.nested && arena->processes[child].start_ticks == start)
-            REPLACE(arena->processes[child].pid, 0, (uint32_t)pid);
+            COMPARE_AND_SWAP(arena->processes[child].pid, 0, (uint32_t)pid);
         announce_change();
     } else if (child) {
         STORE(arena->process_owners[child], 0);
@@ -47,7 +47,7 @@ static void clone_task(struct saved *saved, uint64_t flags, uint64_t stack) {
     if (flags & CLONE_VM) {
         if (!(flags & (CLONE_SETTLS | CLONE_VFORK))) {
             local.shared = true;
-            SET_BITS(this_process()->troubles, TROUBLE_SHARED_STORAGE);
+            FETCH_OR(this_process()->troubles, TROUBLE_SHARED_STORAGE);
         }
     } else if (stack || flags & CLONE_SETTLS) {
         // The child cannot return through the runtime, so its first probe notices.
@@ -102,7 +102,7 @@ static void give_up_counter(struct saved *saved) {
     if (perform(saved) != 0)
         local.thread->no_counter = runtime.no_counter = false;
     else if (runtime.settings.ticks || runtime.settings.timed)
-        SET_BITS(this_process()->troubles, TROUBLE_NO_COUNTER);
+        FETCH_OR(this_process()->troubles, TROUBLE_NO_COUNTER);
 }
 
 static bool says_ready(const char *text, size_t size) {
@@ -124,7 +124,7 @@ static void send_message(struct saved *saved) {
         return;
     if (says_ready(message ? message->msg_iov->iov_base : (const char *)saved->argument[1],
                    (size_t)sent))
-        mail_ready();
+        request_ready();
 }
 
 void on_syscall(struct saved *saved) {
@@ -169,6 +169,6 @@ void on_syscall(struct saved *saved) {
         break;
     default:
         if (runtime.settings.until_listen && perform(saved) == 0)
-            mail_ready();
+            request_ready();
     }
 }

@@ -17,7 +17,7 @@ static struct arena_thread no_thread;
 __thread struct local local = {.top = no_frames, .thread = &no_thread};
 
 void announce_change(void) {
-    ADD(runtime.arena->changes, 1);
+    FETCH_ADD(runtime.arena->changes, 1);
 }
 
 static void forget_thread(void) {
@@ -32,7 +32,7 @@ static uint32_t claim_thread(void) {
     uint32_t claimed = thread_owner(runtime.process, THREAD_CLAIMED);
     for (uint32_t i = 1; i < LOAD(arena->thread_pool.used) && i < ARENA_THREADS; i++)
         if (LOAD(arena->thread_owners[i]) == spare &&
-            REPLACE(arena->thread_owners[i], spare, claimed))
+            COMPARE_AND_SWAP(arena->thread_owners[i], spare, claimed))
             return i;
     uint32_t fresh = pool_claim(&arena->thread_pool, arena->thread_owners, ARENA_THREADS, claimed);
     if (fresh)
@@ -103,7 +103,7 @@ void process_begin(uint32_t process, uint32_t pid) {
     index_create();
     nowhere.row = nowhere.tail_row = index_empty_row();
     if (process) {
-        REPLACE(this_process()->pid, 0, pid);
+        COMPARE_AND_SWAP(this_process()->pid, 0, pid);
         announce_change();
         begin_thread((uint32_t)SYSTEM_CALL(SYS_gettid));
     }
@@ -121,7 +121,7 @@ void process_begin_forked(uint32_t process) {
     } else if (SYSTEM_CALL(SYS_access, runtime.arena_path, F_OK) == 0) {
         process_begin(process, visible_pid());
     } else { // the recorder could not tell when it ends
-        SET_BITS(this_process()->troubles, TROUBLE_NO_ACCESS);
+        FETCH_OR(this_process()->troubles, TROUBLE_NO_ACCESS);
         process_begin(0, runtime.pid);
         modules_restore();
     }
@@ -132,7 +132,7 @@ bool thread_ready(void) {
         bool unseen = !local.set_aside;
         process_begin_forked(process_claim());
         if (unseen)
-            SET_BITS(this_process()->troubles, TROUBLE_UNSEEN_FORK);
+            FETCH_OR(this_process()->troubles, TROUBLE_UNSEEN_FORK);
     }
     if (local.set_aside) {
         STORE(local.top, local.set_aside);

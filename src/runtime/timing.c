@@ -50,14 +50,14 @@ void timing_start(struct frame *frame, uint32_t word) {
 
 static void raise_to(uint64_t *place, uint64_t value) {
     for (uint64_t old; (old = LOAD(*place)) < value;)
-        REPLACE(*place, old, value);
+        COMPARE_AND_SWAP(*place, old, value);
 }
 
 static struct arena_latency *latency_of(uint32_t function) {
     for (uint32_t i = 0; i < ARENA_TIMED; i++) {
         uint32_t entry = (function + i) % ARENA_TIMED, *owner = &timing()->latency_owners[entry];
         if (!LOAD(*owner))
-            REPLACE(*owner, 0, function);
+            COMPARE_AND_SWAP(*owner, 0, function);
         if (LOAD(*owner) == function)
             return &timing()->latencies[entry];
     }
@@ -67,14 +67,14 @@ static struct arena_latency *latency_of(uint32_t function) {
 static void add_latency(uint32_t function, uint64_t ticks) {
     struct arena_latency *latency = latency_of(function);
     if (!latency) {
-        ADD(runtime.arena->lost_events, 1);
+        FETCH_ADD(runtime.arena->lost_events, 1);
         return;
     }
     uint64_t ns = (uint64_t)((unsigned __int128)ticks * runtime.settings.ns_per_tick >> 32);
     raise_to(&latency->max, ns);
     raise_to(&latency->inverted_min, ~ns);
-    ADD(latency->sum, ns);
-    ADD(latency->buckets[histogram_bucket(ns)], 1);
+    FETCH_ADD(latency->sum, ns);
+    FETCH_ADD(latency->buckets[histogram_bucket(ns)], 1);
 }
 
 static void keep_if_slow(const struct timed_call *call) {
@@ -87,7 +87,7 @@ static void keep_if_slow(const struct timed_call *call) {
 }
 
 static void add_step(const struct timed_start *start) {
-    uint32_t number = ADD(runtime.arena->step_count, 1);
+    uint32_t number = FETCH_ADD(runtime.arena->step_count, 1);
     if (number >= ARENA_STEPS)
         return;
     timing()->steps[number] = (struct boot_step){start->word & PROBE_FUNCTION,

@@ -11,7 +11,7 @@ static struct arena_node *allocate(void) {
     struct arena *arena = runtime.arena;
     struct arena_thread *thread = local.thread;
     for (uint32_t next; (next = LOAD(thread->next_node)) % CHUNK_NODES;)
-        if (REPLACE(thread->next_node, next, next + 1))
+        if (COMPARE_AND_SWAP(thread->next_node, next, next + 1))
             return &process_nodes[next];
     uint32_t chunks = arena_node_count(&runtime.settings) / CHUNK_NODES;
     uint32_t first =
@@ -34,8 +34,8 @@ static struct arena_node *add_node(struct arena_node *parent, uint32_t function,
     if (!node)
         return NULL;
     if (budgeted) {
-        ADD(runtime.arena->nodes_used, 1);
-        ADD(this_process()->nodes, 1);
+        FETCH_ADD(runtime.arena->nodes_used, 1);
+        FETCH_ADD(this_process()->nodes, 1);
     }
     *node = (struct arena_node){.function = function,
                                 .parent = flags | (parent ? number_of(parent) : 0),
@@ -44,7 +44,7 @@ static struct arena_node *add_node(struct arena_node *parent, uint32_t function,
     if (parent) {
         do
             node->sibling = LOAD(parent->last_child);
-        while (!REPLACE(parent->last_child, node->sibling, number_of(node)));
+        while (!COMPARE_AND_SWAP(parent->last_child, node->sibling, number_of(node)));
     }
     return node;
 }
@@ -129,11 +129,11 @@ struct arena_node *tree_step(struct arena_node *from, uint32_t function, bool ta
             return child;
         }
         if (!(from->parent & ARENA_CUT))
-            SET_BITS(from->parent, ARENA_CUT);
+            FETCH_OR(from->parent, ARENA_CUT);
     }
     struct arena_node *truncated = truncated_holder_of(from);
     if (!truncated || !(child = child_of(truncated, function, ARENA_TRUNCATED))) {
-        ADD(runtime.arena->lost_events, 1);
+        FETCH_ADD(runtime.arena->lost_events, 1);
         return &nowhere;
     }
     if (holder)

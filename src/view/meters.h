@@ -2,8 +2,8 @@
 #ifndef TARE_VIEW_METERS_H
 #define TARE_VIEW_METERS_H
 
-#include "format/model.h"
-#include "view/table.h"
+#include "model/model.h"
+#include "view/text/table.h"
 
 #include <tare.h>
 

@@ -1,7 +1,7 @@
 #include "view/notes.h"
 
-#include "profile/names.h"
-#include "view/cells.h"
+#include "names/names.h"
+#include "view/text/cells.h"
 
 enum { SHORT_RUN_SAMPLES = 100, MOST_CUTS_NAMED = 3 };
 

@@ -2,7 +2,7 @@
 #ifndef TARE_VIEW_NOTES_H
 #define TARE_VIEW_NOTES_H
 
-#include "view/report.h"
+#include "view/text/report.h"
 
 // Sentences, not yet made printable.
 typedef VEC(char *) notes_t;

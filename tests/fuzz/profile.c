@@ -1,12 +1,12 @@
 // For libFuzzer: the input is a profile's sections, which get a sound header and checksum here.
 // Whatever the reader accepts then goes through the analysis and the views.
-#include "format/sections.h"
-#include "format/writer.h"
-#include "profile/merge.h"
+#include "model/sections.h"
+#include "model/writer.h"
+#include "profile/compare/merge.h"
 #include "profile/reader.h"
-#include "view/diff.h"
 #include "view/export/export.h"
-#include "view/json_report.h"
+#include "view/json/report.h"
+#include "view/text/diff.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 // The confidence interval holds the truth as often as it claims, on simulated noisy runs.
-#include "profile/estimate.h"
+#include "profile/compare/estimate.h"
 
 #include "dice.h"
 

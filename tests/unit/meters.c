@@ -1,5 +1,5 @@
-#include "format/meter_sum.h"
-#include "format/meter_windows.h"
+#include "meters/sum.h"
+#include "meters/windows.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

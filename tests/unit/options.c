@@ -1,5 +1,5 @@
 #include "cli/options.h"
-#include "format/nearest.h"
+#include "base/nearest.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -2,7 +2,7 @@
 #ifndef TARE_TESTS_PLAN_FAULTS_H
 #define TARE_TESTS_PLAN_FAULTS_H
 
-#include "plan/code.h"
+#include "code/code.h"
 
 #include <string.h>
 

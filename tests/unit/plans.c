@@ -1,6 +1,6 @@
 // Plans have no fault, for the system's libraries, for damaged copies of one, and for random code.
+#include "code/machine.h"
 #include "dice.h"
-#include "plan/x86_64/machine.h"
 #include "plan_faults.h"
 #include "tiny_module.h"
 

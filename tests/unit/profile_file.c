@@ -1,6 +1,6 @@
 // Whatever is written is read back unchanged.
 #include "dice.h"
-#include "format/writer.h"
+#include "model/writer.h"
 #include "profile/reader.h"
 
 #include <setjmp.h>

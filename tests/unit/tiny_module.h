@@ -2,7 +2,7 @@
 #ifndef TARE_TESTS_TINY_MODULE_H
 #define TARE_TESTS_TINY_MODULE_H
 
-#include "format/vec.h"
+#include "base/vec.h"
 
 #include <elf.h>
 #include <sys/mman.h>

@@ -5,8 +5,8 @@
 #include "runtime/memory.c"
 // NOLINTEND(bugprone-suspicious-include)
 
+#include "base/map.h"
 #include "dice.h"
-#include "format/map.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -3,9 +3,9 @@
 #ifndef TARE_RECORD_ATTACH_HIJACK_H
 #define TARE_RECORD_ATTACH_HIJACK_H
 
-#include "format/orders.h"
-#include "record/attach/tracee.h"
-#include "record/mappings.h"
+#include "process/mappings.h"
+#include "process/tracee.h"
+#include "protocol/attach_commands.h"
 
 #include <sys/uio.h>
 

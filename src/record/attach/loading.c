@@ -1,7 +1,7 @@
 #include "record/attach/loading.h"
 
-#include "format/file.h"
-#include "record/attach/x86_64/registers.h"
+#include "base/file.h"
+#include "process/registers.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

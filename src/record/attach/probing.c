@@ -1,12 +1,12 @@
 #include "record/attach/probing.h"
 
 #include "record/attach/loading.h"
-#include "record/attach/meeting.h"
 #include "record/attach/open_calls.h"
-#include "record/control.h"
-#include "record/executable.h"
-#include "record/postmaster.h"
-#include "record/sampler.h"
+#include "record/attach/safepoint.h"
+#include "record/control/control.h"
+#include "record/control/request_server.h"
+#include "record/launch/executable.h"
+#include "record/sample/sampler.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,7 +23,7 @@ enum {
     MOST_SWEEPS = 3, // for threads that were inside a probe when the code was restored
 };
 
-struct errand {
+struct job {
     pid_t pid;
     const char *runtime_path;
     struct recorder *recorder; // or NULL
@@ -33,63 +33,62 @@ struct errand {
 };
 
 // Each attempt starts afresh, since the process may have loaded something or run another program.
-static bool persist(struct errand *errand, enum attempt (*try)(struct errand *)) {
-    enum attempt attempt = try(errand); // which may have taken long to plan
+static bool persist(struct job *job, enum attempt (*try)(struct job *)) {
+    enum attempt attempt = try(job); // which may have taken long to plan
     for (uint64_t start = now_ns(), waited = 0;
          attempt == AGAIN && waited < (uint64_t)PATIENCE_SECONDS * SECOND;
          waited = now_ns() - start) {
-        errand->last_resort = waited > PICKY_NS;
+        job->last_resort = waited > PICKY_NS;
         usleep(PAUSE_US);
-        attempt = try(errand);
+        attempt = try(job);
     }
     return attempt == DONE;
 }
 
-static enum attempt judge_reply(const struct errand *errand, enum reply reply) {
+static enum attempt judge_reply(const struct job *job, enum reply reply) {
     if (reply == REPLY_TAKEN)
-        fail(errand->error, "process %d is already being profiled; watch it with 'tare top %d'",
-             errand->pid, errand->pid);
+        fail(job->error, "process %d is already being profiled; watch it with 'tare top %d'",
+             job->pid, job->pid);
     if (reply == REPLY_FORBIDDEN)
-        fail(errand->error,
+        fail(job->error,
              "a security policy forbids process %d to change its code; only --no-probes can look "
              "inside it",
-             errand->pid);
+             job->pid);
     if (reply == REPLY_FAILED)
-        fail(errand->error, "process %d has no memory or file descriptor to spare; try --no-probes",
-             errand->pid);
+        fail(job->error, "process %d has no memory or file descriptor to spare; try --no-probes",
+             job->pid);
     return reply == REPLY_DONE ? DONE : reply <= REPLY_BUSY ? AGAIN : FAILED;
 }
 
-static bool adopt_arena(struct recorder *recorder, const struct meeting *meeting,
+static bool adopt_arena(struct recorder *recorder, const struct safepoint *safepoint,
                         struct error *error) {
-    char *path = text_of("/proc/%d/fd/%d", meeting->target->pid, meeting->sheet.file);
+    char *path = text_of("/proc/%d/fd/%d", safepoint->target->pid, safepoint->sheet.file);
     bool adopted = recorder_use_arena(recorder, open(path, O_RDWR | O_CLOEXEC), error);
     free(path);
     if (!adopted)
         return false;
     recorder->arena->childless = true;
-    start_thread(answer_mail, recorder);
-    while (!PEEK(recorder->arena->recorder)) // until then the runtime would not notice our death
+    start_thread(serve_requests, recorder);
+    while (!LOAD(recorder->arena->recorder)) // until then the runtime would not notice our death
         sched_yield();
     return true;
 }
 
-static enum attempt probe(struct errand *errand, struct meeting *meeting,
-                          struct open_calls *calls) {
-    struct recorder *recorder = errand->recorder;
-    meeting->sheet.recorder = 0;
-    meeting->sheet.pid = (uint32_t)errand->pid;
-    meeting->sheet.loader = calls->loader;
-    enum attempt attempt = judge_reply(errand, meeting_order(meeting, ORDER_OPEN));
+static enum attempt probe(struct job *job, struct safepoint *safepoint, struct open_calls *calls) {
+    struct recorder *recorder = job->recorder;
+    safepoint->sheet.recorder = 0;
+    safepoint->sheet.pid = (uint32_t)job->pid;
+    safepoint->sheet.loader = calls->loader;
+    enum attempt attempt = judge_reply(job, safepoint_order(safepoint, ORDER_OPEN));
     if (attempt != DONE)
         return attempt;
-    bool adopted = adopt_arena(recorder, meeting, errand->error);
-    enum reply reply = meeting_order(meeting, ORDER_PROBE); // which closes the file either way
-    if (!adopted || judge_reply(errand, reply) != DONE)
+    bool adopted = adopt_arena(recorder, safepoint, job->error);
+    enum reply reply = safepoint_order(safepoint, ORDER_PROBE); // which closes the file either way
+    if (!adopted || judge_reply(job, reply) != DONE)
         return FAILED;
-    VEC_EACH (hijack, meeting->hijacks) {
-        open_calls_find(calls, meeting->target, hijack->thread);
-        meeting_admit(meeting, hijack, calls->frames.items, calls->frames.count);
+    VEC_EACH (hijack, safepoint->hijacks) {
+        open_calls_find(calls, safepoint->target, hijack->thread);
+        safepoint_admit(safepoint, hijack, calls->frames.items, calls->frames.count);
     }
     recorder_lock(recorder);
     control_apply(recorder, METER_RESET, NULL); // the recording starts now
@@ -97,47 +96,45 @@ static enum attempt probe(struct errand *errand, struct meeting *meeting,
     return DONE;
 }
 
-static enum attempt plan_and_probe(struct errand *errand, struct target *target) {
+static enum attempt plan_and_probe(struct job *job, struct target *target) {
     struct open_calls calls;
     enum attempt attempt = FAILED;
-    if (open_calls_plan(&calls, errand->recorder, target, errand->error))
-        attempt = load_runtime(target, errand->last_resort, errand->error);
+    if (open_calls_plan(&calls, job->recorder, target, job->error))
+        attempt = load_runtime(target, job->last_resort, job->error);
     if (attempt == DONE) {
-        struct meeting meeting;
-        attempt = meeting_open(&meeting, target, errand->last_resort, errand->error);
+        struct safepoint safepoint;
+        attempt = safepoint_open(&safepoint, target, job->last_resort, job->error);
         if (attempt == DONE)
-            attempt = probe(errand, &meeting, &calls);
-        meeting_close(&meeting);
+            attempt = probe(job, &safepoint, &calls);
+        safepoint_close(&safepoint);
     }
     open_calls_free(&calls);
     return attempt;
 }
 
-static enum attempt try_to_put_in(struct errand *errand) {
-    if (!tracee_check(errand->pid, errand->error))
+static enum attempt try_to_put_in(struct job *job) {
+    if (!tracee_check(job->pid, job->error))
         return FAILED;
     const char *obstacle =
-        judge_executable(errand->recorder, (uint32_t)errand->pid, AT_FDCWD, "/proc/self/exe")
-            .reason;
+        judge_executable(job->recorder, (uint32_t)job->pid, AT_FDCWD, "/proc/self/exe").reason;
     if (obstacle) {
-        fail(errand->error, "process %d cannot have probes: %s; try --no-probes", errand->pid,
-             obstacle);
+        fail(job->error, "process %d cannot have probes: %s; try --no-probes", job->pid, obstacle);
         return FAILED;
     }
     struct target target;
     enum attempt attempt = AGAIN;
-    if (target_open(&target, errand->pid, errand->runtime_path, errand->error))
-        attempt = plan_and_probe(errand, &target);
+    if (target_open(&target, job->pid, job->runtime_path, job->error))
+        attempt = plan_and_probe(job, &target);
     target_close(&target);
     return attempt;
 }
 
 bool probes_put_in(struct recorder *recorder, struct error *error) {
-    struct errand errand = {recorder->options.target, recorder->settings.runtime_path, recorder,
-                            .error = error};
-    bool done = persist(&errand, try_to_put_in);
-    if (!done && tracee_is_ending(errand.pid))
-        tracee_refusal(errand.pid, ESRCH, error);
+    struct job job = {recorder->options.target, recorder->settings.runtime_path, recorder,
+                      .error = error};
+    bool done = persist(&job, try_to_put_in);
+    if (!done && tracee_is_ending(job.pid))
+        tracee_refusal(job.pid, ESRCH, error);
     return done;
 }
 
@@ -145,43 +142,43 @@ bool probes_are_in(struct recorder *recorder) {
     EACH_PROCESS (process, recorder) {
         const struct arena_process *shared = &recorder->arena->processes[(*process)->slot];
         uint32_t owner = 0;
-        if (PEEK(shared->in_exec))
+        if (LOAD(shared->in_exec))
             return tracee_read(recorder->options.target,
-                               PEEK(shared->address) + offsetof(struct arena, recorder), &owner,
+                               LOAD(shared->address) + offsetof(struct arena, recorder), &owner,
                                sizeof owner) &&
-                   owner == PEEK(recorder->arena->recorder);
+                   owner == LOAD(recorder->arena->recorder);
     }
     return true;
 }
 
-static enum attempt withdraw(struct errand *errand, struct target *target) {
-    struct meeting meeting;
-    enum attempt attempt = meeting_open(&meeting, target, errand->last_resort, errand->error);
+static enum attempt withdraw(struct job *job, struct target *target) {
+    struct safepoint safepoint;
+    enum attempt attempt = safepoint_open(&safepoint, target, job->last_resort, job->error);
     if (attempt == DONE) {
-        meeting.sheet.recorder = errand->recorder ? PEEK(errand->recorder->arena->recorder) : 0;
-        enum reply reply = meeting_order(&meeting, ORDER_WITHDRAW);
-        errand->sweeps += reply == REPLY_LINGERING;
-        bool enough = reply == REPLY_TAKEN || errand->sweeps == MOST_SWEEPS;
-        attempt = enough ? DONE : judge_reply(errand, reply);
+        safepoint.sheet.recorder = job->recorder ? LOAD(job->recorder->arena->recorder) : 0;
+        enum reply reply = safepoint_order(&safepoint, ORDER_WITHDRAW);
+        job->sweeps += reply == REPLY_LINGERING;
+        bool enough = reply == REPLY_TAKEN || job->sweeps == MOST_SWEEPS;
+        attempt = enough ? DONE : judge_reply(job, reply);
     }
-    meeting_close(&meeting);
+    safepoint_close(&safepoint);
     return attempt;
 }
 
 // A process that has ended, or runs another program, has no probes left.
-static enum attempt try_to_take_out(struct errand *errand) {
+static enum attempt try_to_take_out(struct job *job) {
     struct target target;
-    bool opened = target_open(&target, errand->pid, errand->runtime_path, errand->error);
-    enum attempt attempt = !target.orders ? DONE : opened ? withdraw(errand, &target) : FAILED;
+    bool opened = target_open(&target, job->pid, job->runtime_path, job->error);
+    enum attempt attempt = !target.orders ? DONE : opened ? withdraw(job, &target) : FAILED;
     target_close(&target);
-    return attempt == FAILED && tracee_is_ending(errand->pid) ? DONE : attempt;
+    return attempt == FAILED && tracee_is_ending(job->pid) ? DONE : attempt;
 }
 
 static bool take_out_of(struct recorder *recorder, pid_t pid, struct error *error) {
-    struct errand errand = {pid, recorder->settings.runtime_path, recorder, .error = error};
+    struct job job = {pid, recorder->settings.runtime_path, recorder, .error = error};
     // The thread that became ready waits for us inside a probe.
-    errand.sweeps = recorder->options.boot ? MOST_SWEEPS - 1 : 0;
-    return persist(&errand, try_to_take_out);
+    job.sweeps = recorder->options.boot ? MOST_SWEEPS - 1 : 0;
+    return persist(&job, try_to_take_out);
 }
 
 bool probes_take_out(struct recorder *recorder, struct error *error) {
@@ -190,17 +187,17 @@ bool probes_take_out(struct recorder *recorder, struct error *error) {
     __atomic_store_n(&arena->childless, true, __ATOMIC_SEQ_CST);
     if (recorder->options.target)
         return take_out_of(recorder, recorder->options.target, error);
-    for (uint32_t slot = 1; slot < at_most(PEEK(arena->process_pool.used), ARENA_PROCESSES);
+    for (uint32_t slot = 1; slot < at_most(LOAD(arena->process_pool.used), ARENA_PROCESSES);
          slot++) {
-        pid_t pid = (pid_t)PEEK(arena->processes[slot].pid);
+        pid_t pid = (pid_t)LOAD(arena->processes[slot].pid);
         if (pid > 0)
             done &= take_out_of(recorder, pid, error);
     }
-    POKE(arena->withdrawing, false);
+    STORE(arena->withdrawing, false);
     syscall(SYS_futex, &arena->withdrawing, FUTEX_WAKE, INT32_MAX);
     return done;
 }
 
 bool probes_clean_up(pid_t pid, const char *runtime_path, struct error *error) {
-    return persist(&(struct errand){pid, runtime_path, .error = error}, try_to_take_out);
+    return persist(&(struct job){pid, runtime_path, .error = error}, try_to_take_out);
 }

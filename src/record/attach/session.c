@@ -1,9 +1,9 @@
 #include "record/attach/session.h"
 
-#include "format/output_name.h"
+#include "base/output_name.h"
 #include "record/attach/probing.h"
-#include "record/link.h"
-#include "record/saving.h"
+#include "record/harvest/saving.h"
+#include "record/launch/recorder_client.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 // The recorder finishes when it hears no more from us.
-static void wait_for_end(struct link *link, int signals) {
+static void wait_for_end(struct recorder_client *link, int signals) {
     while (link->socket >= 0) {
         struct pollfd sources[] = {{signals, POLLIN, 0}, {link->socket, POLLIN, 0}};
         poll(sources, COUNT_OF(sources), -1);
@@ -22,11 +22,11 @@ static void wait_for_end(struct link *link, int signals) {
             signals = -1;
         }
         if (sources[1].revents)
-            link_hear(link);
+            client_hear(link);
     }
 }
 
-static bool record(struct link *link, struct error *error) {
+static bool record(struct recorder_client *link, struct error *error) {
     sigset_t held;
     sigemptyset(&held);
     sigaddset(&held, SIGINT);
@@ -35,7 +35,7 @@ static bool record(struct link *link, struct error *error) {
     sigaddset(&held, SIGCHLD);
     sigprocmask(SIG_BLOCK, &held, NULL);
     signal(SIGCHLD, SIG_DFL);
-    bool started = link_start(link, error);
+    bool started = client_start(link, error);
     if (started) {
         wait_for_end(link, signals);
         waitpid(link->recorder_pid, &status, 0);
@@ -53,7 +53,7 @@ bool attach(const struct record_options *options, void (*report)(const struct ou
     char *output = output_name(options->output, options->target, error),
          *command = task_command((uint32_t)options->target);
     named.output = output;
-    struct link link = {.report = report};
+    struct recorder_client link = {.report = report};
     if (output && save_check(output, error))
         link.recorder = recorder_create(&named, command, error);
     bool done = link.recorder && link.recorder->arena && record(&link, error);

@@ -3,7 +3,7 @@
 #ifndef TARE_RECORD_ATTACH_SESSION_H
 #define TARE_RECORD_ATTACH_SESSION_H
 
-#include "record/launch.h"
+#include "record/launch/launch.h"
 
 // Returns once `options->target` is free of probes: after the duration, or at a signal. Unless it
 // returns false, `report` has been called.

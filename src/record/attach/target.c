@@ -1,7 +1,7 @@
 #include "record/attach/target.h"
 
-#include "format/file.h"
-#include "record/attach/x86_64/registers.h"
+#include "base/file.h"
+#include "process/registers.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -64,7 +64,7 @@ static void recognise_runtime(struct target *target, const struct mapping *mappi
     if (same) {
         target->runtime = mapping->start;
         target->orders = target_symbol(module, ORDERS_SYMBOL);
-        target->meeting = target_symbol(module, MEETING_SYMBOL);
+        target->safepoint = target_symbol(module, SAFEPOINT_SYMBOL);
         target->finish = target_symbol(module, FINISH_SYMBOL);
         target->gadgets.system_call = target_symbol(module, SYSTEM_CALL_SYMBOL);
     }
@@ -74,7 +74,7 @@ static void recognise_runtime(struct target *target, const struct mapping *mappi
 void target_refresh(struct target *target) {
     mappings_free(&target->mappings);
     target->mappings = mappings_read((uint32_t)target->pid);
-    target->orders = target->meeting = target->runtimes = 0;
+    target->orders = target->safepoint = target->runtimes = 0;
     VEC_EACH (mapping, target->mappings) {
         if (mapping->offset || !strstr(basename(mapping->path), RUNTIME_NAME))
             continue;

@@ -14,9 +14,9 @@ struct target {
     const char *runtime_path;
     mappings_t mappings;
     struct gadgets gadgets;
-    uint64_t orders, meeting, finish; // in the runtime, or 0 if this build of it is not loaded
-    uint64_t runtime;                 // where it begins
-    unsigned runtimes;                // of any build
+    uint64_t orders, safepoint, finish; // in the runtime, or 0 if this build of it is not loaded
+    uint64_t runtime;                   // where it begins
+    unsigned runtimes;                  // of any build
 
     Dwfl *files;
     Dwfl_Module *libc, *loader;           // or NULL

@@ -1,6 +1,6 @@
 // Callgrind's format, for KCachegrind and callgrind_annotate: functions and the calls between them.
+#include "view/escape.h"
 #include "view/export/export.h"
-#include "view/text.h"
 
 #include <inttypes.h>
 

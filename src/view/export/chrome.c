@@ -1,6 +1,6 @@
 // Chrome's trace events, for Perfetto and DevTools: everything that has a place in time.
-#include "format/compare.h"
-#include "profile/names.h"
+#include "base/compare.h"
+#include "names/names.h"
 #include "view/export/export.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "view/export/export.h"
 
-#include "view/json_values.h"
+#include "view/json/values.h"
 
 #include <inttypes.h>
 

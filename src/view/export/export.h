@@ -1,8 +1,8 @@
 // The formats that other programs read. Each has a file of its own in this folder.
-#ifndef TARE_VIEW_EXPORT_H
-#define TARE_VIEW_EXPORT_H
+#ifndef TARE_VIEW_EXPORT_EXPORT_H
+#define TARE_VIEW_EXPORT_EXPORT_H
 
-#include "profile/diff.h"
+#include "profile/compare/diff.h"
 #include "profile/stacks.h"
 #include "view/notes.h"
 

@@ -1,6 +1,6 @@
 // One line a stack, as flamegraph.pl reads it.
+#include "view/escape.h"
 #include "view/export/export.h"
-#include "view/text.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 // One self-contained page: src/view/page/, with the profile inside it as JSON.
 #include "view/export/export.h"
-#include "view/export/page_data.h"
+#include "view/page_data/page_data.h"
 
 #include <string.h>
 

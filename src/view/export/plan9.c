@@ -1,10 +1,10 @@
 // 9front's profile: one executable's functions, with 16-bit links and 32-bit counts and addresses.
-#include "format/big_endian.h"
-#include "format/compare.h"
-#include "profile/names.h"
-#include "profile/plan9_tree.h"
+#include "base/big_endian.h"
+#include "base/compare.h"
+#include "names/names.h"
+#include "profile/plan9/tree.h"
+#include "view/escape.h"
 #include "view/export/export.h"
-#include "view/text.h"
 
 #include <string.h>
 #include <sys/param.h>

@@ -1,7 +1,7 @@
 // pprof's gzipped protocol buffer. The field numbers are those of its profile.proto.
-#include "format/file.h"
+#include "base/file.h"
+#include "view/escape.h"
 #include "view/export/export.h"
-#include "view/text.h"
 
 #include <string.h>
 #include <zlib.h>

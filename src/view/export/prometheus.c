@@ -1,8 +1,8 @@
 // Prometheus's text format. A program's own names go into labels, where any text is allowed, so the
 // metrics' names are the same for every profile.
-#include "profile/names.h"
+#include "names/names.h"
+#include "view/escape.h"
 #include "view/export/export.h"
-#include "view/text.h"
 
 #include <stdarg.h>
 #include <string.h>

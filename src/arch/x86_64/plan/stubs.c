@@ -1,0 +1,349 @@
+#include "plan/stubs.h"
+
+#include "code/known_names.h"
+#include "code/machine.h"
+#include "plan/probes.h"
+#include "protocol/probe.h"
+
+enum { STUB_ALIGNMENT = 16, RETURN_ADDRESS = 8 };
+
+// What one thread writes with. It refers to another's labels, and makes none for it.
+struct writer {
+    const struct code *code;
+    struct assembler *out;
+    struct patches patches;
+    const uint32_t *ways_in;
+    uint32_t *copies;
+};
+
+// Each chunk has a label for each of these, in this order.
+enum way_in { BY_GATE, BY_CALL, BY_JUMP, WAYS_IN };
+
+static struct place way_into(const struct writer *writer, const struct chunk *chunk,
+                             enum way_in way) {
+    return (struct place){AT_LABEL, writer->ways_in[chunk_number(writer->code, chunk)] + way};
+}
+
+static struct place copy_of(struct writer *writer, const struct instruction *instruction) {
+    uint32_t *label = &writer->copies[instruction - writer->code->instructions.items];
+    if (*label == NONE)
+        *label = new_label(writer->out).value;
+    return (struct place){AT_LABEL, *label};
+}
+
+static const uint8_t *bytes_of(const struct writer *writer, const struct instruction *instruction) {
+    return image_bytes(&writer->code->image, instruction->address, instruction->length);
+}
+
+static uint32_t word_of(const struct chunk *chunk) {
+    static const uint32_t kinds[] = {[LEAF] = PROBE_LEAF, [FRAMELESS] = PROBE_FRAMELESS};
+    if (!chunk->probing)
+        return 0;
+    uint32_t word = chunk->function | kinds[chunk->probing];
+    if (chunk->flags & PLAN_READY)
+        return word | PROBE_BOOT;
+    if (chunk->flags & (PLAN_CONSTRUCTOR | PLAN_DLOPEN))
+        return word | PROBE_BOOT | PROBE_TIMED;
+    return word | (chunk->flags & PLAN_TIMED ? PROBE_TIMED : 0);
+}
+
+static struct probe probe_before(struct writer *writer, const struct chunk *chunk,
+                                 const struct instruction *instruction) {
+    return (struct probe){writer->out,
+                          instruction->address,
+                          instruction->live | chunk->live_out,
+                          writer->code->options->ticks,
+                          word_of(chunk),
+                          chunk->span.address};
+}
+
+static void write_exit_probe(const struct probe *probe, const struct chunk *chunk) {
+    probe_exit(probe, chunk->switches ? PROBE_SWITCH : PROBE_LEAVE,
+               !chunk->probing && !chunk->switches);
+}
+
+static bool leads_to_left_out(const struct code *code, uint32_t slot) {
+    uint32_t import = map_get(&code->slots, slot, 0);
+    return import != NONE && is_left_out(code->imports.items[import]) &&
+           !code->options->whole_runtime;
+}
+
+// The probe before a jump out of the function, to code that has no tail entry.
+static void write_jump_probe(struct writer *writer, const struct chunk *chunk,
+                             const struct instruction *jump) {
+    const struct code *code = writer->code;
+    struct probe probe = probe_before(writer, chunk, jump);
+    const struct chunk *callee = is_direct_jump(jump) ? chunk_at(code, jump->target) : NULL;
+    struct place slot = in_module(machine_slot(code, jump));
+    if (slot.value != NONE && !leads_to_left_out(code, slot.value)) {
+        probe_jump(&probe, &(struct jump_source){.slot = &slot});
+    } else if (callee && callee->probing) {
+        probe.function = jump->target;
+        probe_jump(&probe, NULL);
+    } else if (slot.value != NONE || is_direct_jump(jump)) {
+        write_exit_probe(&probe, chunk);
+    } else if (chunk->switches && !chunk->calls) {
+        probe_event(&probe, PROBE_SWITCH_JUMP);
+    } else {
+        probe_jump(&probe,
+                   &(struct jump_source){NULL, bytes_of(writer, jump), jump->length, jump->field});
+    }
+}
+
+static bool needs_jump_probe(const struct code *code, const struct chunk *chunk,
+                             const struct instruction *jump) {
+    if (!(jump->marks & EXITS) || !has_exit_probes(chunk))
+        return false;
+    const struct chunk *callee = is_direct_jump(jump) ? chunk_at(code, jump->target) : NULL;
+    return !callee || !callee->direct;
+}
+
+// Where a jump that is no call goes on, or NULL. One to a function's start is a loop.
+static const struct instruction *landing_in(const struct code *code, const struct chunk *holder,
+                                            uint32_t address) {
+    return address == holder->span.address && holder->probing ? entry_of(code, holder)
+                                                              : instruction_at(code, address);
+}
+
+// Where a direct call or jump leads, once any probe before it has run.
+static struct place destination(struct writer *writer, const struct chunk *chunk,
+                                const struct instruction *branch) {
+    const struct code *code = writer->code;
+    const struct chunk *holder =
+        span_holds(chunk->span, branch->target) ? chunk : chunk_holding(code, branch->target);
+    if (!holder)
+        return in_module(branch->target);
+    if (branch->kind == CALL || branch->marks & EXITS) {
+        if (branch->target != holder->span.address || !holder->direct)
+            return in_module(branch->target);
+        return way_into(writer, holder,
+                        branch->kind != CALL && has_exit_probes(chunk) ? BY_JUMP : BY_CALL);
+    }
+    const struct instruction *target = landing_in(code, holder, branch->target);
+    bool in_stub = target && (target->marks & MOVED || (target->marks & branch->marks & COPIED));
+    return in_stub ? copy_of(writer, target) : in_module(branch->target);
+}
+
+// The same, with that probe on the way.
+static struct place way_to(struct writer *writer, const struct chunk *chunk,
+                           const struct instruction *branch) {
+    struct assembler *out = writer->out;
+    if (!needs_jump_probe(writer->code, chunk, branch))
+        return destination(writer, chunk, branch);
+    struct place way = new_label(out);
+    out->section = WARM;
+    bind_label(out, way);
+    stand_for(out, branch->address, 0, false);
+    write_jump_probe(writer, chunk, branch);
+    emit_jump(out, ALWAYS, destination(writer, chunk, branch));
+    out->section = HOT;
+    return way;
+}
+
+static void write_call_as_jump(struct writer *writer, const struct chunk *chunk,
+                               const struct instruction *call) {
+    struct assembler *out = writer->out;
+    struct place target = in_module(call->target);
+    emit_memory(out, STORE, RAX, at(RSP, -2 * RETURN_ADDRESS));
+    emit_memory(out, LOAD_ADDRESS, RAX, at_place(in_module(call->address + call->length)));
+    emit_push(out, RAX);
+    stand_for(out, call->address, RETURN_ADDRESS, false);
+    emit_memory(out, LOAD, RAX, at(RSP, -RETURN_ADDRESS));
+    if (call->kind == CALL)
+        emit_jump(out, ALWAYS, destination(writer, chunk, call));
+    else
+        emit_as_jump(out, bytes_of(writer, call), call->length, call->field,
+                     call->reference ? &target : NULL);
+}
+
+static void write_copy(struct writer *writer, const struct chunk *chunk,
+                       const struct instruction *instruction) {
+    struct assembler *out = writer->out;
+    const uint8_t *bytes = bytes_of(writer, instruction);
+    struct place target = in_module(instruction->target);
+    bind_label(out, copy_of(writer, instruction));
+    stand_for(out, instruction->address, 0, true);
+    if (instruction->kind == RETURN && has_exit_probes(chunk)) {
+        struct probe probe = probe_before(writer, chunk, instruction);
+        write_exit_probe(&probe, chunk);
+    } else if (instruction->kind != BRANCH && needs_jump_probe(writer->code, chunk, instruction)) {
+        write_jump_probe(writer, chunk, instruction);
+    }
+    if (is_call(instruction))
+        write_call_as_jump(writer, chunk, instruction);
+    else if (instruction->kind == BRANCH)
+        emit_jump(out, condition_of(bytes, instruction->field), way_to(writer, chunk, instruction));
+    else if (instruction->kind == JUMP)
+        emit_jump(out, ALWAYS, destination(writer, chunk, instruction));
+    else
+        emit_copy(out, bytes, instruction->length, instruction->field,
+                  instruction->reference && instruction->reference != REFERS_BY_NUMBER ? &target
+                                                                                       : NULL);
+}
+
+static void write_way_back(struct writer *writer, const struct chunk *chunk,
+                           const struct instruction *last) {
+    const struct instruction *next = last + 1 < end_of(writer->code, chunk) ? last + 1 : NULL;
+    if (!falls_through(last) || is_call(last) || (next && next->marks & COPIED))
+        return;
+    if (next && next->marks & WATCHED) {
+        struct probe probe = probe_before(writer, chunk, next);
+        probe_syscall(&probe, next->length);
+        return;
+    }
+    stand_for(writer->out, next ? next->address : last->address, 0, next);
+    emit_jump(writer->out, ALWAYS, in_module(last->address + last->length));
+}
+
+static void begin_gate(struct writer *writer, const struct instruction *instruction,
+                       struct place gate) {
+    bind_label(writer->out, gate);
+    patch_gate(&writer->patches, instruction, gate);
+    if (instruction->marks & CALL_GATE) {
+        stand_for(writer->out, instruction->address, RETURN_ADDRESS, false);
+        emit_memory(writer->out, LOAD_ADDRESS, RSP, at(RSP, RETURN_ADDRESS));
+    }
+    stand_for(writer->out, instruction->address, 0, false);
+}
+
+static void write_entry(struct writer *writer, const struct chunk *chunk) {
+    struct assembler *out = writer->out;
+    const struct instruction *entry = entry_of(writer->code, chunk);
+    struct probe probe = probe_before(writer, chunk, entry);
+    if (chunk->jumped_to) {
+        out->section = WARM;
+        align_code(out, STUB_ALIGNMENT);
+        bind_label(out, way_into(writer, chunk, BY_JUMP));
+        stand_for(out, entry->address, 0, false);
+        probe_tail_entry(&probe);
+        emit_jump(out, ALWAYS, copy_of(writer, entry));
+        out->section = HOT;
+    }
+    align_code(out, STUB_ALIGNMENT);
+    begin_gate(writer, entry, way_into(writer, chunk, BY_GATE));
+    if (chunk->hook == HOOK_LOADER)
+        probe_event(&probe, PROBE_LOADER);
+    else if (chunk->hook == HOOK_FIND_UNWIND)
+        probe_find_unwind(&probe);
+    else
+        probe_entry(&probe, way_into(writer, chunk, BY_CALL), chunk->address_taken);
+}
+
+static void write_gate(struct writer *writer, const struct chunk *chunk,
+                       const struct instruction *instruction) {
+    struct assembler *out = writer->out;
+    bool resumes = instruction->marks & RESUMES && chunk->touched;
+    if (!resumes && !(instruction->marks & CALL_GATE)) {
+        patch_gate(&writer->patches, instruction, copy_of(writer, instruction));
+        return;
+    }
+    out->section = WARM;
+    begin_gate(writer, instruction, new_label(out));
+    struct probe probe = probe_before(writer, chunk, instruction);
+    if (resumes)
+        probe_resume(&probe, chunk->broken
+                                 ? (struct frame_rule){0}
+                                 : image_frame_rule(&writer->code->image, instruction->address));
+    emit_jump(out, ALWAYS, copy_of(writer, instruction));
+    out->section = HOT;
+}
+
+static void redirect(struct writer *writer, const struct chunk *chunk,
+                     const struct instruction *branch) {
+    if ((branch->kind != CALL && !is_direct_jump(branch)) || branch->marks & (MOVED | FIXED) ||
+        (branch->marks & (SHORT | HAS_ISLAND)) == SHORT)
+        return;
+    struct place way = way_to(writer, chunk, branch);
+    if (way.kind == AT_LABEL)
+        patch_branch(&writer->patches, branch, way);
+}
+
+static void write_chunk(struct writer *writer, const struct chunk *chunk) {
+    const struct code *code = writer->code;
+    const struct instruction *entry =
+        chunk->probing || (chunk->hook && chunk->entered) ? entry_of(code, chunk) : NULL;
+    if (entry)
+        write_entry(writer, chunk);
+    EACH_INSTRUCTION (instruction, code, chunk) {
+        if (instruction->marks & COPIED) {
+            write_copy(writer, chunk, instruction);
+            write_way_back(writer, chunk, instruction);
+        }
+        if (instruction->marks & (GATE | CALL_GATE) && instruction != entry)
+            write_gate(writer, chunk, instruction);
+        if (chunk->touched || instruction->kind != CALL)
+            redirect(writer, chunk, instruction);
+    }
+}
+
+static void make_ways_in(struct stubs *stubs, const struct shard *shard) {
+    struct assembler *out = &stubs->outs[shard->number];
+    out->number = (uint32_t)shard->number;
+    for (const struct chunk *chunk = shard->first; chunk < shard->end; chunk++) {
+        stubs->ways_in[chunk_number(stubs->code, chunk)] = new_label(out).value;
+        for (int way = 1; way < WAYS_IN; way++)
+            new_label(out);
+    }
+}
+
+static struct writer writer_of(struct stubs *stubs, size_t shard) {
+    return (struct writer){
+        stubs->code, &stubs->outs[shard], {.code = stubs->code}, stubs->ways_in, stubs->copies};
+}
+
+// A jump into another chunk may need the label of a copy before that chunk is written.
+static void label_shared_copies(struct stubs *stubs) {
+    const struct code *code = stubs->code;
+    VEC_EACH (crossing, code->crossings) {
+        if (crossing->to == NONE || branch_of(code, crossing)->kind == CALL)
+            continue;
+        struct writer writer =
+            writer_of(stubs, maker_of((struct place){AT_LABEL, stubs->ways_in[crossing->to]}));
+        const struct instruction *target =
+            landing_in(code, &code->chunks.items[crossing->to], crossing->target);
+        if (target)
+            copy_of(&writer, target);
+    }
+}
+
+static void write_shard(struct shard *shard) {
+    struct stubs *stubs = shard->context;
+    struct writer writer = writer_of(stubs, shard->number);
+    for (const struct chunk *chunk = shard->first; chunk < shard->end; chunk++)
+        if (!chunk->unsafe)
+            write_chunk(&writer, chunk);
+    align_code(writer.out, CODE_ALIGNMENT);
+    stubs->patches[shard->number] = writer.patches;
+}
+
+static void link_shard(struct shard *shard) {
+    struct stubs *stubs = shard->context;
+    link_sections(stubs->outs, &stubs->outs[shard->number]);
+    patches_link(&stubs->patches[shard->number], stubs->outs);
+}
+
+void stubs_write(struct stubs *stubs, const struct code *code, uint32_t start) {
+    struct shards shards = shards_of(code, stubs);
+    *stubs = (struct stubs){.code = code,
+                            .count = shards.count,
+                            .ways_in = zeroed(code->chunks.count, sizeof *stubs->ways_in),
+                            .copies = zeroed(code->instructions.count, sizeof *stubs->copies)};
+    for (size_t i = 0; i < code->instructions.count; i++)
+        stubs->copies[i] = NONE;
+    for (size_t i = 0; i < shards.count; i++)
+        make_ways_in(stubs, &shards.items[i]);
+    label_shared_copies(stubs);
+    shards_run(&shards, write_shard);
+    place_sections(stubs->outs, stubs->count, start);
+    shards_run(&shards, link_shard);
+    for (size_t i = 1; i < stubs->count; i++)
+        patches_join(stubs->patches, &stubs->patches[i]);
+}
+
+void stubs_free(struct stubs *stubs) {
+    for (size_t i = 0; i < stubs->count; i++)
+        assembler_free(&stubs->outs[i]);
+    VEC_FREE(stubs->patches->list);
+    free(stubs->ways_in);
+    free(stubs->copies);
+}

@@ -1,0 +1,18 @@
+// Where functions are in the source, from DWARF.
+#ifndef TARE_CODE_SOURCES_H
+#define TARE_CODE_SOURCES_H
+
+#include "code/code.h"
+
+struct source {
+    const char *file; // lives as long as the image
+    uint32_t line;
+    bool inlined;
+    Dwarf_Die entry; // zeroed where there is none
+    Dwarf_Addr bias;
+};
+
+// One for each chunk, for free().
+struct source *find_sources(const struct code *code);
+
+#endif

@@ -1,0 +1,141 @@
+// A thread's own part of the arena, which it writes without locks.
+#ifndef TARE_LIBRARY_THREAD_METERS_H
+#define TARE_LIBRARY_THREAD_METERS_H
+
+#include "library/session.h"
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define SLOW_PATH static __attribute__((noinline))
+
+enum { RECENT_CELLS = 256 };
+
+struct slot {
+    uint64_t key; // 0 where the slot is free
+    uint64_t cell;
+};
+
+// Readers see only `shared` and `frames`, so the rest may hold pointers.
+struct thread_meters {
+    struct meter_arena *arena;
+    uint64_t gate; // the open gate that it has caught up with, or NOT_READY
+    uint64_t lag;  // of the recorded clock, behind that gate
+    struct slot *slots;
+    uint64_t slot_mask, cells;
+    struct meter_span *ring;
+    uint64_t ring_mask;
+    uint32_t pushed;        // states, counting those beyond METER_DEPTH
+    uint32_t later_threads; // the record that its owners share once threads are over their limit
+    bool lost_track;        // its thread has changed state while recording was stopped
+    bool taken;
+
+    struct meter_cell *recent[RECENT_CELLS]; // counters, gauges and histograms used since a clear
+
+    struct meter_cell lost; // of the scopes that found no room; readers never see it
+
+    struct meter_lane shared;
+    struct meter_frame frames[1 + METER_DEPTH];
+    uint32_t saved_states[METER_DEPTH];
+};
+
+#define NOT_READY UINT64_MAX
+
+extern __thread struct this_thread {
+    // Its lane's gate; or, inside a meter, the complement of an address on its stack. So one
+    // comparison says that it has a lane, is recording, has missed no clear and interrupts nothing.
+    uint64_t ready;
+    struct thread_meters *lane;
+    uint32_t record; // its meter_thread
+    bool ending;
+} this_thread;
+
+void lanes_begin(void);
+void lanes_end(void);
+
+// Each meter has a quick path that calls nothing, and a slow one for all that it cannot do. Both
+// change a lane only between taking hold of it and lane_leave.
+
+// The slow path's lane, held, and with any clear carried out. NULL if the thread cannot have one.
+struct thread_meters *lane_enter(void);
+
+// The slow path's cell. 0 for a name that is none, and where there is no room.
+uint32_t lane_cell(struct thread_meters *lane, uint32_t kind, tare_id name, uint32_t owner);
+
+// The slow path's bucket. NULL where there is no room.
+uint64_t *lane_bucket(struct thread_meters *lane, struct meter_cell *cell, uint64_t value);
+
+// Where this thread entered the meter that it is inside, or 0.
+static inline uintptr_t lane_held_at(void) {
+    return (int64_t)this_thread.ready < 0 ? ~this_thread.ready : 0;
+}
+
+ALWAYS_INLINE bool lane_is_ready(void) {
+    return LIKELY(this_thread.ready == TARE_GATE_);
+}
+
+ALWAYS_INLINE void lane_hold(void) {
+    this_thread.ready = ~(uintptr_t)__builtin_dwarf_cfa();
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+}
+
+ALWAYS_INLINE void lane_leave(const struct thread_meters *lane) {
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    this_thread.ready = lane->gate;
+}
+
+// Only while the lane is ready.
+ALWAYS_INLINE uint64_t lane_now(const struct thread_meters *lane) {
+    return ticks_now() - lane->lag;
+}
+
+ALWAYS_INLINE struct meter_cell *cell_at(const struct thread_meters *lane, uint64_t offset) {
+    return arena_at(lane->arena, offset);
+}
+
+// The key's slot, or the free one where it belongs.
+ALWAYS_INLINE struct slot *lane_slot(const struct thread_meters *lane, uint64_t key) {
+    uint64_t at = key * 0x9e3779b97f4a7c15 >> 40;
+    struct slot *slot = &lane->slots[at & lane->slot_mask];
+    while (!LIKELY(slot->key == key) && slot->key)
+        slot = &lane->slots[++at & lane->slot_mask];
+    return slot;
+}
+
+// 0 until the slow path has made it.
+ALWAYS_INLINE uint64_t lane_known_cell(const struct thread_meters *lane, uint32_t kind,
+                                       tare_id name, uint32_t owner) {
+    return lane_slot(lane, cell_key(kind, name, owner))->cell;
+}
+
+// NULL until the slow path has made it.
+ALWAYS_INLINE uint64_t *lane_known_bucket(const struct thread_meters *lane,
+                                          const struct meter_cell *cell, uint64_t value) {
+    uint32_t bucket = histogram_bucket(value);
+    const uint64_t *pages = arena_at(lane->arena, cell->pages);
+    uint64_t page = LIKELY(cell->pages) ? pages[bucket / METER_PAGE_SIZE] : 0;
+    return LIKELY(page) ? (uint64_t *)arena_at(lane->arena, page) + bucket % METER_PAGE_SIZE : NULL;
+}
+
+ALWAYS_INLINE void cell_raise(uint64_t *most, uint64_t value) {
+    if (!LIKELY(value <= *most))
+        STORE(*most, value);
+}
+
+// Adds an interval that has ended to its cell and to the timeline.
+ALWAYS_INLINE void lane_add_interval(struct thread_meters *lane, uint64_t offset, uint64_t start,
+                                     uint64_t ticks) {
+    struct meter_cell *cell = cell_at(lane, offset);
+    uint64_t spans = lane->shared.spans;
+    struct meter_span *span = &lane->ring[spans & lane->ring_mask];
+    uint32_t thread = lane->shared.thread;
+    SOLE_ADD(cell->total, ticks);
+    SOLE_ADD(cell->count, 1);
+    cell_raise(&cell->most, ticks);
+    STORE(span->start, start);
+    STORE(span->ticks, ticks);
+    STORE(span->cell, (uint32_t)offset);
+    STORE(span->thread, thread);
+    STORE(lane->shared.spans, spans + 1);
+}
+
+#endif

@@ -1,0 +1,59 @@
+#include "model/model.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+const char *const profile_clock_names[] = {"sample", "ticks", "cpu", "user", NULL};
+const char *const os_state_names[OS_STATES] = {"running", "runnable", "lock",
+                                               "io",      "sleep",    "other"};
+const char *const span_kind_names[SPAN_KINDS] = {"scope", "phase", "pause", "state"};
+
+const char *profile_text(struct profile *profile, const char *text) {
+    if (!text)
+        return NULL;
+    uint64_t hash = text_hash(text);
+    for (uint64_t collisions = 0;; collisions++) {
+        uint32_t *index = map_at(&profile->text_index, hash, collisions);
+        if (*index == NONE)
+            *index = (uint32_t)VEC_PUSH(profile->texts, text_of("%s", text));
+        if (strcmp(profile->texts.items[*index], text) == 0)
+            return profile->texts.items[*index];
+    }
+}
+
+void profile_note(struct profile *profile, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *sentence = text_of_list(format, arguments);
+    va_end(arguments);
+    const char *note = profile_text(profile, sentence);
+    free(sentence);
+    VEC_EACH (known, profile->notes)
+        if (*known == note)
+            return;
+    VEC_PUSH(profile->notes, note);
+}
+
+void profile_free(struct profile *profile) {
+    VEC_EACH (text, profile->texts)
+        free(*text);
+    VEC_EACH (latency, profile->latencies)
+        histogram_free(&latency->ns);
+    VEC_FREE(profile->notes);
+    VEC_FREE(profile->modules);
+    VEC_FREE(profile->functions);
+    VEC_FREE(profile->processes);
+    VEC_FREE(profile->threads);
+    VEC_FREE(profile->nodes);
+    VEC_FREE(profile->waits);
+    VEC_FREE(profile->latencies);
+    VEC_FREE(profile->slowest);
+    VEC_FREE(profile->boot);
+    VEC_FREE(profile->lines);
+    VEC_FREE(profile->sources);
+    VEC_FREE(profile->spreads);
+    VEC_FREE(profile->texts);
+    meters_free(&profile->meters);
+    map_free(&profile->text_index);
+    *profile = (struct profile){0};
+}

@@ -1,0 +1,157 @@
+// The order of a record's fields is the file format. Add new ones at its end.
+#include "model/sections.h"
+
+static void code_run(struct codec *codec, struct profile *profile) {
+    size_t section = section_begin(codec, "run");
+    uint32_t clock = profile->clock;
+    code_text(codec, &profile->command);
+    code_text(codec, &profile->live);
+    code_u32(codec, &clock);
+    code_require(codec, clock <= PROFILE_USER, "the clock is unknown");
+    if (codec->reading)
+        profile->clock = clock;
+    code_bool(codec, &profile->complete);
+    code_bool(codec, &profile->uncounted);
+    code_u64(codec, &profile->ticks_per_second);
+    code_u64(codec, &profile->started_unix_ns);
+    code_u64(codec, &profile->wall_ns);
+    code_u64(codec, &profile->samples);
+    code_u64(codec, &profile->lost_events);
+    record_end(codec, section);
+}
+
+void code_known_text(struct codec *codec, const char **text) {
+    code_text(codec, text);
+    code_require(codec, *text, "a text is missing");
+}
+
+static void code_module(struct codec *codec, struct module *module) {
+    code_text(codec, &module->path);
+    code_text(codec, &module->build_id);
+    code_u32(codec, &module->functions);
+    code_u32(codec, &module->probed);
+}
+
+static void code_function(struct codec *codec, struct function *function) {
+    code_text(codec, &function->symbol);
+    code_text(codec, &function->file);
+    code_text(codec, &function->skipped);
+    code_u64(codec, &function->address);
+    code_index(codec, &function->module, codec->profile->modules.count);
+    code_u32(codec, &function->line);
+    code_u32(codec, &function->flags);
+}
+
+static void code_node(struct codec *codec, struct node *node) {
+    const struct profile *profile = codec->profile;
+    code_require(codec, profile->ticks_per_second, "the clock's frequency is zero");
+    code_index_or_none(codec, &node->parent, (size_t)(node - profile->nodes.items));
+    code_index_or_none(codec, &node->function, profile->functions.count);
+    code_index_or_none(codec, &node->caller, profile->functions.count);
+    code_u32(codec, &node->flags);
+    code_u64(codec, &node->calls);
+    code_u64(codec, &node->self);
+    code_u64(codec, &node->overhead);
+    code_u64(codec, &node->waiting);
+    code_u64(codec, &node->samples);
+    bool nameless = node->parent == NONE || node->flags & NODE_TRUNCATED;
+    code_require(codec, nameless == (node->function == NONE), "a node has the wrong kind");
+}
+
+static void code_process(struct codec *codec, struct process *process) {
+    code_text(codec, &process->name);
+    code_text(codec, &process->command);
+    code_text(codec, &process->host);
+    code_u32(codec, &process->pid);
+    code_u32(codec, &process->parent_pid);
+    code_u64(codec, &process->start_ns);
+    code_u64(codec, &process->end_ns);
+}
+
+static void code_thread(struct codec *codec, struct thread *thread) {
+    const struct profile *profile = codec->profile;
+    code_text(codec, &thread->type);
+    code_i64(codec, &thread->id);
+    code_index(codec, &thread->process, profile->processes.count);
+    code_u32(codec, &thread->tid);
+    code_index_or_none(codec, &thread->root, profile->nodes.count);
+    code_require(codec, thread->root == NONE || profile->nodes.items[thread->root].parent == NONE,
+                 "a thread's root has a parent");
+    code_u32(codec, &thread->summed);
+    code_u64(codec, &thread->start_ns);
+    code_u64(codec, &thread->end_ns);
+    for (size_t state = 0; state < OS_STATES; state++)
+        code_u64(codec, &thread->os_ns[state]);
+    code_u64(codec, &thread->unobserved_ns);
+}
+
+static void code_wait(struct codec *codec, struct wait *wait) {
+    code_index(codec, &wait->node, codec->profile->nodes.count);
+    code_index(codec, &wait->state, OS_STATES);
+    code_u64(codec, &wait->ns);
+}
+
+static void code_latency(struct codec *codec, struct latency *latency) {
+    code_index(codec, &latency->function, codec->profile->functions.count);
+    code_histogram(codec, &latency->ns);
+}
+
+static void code_slow_call(struct codec *codec, struct slow_call *call) {
+    code_index(codec, &call->node, codec->profile->nodes.count);
+    code_index_or_none(codec, &call->thread, codec->profile->threads.count);
+    code_u64(codec, &call->start_ns);
+    code_u64(codec, &call->ns);
+}
+
+static void code_boot_phase(struct codec *codec, struct boot_phase *phase) {
+    code_known_text(codec, &phase->phase);
+    code_index_or_none(codec, &phase->module, codec->profile->modules.count);
+    code_u64(codec, &phase->start_ns);
+    code_u64(codec, &phase->ns);
+}
+
+static void code_line_sample(struct codec *codec, struct line_sample *line) {
+    code_text(codec, &line->file);
+    code_text(codec, &line->inlined);
+    code_index(codec, &line->function, codec->profile->functions.count);
+    code_u32(codec, &line->line);
+    code_u64(codec, &line->samples);
+    code_u64(codec, &line->ns);
+}
+
+static void code_source(struct codec *codec, struct source *source) {
+    code_known_text(codec, &source->name);
+    code_text(codec, &source->host);
+    code_u64(codec, &source->wall_ns);
+    code_u64(codec, &source->cpu_ns);
+    code_u64(codec, &source->calls);
+}
+
+static void code_spread(struct codec *codec, struct spread *spread) {
+    code_index(codec, &spread->function, codec->profile->functions.count);
+    code_u32(codec, &spread->sources);
+    code_index(codec, &spread->most_source, codec->profile->sources.count);
+    code_u64(codec, &spread->sum_ns);
+    code_u64(codec, &spread->least_ns);
+    code_u64(codec, &spread->most_ns);
+}
+
+// A table comes after those that it refers to.
+void code_sections(struct codec *codec) {
+    struct profile *profile = codec->profile;
+    code_run(codec, profile);
+    CODE_SECTION(codec, "notes", profile->notes, code_known_text);
+    CODE_SECTION(codec, "modules", profile->modules, code_module);
+    CODE_SECTION(codec, "functions", profile->functions, code_function);
+    CODE_SECTION(codec, "nodes", profile->nodes, code_node);
+    CODE_SECTION(codec, "processes", profile->processes, code_process);
+    CODE_SECTION(codec, "threads", profile->threads, code_thread);
+    CODE_SECTION(codec, "waits", profile->waits, code_wait);
+    CODE_SECTION(codec, "latencies", profile->latencies, code_latency);
+    CODE_SECTION(codec, "slowest", profile->slowest, code_slow_call);
+    CODE_SECTION(codec, "boot", profile->boot, code_boot_phase);
+    CODE_SECTION(codec, "lines", profile->lines, code_line_sample);
+    CODE_SECTION(codec, "sources", profile->sources, code_source);
+    CODE_SECTION(codec, "spreads", profile->spreads, code_spread);
+    code_meter_sections(codec);
+}

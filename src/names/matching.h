@@ -1,0 +1,22 @@
+// The one rule by which a pattern names a function, when recording and when reading.
+#ifndef TARE_NAMES_MATCHING_H
+#define TARE_NAMES_MATCHING_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+// Whether a name or shell pattern matches the symbol or its name, with or without its arguments.
+bool name_matches(const char *pattern, const char *symbol);
+
+struct globs {
+    const char *const *items;
+    size_t count;
+};
+
+// Whether name_matches holds for any of them. The symbol may be NULL.
+bool globs_match_symbol(struct globs globs, const char *symbol);
+
+// Whether the text is the pattern, or matches it as a shell pattern.
+bool text_matches(const char *pattern, const char *text);
+
+#endif

@@ -1,0 +1,91 @@
+#include "names/names.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <libiberty/demangle.h>
+#include <string.h>
+
+const char *file_name(const char *path) {
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    return slash ? slash + 1 : path ? path : "?";
+}
+
+const char *module_name(const struct profile *profile, uint32_t module) {
+    return file_name(profile->modules.items[module].path);
+}
+
+char *function_symbol(const struct profile *profile, uint32_t function) {
+    const struct function *row = &profile->functions.items[function];
+    return row->symbol ? text_of("%s", row->symbol)
+                       : text_of("%s+0x%" PRIx64, module_name(profile, row->module), row->address);
+}
+
+static size_t length_without_suffix(const char *symbol) {
+    static const char *const suffixes[] = {
+        ".isra.", ".part.",      ".constprop.", ".lto_priv.",    ".llvm.",
+        ".cold",  ".localalias", ".__uniq.",    ".specialized.",
+    };
+    for (const char *dot = strchr(symbol, '.'); dot; dot = strchr(dot + 1, '.'))
+        for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+            if (dot > symbol && dot[-1] != '.' && !strncmp(dot, suffixes[i], strlen(suffixes[i])))
+                return (size_t)(dot - symbol);
+    return strlen(symbol);
+}
+
+char *symbol_without_suffix(const char *symbol) {
+    return text_of("%.*s", (int)length_without_suffix(symbol), symbol);
+}
+
+char *name_demangled(const char *symbol) {
+    char *name = cplus_demangle(symbol, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
+    return name ? name : text_of("%s", symbol);
+}
+
+// The length of "operator<<" or its like, whose angles are not brackets.
+static size_t operator_length(const char *text) {
+    size_t word = strlen("operator");
+    return strncmp(text, "operator", word) ? 0 : word + strspn(text + word, "<=>-");
+}
+
+// Past the bracket that closes the one at the start.
+static const char *skip_brackets(const char *text) {
+    char open = *text, close = strchr("<>()[]", open)[1];
+    size_t depth = 0;
+    do {
+        bool arrow = *text == '>' && text[-1] == '-';
+        depth += *text == open;
+        depth -= *text == close && !arrow;
+        size_t length = operator_length(text);
+        text += length ? length : 1;
+    } while (depth && *text);
+    return text;
+}
+
+// A bracket that opens a name, as in Rust's `<T as Trait>::f`, is part of it.
+static bool opens_arguments(const char *name, const char *at) {
+    bool follows_name = at > name && (isalnum((unsigned char)at[-1]) || strchr("_])", at[-1]));
+    bool follows_operator = at > name + 1 && at[-1] == ' ' && strchr("<=>", at[-2]);
+    return (*at == '<' && (follows_name || follows_operator)) ||
+           (*at == '(' && follows_name && at[1] != ')');
+}
+
+char *name_brief(const char *symbol) {
+    char *name = cplus_demangle(symbol, DMGL_AUTO);
+    if (!name)
+        return text_of("%s", symbol);
+    char *brief = zeroed(strlen(name) + 1, sizeof "…"), *end = brief;
+    for (const char *at = name; *at;) {
+        if (!strncmp(at, "[abi:", strlen("[abi:"))) {
+            at = skip_brackets(at);
+        } else if (opens_arguments(name, at)) {
+            end = stpcpy(end, *at == '<' ? "<…>" : "(…)");
+            at = skip_brackets(at);
+        } else {
+            size_t length = operator_length(at) ? operator_length(at) : 1;
+            end = mempcpy(end, at, length);
+            at += length;
+        }
+    }
+    free(name);
+    return brief;
+}

@@ -1,0 +1,46 @@
+// What /proc says of threads and processes.
+#ifndef TARE_PROCESS_TASK_H
+#define TARE_PROCESS_TASK_H
+
+#include "model/model.h"
+
+#include <sys/types.h>
+
+struct task {
+    uint32_t pid, tid;   // as the recorder sees them
+    int stat, schedstat; // kept open, or -1
+    char name[16];
+};
+
+struct task_times {
+    uint64_t run_ns, queue_ns, turns;
+    uint64_t user_ns; // in steps of 10 ms
+};
+
+struct task_status {
+    char state;
+    bool exiting;
+    int cpu;
+    uint32_t parent_pid;
+    uint64_t user_ns, system_ns;
+};
+
+// `tid` is as the thread itself sees it, which differs inside another pid namespace.
+struct task task_open(uint32_t pid, uint32_t tid);
+void task_close(struct task *task);
+
+// False once the thread is gone. The first also updates its name.
+bool task_read_status(struct task *task, struct task_status *status);
+bool task_read_times(const struct task *task, struct task_times *times);
+
+// What a thread that is not running waits for.
+enum os_state task_wait(const struct task *task, char state);
+
+// A process's arguments joined by spaces, to be freed.
+char *task_command(uint32_t pid);
+
+// The start of a file of /proc, as a string that may be empty.
+__attribute__((format(printf, 3, 4))) size_t read_proc(char *text, size_t size, const char *format,
+                                                       ...);
+
+#endif

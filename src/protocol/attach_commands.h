@@ -1,0 +1,75 @@
+// How a tracer has the runtime put probes into a running program, and take them out.
+//
+// The tracer stops every thread and points each at the runtime's safepoint function, from which it
+// will return to where it was. Only then does it give an order. If the tracer dies, the threads all
+// run: the first carries out the order, and the others wait for it. So the program never runs with
+// half of its patches.
+#ifndef TARE_PROTOCOL_ATTACH_COMMANDS_H
+#define TARE_PROTOCOL_ATTACH_COMMANDS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/uio.h>
+
+#define RUNTIME_NAME "tare-runtime" // part of the name of its mapping
+#define SYSTEM_CALL_SYMBOL "tare_runtime_system_call"
+#define ORDERS_SYMBOL "tare_runtime_orders"
+#define FINISH_SYMBOL                                                                              \
+    "tare_runtime_finish" // takes a `struct remainder`, and the place of the result
+#define SAFEPOINT_SYMBOL "tare_runtime_meet" // its argument counts the caller's `frames`
+
+enum { MOST_PLACES = 1 << 15, MOST_OPEN_FRAMES = 1 << 13 };
+
+enum order {
+    ORDER_NONE,
+    ORDER_UNDER_WAY,
+    ORDER_WITHDRAW, // restores the code, and frees the rest if no thread needs it
+    ORDER_OPEN,     // the same, and makes a file for an arena
+    ORDER_PROBE,    // maps that file, and probes every module
+};
+
+enum reply {
+    REPLY_DONE,
+    REPLY_LINGERING, // the code is restored, but a thread is still in a probe
+    REPLY_BUSY,      // the list of modules is changing
+    REPLY_TAKEN,     // another recording has the process
+    REPLY_FORBIDDEN, // the process may not change its code
+    REPLY_FAILED,
+};
+
+// Where the address at which a thread will resume is kept.
+struct resumption {
+    uint64_t place;
+    bool doubtful; // it may be what a signal handler left behind
+};
+
+// A call that began before the probes were there.
+struct open_frame {
+    int64_t sp;
+    uint32_t word; // as a stub would give it
+};
+
+// What is left of a blocking transfer that a stop has cut short.
+struct remainder {
+    uint64_t call, descriptor, flags; // the call moves one piece, as write or send does
+    uint64_t count;
+    struct iovec pieces[];
+};
+
+struct order_sheet {
+    uint32_t order, reply;
+    uint32_t recorder; // who orders it, as in the arena; only the owner of a live recording may
+    uint32_t pausing;  // set once ORDER_PROBE is all but done, until the tracer clears it
+    int32_t file;      // made by ORDER_OPEN
+    uint32_t pid;      // as the recorder sees it
+    uint64_t loader;   // its r_debug
+    uint32_t resumption_count;
+};
+
+struct orders {
+    struct order_sheet sheet;
+    struct resumption resumptions[MOST_PLACES];
+    struct open_frame frames[MOST_OPEN_FRAMES]; // outermost first
+};
+
+#endif

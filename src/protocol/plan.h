@@ -1,0 +1,104 @@
+// A plan: everything that the runtime needs to probe one module, wherever that is loaded.
+//
+// It is one block: this header, the stubs, then the tables. The runtime copies the block to within
+// 2 GB of the module, fixes it up and makes it executable. An `address` is a distance from the
+// plan's `base`, and an `offset` one from the start of the block.
+#ifndef TARE_PROTOCOL_PLAN_H
+#define TARE_PROTOCOL_PLAN_H
+
+#include <stdint.h>
+
+// The version changes with the layout of the header.
+enum { PLAN_VERSION = 1, PLAN_SEGMENTS = 8, PATCH_SIZE = 5 };
+
+struct plan_table {
+    uint32_t offset, count;
+};
+
+struct plan_span {
+    uint32_t address, size;
+};
+
+struct plan_segment {
+    struct plan_span span;
+    uint32_t protection;
+};
+
+// What the stubs read; the runtime fills it in.
+struct plan_links {
+    uint64_t nodes;
+    uint64_t probe_gate, entry_gate, syscall_gate;
+};
+
+struct plan {
+    struct plan_links links;
+    uint64_t identity; // of the file and the options that it was made from
+    uint64_t checksum; // of all that follows it
+    uint64_t base;     // the lowest address in the module's file
+    uint32_t version, size, module_size;
+
+    struct plan_table code;    // bytes
+    struct plan_table origins; // struct plan_origin
+    struct plan_table fixups;  // uint32_t: an offset times FIXUP_KINDS, plus the kind
+    struct plan_table patches; // struct plan_patch
+    // The runtime reads no further.
+    struct plan_table functions; // struct plan_function
+    struct plan_table texts;     // bytes; offset 0 in it means none
+
+    struct plan_segment segments[PLAN_SEGMENTS]; // the executable ones
+    struct plan_span plt;
+    uint32_t signal_return; // in libc: the address that signal handlers return to
+    uint32_t tid_offset;    // in libc: where a thread's control block holds its id
+    uint32_t build_id;      // a text
+    uint32_t refusal;       // a text: why nothing in the module is probed
+};
+
+// What is added to a 32-bit field of the stubs.
+enum fixup_kind {
+    FIXUP_MODULE,   // the module's distance from the block
+    FIXUP_FUNCTION, // the number of the module's first function
+    FIXUP_SLOT,     // the same, in bytes of the index
+    FIXUP_LOCAL,    // the runtime's offset in thread storage
+    FIXUP_KINDS,
+};
+
+enum patch_kind {
+    PATCH_PLAIN,
+    PATCH_TO_STUB, // its last four bytes need the block's distance from the module
+    PATCH_ISLAND,  // the same, for a jump in spare bytes, which no unwind table describes
+};
+
+struct plan_patch {
+    uint32_t address;
+    uint8_t size;
+    uint8_t kind;
+    uint8_t before[PATCH_SIZE], after[PATCH_SIZE];
+};
+
+// From `offset` up to the next one, the stubs stand in for the instruction at `address`.
+struct plan_origin {
+    uint32_t offset, address;
+    uint16_t lowered; // how far they have moved the stack pointer down
+    uint16_t resumes; // a stopped thread may be moved between `address` and `offset`
+};
+
+enum plan_function_flag {
+    PLAN_INLINED = 1 << 0,
+    PLAN_FRAMELESS = 1 << 1,
+    PLAN_RUNTIME = 1 << 2, // an entry point of the C runtime, whose insides are not shown
+    PLAN_CONSTRUCTOR = 1 << 3,
+    PLAN_DLOPEN = 1 << 4,
+    PLAN_READY = 1 << 5,
+    PLAN_TIMED = 1 << 6,
+    PLAN_LEAF = 1 << 7,
+};
+
+struct plan_function {
+    struct plan_span span;
+    uint32_t symbol, file, skipped; // texts
+    uint32_t line, flags;
+};
+
+#define PLAN_TABLE(plan, table) ((const void *)((const char *)(plan) + (plan)->table.offset))
+
+#endif

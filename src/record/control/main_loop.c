@@ -1,0 +1,282 @@
+// The recorder's main thread: it waits for processes to end, for clients, and for its front.
+#include "model/writer.h"
+#include "protocol/live_socket.h"
+#include "record/attach/probing.h"
+#include "record/control/control.h"
+#include "record/control/notify.h"
+#include "record/control/request_server.h"
+#include "record/harvest/saving.h"
+#include "record/messages.h"
+#include "record/sample/instructions.h"
+#include "record/sample/sampler.h"
+#include "record/tracker.h"
+
+#include <fcntl.h>
+#include <malloc.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    HOUSEKEEPING_MS = 50,
+    GRACE = 30 * MILLISECOND, // for processes that are ending along with the command
+    LARGE_ARRAY = 1 << 20,
+    SAVE_SECONDS = 10,
+    NODES_A_SECOND = 20000, // a large tree is saved less often, so that saving stays cheap
+};
+
+enum { FROM_FRONT, FROM_THREADS, NOTICES, OWN_SOCKET, FRONT_SOCKET, PROGRAM_SOCKET, FIXED_SOURCES };
+
+struct loop {
+    struct recorder *recorder;
+    VEC(struct pollfd) sources;
+    uint64_t root_ended_ns, saved_ns;
+    uint64_t deadline_ns; // of an attachment, or 0
+    bool dismissed;       // the front has gone, or will wait no longer
+    bool reported, daemon_awaited;
+};
+
+// It must not keep a pipe or a terminal of the program's open, nor die of what is sent to the job.
+static void detach(const struct recorder *recorder) {
+    prctl(PR_SET_NAME, "tare-recorder");
+    setpgid(0, 0);
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    unsigned low =
+        (unsigned)(recorder->front < recorder->arena_file ? recorder->front : recorder->arena_file);
+    unsigned high = (unsigned)(recorder->front + recorder->arena_file) - low;
+    close_range(0, low - 1, 0);
+    close_range(low + 1, high - 1, 0);
+    closefrom((int)high + 1);
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        close(stream);
+        open("/dev/null", O_RDWR);
+    }
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
+static void begin(struct loop *loop, uint32_t pid, const char *note) {
+    struct recorder *recorder = loop->recorder;
+    recorder_lock(recorder);
+    recorder->root_pid = pid;
+    if (*note)
+        profile_note(&recorder->profile, "%s", note);
+    if (!track_is_alive(recorder, pid))
+        track_pid(recorder, pid, true);
+    if (recorder->samples_root)
+        instructions_follow(recorder, pid,
+                            recorder->options.target ? SUBJECT_ATTACHED : SUBJECT_UNPROBED);
+    save_begin(recorder);
+    recorder_unlock(recorder);
+    loop->sources.items[PROGRAM_SOCKET].fd = control_listen(pid);
+}
+
+static void begin_attached(struct loop *loop) {
+    struct recorder *recorder = loop->recorder;
+    const struct record_options *options = &recorder->options;
+    struct error error;
+    recorder->samples_root = options->no_probes;
+    if (!options->no_probes && !probes_put_in(recorder, &error)) {
+        message_send(recorder->front, MESSAGE_RESULT, 0, error.text);
+        _exit(0);
+    }
+    if (options->duration_ns)
+        loop->deadline_ns = recorder->on_since_ns + options->duration_ns;
+    begin(loop, (uint32_t)options->target, "");
+    message_send(recorder->front, MESSAGE_REMARK, 0,
+                 options->no_probes ? "sampling; Ctrl-C stops it"
+                                    : "recording; Ctrl-C stops it and takes the probes out");
+}
+
+static void hear_front(struct loop *loop) {
+    struct recorder *recorder = loop->recorder;
+    struct message news;
+    if (message_receive(recorder->front, &news)) {
+        begin(loop, news.number, news.message.text);
+        return;
+    }
+    if (!recorder->root_pid && !recorder->begun)
+        _exit(0); // the program did not start
+    loop->sources.items[FROM_FRONT].fd = -1;
+    loop->dismissed = true;
+}
+
+// Anybody can write to the socket, so only a recorded process is believed.
+static bool hear_notice(struct loop *loop) {
+    struct recorder *recorder = loop->recorder;
+    struct notice notice;
+    if (!notify_hear(loop->sources.items[NOTICES].fd, &notice))
+        return false;
+    track_changes(recorder);
+    if (notice.ready && track_is_alive(recorder, notice.sender))
+        control_ready(recorder, notice.sender);
+    if (notice.successor && recorder->finished)
+        track_pid(recorder, notice.successor, false);
+    return true;
+}
+
+static void wait_for_news(struct loop *loop) {
+    struct recorder *recorder = loop->recorder;
+    loop->sources.count = FIXED_SOURCES;
+    int timeout = loop->root_ended_ns && !loop->reported ? GRACE / MILLISECOND : HOUSEKEEPING_MS;
+    if (loop->deadline_ns)
+        timeout =
+            (int)MIN((uint64_t)timeout, excess(loop->deadline_ns, now_ns()) / MILLISECOND + 1);
+    VEC_EACH (awaited, recorder->awaited)
+        VEC_PUSH(loop->sources, (struct pollfd){awaited->descriptor, POLLIN, 0});
+    int displaced = recorder->displaced;
+    recorder->displaced = -1;
+    recorder_unlock(recorder);
+    if (displaced >= 0)
+        close(displaced);
+    poll(loop->sources.items, loop->sources.count, timeout);
+    eventfd_t count;
+    eventfd_read(recorder->wake_main, &count);
+    if (loop->sources.items[FROM_FRONT].revents)
+        hear_front(loop);
+    for (int i = OWN_SOCKET; i <= PROGRAM_SOCKET; i++)
+        if (loop->sources.items[i].revents)
+            control_serve(recorder, loop->sources.items[i].fd);
+    recorder_lock(recorder);
+    if (loop->sources.items[NOTICES].revents)
+        hear_notice(loop);
+}
+
+static void save_now_and_then(struct loop *loop) {
+    struct recorder *recorder = loop->recorder;
+    for (pid_t child; (child = waitpid(-1, NULL, WNOHANG | __WNOTHREAD)) > 0;)
+        if (child == recorder->saver)
+            recorder->saver = 0;
+    uint64_t nodes = recorder->profile.nodes.count +
+                     at_most(LOAD(recorder->arena->nodes_used), recorder->settings.max_nodes);
+    uint64_t seconds = SAVE_SECONDS + nodes / NODES_A_SECOND;
+    if (now_ns() - loop->saved_ns < seconds * SECOND || recorder->saver > 0)
+        return;
+    loop->saved_ns = now_ns();
+    recorder->saver = save_snapshot(recorder, -1);
+}
+
+static void report_to_front(struct loop *loop, size_t survivors) {
+    struct recorder *recorder = loop->recorder;
+    struct error ignored;
+    if (loop->reported)
+        return;
+    loop->reported = true;
+    message_send(recorder->front, MESSAGE_RESULT, (uint32_t)survivors, recorder->failure.text);
+    if (!recorder->options.quiet && recorder->finished)
+        profile_send(&recorder->profile, recorder->front, &ignored);
+    else if (!recorder->options.quiet)
+        save_snapshot(recorder, recorder->front);
+    close(recorder->front);
+    recorder->front = loop->sources.items[FROM_FRONT].fd = -1;
+}
+
+// After an exec there is nothing to record.
+static bool is_attachment_over(const struct loop *loop) {
+    struct recorder *recorder = loop->recorder;
+    return loop->dismissed || (loop->deadline_ns && now_ns() >= loop->deadline_ns) ||
+           !probes_are_in(recorder);
+}
+
+// The point that the user named may yet be reached by a child.
+static bool awaits_daemon(struct loop *loop) {
+    const struct record_options *options = &loop->recorder->options;
+    if (options->boot <= UNTIL_EXIT || !options->until || loop->dismissed)
+        return false;
+    if (!loop->daemon_awaited)
+        message_send(
+            loop->recorder->front, MESSAGE_REMARK, 0,
+            "the command has ended; waiting for one of its children to be ready, or for Ctrl-C");
+    return loop->daemon_awaited = true;
+}
+
+static bool has_ended(struct loop *loop) {
+    struct recorder *recorder = loop->recorder;
+    track_changes(recorder);
+    track_deaths(recorder);
+    instructions_update(recorder);
+    if (recorder->finished || (recorder->options.target && is_attachment_over(loop)))
+        return true;
+    if ((!recorder->root_pid && !loop->dismissed) || track_is_alive(recorder, recorder->root_pid))
+        return false;
+    if (!loop->root_ended_ns)
+        loop->root_ended_ns = now_ns();
+    size_t survivors = track_survivors(recorder);
+    if (survivors && now_ns() - loop->root_ended_ns >= GRACE && !awaits_daemon(loop))
+        report_to_front(loop, survivors);
+    return !survivors;
+}
+
+// Mail must be answered meanwhile.
+static void withdraw(struct recorder *recorder) {
+    struct error error, warning;
+    recorder_unlock(recorder);
+    if (!probes_take_out(recorder, &error)) {
+        fail(&warning, "the probes stay in, and slow the program down: %s", error.text);
+        message_send(recorder->front, MESSAGE_WARNING, 0, warning.text);
+    }
+    recorder_lock(recorder);
+}
+
+// The program goes on sending to the socket that it was given, and some fail if nobody is there.
+static void pass_on_notices(struct loop *loop) {
+    for (int i = OWN_SOCKET; i <= PROGRAM_SOCKET; i++) {
+        close(loop->sources.items[i].fd);
+        loop->sources.items[i].fd = -1;
+    }
+    while (hear_notice(loop) || loop->recorder->awaited.count) { // a message outlasts its sender
+        wait_for_news(loop);
+        track_deaths(loop->recorder);
+    }
+}
+
+_Noreturn void recorder_main(struct recorder *recorder, int front) {
+    recorder->front = front;
+    detach(recorder);
+    mallopt(M_MMAP_THRESHOLD, LARGE_ARRAY); // which then grows without being copied
+    char *socket = live_socket_of(getpid());
+    recorder->profile.live = profile_text(&recorder->profile, socket);
+    free(socket);
+    recorder->wake_main = eventfd(0, EFD_NONBLOCK);
+    recorder->marks = zeroed(arena_node_count(&recorder->settings), sizeof *recorder->marks);
+    recorder->lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+
+    struct loop loop = {.recorder = recorder, .saved_ns = now_ns()};
+    int notices = hears_notices(&recorder->options) ? notify_listen() : -1;
+    const int sources[FIXED_SOURCES] = {front,
+                                        recorder->wake_main,
+                                        notices,
+                                        control_listen((uint32_t)getpid()),
+                                        control_listen((uint32_t)getppid()),
+                                        -1};
+    for (int i = 0; i < FIXED_SOURCES; i++)
+        VEC_PUSH(loop.sources, (struct pollfd){sources[i], POLLIN, 0});
+    if (recorder->options.target)
+        begin_attached(&loop);
+    else
+        start_thread(serve_requests, recorder);
+
+    recorder_lock(recorder);
+    while (!has_ended(&loop)) {
+        save_now_and_then(&loop);
+        wait_for_news(&loop);
+    }
+    save_final(recorder);
+    instructions_release(recorder);
+    if ((recorder->options.target && !recorder->samples_root) || recorder->ready_ticks)
+        withdraw(recorder);
+    report_to_front(&loop, 0);
+    if (notices >= 0)
+        pass_on_notices(&loop);
+    _exit(0);
+}

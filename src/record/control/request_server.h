@@ -1,0 +1,7 @@
+// The thread that answers the runtime's mail.
+#ifndef TARE_RECORD_CONTROL_REQUEST_SERVER_H
+#define TARE_RECORD_CONTROL_REQUEST_SERVER_H
+
+void *serve_requests(void *argument); // the recorder
+
+#endif

@@ -1,0 +1,213 @@
+#include "record/harvest/tree_import.h"
+
+#include "record/catalogue.h"
+#include "record/harvest/probe_costs.h"
+
+struct tree_import {
+    struct recorder *recorder;
+    const struct watched_thread *thread;
+    visits_t visits;
+    struct map *nodes;
+    uint32_t root;
+    uint64_t queued_ns;  // waiting for a CPU is no path's doing, so the root has the one row for it
+    uint32_t *placed;    // for each visit, its node in the profile, or NONE
+    uint64_t *costs;     // for each visit, the probes' part of its ticks
+    struct map on_path;  // a function of the profile, to how often it stands on the path
+    VEC(uint32_t) path;  // visits
+    struct map selected; // a function of the arena, to whether --only names it
+};
+
+static const struct charge *charge_of(const struct tree_import *import, const struct visit *visit) {
+    const struct time_account *account = &import->thread->account;
+    uint32_t index = map_get(&account->charge_of, visit->node, 0);
+    return index == NONE ? NULL : &account->charges.items[index];
+}
+
+static uint32_t flags_of(const struct tree_import *import, uint32_t function) {
+    const struct plan_function *described = catalogue_function(import->recorder, function);
+    return described ? described->flags : 0;
+}
+
+// A tree that an earlier thread grew has paths that this one never took.
+static void find_used(struct tree_import *import) {
+    for (size_t i = import->visits.count; i--;) {
+        const struct visit *visit = &import->visits.items[i];
+        bool used = import->placed[i] || visit->calls || visit->ticks || visit->flags & ARENA_CUT ||
+                    charge_of(import, visit);
+        import->placed[i] = used ? 0 : NONE;
+        if (used && visit->parent != NONE)
+            import->placed[visit->parent] = 1;
+    }
+}
+
+static uint32_t *times_on_path(struct tree_import *import, uint32_t function) {
+    uint32_t *count = map_at(&import->on_path, function, 0);
+    if (*count == NONE)
+        *count = 0;
+    return count;
+}
+
+// Where a row's index is kept, or `fresh` if nothing needs to find it again.
+static uint32_t *row_for(const struct tree_import *import, uint64_t first, uint64_t second,
+                         uint32_t *fresh) {
+    return import->nodes ? map_at(import->nodes, first, second) : fresh;
+}
+
+static uint32_t child_of(struct tree_import *import, uint32_t parent, uint32_t function,
+                         uint32_t caller, uint32_t flags) {
+    struct profile *profile = &import->recorder->profile;
+    if (caller == profile->nodes.items[parent].function)
+        caller = NONE;
+    if (function != NONE && *times_on_path(import, function))
+        flags |= NODE_REENTRY;
+    uint32_t fresh = NONE;
+    uint32_t *node =
+        row_for(import, (uint64_t)parent << 32 | function, (uint64_t)caller << 32 | flags, &fresh);
+    if (*node == NONE)
+        *node = (uint32_t)VEC_PUSH(profile->nodes,
+                                   (struct node){parent, function, caller, flags, 0, 0, 0, 0, 0});
+    return *node;
+}
+
+static bool is_selected(struct tree_import *import, uint32_t function) {
+    const struct recorder *recorder = import->recorder;
+    const struct plan_function *described = catalogue_function(recorder, function);
+    uint32_t *selected = map_at(&import->selected, function, 0);
+    if (*selected == NONE)
+        *selected =
+            described && globs_match_symbol(recorder->options.only,
+                                            plan_text(catalogue_module(recorder, function)->plan,
+                                                      described->symbol));
+    return *selected;
+}
+
+// What the C runtime calls of itself is part of the call that the program made.
+static bool is_inside_runtime(const struct tree_import *import, const struct visit *visit) {
+    uint32_t caller = visit->caller ? visit->caller : import->visits.items[visit->parent].function;
+    return flags_of(import, visit->function) & flags_of(import, caller) & PLAN_RUNTIME &&
+           !(flags_of(import, visit->function) & PLAN_TIMED);
+}
+
+static uint32_t place(struct tree_import *import, struct visit *visit) {
+    struct recorder *recorder = import->recorder;
+    uint32_t parent = import->placed[visit->parent];
+    if (parent == NONE)
+        return is_selected(import, visit->function)
+                   ? child_of(import, import->root, catalogue_index(recorder, visit->function),
+                              NONE, 0)
+                   : NONE;
+    if (!visit->function && visit->flags & ARENA_TRUNCATED && parent == import->root)
+        return child_of(import, parent, NONE, NONE, NODE_TRUNCATED);
+    if (is_inside_runtime(import, visit)) {
+        visit->calls = 0;
+        bool by_parent =
+            flags_of(import, import->visits.items[visit->parent].function) & PLAN_RUNTIME;
+        return by_parent ? parent
+                         : child_of(import, parent, catalogue_index(recorder, visit->caller), NONE,
+                                    visit->flags & ARENA_TAIL ? NODE_TAIL : 0);
+    }
+    uint32_t function = catalogue_index(recorder, visit->function);
+    if (function == NONE) { // the program has written over the node
+        recorder->profile.lost_events++;
+        return NONE;
+    }
+    return child_of(import, parent, function, catalogue_index(recorder, visit->caller),
+                    visit->flags & ARENA_TAIL ? NODE_TAIL : 0);
+}
+
+static void follow_path(struct tree_import *import, uint32_t to) {
+    const struct node *nodes = import->recorder->profile.nodes.items;
+    while (import->path.count && import->path.items[import->path.count - 1] > to)
+        --*times_on_path(import,
+                         nodes[import->placed[import->path.items[--import->path.count]]].function);
+}
+
+static void add_wait(struct tree_import *import, uint32_t node, enum os_state state, uint64_t ns) {
+    struct profile *profile = &import->recorder->profile;
+    uint32_t fresh = NONE, *wait = row_for(import, (uint64_t)NONE << 32 | node, state, &fresh);
+    if (*wait == NONE)
+        *wait = (uint32_t)VEC_PUSH(profile->waits, (struct wait){node, state, 0});
+    profile->waits.items[*wait].ns += ns;
+}
+
+static void add_figures(struct tree_import *import, size_t i) {
+    const struct recorder *recorder = import->recorder;
+    const struct visit *visit = &import->visits.items[i];
+    struct node *node = &recorder->profile.nodes.items[import->placed[i]];
+    const struct charge *found = charge_of(import, visit);
+    struct charge charge = found ? *found : (struct charge){0};
+    uint64_t waiting = 0;
+    for (enum os_state state = OS_RUNNABLE;
+         state < OS_STATES && recorder->options.clock <= PROFILE_TICKS; state++) {
+        waiting += charge.ns[state];
+        if (charge.ns[state] && state != OS_RUNNABLE)
+            add_wait(import, import->placed[i], state, charge.ns[state]);
+    }
+    import->queued_ns += waiting ? charge.ns[OS_RUNNABLE] : 0;
+    node->calls += visit->calls;
+    node->samples += charge.samples;
+    node->flags |= visit->flags & ARENA_CUT ? NODE_CUT : 0;
+    if (recorder->settings.ticks) {
+        waiting = clock_to_ticks(&recorder->clock, waiting);
+        node->self += visit->ticks;
+        node->waiting += waiting < visit->ticks ? waiting : visit->ticks;
+        node->overhead += import->costs[i];
+    } else {
+        node->self += charge.ns[OS_RUNNING] + waiting + charge.overhead;
+        node->waiting += waiting;
+        node->overhead += charge.overhead;
+    }
+}
+
+static void add_slowest(struct tree_import *import, size_t i, uint32_t row) {
+    struct recorder *recorder = import->recorder;
+    const struct timed_call *slowest = recorder->arena->threads[import->thread->slot].slowest;
+    for (const struct timed_call *call = slowest; call < slowest + SLOWEST_CALLS; call++)
+        if (LOAD(call->node) == import->visits.items[i].node && import->placed[i] != import->root)
+            VEC_PUSH(recorder->profile.slowest,
+                     (struct slow_call){import->placed[i], row,
+                                        clock_since_start(&recorder->clock, LOAD(call->start)),
+                                        clock_to_ns(&recorder->clock, LOAD(call->ticks))});
+}
+
+void import_thread_tree(struct recorder *recorder, const struct watched_thread *thread,
+                        uint64_t end_ticks, uint32_t row, struct map *nodes) {
+    struct tree_import import = {.recorder = recorder,
+                                 .thread = thread,
+                                 .visits = tree_read(recorder, thread, end_ticks),
+                                 .nodes = nodes,
+                                 .root = recorder->profile.threads.items[row].root};
+    import.placed = zeroed(import.visits.count, sizeof *import.placed);
+    import.costs = recorder->settings.ticks ? probe_costs(recorder, thread, &import.visits) : NULL;
+    find_used(&import);
+
+    for (uint32_t i = 0; i < import.visits.count; i++) {
+        struct visit *visit = &import.visits.items[i];
+        if (i == 0) {
+            import.placed[i] = recorder->options.only.count ? NONE : import.root;
+        } else if (import.placed[i] != NONE) {
+            follow_path(&import, visit->parent);
+            import.placed[i] = place(&import, visit);
+        }
+        if (import.placed[i] == NONE)
+            continue;
+        VEC_PUSH(import.path, i);
+        ++*times_on_path(&import, recorder->profile.nodes.items[import.placed[i]].function);
+        add_figures(&import, i);
+        if (recorder->settings.timed)
+            add_slowest(&import, i, row);
+    }
+    if (recorder->settings.ticks) {
+        struct node *root = &recorder->profile.nodes.items[import.root];
+        root->self += tree_runtime_ticks(recorder, thread);
+        root->overhead += tree_runtime_ticks(recorder, thread);
+    }
+    if (import.queued_ns)
+        add_wait(&import, import.root, OS_RUNNABLE, import.queued_ns);
+    free(import.placed);
+    free(import.costs);
+    VEC_FREE(import.visits);
+    VEC_FREE(import.path);
+    map_free(&import.on_path);
+    map_free(&import.selected);
+}

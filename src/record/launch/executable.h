@@ -1,0 +1,20 @@
+// Whether the runtime can be brought into a program.
+#ifndef TARE_RECORD_LAUNCH_EXECUTABLE_H
+#define TARE_RECORD_LAUNCH_EXECUTABLE_H
+
+#include "record/recorder.h"
+
+struct verdict {
+    bool followed;
+    const char *reason; // why not; NULL where exec itself will fail
+    bool sampled;       // in place of probes
+};
+
+// For a program that `pid` is about to run, named as for execveat.
+struct verdict judge_executable(const struct recorder *recorder, uint32_t pid, int folder,
+                                const char *path);
+
+// The note for a verdict with a reason, to be freed.
+char *verdict_note(struct verdict verdict, const char *path);
+
+#endif

@@ -1,0 +1,222 @@
+#include "record/launch/launch.h"
+
+#include "base/command_line.h"
+#include "base/output_name.h"
+#include "base/ticks.h"
+#include "record/control/notify.h"
+#include "record/harvest/saving.h"
+#include "record/launch/executable.h"
+#include "record/launch/recorder_client.h"
+#include "record/launch/relay.h"
+#include "record/messages.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <paths.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// A program that ends sooner is spared the cost of a witness.
+enum { WITNESS_DELAY_MS = 10 };
+
+struct launch {
+    struct record_options options;
+    char *path;    // of the program
+    char *refusal; // why it will have no probes
+    struct recorder_client link;
+    pid_t pid;
+    struct relay relay;
+};
+
+static int runnable_cause(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return errno;
+    return S_ISREG(status.st_mode) && eaccess(path, X_OK) == 0 ? 0 : EACCES;
+}
+
+// Searches as execvp would. The file must be known first, to decide on its environment.
+static char *find_program(const char *name) {
+    if (strchr(name, '/') || !*name)
+        return (errno = runnable_cause(name)) ? NULL : text_of("%s", name);
+    int cause = ENOENT;
+    const char *folder = getenv("PATH");
+    for (folder = folder ? folder : _PATH_DEFPATH;; folder++) {
+        int length = (int)strcspn(folder, ":");
+        char *path = text_of("%.*s%s%s", length, folder, length ? "/" : "", name);
+        int found = runnable_cause(path);
+        if (!found)
+            return path;
+        cause = found == EACCES ? found : cause;
+        free(path);
+        if (!*(folder += length))
+            break;
+    }
+    errno = cause;
+    return NULL;
+}
+
+static int refuse_to_run(const char *name, int cause, struct error *error) {
+    bool searched = cause == ENOENT && !strchr(name, '/');
+    fail(error, "cannot run '%s': %s", name,
+         searched ? "no such command on the PATH" : strerror(cause));
+    return cause == ENOENT ? -EXIT_NOT_FOUND : -EXIT_CANNOT_RUN;
+}
+
+typedef VEC(char *) variables_t;
+
+// The same two variables, in the same place, as the runtime adds for later programs.
+static void add_variables(const struct launch *launch, variables_t *variables) {
+    const char *preloaded = getenv("LD_PRELOAD");
+    const struct recorder *recorder = launch->link.recorder;
+    VEC_PUSH(*variables, text_of("LD_PRELOAD=%s:%s", recorder->settings.runtime_path,
+                                 preloaded ? preloaded : ""));
+    VEC_PUSH(*variables, text_of(ARENA_VARIABLE "=/proc/%d/fd/%d", launch->link.recorder_pid,
+                                 recorder->arena_file));
+}
+
+// Returns 0, or why exec failed. posix_spawn cannot have a signal ignored, and fork is slow.
+// NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+static int spawn(struct launch *launch, char **command, char **environment) {
+    volatile int cause = 0;
+    pid_t pid = vfork();
+    if (pid == 0) {
+        relay_restore(&launch->relay);
+        execvpe(launch->path, command, environment); // which gives a file with no #! to the shell
+        cause = errno;
+        _exit(EXIT_CANNOT_RUN);
+    }
+    if (pid < 0)
+        return errno;
+    if (cause)
+        waitpid(pid, NULL, 0);
+    launch->pid = pid;
+    return cause;
+}
+// NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+
+static int start_program(struct launch *launch, char **command) {
+    if (!launch->refusal && hears_notices(&launch->options)) {
+        char *socket = notify_name(launch->link.recorder_pid);
+        setenv(NOTIFY_VARIABLE, socket, true);
+        free(socket);
+    }
+    variables_t variables = {0};
+    for (char **variable = environ; *variable; variable++)
+        VEC_PUSH(variables, text_of("%s", *variable));
+    if (!launch->refusal && !launch->options.no_probes)
+        add_variables(launch, &variables);
+    VEC_PUSH(variables, NULL);
+    if (launch->link.recorder->arena)
+        launch->link.recorder->arena->launch_ticks = ticks_now();
+    int cause = spawn(launch, command, variables.items);
+    VEC_EACH (variable, variables)
+        free(*variable);
+    VEC_FREE(variables);
+    return cause;
+}
+
+// The program is reaped last, so that the recorder can still read its totals.
+static int wait_for_end(struct launch *launch) {
+    for (bool ended = false; !ended || launch->link.socket >= 0;) {
+        struct pollfd sources[] = {{launch->relay.signals, POLLIN, 0},
+                                   {launch->link.socket, POLLIN, 0}};
+        if (poll(sources, COUNT_OF(sources), launch->relay.witness < 0 ? WITNESS_DELAY_MS : -1) ==
+            0)
+            relay_watch(&launch->relay);
+        if (sources[0].revents && ended && relay_is_interrupted(&launch->relay))
+            shutdown(launch->link.socket, SHUT_WR); // stop waiting for a daemon to be ready
+        else if (sources[0].revents && !ended)
+            ended = relay_handle(&launch->relay, launch->pid);
+        if (sources[1].revents)
+            client_hear(&launch->link);
+    }
+    int status = 0;
+    waitpid(launch->pid, &status, 0);
+    return status;
+}
+
+static void judge(struct launch *launch, const struct error *no_arena) {
+    struct recorder *recorder = launch->link.recorder;
+    struct verdict verdict = judge_executable(recorder, (uint32_t)getpid(), AT_FDCWD, launch->path);
+    bool sampled_by_choice = launch->options.no_probes && (verdict.sampled || !verdict.reason);
+    if (!recorder->arena)
+        verdict = (struct verdict){.reason = no_arena->text};
+    else if (sampled_by_choice)
+        verdict = (struct verdict){.sampled = true};
+    else if (!verdict.reason && strpbrk(recorder->settings.runtime_path, " :"))
+        verdict.reason =
+            "the loader cannot preload from a path with a space or a colon, so install tare "
+            "elsewhere";
+    if (verdict.reason)
+        launch->refusal = verdict_note(verdict, launch->path);
+    recorder->samples_root = verdict.sampled;
+}
+
+static int run_recorded(struct launch *launch, char **command, struct error *error) {
+    judge(launch, error);
+    relay_begin(&launch->relay);
+    if (launch->link.recorder->arena && !client_start(&launch->link, error))
+        return -EXIT_CANNOT_RECORD;
+    int cause = start_program(launch, command), status;
+    if (cause) {
+        status = refuse_to_run(launch->path, cause, error);
+        close(launch->link.socket);
+    } else {
+        if (launch->link.recorder->arena)
+            message_send(launch->link.socket, MESSAGE_STARTED, (uint32_t)launch->pid,
+                         launch->refusal ? launch->refusal : "");
+        else
+            launch->link.report(&(struct outcome){.failure = launch->refusal});
+        status = wait_for_end(launch);
+    }
+    relay_end(&launch->relay);
+    if (launch->link.recorder_pid > 0 && !launch->link.recorder_stays)
+        waitpid(launch->link.recorder_pid, NULL, 0);
+    return status;
+}
+
+int launch(const struct record_options *options, char **command,
+           void (*report)(const struct outcome *), struct error *error) {
+    fill_closed_streams();
+    struct launch launch = {.options = *options,
+                            .link = {.report = report, .socket = -1},
+                            .path = find_program(*command)};
+    if (!launch.path)
+        return refuse_to_run(*command, errno, error);
+    char *output = output_name(options->output, getpid(), error),
+         *command_line = command_line_of((const char *const *)command);
+    launch.options.output = output;
+    int status = -EXIT_CANNOT_RECORD;
+    if (output && save_check(output, error) &&
+        (launch.link.recorder = recorder_create(&launch.options, command_line, error))) {
+        status = run_recorded(&launch, command, error);
+        recorder_destroy(launch.link.recorder);
+    }
+    free(launch.path);
+    free(launch.refusal);
+    free(command_line);
+    free(output);
+    return status;
+}
+
+int pass_on_status(int status) {
+    if (WIFEXITED(status))
+        return WEXITSTATUS(status);
+    // A shell stops its loop only for a child that the signal killed. The core file is the
+    // program's.
+    sigset_t fatal;
+    sigemptyset(&fatal);
+    sigaddset(&fatal, WTERMSIG(status));
+    prctl(PR_SET_DUMPABLE, 0);
+    signal(WTERMSIG(status), SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &fatal, NULL);
+    raise(WTERMSIG(status));
+    return 128 + WTERMSIG(status);
+}

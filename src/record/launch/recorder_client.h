@@ -1,0 +1,24 @@
+// A front's hold on its recorder.
+#ifndef TARE_RECORD_LAUNCH_RECORDER_CLIENT_H
+#define TARE_RECORD_LAUNCH_RECORDER_CLIENT_H
+
+#include "record/launch/launch.h"
+#include "record/recorder.h"
+
+struct recorder_client {
+    struct recorder *recorder;
+    void (*report)(const struct outcome *);
+    pid_t recorder_pid;
+    int socket; // -1 once the recorder has had its say
+    bool recorder_stays;
+};
+
+// A descriptor of tare's must not take the number of a standard stream that is closed.
+void fill_closed_streams(void);
+
+bool client_start(struct recorder_client *link, struct error *error);
+
+// Takes one piece of news, and reports the last.
+void client_hear(struct recorder_client *link);
+
+#endif

@@ -1,0 +1,145 @@
+#include "record/sample/interrupts.h"
+
+#include "elf/image.h"
+#include "process/registers.h"
+#include "record/recorder.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { PATIENCE = SECOND };
+
+// LeakSanitizer traces its own process at exit, and fails the program if it cannot.
+static bool checks_for_leaks(const struct image *image) {
+    static const char *const signs[] = {"__asan_init", "__lsan_init", "liblsan.so"};
+    const struct section *names = image_section(image, ".dynstr");
+    for (size_t i = 0; names && names->span.size && i < COUNT_OF(signs); i++)
+        if (memmem(image_bytes(image, names->span.address, names->span.size), names->span.size,
+                   signs[i], strlen(signs[i])))
+            return true;
+    return false;
+}
+
+const char *interrupts_would_harm(uint32_t tid) {
+    char *path = text_of("/proc/%u/exe", tid);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    struct image image;
+    struct error ignored;
+    image_open(&image, file, path, false, &ignored);
+    const char *harm = image.header.e_ident[EI_CLASS] == ELFCLASS32 ? "it is a 32-bit program"
+                       : checks_for_leaks(&image) ? "ptrace would break its LeakSanitizer"
+                                                  : NULL;
+    image_close(&image);
+    close(file);
+    free(path);
+    return harm;
+}
+
+static bool is_exiting(uint32_t tid) {
+    char first[2];
+    return !read_proc(first, sizeof first, "/proc/%u/cmdline", tid);
+}
+
+const char *interrupt_begin(struct interrupts *interrupts, uint32_t tid) {
+    if (ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACESYSGOOD) != 0)
+        return is_exiting(tid) ? NULL : "ptrace was refused, or another tracer had it";
+    ptrace(PTRACE_INTERRUPT, tid, 0, 0);
+    VEC_PUSH(interrupts->holds, (struct hold){.tid = tid});
+    return NULL;
+}
+
+static struct hold *hold_of(const struct interrupts *interrupts, uint32_t tid) {
+    VEC_EACH (hold, interrupts->holds)
+        if (hold->tid == tid)
+            return hold;
+    return NULL;
+}
+
+// Returns whether the thread must be held for longer.
+static bool take_sample(struct interrupts *interrupts, struct hold *hold, bool by_us) {
+    struct user_regs_struct registers;
+    if (ptrace(PTRACE_GETREGS, hold->tid, 0, &registers) != 0)
+        return false;
+    struct catch caught = {.moment = {.address = registers.rip,
+                                      .stack_pointer = registers.rsp,
+                                      .frame_pointer = registers.rbp},
+                           .in_kernel = registers_call(&registers) >= 0};
+    sample_read_stack(&caught.moment, hold->tid);
+    ROW_AT(map_at(&interrupts->catch_of, hold->tid, 0), interrupts->catches, caught);
+    if (!by_us)
+        return false;
+    if (registers_mend_call(&registers))
+        ptrace(PTRACE_SETREGS, hold->tid, 0, &registers);
+    return transfer_resume(&hold->transfer, hold->tid, &registers);
+}
+
+static void serve(struct interrupts *interrupts, uint32_t tid, int status) {
+    struct hold *hold = hold_of(interrupts, tid);
+    int number = WSTOPSIG(status);
+    bool is_signal = !(status >> 16) && number != SYSCALL_STOP;
+    if (hold && WIFSTOPPED(status) &&
+        (hold->transfer.pieces.count
+             ? transfer_step(&hold->transfer, tid, number == SYSCALL_STOP)
+             : take_sample(interrupts, hold, !is_signal && number == SIGTRAP)))
+        return;
+    ptrace(PTRACE_DETACH, tid, 0, is_signal ? number : 0);
+    if (hold) {
+        VEC_FREE(hold->transfer.pieces);
+        *hold = interrupts->holds.items[interrupts->holds.count - 1];
+        STORE(interrupts->holds.count, interrupts->holds.count - 1);
+    }
+}
+
+// Every thread of the recorder blocks SIGCHLD, so it waits here for this one.
+void interrupts_serve(struct interrupts *interrupts, uint64_t until_ns) {
+    sigset_t stops;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGCHLD);
+    VEC_EACH (hold, interrupts->holds)
+        if (LOAD(interrupts->hurried))
+            ptrace(PTRACE_INTERRUPT, hold->tid, 0, 0);
+    for (uint64_t left = 1; left;) {
+        int status;
+        pid_t tid = 0;
+        while (interrupts->holds.count &&
+               (tid = waitpid(-1, &status, WNOHANG | __WALL | __WNOTHREAD)) > 0)
+            serve(interrupts, (uint32_t)tid, status);
+        if (tid < 0) // a thread that calls exec takes its process's id
+            STORE(interrupts->holds.count, 0);
+        left = excess(until_ns, now_ns());
+        if (sigtimedwait(&stops, NULL,
+                         &(struct timespec){(time_t)(left / SECOND), (long)(left % SECOND)}) < 0)
+            return;
+    }
+}
+
+bool interrupt_is_pending(const struct interrupts *interrupts, uint32_t tid) {
+    return hold_of(interrupts, tid);
+}
+
+bool interrupts_hold_any(const struct interrupts *interrupts) {
+    return LOAD(interrupts->holds.count);
+}
+
+const struct catch *interrupt_result(const struct interrupts *interrupts, uint32_t tid) {
+    uint32_t index = map_get(&interrupts->catch_of, tid, 0);
+    return index == NONE ? NULL : &interrupts->catches.items[index];
+}
+
+void interrupts_forget_results(struct interrupts *interrupts) {
+    interrupts->catches.count = 0;
+    map_free(&interrupts->catch_of);
+}
+
+// A transfer that stays blocked is cut short in the end, as a signal would cut it.
+void interrupts_await_release(struct interrupts *interrupts) {
+    for (uint64_t start = now_ns();
+         interrupts_hold_any(interrupts) && now_ns() - start < 2ULL * PATIENCE;) {
+        STORE(interrupts->hurried, now_ns() - start > PATIENCE);
+        usleep(MILLISECOND / MICROSECOND);
+    }
+}

@@ -1,0 +1,142 @@
+#include "symbols/symbolizer.h"
+
+#include "code/known_names.h"
+#include "code/sources.h"
+#include "symbols/go_table.h"
+
+#include <dwarf.h>
+
+struct symbolizer {
+    struct code code;
+    struct source *sources;
+    struct go_table go;
+    bool wants_tracing;
+    char *build_id;
+    char *text; // made for the last site
+};
+
+struct symbolizer *symbolizer_open(int file, const char *path, bool thorough, struct error *error) {
+    static const struct plan_options whole = {.scope = SCOPE_ALL};
+    struct symbolizer *symbolizer = zeroed(1, sizeof *symbolizer);
+    struct code *code = &symbolizer->code;
+    code->options = &whole;
+    symbolizer->wants_tracing = thorough;
+    if (!image_open(&code->image, file, path, thorough, error)) {
+        symbolizer_close(symbolizer);
+        return NULL;
+    }
+    find_chunks(code);
+    code_rank(code);
+    symbolizer->sources = find_sources(code);
+    symbolizer->go = go_table_of(&code->image);
+    symbolizer->build_id = image_build_id(&code->image);
+    return symbolizer;
+}
+
+const char *symbolizer_build_id(const struct symbolizer *symbolizer) {
+    return symbolizer->build_id;
+}
+
+// A fragment is part of the function that jumps to it. Telling which that is takes decoding the
+// whole module, so it waits until a sample may be in one.
+static const struct chunk *function_of(struct symbolizer *symbolizer, const struct chunk *chunk) {
+    struct code *code = &symbolizer->code;
+    if (symbolizer->wants_tracing && (!chunk->symbol || is_cold_part(chunk->symbol))) {
+        symbolizer->wants_tracing = false;
+        free(code->ranks);
+        code->ranks = NULL;
+        read_relocations(code);
+        decode_chunks(code);
+        find_targets(code);
+        trace_flow(code);
+    }
+    return chunk->fragment && chunk->owner != NONE ? &code->chunks.items[chunk->owner] : chunk;
+}
+
+// Code outside every function, such as the PLT, goes by the name of its section.
+static struct site site_in_section(struct symbolizer *symbolizer, uint32_t address) {
+    const struct image *image = &symbolizer->code.image;
+    VEC_EACH (section, image->sections)
+        if (span_holds(section->span, address))
+            return (struct site){.symbol = symbolizer->text = text_of("[%s]", section->name),
+                                 .address = image->base + section->span.address};
+    return (struct site){.symbol = "[unknown]"};
+}
+
+static const char *name_of(Dwarf_Die *function) {
+    static const unsigned names[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
+    Dwarf_Attribute attribute;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (dwarf_formstring(dwarf_attr_integrate(function, names[i], &attribute)))
+            return dwarf_formstring(&attribute);
+    return "?";
+}
+
+static bool enter_scope(Dwarf_Die *scope, Dwarf_Addr address) {
+    for (int end = dwarf_child(scope, scope); !end; end = dwarf_siblingof(scope, scope))
+        if (dwarf_haspc(scope, address) > 0)
+            return true;
+    return false;
+}
+
+static struct source_line line_at(Dwarf_Die function, Dwarf_Addr address) {
+    Dwarf_Die unit;
+    Dwarf_Line *row = dwarf_getsrc_die(dwarf_diecu(&function, &unit, NULL, NULL), address);
+    int number = 0;
+    dwarf_lineno(row, &number);
+    return (struct source_line){dwarf_linesrc(row, NULL, NULL), (uint32_t)number};
+}
+
+static char *inlined_at(Dwarf_Die scope, Dwarf_Addr address) {
+    char *names = NULL;
+    while (enter_scope(&scope, address)) {
+        if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
+            continue;
+        if (names)
+            text_append(&names, "\n%s", name_of(&scope));
+        else
+            names = text_of("%s", name_of(&scope));
+    }
+    return names;
+}
+
+static const struct source *source_of(const struct symbolizer *symbolizer,
+                                      const struct chunk *chunk) {
+    return &symbolizer->sources[chunk - symbolizer->code.chunks.items];
+}
+
+static struct site site_in_chunk(struct symbolizer *symbolizer, const struct chunk *chunk,
+                                 uint32_t address) {
+    const struct chunk *function = function_of(symbolizer, chunk);
+    const struct source *own = source_of(symbolizer, chunk),
+                        *source = source_of(symbolizer, function);
+    uint64_t base = symbolizer->code.image.base;
+    struct site site = {.symbol = function->symbol,
+                        .address = base + function->span.address,
+                        .declared = {source->file, source->line}};
+    if (own->entry.addr) {
+        site.here = line_at(own->entry, base + address - own->bias);
+        site.inlined = symbolizer->text = inlined_at(own->entry, base + address - own->bias);
+    }
+    return site;
+}
+
+struct site symbolizer_find(struct symbolizer *symbolizer, uint32_t offset) {
+    free(symbolizer->text);
+    symbolizer->text = NULL;
+    uint32_t address = image_code_address(&symbolizer->code.image, offset);
+    const struct chunk *chunk = chunk_holding(&symbolizer->code, address);
+    struct site site;
+    if ((!chunk || !source_of(symbolizer, chunk)->entry.addr) &&
+        go_table_find(&symbolizer->go, symbolizer->code.image.base + address, &site))
+        return site;
+    return chunk ? site_in_chunk(symbolizer, chunk, address) : site_in_section(symbolizer, address);
+}
+
+void symbolizer_close(struct symbolizer *symbolizer) {
+    free(symbolizer->sources);
+    free(symbolizer->build_id);
+    free(symbolizer->text);
+    code_free(&symbolizer->code);
+    free(symbolizer);
+}

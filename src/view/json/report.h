@@ -1,0 +1,15 @@
+// `tare report --json`, as docs/json.md describes it.
+#ifndef TARE_VIEW_JSON_REPORT_H
+#define TARE_VIEW_JSON_REPORT_H
+
+#include "view/text/report.h"
+
+// What to add to the usual members.
+struct json_extras {
+    bool tree, bottom_up;
+    const char *callers, *callees; // patterns
+};
+
+void print_json_report(const struct report *report, struct json_extras extras);
+
+#endif

@@ -1,0 +1,47 @@
+// The source lines that instruction samples found hot.
+#include "names/names.h"
+#include "view/text/cells.h"
+
+#include <string.h>
+
+static char *inlining_label(const struct report *report, const struct line_sample *line) {
+    char *label = function_label(report, line->function);
+    for (const char *rest = line->inlined; rest && *rest; rest += *rest == '\n') {
+        size_t length = strcspn(rest, "\n");
+        char *symbol = text_of("%.*s", (int)length, rest), *name = name_brief(symbol);
+        text_append(&label, PATH_STEP "%s", name);
+        free(symbol);
+        free(name);
+        rest += length;
+    }
+    return label;
+}
+
+void print_lines(struct report *report) {
+    static const struct column columns[] = {
+        {.title = "share"},
+        {"", .left = true, .optional = 2},
+        {.title = "time"},
+        {"samples", .optional = 1},
+        {"line", .left = true, .shrinks = true},
+        {"function › inlined in it", .left = true, .shrinks = true},
+    };
+    lines_t lines = lines_of(report->analysis);
+    uint64_t all = 0;
+    VEC_EACH (line, report->analysis->profile->lines)
+        all += line->ns;
+    struct table table = TABLE_OF(columns);
+    for (size_t i = 0; i < rows_within(lines.count, report->options.limit); i++) {
+        const struct line_sample *line = &lines.items[i];
+        cells_share(&table, samples_mark(report, (double)line->samples), line->ns, all);
+        table_word(&table, duration_text((double)line->ns));
+        table_word(&table, count_text(line->samples));
+        cell_label(&table, STYLE_PLAIN, source_label(line->file, line->line));
+        cell_label(&table, STYLE_PLAIN, inlining_label(report, line));
+    }
+    if (lines.count)
+        print_heading(&report->screen, "Hot lines", NULL);
+    table_print(&table, &report->screen);
+    print_rows_left(&report->screen, lines.count, report->options.limit);
+    VEC_FREE(lines);
+}
