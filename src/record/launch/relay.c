@@ -1,8 +1,9 @@
-// A signal sent to the front alone is passed on; one sent to the whole job has reached the program
+// A signal sent to `tare run` alone is passed on; one sent to the whole job has reached the program
 // already. The kernel does not say which it was, so a witness in the same job is asked whether it
 // got the signal too.
 #include "record/launch/relay.h"
 
+#include "base/descriptors.h"
 #include "base/file.h"
 
 #include <sys/prctl.h>
@@ -34,12 +35,11 @@ void relay_restore(const struct relay *relay) {
 
 static _Noreturn void bear_witness(int socket) {
     prctl(PR_SET_NAME, "tare-witness");
-    dup2(socket, STDIN_FILENO);
-    closefrom(STDIN_FILENO + 1);
-    for (int number; read(STDIN_FILENO, &number, sizeof number) == sizeof number;) {
+    close_all_but(&socket, 1);
+    for (int number; read(socket, &number, sizeof number) == sizeof number;) {
         sigset_t set = only(number);
         bool received = sigtimedwait(&set, NULL, &(struct timespec){0}) == number;
-        write_all(STDIN_FILENO, &received, sizeof received);
+        write_all(socket, &received, sizeof received);
     }
     _exit(0);
 }

@@ -1,4 +1,4 @@
-// Makes the front and its program behave as one process towards signals and job control.
+// Makes `tare run` and its program behave as one process towards signals and job control.
 #ifndef TARE_RECORD_LAUNCH_RELAY_H
 #define TARE_RECORD_LAUNCH_RELAY_H
 
