@@ -28,8 +28,9 @@ test:
 	$(call prepare,test) node_modules
 	$(PYTEST)
 
+# A part of these tests, chosen by PYTEST_FLAGS, does without the large runtimes.
 test-real:
-	$(call prepare,test real)
+	$(call prepare,test real $(if $(PYTEST_FLAGS),,runtimes))
 	$(PYTEST) -m real
 
 # Fuzzes tests/fuzz/$(FUZZER).c, starting from the inputs in the folder of that name.

@@ -1,6 +1,6 @@
 # The tare command. All but main() is an archive, which the unit tests link too.
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(TOOL REQUIRED IMPORTED_TARGET libdw libelf jansson zlib ncursesw)
+pkg_check_modules(TOOL REQUIRED IMPORTED_TARGET libdw libelf jansson zlib libzstd ncursesw)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_path(XXHASH_HEADERS xxhash.h REQUIRED)
@@ -13,7 +13,8 @@ list(FILTER tool_sources EXCLUDE REGEX "/(runtime|library|manual)/|^src/cli/main
 
 add_library(tare-core STATIC ${tool_sources})
 target_include_directories(tare-core SYSTEM PRIVATE ${XXHASH_HEADERS})
-target_link_libraries(tare-core PUBLIC PkgConfig::TOOL ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY} m pthread)
+target_link_libraries(tare-core PUBLIC PkgConfig::TOOL ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY} m pthread
+                      ${CMAKE_DL_LIBS})
 target_link_options(tare-core PUBLIC "LINKER:--as-needed,-z,noexecstack")
 # The planner counts bits at every lookup.
 target_compile_options(tare-core PRIVATE -mpopcnt)
