@@ -148,6 +148,7 @@ struct plan *plan_make(int file, const char *path, const struct plan_options *op
     struct packer packer = {0};
     struct plan_table start = {0};
     append(&packer, &start, &packer.header, 1, sizeof packer.header);
+    append(&packer, &start, &(struct block_label){0}, 1, sizeof(struct block_label));
     add_text(&packer, "");
 
     struct code code = {.options = options};

@@ -27,4 +27,10 @@ struct request_slot {
     uint64_t answer; // 0 refuses
 };
 
+// Follows the header in a process's copy of a plan. By it the recorder knows a block of stubs.
+struct block_label {
+    uint64_t block, module; // their addresses
+    uint32_t first_function;
+};
+
 #endif

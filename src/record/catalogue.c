@@ -5,6 +5,7 @@
 #include "cache/ahead.h"
 #include "cache/cache.h"
 #include "process/mappings.h"
+#include "process/tracee.h"
 #include "record/messages.h"
 
 #include <fcntl.h>
@@ -211,6 +212,35 @@ uint32_t catalogue_load(struct recorder *recorder, uint32_t pid, const char *nam
         VEC_PUSH(recorder->loads, (struct load){pid, planned->module, ticks_now()});
     recorder_unlock(recorder);
     return planned->refused || !planned->plan->patches.count ? 0 : planned->first;
+}
+
+const struct planned *catalogue_at(const struct recorder *recorder, size_t index) {
+    return index < recorder->plans.count ? &recorder->plans.items[index] : NULL;
+}
+
+size_t catalogue_count(const struct recorder *recorder) {
+    return recorder->plans.count;
+}
+
+const struct load *catalogue_load_at(const struct recorder *recorder, size_t index) {
+    return index < recorder->loads.count ? &recorder->loads.items[index] : NULL;
+}
+
+uint64_t catalogue_planning_ns(const struct recorder *recorder) {
+    return LOAD(recorder->planning_ns);
+}
+
+const struct planned *catalogue_block(const struct recorder *recorder, uint32_t tid, uint64_t start,
+                                      uint64_t *module) {
+    struct plan header;
+    struct block_label label;
+    if (!tracee_read((pid_t)tid, start, &header, sizeof header) ||
+        !tracee_read((pid_t)tid, start + sizeof header, &label, sizeof label) ||
+        label.block != start)
+        return NULL;
+    const struct planned *planned = catalogue_module(recorder, label.first_function);
+    *module = label.module;
+    return planned && planned->plan->size == header.size ? planned : NULL;
 }
 
 struct planned *catalogue_module(const struct recorder *recorder, uint32_t function) {

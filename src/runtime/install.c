@@ -83,6 +83,8 @@ static void fix_up(struct plan *plan, uintptr_t module, uint32_t first_function)
     const uint32_t *fixups = PLAN_TABLE(plan, fixups);
     for (uint32_t i = 0; i < plan->fixups.count; i++)
         add_to_field((char *)plan + fixups[i] / FIXUP_KINDS, amounts[fixups[i] % FIXUP_KINDS]);
+    *(struct block_label *)(plan + 1) =
+        (struct block_label){(uintptr_t)plan, module, first_function};
     void (*entry_gate)(void) = runtime.settings.ticks ? ticking_entry_gate : sampled_entry_gate;
     plan->links = (struct plan_links){(uintptr_t)process_nodes, (uintptr_t)probe_gate,
                                       (uintptr_t)entry_gate, (uintptr_t)syscall_gate};
