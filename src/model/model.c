@@ -8,6 +8,17 @@ const char *const os_state_names[OS_STATES] = {"running", "runnable", "lock",
                                                "io",      "sleep",    "other"};
 const char *const span_kind_names[SPAN_KINDS] = {"scope", "phase", "pause", "state"};
 
+const char *const sample_source_names[] = {"events", "ptrace", "probes", NULL};
+const char *const metric_unit_names[] = {"count", "nanoseconds", "bytes"};
+
+#define METRIC_NAME(constant, name, ...) name,
+const char *const metric_names[METRICS + 1] = {EACH_METRIC(METRIC_NAME) NULL};
+
+#define METRIC_DESCRIPTION(constant, name, ...) {__VA_ARGS__},
+const struct metric_description metric_descriptions[METRICS] = {EACH_METRIC(METRIC_DESCRIPTION)};
+
+_Static_assert(METRICS <= 32, "recorded_metrics has a bit for each");
+
 const char *profile_text(struct profile *profile, const char *text) {
     if (!text)
         return NULL;
@@ -34,6 +45,19 @@ void profile_note(struct profile *profile, const char *format, ...) {
     VEC_PUSH(profile->notes, note);
 }
 
+void profile_add_figure(struct profile *profile, uint32_t node, enum metric metric,
+                        uint64_t value) {
+    profile->recorded_metrics |= 1u << metric;
+    if (value)
+        VEC_PUSH(profile->figures, (struct figure){node, metric, value});
+}
+
+bool profile_has_metric(const struct profile *profile, enum metric metric) {
+    if (metric == METRIC_CALLS)
+        return !profile->uncounted;
+    return metric < FIRST_SPARSE_METRIC || profile->recorded_metrics & 1u << metric;
+}
+
 void profile_free(struct profile *profile) {
     VEC_EACH (text, profile->texts)
         free(*text);
@@ -45,6 +69,10 @@ void profile_free(struct profile *profile) {
     VEC_FREE(profile->processes);
     VEC_FREE(profile->threads);
     VEC_FREE(profile->nodes);
+    VEC_FREE(profile->figures);
+    VEC_FREE(profile->locations);
+    VEC_FREE(profile->sample_rows);
+    VEC_FREE(profile->slices);
     VEC_FREE(profile->waits);
     VEC_FREE(profile->latencies);
     VEC_FREE(profile->slowest);

@@ -6,8 +6,10 @@
 
 #include "base/map.h"
 #include "base/vec.h"
+#include "model/calls.h"
 #include "model/histogram.h"
 #include "model/meters.h"
+#include "model/metrics.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -21,7 +23,11 @@ enum profile_clock { PROFILE_SAMPLE, PROFILE_TICKS, PROFILE_CPU, PROFILE_USER };
 // What the kernel shows a thread doing.
 enum os_state { OS_RUNNING, OS_RUNNABLE, OS_LOCK, OS_IO, OS_SLEEP, OS_OTHER, OS_STATES };
 
-// As options and JSON write them. The clocks end with NULL.
+// Where samples come from: perf events, ptrace, or the position that the probes keep.
+enum sample_source { SOURCE_EVENTS, SOURCE_PTRACE, SOURCE_PROBES, SAMPLE_SOURCES };
+
+// As options and JSON write them. The clocks and the sources end with NULL.
+extern const char *const sample_source_names[];
 extern const char *const profile_clock_names[];
 extern const char *const os_state_names[OS_STATES];
 extern const char *const span_kind_names[SPAN_KINDS];
@@ -46,6 +52,7 @@ struct function {
     const char *skipped; // why it has no probe
     uint64_t address;    // as in the module's file
     uint32_t module, line, flags;
+    const char *aliases; // the symbols of other functions folded into this code, joined by \n
 };
 
 struct process {
@@ -78,6 +85,11 @@ enum node_flag {
     // A root's child with no function. Under it those calls are counted, one node for each function
     // and `caller`.
     NODE_TRUNCATED = 1 << 3,
+    // Only samples found this path, so how often it was called is not known.
+    NODE_UNCOUNTED = 1 << 4,
+    // The outermost known frame of a stack that could not be unwound to its start. It hangs from
+    // the root, or from the nearest caller that is known.
+    NODE_CALLERS_UNKNOWN = 1 << 5,
 };
 
 // One function reached by one path, which readers add to any twin. A parent precedes its children,
@@ -92,6 +104,38 @@ struct node {
     uint64_t overhead; // the probes' part of `self`; an estimate, so it may exceed it
     uint64_t waiting;  // the part of `self` spent off a CPU
     uint64_t samples;  // how many found it on a CPU and outside a probe
+};
+
+// Part of a node's own figure for a metric from FIRST_SPARSE_METRIC on. Readers add up twins.
+struct figure {
+    uint32_t node, metric;
+    uint64_t value;
+};
+
+// An instruction that a sample found, or a call that was open at the time.
+struct location {
+    const char *file;
+    const char *inlined; // the inlined functions that hold it, outermost first, joined by \n
+    uint64_t address;    // as in the module's file
+    uint32_t function, line;
+};
+
+// The samples that found one node at one location. The location's function differs from the node's
+// where a function has no node of its own, as inside the C runtime.
+struct sample_row {
+    uint32_t node, location;
+    // An earlier row, or NONE: the nearest open call above that lies in an inlined function. Such a
+    // row has the calling node and the call's location, and may have no samples itself.
+    uint32_t caller;
+    uint64_t samples, cpu_ns, waiting_ns;
+};
+
+// A node's own time within part of the recording, without the probes' cost. Slices may differ in
+// length, and a range that ends inside one takes its part in proportion.
+struct time_slice {
+    uint32_t node;
+    uint64_t start_ns, end_ns;
+    uint64_t samples, cpu_ns, waiting_ns;
 };
 
 // What a node's waiting was for.
@@ -118,7 +162,8 @@ struct boot_phase {
     uint64_t start_ns, ns;
 };
 
-// Instruction samples that fell on one source line.
+// The samples that fell on one source line, over the whole run. Where there are `sample_rows`,
+// readers derive these from them.
 struct line_sample {
     const char *file;
     const char *inlined; // the inlined functions that hold the line, outermost first, joined by \n
@@ -148,6 +193,9 @@ struct profile {
     uint64_t started_unix_ns, wall_ns;
     uint64_t samples;
     uint64_t lost_events;
+    uint32_t sample_sources; // a bit for each sample_source that was used
+    uint32_t
+        recorded_metrics; // a bit for each sparse metric that was recorded, even if it is all 0
 
     VEC(const char *) notes; // one sentence for each thing skipped, lost or estimated
     VEC(struct module) modules;
@@ -155,6 +203,10 @@ struct profile {
     VEC(struct process) processes;
     VEC(struct thread) threads;
     VEC(struct node) nodes;
+    VEC(struct figure) figures;
+    VEC(struct location) locations;
+    VEC(struct sample_row) sample_rows;
+    VEC(struct time_slice) slices;
     VEC(struct wait) waits;
     VEC(struct latency) latencies;
     VEC(struct slow_call) slowest;
@@ -163,6 +215,7 @@ struct profile {
     VEC(struct source) sources;
     VEC(struct spread) spreads;
     struct meters meters;
+    struct calls calls;
 
     VEC(char *) texts;
     struct map text_index;
@@ -174,6 +227,11 @@ const char *profile_text(struct profile *profile, const char *text);
 // Adds a note, unless it is there already.
 __attribute__((format(printf, 2, 3))) void profile_note(struct profile *profile, const char *format,
                                                         ...);
+
+// Adds to a node's figure for a sparse metric, and marks that metric as recorded.
+void profile_add_figure(struct profile *profile, uint32_t node, enum metric metric, uint64_t value);
+
+bool profile_has_metric(const struct profile *profile, enum metric metric);
 
 void profile_free(struct profile *profile);
 

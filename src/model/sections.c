@@ -1,6 +1,8 @@
 // The order of a record's fields is the file format. Add new ones at its end.
 #include "model/sections.h"
 
+#include <string.h>
+
 static void code_run(struct codec *codec, struct profile *profile) {
     size_t section = section_begin(codec, "run");
     uint32_t clock = profile->clock;
@@ -17,6 +19,7 @@ static void code_run(struct codec *codec, struct profile *profile) {
     code_u64(codec, &profile->wall_ns);
     code_u64(codec, &profile->samples);
     code_u64(codec, &profile->lost_events);
+    code_u32(codec, &profile->sample_sources);
     record_end(codec, section);
 }
 
@@ -40,6 +43,7 @@ static void code_function(struct codec *codec, struct function *function) {
     code_index(codec, &function->module, codec->profile->modules.count);
     code_u32(codec, &function->line);
     code_u32(codec, &function->flags);
+    code_text(codec, &function->aliases);
 }
 
 static void code_node(struct codec *codec, struct node *node) {
@@ -56,6 +60,85 @@ static void code_node(struct codec *codec, struct node *node) {
     code_u64(codec, &node->samples);
     bool nameless = node->parent == NONE || node->flags & NODE_TRUNCATED;
     code_require(codec, nameless == (node->function == NONE), "a node has the wrong kind");
+}
+
+// The file has a column for each recorded metric, known by its name.
+struct column {
+    const char *name, *unit;
+    VEC(struct figure) figures;
+};
+
+static void code_figure(struct codec *codec, struct figure *figure) {
+    code_index(codec, &figure->node, codec->profile->nodes.count);
+    code_u64(codec, &figure->value);
+}
+
+static void code_column(struct codec *codec, struct column *column) {
+    code_known_text(codec, &column->name);
+    code_known_text(codec, &column->unit);
+    CODE_LIST(codec, column->figures, code_figure);
+}
+
+static struct column column_of(const struct profile *profile, enum metric metric) {
+    struct column column = {.name = metric_names[metric],
+                            .unit = metric_unit_names[metric_descriptions[metric].unit]};
+    VEC_EACH (figure, profile->figures)
+        if (figure->metric == metric)
+            VEC_PUSH(column.figures, *figure);
+    return column;
+}
+
+// A column that this version does not know is skipped.
+static void adopt_column(struct profile *profile, const struct column *column) {
+    for (enum metric metric = FIRST_SPARSE_METRIC; metric < METRICS; metric++) {
+        if (strcmp(column->name, metric_names[metric]) != 0)
+            continue;
+        profile->recorded_metrics |= 1u << metric;
+        VEC_EACH (figure, column->figures)
+            profile_add_figure(profile, figure->node, metric, figure->value);
+    }
+}
+
+static void code_metrics(struct codec *codec, struct profile *profile) {
+    VEC(struct column) columns = {0};
+    for (enum metric metric = FIRST_SPARSE_METRIC; metric < METRICS; metric++)
+        if (!codec->reading && profile_has_metric(profile, metric))
+            VEC_PUSH(columns, column_of(profile, metric));
+    CODE_SECTION(codec, "metrics", columns, code_column);
+    VEC_EACH (column, columns) {
+        if (codec->reading && !codec->fault)
+            adopt_column(profile, column);
+        VEC_FREE(column->figures);
+    }
+    VEC_FREE(columns);
+}
+
+static void code_location(struct codec *codec, struct location *location) {
+    code_text(codec, &location->file);
+    code_text(codec, &location->inlined);
+    code_u64(codec, &location->address);
+    code_index(codec, &location->function, codec->profile->functions.count);
+    code_u32(codec, &location->line);
+}
+
+static void code_sample_row(struct codec *codec, struct sample_row *row) {
+    const struct profile *profile = codec->profile;
+    code_index(codec, &row->node, profile->nodes.count);
+    code_index(codec, &row->location, profile->locations.count);
+    code_index_or_none(codec, &row->caller, (size_t)(row - profile->sample_rows.items));
+    code_u64(codec, &row->samples);
+    code_u64(codec, &row->cpu_ns);
+    code_u64(codec, &row->waiting_ns);
+}
+
+static void code_time_slice(struct codec *codec, struct time_slice *slice) {
+    code_index(codec, &slice->node, codec->profile->nodes.count);
+    code_u64(codec, &slice->start_ns);
+    code_u64(codec, &slice->end_ns);
+    code_require(codec, slice->start_ns <= slice->end_ns, "a slice ends before it starts");
+    code_u64(codec, &slice->samples);
+    code_u64(codec, &slice->cpu_ns);
+    code_u64(codec, &slice->waiting_ns);
 }
 
 static void code_process(struct codec *codec, struct process *process) {
@@ -144,6 +227,10 @@ void code_sections(struct codec *codec) {
     CODE_SECTION(codec, "modules", profile->modules, code_module);
     CODE_SECTION(codec, "functions", profile->functions, code_function);
     CODE_SECTION(codec, "nodes", profile->nodes, code_node);
+    code_metrics(codec, profile);
+    CODE_SECTION(codec, "locations", profile->locations, code_location);
+    CODE_SECTION(codec, "samples", profile->sample_rows, code_sample_row);
+    CODE_SECTION(codec, "slices", profile->slices, code_time_slice);
     CODE_SECTION(codec, "processes", profile->processes, code_process);
     CODE_SECTION(codec, "threads", profile->threads, code_thread);
     CODE_SECTION(codec, "waits", profile->waits, code_wait);

@@ -3,6 +3,7 @@
 #include "names/names.h"
 #include "profile/overhead.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 static const uint32_t SEVERAL = NONE - 1;
@@ -66,29 +67,32 @@ static void place_nodes(struct analysis *analysis) {
 }
 
 void cost_add_part(struct cost *sum, const struct part *part) {
-    struct cost cost = {part->calls,   part->self_ns,     part->self_cpu_ns,
-                        part->self_ns, part->self_cpu_ns, part->samples};
-    cost_add_self(sum, &cost);
-    cost_add_total(sum, &cost);
+    for (size_t metric = 0; metric < METRICS; metric++) {
+        sum->self[metric] += part->self[metric];
+        sum->total[metric] += part->self[metric];
+    }
 }
 
 static void charge_nodes(struct analysis *analysis) {
     const struct profile *profile = analysis->profile;
     bool elapsed = profile->clock == PROFILE_SAMPLE || profile->clock == PROFILE_TICKS;
     uint64_t *net = net_self_ns(profile);
+    VEC_EACH (figure, profile->figures)
+        analysis->parts[figure->node].self[figure->metric] += figure->value;
     for (size_t i = 0; i < profile->nodes.count; i++) {
         const struct node *node = &profile->nodes.items[i];
         struct part *part = &analysis->parts[i];
         if (part->node == NONE)
             continue;
         uint64_t waiting = elapsed ? ticks_to_ns(profile, node->waiting) : 0;
-        part->calls = node->function == NONE || profile->uncounted ? 0 : node->calls;
+        part->self[METRIC_CALLS] = node->function == NONE || profile->uncounted ? 0 : node->calls;
         analysis->partly_uncounted |=
             node->function != NONE &&
             profile->functions.items[node->function].flags & FUNCTION_UNCOUNTED;
-        part->self_ns = net[i];
-        part->self_cpu_ns = net[i] - MIN(net[i], waiting);
-        part->samples = node->samples;
+        part->self[METRIC_TIME] = net[i];
+        part->self[METRIC_WAITING] = MIN(net[i], waiting);
+        part->self[METRIC_CPU] = net[i] - part->self[METRIC_WAITING];
+        part->self[METRIC_SAMPLES] = node->samples;
         struct tree_node *sum = &analysis->tree.nodes.items[part->node];
         cost_add_part(&sum->cost, part);
         sum->flags |= node->flags;
@@ -150,8 +154,7 @@ static void sum_functions_and_edges(struct analysis *analysis, const bool *insid
         }
         tree_add_once(&analysis->edges.items[*edge].cost, tree, i, &edge_ends.items[*edge]);
     }
-    analysis->all.total_ns = analysis->all.self_ns;
-    analysis->all.total_cpu_ns = analysis->all.self_cpu_ns;
+    memcpy(analysis->all.total, analysis->all.self, sizeof analysis->all.total);
     map_free(&edge_index);
     VEC_FREE(edge_ends);
     free(function_ends);
@@ -179,8 +182,8 @@ static void list_functions(struct analysis *analysis, struct patterns modules) {
         const struct module *module = &profile->modules.items[profile->functions.items[i].module];
         function->symbol = function_symbol(profile, i);
         function->name = name_demangled(function->symbol);
-        function->listed = (function->cost.calls || function->cost.total_ns) &&
-                           patterns_match_module(modules, module);
+        function->listed =
+            !figures_are_zero(function->cost.total) && patterns_match_module(modules, module);
         if (!profile->functions.items[i].symbol)
             analysis->unnamed_cpu_ns += function->cost.self_cpu_ns;
     }

@@ -25,7 +25,7 @@ struct edge {
 struct part {
     uint32_t thread;
     uint32_t node; // in the tree, or NONE where it was filtered out
-    uint64_t calls, self_ns, self_cpu_ns, samples;
+    uint64_t self[METRICS];
 };
 
 void cost_add_part(struct cost *sum, const struct part *part);

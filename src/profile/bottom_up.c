@@ -20,8 +20,8 @@ struct tree tree_bottom_up(const struct tree *tree, double least_ns, size_t dept
             struct tree_node *sum = &turned.nodes.items[climber->place];
             sum->recorded = true;
             sum->cost.calls += own->calls;
-            sum->cost.total_ns += own->self_ns;
-            sum->cost.total_cpu_ns += own->self_cpu_ns;
+            for (size_t metric = 0; metric < METRICS; metric++)
+                sum->cost.total[metric] += own->self[metric];
         }
         size_t kept = 0;
         VEC_EACH (climber, climbers)

@@ -65,21 +65,18 @@ stacks_t stacks_of(const struct analysis *analysis, enum stack_split split) {
     stacks_t stacks = {0};
     for (size_t i = 0; i < profile->nodes.count; i++) {
         const struct part *part = &analysis->parts[i];
-        if (part->node == NONE || !(part->calls || part->self_ns))
+        if (part->node == NONE || figures_are_zero(part->self))
             continue;
         uint32_t process = profile->threads.items[part->thread].process;
         uint32_t anchor = anchors[part->node];
-        VEC_PUSH(
-            stacks,
-            (struct stack){
-                .process = split == STACKS_SUMMED ? NONE : process,
-                .thread = split == STACKS_BY_THREAD ? part->thread : NONE,
-                .node = anchor,
-                .deep_frame = anchor == part->node ? NONE : frame_of(analysis, &nodes[part->node]),
-                .cost = {.calls = part->calls,
-                         .self_ns = part->self_ns,
-                         .self_cpu_ns = part->self_cpu_ns},
-            });
+        struct stack stack = {
+            .process = split == STACKS_SUMMED ? NONE : process,
+            .thread = split == STACKS_BY_THREAD ? part->thread : NONE,
+            .node = anchor,
+            .deep_frame = anchor == part->node ? NONE : frame_of(analysis, &nodes[part->node]),
+        };
+        cost_add_part(&stack.cost, part);
+        VEC_PUSH(stacks, stack);
     }
     free(anchors);
     VEC_SORT(stacks, in_order);
@@ -134,9 +131,8 @@ void ledger_take_gains(struct ledger *ledger, const struct analysis *analysis, s
         uint32_t pid = stack->process == NONE ? 0 : profile->processes.items[stack->process].pid;
         struct cost *seen =
             ROW_AT(map_at(&ledger->index, path, pid), ledger->seen, (struct cost){0});
-        take_gain(&stack->cost.calls, &seen->calls);
-        take_gain(&stack->cost.self_ns, &seen->self_ns);
-        take_gain(&stack->cost.self_cpu_ns, &seen->self_cpu_ns);
+        for (size_t metric = 0; metric < METRICS; metric++)
+            take_gain(&stack->cost.self[metric], &seen->self[metric]);
     }
     free(paths);
 }

@@ -1,15 +1,23 @@
 #include "profile/tree.h"
 
+_Static_assert(METRIC_TIME == 0 && METRIC_CPU == 1 && METRIC_CALLS == 2 && METRIC_SAMPLES == 3,
+               "struct cost names these columns");
+
+bool figures_are_zero(const uint64_t figures[METRICS]) {
+    for (size_t metric = 0; metric < METRICS; metric++)
+        if (figures[metric] && metric != METRIC_SAMPLES)
+            return false;
+    return true;
+}
+
 void cost_add_self(struct cost *sum, const struct cost *part) {
-    sum->calls += part->calls;
-    sum->self_ns += part->self_ns;
-    sum->self_cpu_ns += part->self_cpu_ns;
-    sum->samples += part->samples;
+    for (size_t metric = 0; metric < METRICS; metric++)
+        sum->self[metric] += part->self[metric];
 }
 
 void cost_add_total(struct cost *sum, const struct cost *part) {
-    sum->total_ns += part->total_ns;
-    sum->total_cpu_ns += part->total_cpu_ns;
+    for (size_t metric = 0; metric < METRICS; metric++)
+        sum->total[metric] += part->total[metric];
 }
 
 struct tree tree_start(void) {

@@ -4,18 +4,31 @@
 
 #include "base/map.h"
 #include "base/vec.h"
+#include "model/metrics.h"
 
 #include <stdbool.h>
 
-// Times have the probes' cost taken out. The `cpu` ones leave out waiting too.
+// A column for each metric: `self` is a function's or a path's own, and `total` adds what it calls.
+// Times have the probes' cost taken out. The first columns also go by name.
 struct cost {
-    uint64_t calls;
-    uint64_t self_ns, self_cpu_ns;
-    uint64_t total_ns, total_cpu_ns;
-    uint64_t samples;
+    union {
+        uint64_t self[METRICS];
+        struct {
+            uint64_t self_ns, self_cpu_ns, calls, samples;
+        };
+    };
+    union {
+        uint64_t total[METRICS];
+        struct {
+            uint64_t total_ns, total_cpu_ns;
+        };
+    };
 };
 
-void cost_add_self(struct cost *sum, const struct cost *part); // with calls and samples
+// Samples do not count: they only say how far a time can be trusted.
+bool figures_are_zero(const uint64_t figures[METRICS]);
+
+void cost_add_self(struct cost *sum, const struct cost *part);
 void cost_add_total(struct cost *sum, const struct cost *part);
 
 struct tree_node {

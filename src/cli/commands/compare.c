@@ -11,7 +11,7 @@ static const double WANTED_PRECISION = 0.02;
 static const double PATIENCE_NS = 5e9, GATE_PATIENCE_NS = 30e9;
 static const double SHORTEST_TO_SAMPLE_NS = 1e8;
 
-enum { METRIC_TIME, METRIC_CPU, METRIC_CALLS };
+enum { GATE_TIME, GATE_CPU, GATE_CALLS };
 static const char *const metrics[] = {"time", "cpu", "calls", NULL};
 
 static uint64_t runs, limit = FUNCTION_ROWS;
@@ -58,7 +58,7 @@ static bool time_pairs(struct timings *timings, char **commands, size_t pairs) {
             struct run_time time;
             if (!trial_time(commands[side], &time))
                 return false;
-            VEC_PUSH(timings->ns[side], metric == METRIC_CPU ? time.cpu_ns : time.elapsed_ns);
+            VEC_PUSH(timings->ns[side], metric == GATE_CPU ? time.cpu_ns : time.elapsed_ns);
             timings->spent_ns += time.elapsed_ns;
         }
     }
@@ -198,7 +198,7 @@ static int run(int count, char **commands) {
     for (int i = 0; i < count; i++)
         if (!commands[i][strspn(commands[i], " \t\n")])
             return complain(EXIT_USAGE, "the %s command is empty", i == OLD ? "old" : "new");
-    if (metric == METRIC_CALLS)
+    if (metric == GATE_CALLS)
         return profile_and_print(commands, NULL);
     struct timings timings = {0};
     int status = measure(&timings, commands) ? profile_and_print(commands, &timings) : EXIT_USAGE;
