@@ -145,8 +145,9 @@ static struct planned *add(struct recorder *recorder, struct planned planned) {
     planned.functions = zeroed(count, sizeof *planned.functions);
     planned.module = (uint32_t)VEC_PUSH(
         profile->modules,
-        (struct module){planned.path, profile_text(profile, plan_text(plan, plan->build_id)), count,
-                        0});
+        (struct module){.path = planned.path,
+                        .build_id = profile_text(profile, plan_text(plan, plan->build_id)),
+                        .functions = count});
     recorder->next_function += refusal ? 1 : count + 1;
     for (uint32_t i = 0; i < count && !refusal; i++) {
         if (functions_of(&planned)[i].skipped)
