@@ -1,0 +1,40 @@
+// What --locks records: each lock, and the call paths that used it.
+#ifndef TARE_MODEL_LOCKS_H
+#define TARE_MODEL_LOCKS_H
+
+#include "base/vec.h"
+
+#include <stdint.h>
+
+// Of a lock built directly on a futex, only the waits are known.
+enum lock_kind { LOCK_MUTEX, LOCK_RWLOCK, LOCK_SEMAPHORE, LOCK_SPIN, LOCK_FUTEX, LOCK_KINDS };
+
+extern const char *const lock_kind_names[LOCK_KINDS];
+
+// One lock, or several that share a name. Readers add up those of one name and kind.
+struct lock {
+    const char *symbol; // mangled, perhaps with +0xOFFSET; NULL for a lock that is not static
+    uint32_t module;    // that holds a static lock, or NONE
+    uint32_t first_use; // the node that names a lock without a symbol, or NONE
+    uint32_t kind;
+    uint64_t count; // how many locks it stands for
+};
+
+// What one call path did with a lock.
+struct lock_use {
+    uint32_t lock, node;
+    uint64_t acquisitions, contended, wait_ns;
+    uint64_t caused_ns; // the waiting of others while this path held the lock
+};
+
+struct locks {
+    VEC(struct lock) locks;
+    VEC(struct lock_use) uses;
+};
+
+struct codec;
+void code_lock_sections(struct codec *codec);
+
+void locks_free(struct locks *locks);
+
+#endif
