@@ -9,7 +9,7 @@ enum { NO_CLOCK = PROFILE_USER + 1, MOST_RATE = 20000 };
 enum { RECURSION_FOLD, RECURSION_FULL };
 
 static const char *output = DEFAULT_PROFILE;
-static bool quiet, no_probes, lines;
+static bool quiet, no_probes, lines, heap, locks;
 static unsigned clock_choice = NO_CLOCK, recursion;
 static uint64_t rate, max_nodes = DEFAULT_MAX_NODES;
 static struct texts modules, excluded, timed, only;
@@ -46,6 +46,8 @@ const struct flag sampling_flags[] = {
      .on = &no_probes},
     {"lines", .help = "also sample instructions, to show the hot lines inside functions",
      .on = &lines},
+    {"heap", .help = "count allocations, bytes, the peak and leaks by call path", .on = &heap},
+    {"locks", .help = "find contended locks, their waiters and their holders", .on = &locks},
     {0},
 };
 
@@ -61,6 +63,8 @@ struct record_options recording_options(enum profile_clock clock) {
                                    .full_recursion = recursion == RECURSION_FULL,
                                    .no_probes = no_probes,
                                    .lines = lines,
+                                   .heap = heap,
+                                   .locks = locks,
                                    .quiet = quiet,
                                    .modules = globs_of(modules),
                                    .excluded = globs_of(excluded),
@@ -74,6 +78,8 @@ const char *recording_conflict(const struct record_options *options) {
     return options->clock == PROFILE_TICKS ? "--clock ticks needs probes; leave out --no-probes"
            : options->timed.count          ? "--time needs probes; leave out --no-probes"
            : options->only.count           ? "--only needs probes; leave out --no-probes"
+           : options->heap                 ? "--heap needs probes; leave out --no-probes"
+           : options->locks                ? "--locks needs probes; leave out --no-probes"
                                            : NULL;
 }
 

@@ -12,6 +12,7 @@ struct arena_settings {
         layout; // the size of this arena and a plan, in case tare is upgraded during a recording
     uint32_t max_nodes;
     bool ticks, full_recursion, timed, boot, until_listen, until_notice;
+    bool heap, locks;
     uint64_t ns_per_tick;    // times 2^32; set where `timed`
     uint64_t read_cost;      // the ticks that 256 of the stubs' clock reads take
     bool positions;          // probes also keep each thread's position, for the sampler

@@ -38,6 +38,8 @@ static void choose_settings(struct recorder *recorder) {
     settings->max_nodes = (uint32_t)options->max_nodes;
     settings->ticks = options->clock == PROFILE_TICKS;
     settings->full_recursion = options->full_recursion;
+    settings->heap = options->heap;
+    settings->locks = options->locks;
     settings->timed = options->timed.count || options->boot;
     settings->boot = options->boot > UNTIL_EXIT;
     settings->until_notice = hears_notices(options);
@@ -92,7 +94,7 @@ struct recorder *recorder_create(const struct record_options *options, const cha
     recorder->on = !options->paused;
     recorder->on_since_ns = recorder->clock.ns;
     recorder->next_function = 1;
-    recorder->arena_file = recorder->displaced = -1;
+    recorder->arena_file = recorder->runtime_file = recorder->displaced = -1;
     recorder->modules_matched = zeroed(options->modules.count, sizeof(bool));
     profile->command = profile_text(profile, command);
     profile->clock = options->clock;

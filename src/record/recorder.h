@@ -14,19 +14,9 @@
 #include "protocol/arena.h"
 #include "record/clock.h"
 #include "record/options.h"
+#include "record/planned.h"
 
 #include <pthread.h>
-
-// A file with a plan. Its functions have the numbers from `first` on, in every process.
-struct planned {
-    const struct plan *plan;
-    const char *path;
-    uint64_t device, inode, changed_ns;
-    uint32_t first;
-    uint32_t module;     // in the profile
-    uint32_t *functions; // each one's index in the profile, plus one
-    bool refused;
-};
 
 // One run of one program, from exec on. Forked children share it.
 struct program {
@@ -100,12 +90,6 @@ struct summed_row {
     struct map nodes;
 };
 
-// When a process asked for a module's plan.
-struct load {
-    uint32_t pid, module;
-    uint64_t ticks;
-};
-
 // A pid that the recording waits for.
 struct awaited {
     uint32_t pid;
@@ -118,6 +102,7 @@ struct recorder {
     struct arena_settings settings;
     struct arena *arena;
     int arena_file;
+    int runtime_file;   // where programs preload the runtime through /proc, or -1
     uint64_t arena_end; // meter regions follow the arena in its file
     int front;          // a socket to the command that started it
     int wake_main;
@@ -136,6 +121,7 @@ struct recorder {
     pid_t saver;   // the last child that saved to the file
     struct error failure;
 
+    struct catalogue *catalogue; // private to catalogue.c
     VEC(struct planned) plans;
     uint32_t next_function;
     uint64_t planning_ns;

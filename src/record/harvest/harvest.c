@@ -25,9 +25,12 @@ static uint32_t add_process(struct recorder *recorder, const struct watched_proc
     gethostname(host, sizeof host - 1);
     return (uint32_t)VEC_PUSH(
         recorder->profile.processes,
-        (struct process){program->name, pid ? program->command : program->name,
-                         profile_text(&recorder->profile, host), pid, pid ? process->parent_pid : 0,
-                         clock_since_start(&recorder->clock, process->start_ticks), 0});
+        (struct process){.name = program->name,
+                         .command = pid ? program->command : program->name,
+                         .host = profile_text(&recorder->profile, host),
+                         .pid = pid,
+                         .parent_pid = pid ? process->parent_pid : 0,
+                         .start_ns = clock_since_start(&recorder->clock, process->start_ticks)});
 }
 
 static bool has_room_for_rows(const struct recorder *recorder) {
@@ -200,12 +203,13 @@ void harvest_recording(struct recorder *recorder, bool complete) {
                               "ticks are estimates.");
     if (recorder->options.boot)
         boot_harvest(recorder);
-    if (recorder->planning_ns > LONG_PLANNING && recorder->planning_ns > profile->wall_ns / 10 &&
+    uint64_t planning_ns = catalogue_planning_ns(recorder);
+    if (planning_ns > LONG_PLANNING && planning_ns > profile->wall_ns / 10 &&
         !recorder->options.boot)
         profile_note(profile,
                      "Planning new modules took %.1f s, which is in no function's time. The next "
                      "run finds the plans in the cache.",
-                     (double)recorder->planning_ns / SECOND);
+                     (double)planning_ns / SECOND);
     if (complete)
         catalogue_check_patterns(recorder);
 }

@@ -165,9 +165,11 @@ static void add_slowest(struct tree_import *import, size_t i, uint32_t row) {
     for (const struct timed_call *call = slowest; call < slowest + SLOWEST_CALLS; call++)
         if (LOAD(call->node) == import->visits.items[i].node && import->placed[i] != import->root)
             VEC_PUSH(recorder->profile.slowest,
-                     (struct slow_call){import->placed[i], row,
-                                        clock_since_start(&recorder->clock, LOAD(call->start)),
-                                        clock_to_ns(&recorder->clock, LOAD(call->ticks))});
+                     (struct slow_call){.node = import->placed[i],
+                                        .thread = row,
+                                        .start_ns =
+                                            clock_since_start(&recorder->clock, LOAD(call->start)),
+                                        .ns = clock_to_ns(&recorder->clock, LOAD(call->ticks))});
 }
 
 void import_thread_tree(struct recorder *recorder, const struct watched_thread *thread,

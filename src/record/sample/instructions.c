@@ -1,5 +1,6 @@
 #include "record/sample/watcher.h"
 
+#include "record/catalogue.h"
 #include "record/sample/sampler.h"
 #include "record/sample/time_account.h"
 
@@ -156,7 +157,7 @@ void instructions_harvest(struct recorder *recorder) {
         if ((*subject)->kind)
             subject_end(watcher, *subject, false);
     tallies_harvest(recorder, &watcher->places, &watcher->tallies);
-    recorder->profile.uncounted = !recorder->plans.count;
+    recorder->profile.uncounted = !catalogue_count(recorder);
     if (watcher->unseen_ns > NOTABLE)
         profile_note(&recorder->profile,
                      "About %lu ms on a CPU is missing: it was spent by threads before "

@@ -66,30 +66,12 @@ static uint32_t file_of(struct recorder *recorder, struct places *places, uint32
     return *index = (uint32_t)VEC_PUSH(places->files, file);
 }
 
-// A block of stubs begins with its plan's header, of which only the links have been changed.
-static const struct planned *planned_at(const struct recorder *recorder, uint32_t tid,
-                                        uint64_t address) {
-    struct plan header;
-    if (!tracee_read((pid_t)tid, address, &header, sizeof header))
-        return NULL;
-    VEC_EACH (planned, recorder->plans)
-        if (memcmp(&header.identity, &planned->plan->identity,
-                   offsetof(struct plan, segments) - sizeof header.links) == 0)
-            return planned;
-    return NULL;
-}
-
 static void find_stubs(const struct recorder *recorder, const struct layout *layout, uint32_t tid,
                        size_t index) {
-    const struct planned *planned = planned_at(recorder, tid, layout->mappings.items[index].start);
-    VEC_EACH (mapping, layout->mappings) {
-        if (!planned || strncmp(mapping->path, planned->path, strlen(planned->path)) != 0 ||
-            mapping->offset)
-            continue;
-        layout->regions[index].plan = planned->plan;
-        layout->regions[index].module = mapping->start;
-        return;
-    }
+    struct region *region = &layout->regions[index];
+    const struct planned *planned =
+        catalogue_block(recorder, tid, layout->mappings.items[index].start, &region->module);
+    region->plan = planned ? planned->plan : NULL;
 }
 
 // The instruction that a stub runs a copy of, as an address in its module; NONE within a probe.
@@ -149,7 +131,7 @@ static uint32_t find_spot(struct recorder *recorder, struct places *places, stru
     if (!region->examined) {
         *region =
             (struct region){.examined = true, .file = file_of(recorder, places, tid, mapping)};
-        if (!*mapping->path && recorder->plans.count)
+        if (!*mapping->path && catalogue_count(recorder))
             find_stubs(recorder, layout, tid, index);
     }
     if (region->plan) {

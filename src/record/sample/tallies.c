@@ -1,5 +1,7 @@
 #include "record/sample/tallies.h"
 
+#include "record/catalogue.h"
+
 #include <string.h>
 
 struct naming {
@@ -23,7 +25,8 @@ void tallies_clear(struct tallies *tallies) {
 // A file that has probes in some process has its row already.
 static uint32_t module_of(const struct naming *naming, const struct code_file *file,
                           const struct symbolizer *symbolizer) {
-    VEC_EACH (planned, naming->recorder->plans)
+    const struct planned *planned;
+    for (size_t i = 0; (planned = catalogue_at(naming->recorder, i)); i++)
         if (planned->device == file->status.st_dev && planned->inode == file->status.st_ino)
             return planned->module;
     struct profile *profile = naming->profile;
