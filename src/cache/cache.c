@@ -77,7 +77,7 @@ static char *open_folder(void) {
 // A file that changes keeps its place, so rebuilding a program does not fill the cache.
 static char *place_of(const char *folder, const char *path, const struct plan_options *options) {
     const uint8_t choices[] = {(uint8_t)options->scope, options->ticks, options->boot,
-                               options->whole_runtime};
+                               options->whole_runtime,  options->heap,  options->locks};
     char tool[PATH_MAX] = ""; // two installations must not evict each other's plans
     ssize_t length = readlink("/proc/self/exe", tool, sizeof tool);
     uint64_t hash = hash_bytes(HASH_START, tool, length < 0 ? 0 : (size_t)length);

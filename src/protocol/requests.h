@@ -13,6 +13,7 @@ enum request_kind {
     REQUEST_READ,    // number: a first function, and an offset. Data: more of that plan
     REQUEST_FAILED,  // number: a first function. Data: why its plan was not applied
     REQUEST_EXEC,    // data: a path; number: its folder. Answer: whether the runtime can follow
+    REQUEST_NESTED,  // data: the path of a program that another recording is about to run
     REQUEST_METERS,  // Answer: where a fresh meter region lies in the arena's file
     REQUEST_EVENT,   // number: an event of tare.h
 };
@@ -31,6 +32,14 @@ struct request_slot {
 struct block_label {
     uint64_t block, module; // their addresses
     uint32_t first_function;
+    uint32_t image; // the program that installed it
+};
+
+// The latest labels of all processes, which outlast them.
+enum { LOGGED_BLOCKS = 1 << 12 };
+struct block_log {
+    uint32_t count;
+    struct block_label labels[LOGGED_BLOCKS];
 };
 
 #endif

@@ -57,6 +57,8 @@ static struct plan_options options_for(struct recorder *recorder, const struct m
     return (struct plan_options){.scope = scope_of(recorder, file),
                                  .ticks = recorder->settings.ticks,
                                  .boot = options->boot,
+                                 .heap = options->heap,
+                                 .locks = options->locks,
                                  .whole_runtime = options->modules.count,
                                  .excluded = options->excluded,
                                  .timed = options->timed,

@@ -6,11 +6,11 @@
 #include <sys/socket.h>
 
 void message_send(int socket, enum message_kind kind, uint32_t number, const char *text) {
-    struct message news = {kind, number, {""}};
-    strncat(news.message.text, text, sizeof news.message.text - 1);
-    write_all(socket, &news, sizeof news);
+    struct message message = {kind, number, {""}};
+    strncat(message.message.text, text, sizeof message.message.text - 1);
+    write_all(socket, &message, sizeof message);
 }
 
-bool message_receive(int socket, struct message *news) {
-    return recv(socket, news, sizeof *news, MSG_WAITALL) == sizeof *news;
+bool message_receive(int socket, struct message *message) {
+    return recv(socket, message, sizeof *message, MSG_WAITALL) == sizeof *message;
 }

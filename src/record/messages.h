@@ -1,4 +1,4 @@
-// What the recorder and the command that started it, its front, tell each other.
+// What the recorder and the command that started it tell each other.
 #ifndef TARE_RECORD_MESSAGES_H
 #define TARE_RECORD_MESSAGES_H
 
@@ -7,13 +7,13 @@
 #include <stdint.h>
 
 enum message_kind {
-    MESSAGE_STARTED,  // from the front. number: the program's pid; text: why it has no probes
+    MESSAGE_STARTED,  // from the command. number: the program's pid; text: why it has no probes
     MESSAGE_PLANNING, // text: a module that takes a while
     MESSAGE_PLANNED,
     MESSAGE_REMARK,  // text: for the user
-    MESSAGE_WARNING, // the same, even if the front is quiet
+    MESSAGE_WARNING, // the same, even under --quiet
     MESSAGE_RESULT,  // number: how many processes live on; text: why the file was not written.
-                     // Unless the front is quiet, the profile follows.
+                     // Except under --quiet, the profile follows.
 };
 
 struct message {
@@ -25,6 +25,6 @@ struct message {
 void message_send(int socket, enum message_kind kind, uint32_t number, const char *text);
 
 // False once the other side has gone.
-bool message_receive(int socket, struct message *news);
+bool message_receive(int socket, struct message *message);
 
 #endif

@@ -58,7 +58,14 @@ static bool can_reach_recording(void) {
            SYSTEM_CALL(SYS_getgid) == SYSTEM_CALL(SYS_getegid);
 }
 
-static bool can_follow(int folder, const char *path) {
+static bool starts_another_recording(char *const *environment) {
+    for (; environment && *environment; environment++)
+        if (value_of(*environment, arena_prefix))
+            return true;
+    return false;
+}
+
+static bool can_follow(int folder, const char *path, char *const *environment) {
     // The kernel is the first to read the path, so that a bad one fails as it would alone.
     bool by_descriptor = folder != AT_FDCWD;
     if (!by_descriptor && SYSTEM_CALL(SYS_access, path, X_OK) != 0)
@@ -67,14 +74,15 @@ static bool can_follow(int folder, const char *path) {
         FETCH_OR(this_process()->troubles, TROUBLE_NO_ACCESS);
         return false;
     }
-    struct request_slot *box = request_open();
-    if (!box)
+    struct request_slot *slot = request_open();
+    if (!slot)
         return false;
-    box->pid = visible_pid();
-    box->number = (uint32_t)folder;
-    request_write(box, path ? path : "");
-    bool follows = request_send(box, REQUEST_EXEC);
-    request_close(box);
+    slot->pid = visible_pid();
+    slot->number = (uint32_t)folder;
+    request_write(slot, path ? path : "");
+    bool follows =
+        request_send(slot, starts_another_recording(environment) ? REQUEST_NESTED : REQUEST_EXEC);
+    request_close(slot);
     return follows;
 }
 
@@ -99,18 +107,16 @@ bool environment_exec(struct saved *saved) {
     uint64_t arguments[] = {saved->argument[0], saved->argument[1], saved->argument[2],
                             saved->fourth_argument, saved->later_argument[0]};
     uint64_t *environment_argument = &arguments[relative ? 3 : 2];
-    if (!can_follow(relative ? (int)arguments[0] : AT_FDCWD, (const char *)arguments[relative]))
+    char *const *environment = (char *const *)*environment_argument;
+    if (!can_follow(relative ? (int)arguments[0] : AT_FDCWD, (const char *)arguments[relative],
+                    environment))
         return false;
 
-    char *const *environment = (char *const *)*environment_argument;
     size_t count = count_of(environment);
     const char *preloaded = "";
-    for (size_t i = 0; i < count; i++) {
-        if (value_of(environment[i], arena_prefix))
-            return false; // another recording is starting
+    for (size_t i = 0; i < count; i++)
         if (value_of(environment[i], preload_prefix))
             preloaded = value_of(environment[i], preload_prefix);
-    }
     size_t size = (count + 3) * sizeof(char *) + sizeof preload_prefix +
                   strlen(runtime.settings.runtime_path) + 1 + strlen(preloaded) +
                   sizeof arena_prefix + sizeof runtime.arena_path;

@@ -54,13 +54,13 @@ static void *map_near(uintptr_t module, size_t module_size, size_t size) {
     return block;
 }
 
-static bool fetch(struct request_slot *box, char *block, uint32_t size) {
+static bool fetch(struct request_slot *slot, char *block, uint32_t size) {
     SYSTEM_CALL(SYS_madvise, block, whole_pages(size), MADV_POPULATE_WRITE);
     for (uint32_t offset = 0; offset < size; offset += REQUEST_SIZE) {
-        box->offset = offset;
-        if (offset && !request_send(box, REQUEST_READ))
+        slot->offset = offset;
+        if (offset && !request_send(slot, REQUEST_READ))
             return false;
-        memcpy(block + offset, request_data(runtime.arena, box),
+        memcpy(block + offset, request_data(runtime.arena, slot),
                size - offset < REQUEST_SIZE ? size - offset : REQUEST_SIZE);
     }
     return true;
@@ -84,7 +84,7 @@ static void fix_up(struct plan *plan, uintptr_t module, uint32_t first_function)
     for (uint32_t i = 0; i < plan->fixups.count; i++)
         add_to_field((char *)plan + fixups[i] / FIXUP_KINDS, amounts[fixups[i] % FIXUP_KINDS]);
     *(struct block_label *)(plan + 1) =
-        (struct block_label){(uintptr_t)plan, module, first_function};
+        (struct block_label){(uintptr_t)plan, module, first_function, runtime.image};
     void (*entry_gate)(void) = runtime.settings.ticks ? ticking_entry_gate : sampled_entry_gate;
     plan->links = (struct plan_links){(uintptr_t)process_nodes, (uintptr_t)probe_gate,
                                       (uintptr_t)entry_gate, (uintptr_t)syscall_gate};
@@ -145,8 +145,8 @@ static const char *change_code(const struct plan *plan, uintptr_t module) {
 }
 
 // The block is the plan as far as its patches, then a page for the unwinders.
-static const char *apply(struct installed *installed, struct request_slot *box, uintptr_t bias) {
-    const struct plan *header = (const struct plan *)request_data(runtime.arena, box);
+static const char *apply(struct installed *installed, struct request_slot *slot, uintptr_t bias) {
+    const struct plan *header = (const struct plan *)request_data(runtime.arena, slot);
     uintptr_t module = bias + header->base;
     uint32_t size = header->functions.offset;
     if (!may_change_code())
@@ -158,8 +158,8 @@ static const char *apply(struct installed *installed, struct request_slot *box, 
     installed->unwinding = (struct unwinding *)((char *)plan + whole_pages(size));
 
     const char *refusal = "its probes could not be loaded";
-    if (fetch(box, (char *)plan, size)) {
-        fix_up(plan, module, box->number);
+    if (fetch(slot, (char *)plan, size)) {
+        fix_up(plan, module, slot->number);
         if (protect((uintptr_t)plan, size, PROT_READ | PROT_EXEC))
             refusal = change_code(plan, module);
     }
@@ -178,18 +178,18 @@ static const char *apply(struct installed *installed, struct request_slot *box, 
 }
 
 bool install(struct installed *installed, const struct link_map *map) {
-    struct request_slot *box = request_open();
-    if (!box)
+    struct request_slot *slot = request_open();
+    if (!slot)
         return false;
-    request_write(box, map->l_name); // empty for the program
-    box->address = (uintptr_t)map->l_ld;
-    uint32_t first_function = box->number = (uint32_t)request_send(box, REQUEST_MODULE);
-    const char *refusal = first_function ? apply(installed, box, map->l_addr) : NULL;
+    request_write(slot, map->l_name); // empty for the program
+    slot->address = (uintptr_t)map->l_ld;
+    uint32_t first_function = slot->number = (uint32_t)request_send(slot, REQUEST_MODULE);
+    const char *refusal = first_function ? apply(installed, slot, map->l_addr) : NULL;
     if (refusal) {
-        request_write(box, refusal);
-        request_send(box, REQUEST_FAILED);
+        request_write(slot, refusal);
+        request_send(slot, REQUEST_FAILED);
     }
-    request_close(box);
+    request_close(slot);
     return first_function && !refusal;
 }
 

@@ -15,16 +15,16 @@ static void wait_briefly(uint32_t *word, uint32_t value) {
 }
 
 struct request_slot *request_open(void) {
-    struct request_slot *boxes = runtime.arena->request_slots;
+    struct request_slot *slots = runtime.arena->request_slots;
     while (!recorder_is_gone()) {
-        for (struct request_slot *box = boxes; box < boxes + ARENA_REQUESTS; box++) {
-            if (COMPARE_AND_SWAP(box->stage, REQUEST_FREE, REQUEST_CLAIMED)) {
-                box->process = runtime.process;
-                box->pid = runtime.pid;
-                return box;
+        for (struct request_slot *slot = slots; slot < slots + ARENA_REQUESTS; slot++) {
+            if (COMPARE_AND_SWAP(slot->stage, REQUEST_FREE, REQUEST_CLAIMED)) {
+                slot->process = runtime.process;
+                slot->pid = runtime.pid;
+                return slot;
             }
         }
-        wait_briefly(&boxes->stage, LOAD(boxes->stage));
+        wait_briefly(&slots->stage, LOAD(slots->stage));
     }
     return NULL;
 }
@@ -34,34 +34,34 @@ static void ring(void) {
     SYSTEM_CALL(SYS_futex, &runtime.arena->doorbell, FUTEX_WAKE, 1);
 }
 
-uint64_t request_send(struct request_slot *box, enum request_kind kind) {
-    box->kind = kind;
-    STORE(box->stage, REQUEST_SENT);
+uint64_t request_send(struct request_slot *slot, enum request_kind kind) {
+    slot->kind = kind;
+    STORE(slot->stage, REQUEST_SENT);
     ring();
-    while (LOAD(box->stage) == REQUEST_SENT && !recorder_is_gone())
-        wait_briefly(&box->stage, REQUEST_SENT);
-    return LOAD(box->stage) == REQUEST_ANSWERED ? box->answer : 0;
+    while (LOAD(slot->stage) == REQUEST_SENT && !recorder_is_gone())
+        wait_briefly(&slot->stage, REQUEST_SENT);
+    return LOAD(slot->stage) == REQUEST_ANSWERED ? slot->answer : 0;
 }
 
-void request_write(struct request_slot *box, const char *text) {
+void request_write(struct request_slot *slot, const char *text) {
     size_t length = strlen(text);
     length = length < PATH_SIZE ? length : PATH_SIZE - 1;
-    memcpy(request_data(runtime.arena, box), text, length);
-    request_data(runtime.arena, box)[length] = '\0';
+    memcpy(request_data(runtime.arena, slot), text, length);
+    request_data(runtime.arena, slot)[length] = '\0';
 }
 
-void request_close(struct request_slot *box) {
-    box->pid = 0;
-    STORE(box->stage, REQUEST_FREE);
+void request_close(struct request_slot *slot) {
+    slot->pid = 0;
+    STORE(slot->stage, REQUEST_FREE);
 }
 
 uint64_t request_ask(enum request_kind kind, uint32_t number) {
-    struct request_slot *box = request_open();
-    if (!box)
+    struct request_slot *slot = request_open();
+    if (!slot)
         return 0;
-    box->number = number;
-    uint64_t answer = request_send(box, kind);
-    request_close(box);
+    slot->number = number;
+    uint64_t answer = request_send(slot, kind);
+    request_close(slot);
     return answer;
 }
 

@@ -7,14 +7,14 @@
 
 bool recorder_is_gone(void);
 
-// A request_slot to fill, or NULL.
+// A slot to fill, or NULL.
 struct request_slot *request_open(void);
 
-// Waits for the answer. A request_slot can be sent many times.
-uint64_t request_send(struct request_slot *box, enum request_kind kind);
+// Waits for the answer. A slot can be sent many times.
+uint64_t request_send(struct request_slot *slot, enum request_kind kind);
 
-void request_write(struct request_slot *box, const char *text);
-void request_close(struct request_slot *box);
+void request_write(struct request_slot *slot, const char *text);
+void request_close(struct request_slot *slot);
 
 // A whole exchange, for a request that is only a number.
 uint64_t request_ask(enum request_kind kind, uint32_t number);

@@ -31,12 +31,12 @@ static void stand_watch(struct arena *arena) {
     STORE(arena->recorder, (uint32_t)gettid());
 }
 
-static bool copy_plan(const struct recorder *recorder, struct request_slot *box, uint32_t first,
+static bool copy_plan(const struct recorder *recorder, struct request_slot *slot, uint32_t first,
                       uint32_t offset) {
     const struct planned *planned = catalogue_module(recorder, first);
     if (!planned || offset >= planned->plan->functions.offset)
         return false;
-    memcpy(request_data(recorder->arena, box), (const char *)planned->plan + offset,
+    memcpy(request_data(recorder->arena, slot), (const char *)planned->plan + offset,
            at_most(planned->plan->functions.offset - offset, REQUEST_SIZE));
     return true;
 }
@@ -51,7 +51,9 @@ static void note_failure(struct recorder *recorder, const struct request *reques
 
 static bool consider_exec(struct recorder *recorder, const struct request *request) {
     struct verdict verdict =
-        judge_executable(recorder, request->pid, (int)request->number, request->text);
+        request->kind == REQUEST_NESTED
+            ? (struct verdict){.reason = "another recording of tare has it"}
+            : judge_executable(recorder, request->pid, (int)request->number, request->text);
     if (verdict.reason) {
         char *note = verdict_note(verdict, request->text);
         profile_note(&recorder->profile, "%s", note);
@@ -73,6 +75,7 @@ static uint64_t answer_locked(struct recorder *recorder, const struct request *r
         note_failure(recorder, request);
         return 1;
     case REQUEST_EXEC:
+    case REQUEST_NESTED:
         return consider_exec(recorder, request);
     case REQUEST_METERS:
         return track_meters(recorder, request->process);
@@ -88,17 +91,17 @@ static uint64_t answer_locked(struct recorder *recorder, const struct request *r
     }
 }
 
-static uint64_t answer(struct recorder *recorder, struct request_slot *box) {
-    struct request request = {LOAD(box->kind),
-                              LOAD(box->process),
-                              LOAD(box->pid),
-                              LOAD(box->number),
-                              LOAD(box->offset),
-                              LOAD(box->address),
+static uint64_t answer(struct recorder *recorder, struct request_slot *slot) {
+    struct request request = {LOAD(slot->kind),
+                              LOAD(slot->process),
+                              LOAD(slot->pid),
+                              LOAD(slot->number),
+                              LOAD(slot->offset),
+                              LOAD(slot->address),
                               ""};
     if (request.kind == REQUEST_READ)
-        return copy_plan(recorder, box, request.number, request.offset);
-    memcpy(request.text, request_data(recorder->arena, box), sizeof request.text - 1);
+        return copy_plan(recorder, slot, request.number, request.offset);
+    memcpy(request.text, request_data(recorder->arena, slot), sizeof request.text - 1);
     recorder_lock(recorder);
     track_changes(recorder);
     bool finished = recorder->finished;
@@ -107,7 +110,7 @@ static uint64_t answer(struct recorder *recorder, struct request_slot *box) {
     if (finished || request.kind != REQUEST_MODULE)
         return result;
     uint32_t first = catalogue_load(recorder, request.pid, request.text, request.address);
-    return first && copy_plan(recorder, box, first, 0) ? first : 0;
+    return first && copy_plan(recorder, slot, first, 0) ? first : 0;
 }
 
 void *serve_requests(void *argument) {
@@ -116,13 +119,13 @@ void *serve_requests(void *argument) {
     stand_watch(arena);
     for (;;) {
         uint32_t rings = LOAD(arena->doorbell);
-        for (struct request_slot *box = arena->request_slots;
-             box < arena->request_slots + ARENA_REQUESTS; box++) {
-            if (LOAD(box->stage) != REQUEST_SENT)
+        for (struct request_slot *slot = arena->request_slots;
+             slot < arena->request_slots + ARENA_REQUESTS; slot++) {
+            if (LOAD(slot->stage) != REQUEST_SENT)
                 continue;
-            STORE(box->answer, answer(recorder, box));
-            STORE(box->stage, REQUEST_ANSWERED);
-            syscall(SYS_futex, &box->stage, FUTEX_WAKE, INT32_MAX);
+            STORE(slot->answer, answer(recorder, slot));
+            STORE(slot->stage, REQUEST_ANSWERED);
+            syscall(SYS_futex, &slot->stage, FUTEX_WAKE, INT32_MAX);
         }
         syscall(SYS_futex, &arena->doorbell, FUTEX_WAIT, rings, NULL);
     }

@@ -1,4 +1,4 @@
-// The thread that answers the runtime's mail.
+// The thread that answers the runtime's requests.
 #ifndef TARE_RECORD_CONTROL_REQUEST_SERVER_H
 #define TARE_RECORD_CONTROL_REQUEST_SERVER_H
 

@@ -1,4 +1,4 @@
-// A front's hold on its recorder.
+// The command's connection to the recorder that it started.
 #ifndef TARE_RECORD_LAUNCH_RECORDER_CLIENT_H
 #define TARE_RECORD_LAUNCH_RECORDER_CLIENT_H
 
@@ -16,9 +16,9 @@ struct recorder_client {
 // A descriptor of tare's must not take the number of a standard stream that is closed.
 void fill_closed_streams(void);
 
-bool client_start(struct recorder_client *link, struct error *error);
+bool client_start(struct recorder_client *client, struct error *error);
 
-// Takes one piece of news, and reports the last.
-void client_hear(struct recorder_client *link);
+// Takes one message, and reports the last.
+void client_hear(struct recorder_client *client);
 
 #endif
