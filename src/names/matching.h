@@ -8,6 +8,9 @@
 // Whether a name or shell pattern matches the symbol or its name, with or without its arguments.
 bool name_matches(const char *pattern, const char *symbol);
 
+// The same for a function with other symbols too, joined by \n. Either text may be NULL.
+bool names_match(const char *pattern, const char *symbol, const char *aliases);
+
 struct globs {
     const char *const *items;
     size_t count;
@@ -15,6 +18,7 @@ struct globs {
 
 // Whether name_matches holds for any of them. The symbol may be NULL.
 bool globs_match_symbol(struct globs globs, const char *symbol);
+bool globs_match_names(struct globs globs, const char *symbol, const char *aliases);
 
 // Whether the text is the pattern, or matches it as a shell pattern.
 bool text_matches(const char *pattern, const char *text);

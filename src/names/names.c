@@ -1,8 +1,9 @@
 #include "names/names.h"
 
+#include "names/demangle.h"
+
 #include <ctype.h>
 #include <inttypes.h>
-#include <libiberty/demangle.h>
 #include <string.h>
 
 const char *file_name(const char *path) {
@@ -36,8 +37,27 @@ char *symbol_without_suffix(const char *symbol) {
     return text_of("%.*s", (int)length_without_suffix(symbol), symbol);
 }
 
+char *next_alias(const char **aliases) {
+    const char *first = *aliases;
+    if (!first || !*first)
+        return NULL;
+    size_t length = strcspn(first, "\n");
+    *aliases += length + (first[length] == '\n');
+    return text_of("%.*s", (int)length, first);
+}
+
+const char *coroutine_part(const char *symbol) {
+    static const char *const parts[] = {"actor", "resume", "destroy", "cleanup"};
+    for (const char *dot = strchr(symbol, '.'); dot; dot = strchr(dot + 1, '.'))
+        for (size_t i = 0; i < COUNT_OF(parts); i++)
+            if (dot > symbol && dot[-1] != '.' && strcspn(dot + 1, ".") == strlen(parts[i]) &&
+                !strncmp(dot + 1, parts[i], strlen(parts[i])))
+                return parts[i];
+    return NULL;
+}
+
 char *name_demangled(const char *symbol) {
-    char *name = cplus_demangle(symbol, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
+    char *name = demangle(symbol, true);
     return name ? name : text_of("%s", symbol);
 }
 
@@ -70,7 +90,7 @@ static bool opens_arguments(const char *name, const char *at) {
 }
 
 char *name_brief(const char *symbol) {
-    char *name = cplus_demangle(symbol, DMGL_AUTO);
+    char *name = demangle(symbol, false);
     if (!name)
         return text_of("%s", symbol);
     char *brief = zeroed(strlen(name) + 1, sizeof "…"), *end = brief;
@@ -87,5 +107,7 @@ char *name_brief(const char *symbol) {
         }
     }
     free(name);
+    if (coroutine_part(symbol))
+        text_append(&brief, " [%s]", coroutine_part(symbol));
     return brief;
 }

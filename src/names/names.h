@@ -12,7 +12,13 @@ char *function_symbol(const struct profile *profile, uint32_t function);
 // Without a compiler's suffix, such as .isra.0.
 char *symbol_without_suffix(const char *symbol);
 
-// A C++ or Rust symbol as the source would write it. Any other is returned as it is.
+// Takes the first symbol off a list joined by \n. NULL when there is no more.
+char *next_alias(const char **aliases);
+
+// Which part of a C++ coroutine a symbol is, such as "resume"; or NULL. Not to be freed.
+const char *coroutine_part(const char *symbol);
+
+// A mangled symbol as the source would write it. Any other is returned as it is.
 char *name_demangled(const char *symbol);
 
 // The same without parameters, return type and template arguments.
