@@ -10,8 +10,11 @@
 
 struct mapping {
     uint64_t start, end, offset, inode;
+    uint64_t device;               // with the inode, tells files apart; stat may give other numbers
+    uint64_t file_start, file_end; // its name in /proc/PID/map_files
     bool executable;
-    char *path; // empty for anonymous memory
+    bool deleted; // by now its path names another file, or none
+    char *path;   // empty for anonymous memory
 };
 
 typedef VEC(struct mapping) mappings_t;
@@ -22,7 +25,12 @@ void mappings_free(mappings_t *mappings);
 // The mapping that holds an address, or NULL.
 const struct mapping *mapping_at(const mappings_t *mappings, uint64_t address);
 
-// The very file that is mapped, or -1. Only root can open one that has been deleted.
+static inline bool map_same_file(const struct mapping *a, const struct mapping *b) {
+    return a->inode && a->inode == b->inode && a->device == b->device;
+}
+
+// The very file that is mapped, or -1. Only root can open a library that has been deleted; for
+// others this makes a new copy of what is in memory, which serves for names and unwinding.
 int mapping_open(uint32_t pid, const struct mapping *mapping);
 
 // Opens a path as the process would, relative to one of its descriptors or AT_FDCWD.
@@ -34,7 +42,12 @@ struct module_file {
     char path[PATH_MAX]; // with links followed
 };
 
-// An empty name means the program. `address` lies in the module.
+// Opens the very file that is mapped, never a copy. errno is ESTALE if that has been deleted or
+// replaced and is out of reach. An empty name means the program. `mapping` may be NULL.
+bool module_file_of(struct module_file *file, uint32_t pid, const char *name,
+                    const struct mapping *mapping);
+
+// The same for the mapping that holds `address`.
 bool module_file_open(struct module_file *file, uint32_t pid, const char *name, uint64_t address);
 
 #endif
