@@ -119,6 +119,8 @@ static void add_chunk(struct code *code, struct chunk chunk, const struct sectio
         add_stray(code, chunk, "its size is not known");
     } else {
         chunk.owner = chunk.function = NONE;
+        if (code->image.headerless)
+            chunk.unsafe = "its file has no section headers";
         VEC_PUSH(code->chunks, chunk);
     }
 }

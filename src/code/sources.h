@@ -3,16 +3,19 @@
 #define TARE_CODE_SOURCES_H
 
 #include "code/code.h"
+#include "elf/debug_info.h"
 
 struct source {
     const char *file; // lives as long as the image
     uint32_t line;
     bool inlined;
     Dwarf_Die entry; // zeroed where there is none
-    Dwarf_Addr bias;
 };
 
 // One for each chunk, for free().
 struct source *find_sources(const struct code *code);
+
+// Fills in those of one unit.
+void add_unit_sources(const struct code *code, const struct unit *unit, struct source *sources);
 
 #endif

@@ -1,6 +1,7 @@
 #include "elf/image.h"
 
 #include "base/map.h"
+#include "elf/debug_files.h"
 #include "elf/machine.h"
 
 #include <dwarf.h>
@@ -10,14 +11,6 @@
 #include <unistd.h>
 
 enum { MOST_SIZE = 1 << 30, PAGE = 4096 };
-
-static int find_no_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
-                              const char *file, const char *link, GElf_Word checksum,
-                              char **found) {
-    (void)module, (void)data, (void)name, (void)base, (void)file, (void)link, (void)checksum,
-        (void)found;
-    return -1;
-}
 
 static bool read_segments(struct image *image, struct error *error) {
     size_t count = 0, file_size = 0;
@@ -63,11 +56,50 @@ static void read_sections(struct image *image) {
     }
 }
 
+static void infer_section(struct image *image, const char *name, struct plan_span span,
+                          uint64_t flags) {
+    GElf_Shdr header = {.sh_type = SHT_PROGBITS,
+                        .sh_flags = SHF_ALLOC | flags,
+                        .sh_addr = image->base + span.address,
+                        .sh_size = span.size};
+    VEC_PUSH(image->sections, (struct section){name, header, NULL, span});
+}
+
+// The header of the unwind tables says where they begin, and a record of no length ends them.
+static void infer_unwind_tables(struct image *image, uint32_t address) {
+    struct {
+        uint8_t version, encodings[3];
+        uint32_t distance;
+    } header;
+    if (!image_read(image, address, &header, sizeof header) ||
+        header.encodings[0] != (DW_EH_PE_pcrel | DW_EH_PE_sdata4))
+        return;
+    uint32_t start = address + (uint32_t)offsetof(__typeof__(header), distance) + header.distance;
+    const struct loaded *segment = image_segment(image, start);
+    infer_section(image, ".eh_frame_hdr", (struct plan_span){address, sizeof header}, 0);
+    if (segment)
+        infer_section(image, ".eh_frame",
+                      (struct plan_span){start, segment->span.address + segment->span.size - start},
+                      0);
+}
+
+static void infer_sections(struct image *image) {
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(image->elf, i, &segment); i++)
+        if (segment.p_type == PT_GNU_EH_FRAME)
+            infer_unwind_tables(image, image_address(image, segment.p_vaddr));
+    VEC_EACH (loaded, image->segments)
+        if (loaded->flags & PF_X)
+            infer_section(image, ".text", loaded->span, SHF_EXECINSTR);
+}
+
 bool image_open(struct image *image, int file, const char *path, bool debug_files,
                 struct error *error) {
-    static const Dwfl_Callbacks with = {.find_debuginfo = dwfl_standard_find_debuginfo},
+    static const Dwfl_Callbacks with = {.find_debuginfo = find_local_debug_file},
                                 without = {.find_debuginfo = find_no_debug_file};
-    *image = (struct image){.session = dwfl_begin(debug_files ? &with : &without)};
+    *image = (struct image){.path = text_of("%s", path),
+                            .debug_files = debug_files,
+                            .session = dwfl_begin(debug_files ? &with : &without)};
     image->cfi_lock = zeroed(1, sizeof(pthread_mutex_t));
     pthread_mutex_init(image->cfi_lock, NULL);
     int copy = fcntl(file, F_DUPFD_CLOEXEC, 0);
@@ -84,13 +116,17 @@ bool image_open(struct image *image, int file, const char *path, bool debug_file
     if (!read_segments(image, error))
         return false;
     read_sections(image);
+    image->headerless = !image->sections.count;
+    if (image->headerless)
+        infer_sections(image);
     image->cfi = dwarf_getcfi_elf(image->elf);
-    return image->sections.count || fail(error, "it has no section headers");
+    return true;
 }
 
 void image_close(struct image *image) {
     dwarf_cfi_end(image->cfi);
     free(image->cfi_lock);
+    free(image->path);
     dwfl_end(image->session);
     VEC_FREE(image->segments);
     VEC_FREE(image->sections);
@@ -180,16 +216,7 @@ uint64_t image_saved_frame_pointer(const struct image *image, uint32_t address) 
 }
 
 char *image_build_id(const struct image *image) {
-    enum { MOST_BYTES = 64 };
-    const unsigned char *bytes;
-    GElf_Addr address;
-    int size = dwfl_module_build_id(image->module, &bytes, &address);
-    if (size <= 0 || size > MOST_BYTES)
-        return NULL;
-    char *digits = text_of("%02x", bytes[0]);
-    for (int i = 1; i < size; i++)
-        text_append(&digits, "%02x", bytes[i]);
-    return digits;
+    return build_id_of(image->elf);
 }
 
 bool is_go(Elf *elf) {

@@ -19,11 +19,12 @@ struct loaded {
 struct section {
     const char *name;
     GElf_Shdr header;
-    Elf_Scn *handle;
+    Elf_Scn *handle;       // NULL for one that is inferred
     struct plan_span span; // empty unless it is loaded
 };
 
 struct image {
+    char *path;
     Dwfl *session;
     Dwfl_Module *module;
     Elf *elf;
@@ -32,6 +33,8 @@ struct image {
     GElf_Ehdr header;
     uint64_t base;
     uint32_t size, reach; // without and with its zeroed data
+    bool debug_files;     // whether separate ones are looked for
+    bool headerless;      // it has no section headers, so its sections are inferred
     VEC(struct loaded) segments;
     VEC(struct section) sections;
 };

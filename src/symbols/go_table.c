@@ -86,17 +86,42 @@ static struct index_entry entry_at(const struct go_table *table, const struct he
     return READ(struct index_entry, table, header->functions + index * sizeof(struct index_entry));
 }
 
-bool go_table_find(const struct go_table *table, uint64_t address, struct site *site) {
+// Where the function at this offset in the code is described, or 0.
+static uint64_t find_description(const struct go_table *table, uint64_t offset) {
     struct header header = READ(struct header, table, 0);
-    uint64_t offset = address - table->text, low = 0, high = header.function_count;
+    uint64_t low = 0, high = header.function_count;
     if (offset >= entry_at(table, &header, high).start) // the last entry only marks the end
-        return false;
+        return 0;
     while (high - low > 1) {
         uint64_t middle = low + (high - low) / 2;
         *(entry_at(table, &header, middle).start <= offset ? &low : &high) = middle;
     }
-    struct description function = READ(
-        struct description, table, header.functions + entry_at(table, &header, low).description);
+    return header.functions + entry_at(table, &header, low).description;
+}
+
+bool go_table_frame(const struct go_table *table, uint64_t address, struct go_frame *frame) {
+    enum { TOP_FRAME = 1, WRITES_STACK_POINTER = 2 };
+    struct header header = READ(struct header, table, 0);
+    uint64_t offset = address - table->text, place = find_description(table, offset);
+    struct description function = READ(struct description, table, place);
+    if (!place || !function.stack_program)
+        return false;
+    // The flags follow a byte for the kind of function, and from 1.20 on its first line too.
+    uint8_t flags = READ(
+        uint8_t, table, place + sizeof function + (header.magic == GO_1_20) * sizeof(uint32_t) + 1);
+    *frame = (struct go_frame){
+        table->text + function.start,
+        value_at(table, header.programs + function.stack_program, offset - function.start),
+        flags & TOP_FRAME, flags & WRITES_STACK_POINTER};
+    return frame->size != UINT32_MAX;
+}
+
+bool go_table_find(const struct go_table *table, uint64_t address, struct site *site) {
+    struct header header = READ(struct header, table, 0);
+    uint64_t offset = address - table->text, place = find_description(table, offset);
+    if (!place)
+        return false;
+    struct description function = READ(struct description, table, place);
     uint32_t file =
                  value_at(table, header.programs + function.file_program, offset - function.start),
              line =

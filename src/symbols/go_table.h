@@ -15,4 +15,12 @@ struct go_table {
 struct go_table go_table_of(const struct image *image);
 bool go_table_find(const struct go_table *table, uint64_t address, struct site *site);
 
+struct go_frame {
+    uint64_t start; // of the function
+    uint32_t size;  // from the stack pointer to the return address
+    bool outermost, switches_stacks;
+};
+
+bool go_table_frame(const struct go_table *table, uint64_t address, struct go_frame *frame);
+
 #endif

@@ -1,19 +1,69 @@
 #include "symbols/symbolizer.h"
 
 #include "code/known_names.h"
+#include "code/remarks.h"
 #include "code/sources.h"
 #include "symbols/go_table.h"
 
 #include <dwarf.h>
 
+struct unit_span {
+    struct plan_span span;
+    uint32_t unit;
+};
+
+struct known_unit {
+    struct unit unit;
+    bool has_sources; // its functions' are filled in
+};
+
 struct symbolizer {
     struct code code;
     struct source *sources;
+    VEC(struct known_unit) units;
+    VEC(struct unit_span) spans; // by address
     struct go_table go;
     bool wants_tracing;
     char *build_id;
     char *text; // made for the last site
 };
+
+static int by_address(const void *left, const void *right) {
+    const struct unit_span *a = left, *b = right;
+    return (a->span.address > b->span.address) - (a->span.address < b->span.address);
+}
+
+// Not every compiler writes .debug_aranges, which would say the same.
+static void index_units(struct symbolizer *symbolizer) {
+    const struct image *image = &symbolizer->code.image;
+    for (struct unit unit = {0}; next_unit(image, &unit);) {
+        struct unit_span row = {
+            .unit = (uint32_t)VEC_PUSH(symbolizer->units, (struct known_unit){unit, false})};
+        for (struct span_cursor cursor = {0}; next_unit_span(image, &unit, &cursor, &row.span);)
+            VEC_PUSH(symbolizer->spans, row);
+    }
+    VEC_SORT(symbolizer->spans, by_address);
+}
+
+static int locate(const void *key, const void *item) {
+    uint32_t address = *(const uint32_t *)key;
+    const struct unit_span *row = item;
+    return address < row->span.address ? -1 : !span_holds(row->span, address);
+}
+
+// NULL where there is none. The sources of its functions are known from then on.
+static const struct unit *read_unit_at(struct symbolizer *symbolizer, uint32_t address) {
+    size_t count = symbolizer->spans.count;
+    const struct unit_span *row =
+        count ? bsearch(&address, symbolizer->spans.items, count, sizeof *row, locate) : NULL;
+    if (!row)
+        return NULL;
+    struct known_unit *known = &symbolizer->units.items[row->unit];
+    if (!known->has_sources)
+        add_unit_sources(&symbolizer->code, &known->unit, symbolizer->sources);
+    known->has_sources = true;
+    return &known->unit;
+}
 
 struct symbolizer *symbolizer_open(int file, const char *path, bool thorough, struct error *error) {
     static const struct plan_options whole = {.scope = SCOPE_ALL};
@@ -27,7 +77,8 @@ struct symbolizer *symbolizer_open(int file, const char *path, bool thorough, st
     }
     find_chunks(code);
     code_rank(code);
-    symbolizer->sources = find_sources(code);
+    symbolizer->sources = zeroed(code->chunks.count, sizeof *symbolizer->sources);
+    index_units(symbolizer);
     symbolizer->go = go_table_of(&code->image);
     symbolizer->build_id = image_build_id(&code->image);
     return symbolizer;
@@ -35,6 +86,10 @@ struct symbolizer *symbolizer_open(int file, const char *path, bool thorough, st
 
 const char *symbolizer_build_id(const struct symbolizer *symbolizer) {
     return symbolizer->build_id;
+}
+
+char *symbolizer_remarks(const struct symbolizer *symbolizer) {
+    return code_remarks(&symbolizer->code);
 }
 
 // A fragment is part of the function that jumps to it. Telling which that is takes decoding the
@@ -79,14 +134,6 @@ static bool enter_scope(Dwarf_Die *scope, Dwarf_Addr address) {
     return false;
 }
 
-static struct source_line line_at(Dwarf_Die function, Dwarf_Addr address) {
-    Dwarf_Die unit;
-    Dwarf_Line *row = dwarf_getsrc_die(dwarf_diecu(&function, &unit, NULL, NULL), address);
-    int number = 0;
-    dwarf_lineno(row, &number);
-    return (struct source_line){dwarf_linesrc(row, NULL, NULL), (uint32_t)number};
-}
-
 static char *inlined_at(Dwarf_Die scope, Dwarf_Addr address) {
     char *names = NULL;
     while (enter_scope(&scope, address)) {
@@ -100,8 +147,8 @@ static char *inlined_at(Dwarf_Die scope, Dwarf_Addr address) {
     return names;
 }
 
-static const struct source *source_of(const struct symbolizer *symbolizer,
-                                      const struct chunk *chunk) {
+static const struct source *source_of(struct symbolizer *symbolizer, const struct chunk *chunk) {
+    read_unit_at(symbolizer, chunk->span.address);
     return &symbolizer->sources[chunk - symbolizer->code.chunks.items];
 }
 
@@ -110,14 +157,16 @@ static struct site site_in_chunk(struct symbolizer *symbolizer, const struct chu
     const struct chunk *function = function_of(symbolizer, chunk);
     const struct source *own = source_of(symbolizer, chunk),
                         *source = source_of(symbolizer, function);
-    uint64_t base = symbolizer->code.image.base;
+    const struct image *image = &symbolizer->code.image;
     struct site site = {.symbol = function->symbol,
-                        .address = base + function->span.address,
+                        .address = image->base + function->span.address,
                         .declared = {source->file, source->line}};
-    if (own->entry.addr) {
-        site.here = line_at(own->entry, base + address - own->bias);
-        site.inlined = symbolizer->text = inlined_at(own->entry, base + address - own->bias);
-    }
+    const struct unit *unit = read_unit_at(symbolizer, address);
+    if (unit)
+        site.here = unit_line_at(image, unit, address);
+    if (unit && own->entry.addr)
+        site.inlined = symbolizer->text =
+            inlined_at(own->entry, image->base + address - unit->bias);
     return site;
 }
 
@@ -135,6 +184,8 @@ struct site symbolizer_find(struct symbolizer *symbolizer, uint32_t offset) {
 
 void symbolizer_close(struct symbolizer *symbolizer) {
     free(symbolizer->sources);
+    VEC_FREE(symbolizer->units);
+    VEC_FREE(symbolizer->spans);
     free(symbolizer->build_id);
     free(symbolizer->text);
     code_free(&symbolizer->code);
