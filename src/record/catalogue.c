@@ -16,6 +16,23 @@
 
 enum { SLOW_TO_PLAN = 8 << 20 };
 
+struct catalogue {
+    uint32_t next_function;
+    bool *modules_matched;
+};
+
+struct catalogue *catalogue_create(const struct record_options *options) {
+    struct catalogue *catalogue = zeroed(1, sizeof *catalogue);
+    catalogue->next_function = 1;
+    catalogue->modules_matched = zeroed(options->modules.count, sizeof(bool));
+    return catalogue;
+}
+
+void catalogue_destroy(struct catalogue *catalogue) {
+    free(catalogue->modules_matched);
+    free(catalogue);
+}
+
 static bool matches_any(const char *name, const char *const *globs, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (fnmatch(globs[i], name, 0) == 0 || fnmatch(globs[i], basename(name), 0) == 0)

@@ -4,6 +4,11 @@
 
 #include "record/recorder.h"
 
+struct catalogue *catalogue_create(const struct record_options *options);
+
+// For one that no module has been added to.
+void catalogue_destroy(struct catalogue *catalogue);
+
 // Finds or makes the plan for a module of a process, and returns its first function's number, or 0
 // if there is nothing to apply. `name` is the loader's, and `address` lies in the module. This
 // takes the lock itself, and not while it plans. The rest need it held.
