@@ -1,10 +1,12 @@
 """Programs that stay running while a test looks inside them."""
 import ctypes
 import os
+import shutil
 import signal
 import socket
 import struct
 import subprocess
+import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -23,6 +25,19 @@ def events_are_allowed():
 
 
 needs_events = pytest.mark.skipif(not events_are_allowed(), reason="perf_event_open is forbidden")
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="it takes root to be another user")
+NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+
+
+@contextmanager
+def public_folder(*files):
+    """Goes to a folder that any user can use, with copies of those files."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        for file in files:
+            shutil.copy(file, folder)
+        os.chdir(folder)
+        yield
 
 
 @contextmanager
@@ -40,9 +55,9 @@ def resident_program(*flags):
     return build("tests/programs/resident.c", "-Wl,-z,now", *flags)
 
 
-def ask(process, *orders):
-    for order in orders:
-        print(order, file=process.stdin, flush=True)
+def ask(process, *commands):
+    for command in commands:
+        print(command, file=process.stdin, flush=True)
         assert process.stdout.readline() == "done\n", (process.wait(), process.stderr.read())
 
 
@@ -67,6 +82,10 @@ def child_of(process, name):
                                       status=None).stdout))
 
 
+def children_of(pid):
+    return sorted(map(int, run("pgrep", "-P", pid, status=None).stdout.split()))
+
+
 @contextmanager
 def suspended(pid):
     os.kill(pid, signal.SIGSTOP)
@@ -79,14 +98,14 @@ def suspended(pid):
 @contextmanager
 def attached(pid, *flags, under=()):
     """Yields `tare attach` once the probes are in, and interrupts it at the end."""
-    with running(*under, TARE, "attach", *flags, pid) as front:
-        said = front.stderr.readline()
+    with running(*under, TARE, "attach", *flags, pid) as profiler:
+        said = profiler.stderr.readline()
         assert "recording" in said, said
-        yield front
-        if front.poll() is None:
-            front.send_signal(signal.SIGINT)
-            front.summary = front.communicate(timeout=TIMEOUT)[1]
-            assert front.returncode == 0, front.summary
+        yield profiler
+        if profiler.poll() is None:
+            profiler.send_signal(signal.SIGINT)
+            profiler.summary = profiler.communicate(timeout=TIMEOUT)[1]
+            assert profiler.returncode == 0, profiler.summary
 
 
 def mappings(pid):
@@ -98,7 +117,8 @@ def mappings(pid):
 def changed_code(pid):
     """The names of the files whose code in the process is not what the file holds."""
     changed = set()
-    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+    ended = suppress(FileNotFoundError, ProcessLookupError)
+    with ended, open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
         for start, end, protection, offset, *path in mappings(pid):
             if "x" in protection and path and Path(*path).is_file():
                 original = Path(*path).read_bytes()[offset:offset + end - start]

@@ -4,14 +4,15 @@ import re
 import shutil
 import signal
 import socket
-import time
 import urllib.request
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from harness import BUILD, TARE, TIMEOUT, build, calls, eventually, report, run, tare
 from residents import ask, changed_code, child_of, free_port, resident, running, suspended
 
+SENDMSG = 46
 PYTHON = "/usr/bin/python3"
 NOTIFIER = """
 import os, socket, sys, zlib
@@ -59,6 +60,19 @@ def fill_queue(manager):
                 return count
 
 
+def await_call(pid, number):
+    eventually(lambda: Path(f"/proc/{pid}/syscall").read_text().split()[0] == str(number))
+
+
+def await_watchers(recorder, pids):
+    """Until the recorder waits for just those processes."""
+    def watched():
+        with suppress(FileNotFoundError):
+            texts = [file.read_text() for file in Path(f"/proc/{recorder}/fdinfo").iterdir()]
+            return [int(pid) for pid in re.findall(r"^Pid:\t(\S+)", "".join(texts), re.M)]
+    eventually(lambda: watched() == pids)
+
+
 def phases():
     return [(row["phase"], Path(row.get("module") or "").name, row["ns"])
             for row in report()["boot"]]
@@ -102,43 +116,43 @@ def test_planning_is_in_no_phase(monkeypatch):
     assert sum(ns for *_, ns in phases()) < report()["wall_ns"] / 2
 
 
-@pytest.mark.parametrize("point, order", [("listen", "listen"), ("load_library", "load")])
-def test_the_probes_are_out_before_the_program_goes_on(point, order):
-    with resident("churn", "epoll", "signals", under=booting("--until", point)) as front:
-        program = child_of(front, "resident")
-        ask(front, "work")
+@pytest.mark.parametrize("point, command", [("listen", "listen"), ("load_library", "load")])
+def test_the_probes_are_out_before_the_program_goes_on(point, command):
+    with resident("churn", "epoll", "signals", under=booting("--until", point)) as profiler:
+        program = child_of(profiler, "resident")
+        ask(profiler, "work")
         assert "resident" in changed_code(program)
-        ask(front, order)
+        ask(profiler, command)
         assert not changed_code(program)
-        ask(front, "work", "children", "threads", "load")
+        ask(profiler, "work", "children", "threads", "load")
         assert not changed_code(program)
         assert report()["complete"] and calls()["step"] == 1000
 
 
 def test_the_report_comes_while_the_program_runs_and_it_can_be_attached_to():
-    with resident(under=[TARE, "boot", "--until", "listen"]) as front:
-        ask(front, "listen")
-        assert any("Start-up took" in line for line in front.stderr)
-        tare("attach", "--duration", 0.05, child_of(front, "resident"))
+    with resident(under=[TARE, "boot", "--until", "listen"]) as profiler:
+        ask(profiler, "listen")
+        assert any("Start-up took" in line for line in profiler.stderr)
+        tare("attach", "--duration", 0.05, child_of(profiler, "resident"))
         assert "serve" in calls()
 
 
 def test_a_child_that_was_born_earlier_loses_its_probes_too():
-    with resident(under=booting("--until", "listen")) as front:
-        print("fork", file=front.stdin, flush=True)
-        child = int(min(front.stdout.readline() for _ in range(2)))
+    with resident(under=booting("--until", "listen")) as profiler:
+        print("fork", file=profiler.stdin, flush=True)
+        child = int(min(profiler.stdout.readline() for _ in range(2)))
         assert changed_code(child)
-        ask(front, "listen")
+        ask(profiler, "listen")
         assert not changed_code(child)
 
 
 def test_where_tracing_is_refused_the_probes_are_said_to_stay():
-    with resident(under=booting("--until", "listen")) as front:
-        program = child_of(front, "resident")
+    with resident(under=booting("--until", "listen")) as profiler:
+        program = child_of(profiler, "resident")
         with running("strace", "-o", "trace", "-p", program) as tracer:
             assert "attached" in tracer.stderr.readline()
-            ask(front, "listen")
-            assert re.search("probes stay.*already traced", front.stderr.readline())
+            ask(profiler, "listen")
+            assert re.search("probes stay.*already traced", profiler.stderr.readline())
         assert changed_code(program)
 
 
@@ -160,33 +174,38 @@ def test_systemds_message_ends_start_up_and_every_message_is_passed_on(manager, 
 
 def test_messages_outlast_their_sender_and_wait_for_a_busy_manager(manager):
     later = "; print(flush=True); input(); [manager.sendto(b'LATER', name) for _ in range(5)]"
-    with running(TARE, *notifier(READY + later)) as front:
-        front.stdout.readline()
-        assert any("Start-up took" in line for line in front.stderr)
+    with running(TARE, *notifier(READY + later)) as profiler:
+        profiler.stdout.readline()
+        assert any("Start-up took" in line for line in profiler.stderr)
         assert [manager.recv(100) for _ in range(2)][1] == b"READY=1"
         fillers = fill_queue(manager)
-        with suspended(child_of(front, "tare-recorder")):
-            front.communicate("\n", TIMEOUT)
-    time.sleep(0.2)  # so that the recorder finds the queue full
+        recorder = child_of(profiler, "tare-recorder")
+        with suspended(recorder):
+            profiler.communicate("\n", TIMEOUT)
+    await_call(recorder, SENDMSG)  # it has found the queue full
     assert [manager.recv(100) for _ in range(fillers + 6)][fillers:] == \
         [b"LATER"] * 5 + [b"STOPPING=1"]
 
 
 def test_messages_of_a_later_main_process_are_passed_on(manager):
-    successor = "; (child := os.fork()) and (manager.sendto(b'MAINPID=%d' % child, name), exit())"
-    with running(TARE, *notifier(READY + successor)) as front:
-        assert front.wait(TIMEOUT) == 0
-        time.sleep(0.2)  # in which the recorder must not leave
-        front.stdin.close()
-        assert [manager.recv(100) for _ in range(4)][3] == b"STOPPING=1"
+    successor = ("; input(); "
+                 "(child := os.fork()) and (manager.sendto(b'MAINPID=%d' % child, name), exit())")
+    with running(TARE, *notifier(READY + successor)) as profiler:
+        recorder = child_of(profiler, "tare-recorder")
+        print(file=profiler.stdin, flush=True)
+        assert profiler.wait(TIMEOUT) == 0
+        child = int([manager.recv(100) for _ in range(3)][2].removeprefix(b"MAINPID="))
+        await_watchers(recorder, [child])
+        profiler.stdin.close()
+        assert manager.recv(100) == b"STOPPING=1"
 
 
 def test_systemds_message_is_heard_however_it_is_sent():
     sending = "manager.connect(name); os.write(manager.fileno(), b'READY=1\\n')"
-    with running(TARE, *notifier(sending)) as front:
-        assert any("Start-up took" in line for line in front.stderr)
-        front.stdin.close()
-        assert front.wait(TIMEOUT) == 0
+    with running(TARE, *notifier(sending)) as profiler:
+        assert any("Start-up took" in line for line in profiler.stderr)
+        profiler.stdin.close()
+        assert profiler.wait(TIMEOUT) == 0
 
 
 def test_the_environment_is_untouched_unless_the_message_is_awaited():
@@ -194,19 +213,19 @@ def test_the_environment_is_untouched_unless_the_message_is_awaited():
 
 
 def test_a_daemon_may_be_ready_after_its_parent_has_gone(obedient):
-    with running(TARE, "boot", "--until", "work", obedient, "daemon", "go", "work") as front:
-        assert "waiting for" in front.stderr.readline()
+    with running(TARE, "boot", "--until", "work", obedient, "daemon", "go", "work") as profiler:
+        assert "waiting for" in profiler.stderr.readline()
         Path("go").touch()
-        assert "daemon obedient" in front.stderr.read()
-        assert front.wait(TIMEOUT) == 0
+        assert "daemon obedient" in profiler.stderr.read()
+        assert profiler.wait(TIMEOUT) == 0
     assert report()["complete"] and "step" not in calls()
 
 
 def test_the_wait_for_a_daemon_can_be_interrupted(obedient):
-    with running(TARE, "boot", "--until", "listen", obedient, "daemon", "go") as front:
-        assert "waiting for" in front.stderr.readline()
-        front.send_signal(signal.SIGINT)
-        assert "still running" in front.stderr.read()
+    with running(TARE, "boot", "--until", "listen", obedient, "daemon", "go") as profiler:
+        assert "waiting for" in profiler.stderr.readline()
+        profiler.send_signal(signal.SIGINT)
+        assert "still running" in profiler.stderr.read()
     Path("go").touch()
     eventually(lambda: report()["complete"])
 
@@ -232,13 +251,13 @@ def test_nginx_serves_at_full_speed_once_it_listens():
         f"{temporary} server {{ listen 127.0.0.1:{port}; return 200 hello; }} }}")
     nginx = shutil.which("nginx", path="/usr/sbin")
     with running(TARE, "boot", "--until", "listen", nginx, "-e", "stderr", "-p", Path.cwd(), "-c",
-                 "nginx.conf") as front:
+                 "nginx.conf") as profiler:
         try:
-            assert any("main nginx" in line for line in front.stderr)
+            assert any("main nginx" in line for line in profiler.stderr)
             direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
             assert direct.open(f"http://127.0.0.1:{port}").read() == b"hello"
-            assert not changed_code(child_of(front, "nginx"))
+            assert not changed_code(child_of(profiler, "nginx"))
         finally:
-            front.terminate()
-        assert front.wait(TIMEOUT) == 0
+            profiler.terminate()
+        assert profiler.wait(TIMEOUT) == 0
     assert calls()["ngx_init_cycle"] == 1 and "epoll_wait" not in calls()

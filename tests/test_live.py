@@ -29,8 +29,8 @@ def check_switching(process):
 
 @pytest.mark.parametrize("clock", ["sample", "ticks"])
 def test_a_run_obeys(clock):
-    with resident(under=[*RUN, "--clock", clock]) as front:
-        check_switching(front)
+    with resident(under=[*RUN, "--clock", clock]) as profiler:
+        check_switching(profiler)
     assert calls()["step"] == 1000
 
 
@@ -41,18 +41,18 @@ def test_an_attachment_obeys():
 
 
 def test_a_recording_is_known_by_its_file_and_by_its_pids():
-    with resident(under=[*RUN, "-o", "other"]) as front:
+    with resident(under=[*RUN, "-o", "other"]) as profiler:
         assert ctl("other", "stop") == "on"
-        assert ctl(child_of(front, "resident"), "start") == "off"
-        assert ctl(front.pid, "stop") == "on"
+        assert ctl(child_of(profiler, "resident"), "start") == "off"
+        assert ctl(profiler.pid, "stop") == "on"
 
 
 def test_a_paused_run_holds_only_what_follows_its_start():
-    with resident(under=[*RUN, "--paused"]) as front:
-        assert steps_after_work(front) == 0
+    with resident(under=[*RUN, "--paused"]) as profiler:
+        assert steps_after_work(profiler) == 0
         time.sleep(0.3)
         started = time.monotonic_ns()
-        assert (ctl("start"), steps_after_work(front), ctl("stop")) == ("off", 1000, "on")
+        assert (ctl("start"), steps_after_work(profiler), ctl("stop")) == ("off", 1000, "on")
         recorded = time.monotonic_ns() - started
         time.sleep(0.3)
     assert folded()["main", "serve", "work", "step"] == 1000
@@ -61,28 +61,28 @@ def test_a_paused_run_holds_only_what_follows_its_start():
 
 
 def test_a_reset_while_stopped_stays_stopped():
-    with resident(under=RUN) as front:
-        ask(front, "work")
-        assert (ctl("stop"), ctl("reset"), steps_after_work(front)) == ("on", "off", 0)
+    with resident(under=RUN) as profiler:
+        ask(profiler, "work")
+        assert (ctl("stop"), ctl("reset"), steps_after_work(profiler)) == ("on", "off", 0)
 
 
 def test_reports_and_exports_see_counts_up_to_the_moment():
-    with resident(under=RUN) as front:
+    with resident(under=RUN) as profiler:
         for count in 1000, 2000:
-            ask(front, "work")
+            ask(profiler, "work")
             assert folded()["main", "serve", "work", "step"] == count
             assert not report()["complete"]
     assert report()["complete"]
 
 
 def test_a_crash_of_tare_loses_only_the_last_seconds():
-    with resident(under=RUN, status=125) as front:
-        ask(front, "work")
+    with resident(under=RUN, status=125) as profiler:
+        ask(profiler, "work")
         eventually(lambda: Path("tare.data").exists())
         first = Path("tare.data").read_bytes()
         eventually(lambda: Path("tare.data").read_bytes() != first)
-        os.kill(child_of(front, "tare-recorder"), signal.SIGKILL)
-        assert steps_after_work(front) == 1000
+        os.kill(child_of(profiler, "tare-recorder"), signal.SIGKILL)
+        assert steps_after_work(profiler) == 1000
         assert not report()["complete"]
 
 

@@ -1,6 +1,7 @@
 #include "process/tracee.h"
 
 #include "base/now.h"
+#include "process/live_thread.h"
 #include "process/registers.h"
 #include "process/task.h"
 
@@ -39,14 +40,22 @@ static bool has_kill_pending(pid_t pid, const char *queue) {
 }
 
 // In the order in which the kernel goes through them. Any fatal signal reaches a thread as SIGKILL.
-bool tracee_is_ending(pid_t pid) {
-    if (has_kill_pending(pid, "ShdPnd") || has_kill_pending(pid, "SigPnd"))
+static bool is_ending(pid_t tid) {
+    if (has_kill_pending(tid, "ShdPnd") || has_kill_pending(tid, "SigPnd"))
         return true;
-    struct task task = task_open((uint32_t)pid, (uint32_t)pid);
+    struct task task = task_open((uint32_t)tid, (uint32_t)tid);
     struct task_status status;
     bool exiting = task_read_status(&task, &status) && status.exiting;
     task_close(&task);
-    return exiting || tracee_has_ended(pid);
+    return exiting || tracee_has_ended(tid);
+}
+
+static pid_t live_thread(pid_t pid) {
+    return (pid_t)live_thread_of((uint32_t)pid);
+}
+
+bool tracee_is_ending(pid_t pid) {
+    return is_ending(pid) && is_ending(live_thread(pid));
 }
 
 tids_t tracee_list_threads(pid_t pid) {
@@ -65,7 +74,7 @@ tids_t tracee_list_threads(pid_t pid) {
 bool tracee_refusal(pid_t pid, int cause, struct error *error) {
     char scope[8];
     read_proc(scope, sizeof scope, "/proc/sys/kernel/yama/ptrace_scope");
-    long tracer = tracee_status(pid, "TracerPid"), owner = tracee_status(pid, "Uid");
+    long tracer = tracee_status(live_thread(pid), "TracerPid"), owner = tracee_status(pid, "Uid");
     if (cause == ESRCH || tracee_is_ending(pid))
         return fail(error, "process %d has ended; start it again, or use 'tare run'", pid);
     if (cause == ETIMEDOUT)
@@ -96,9 +105,7 @@ bool tracee_exists(pid_t pid, struct error *error) {
         return fail(error, "%d is a thread; give its process, %ld", pid, process);
     if (pid == getpid())
         return fail(error, "process %d is this tare; give another", pid);
-    if (tracee_has_ended(pid) && tracee_status(pid, "Threads") > 1)
-        return fail(error, "the first thread of process %d has ended; use 'tare run'", pid);
-    return !tracee_has_ended(pid) || tracee_refusal(pid, ESRCH, error);
+    return !tracee_has_ended(live_thread(pid)) || tracee_refusal(pid, ESRCH, error);
 }
 
 bool tracee_check(pid_t pid, struct error *error) {
@@ -106,7 +113,8 @@ bool tracee_check(pid_t pid, struct error *error) {
         return false;
     // Reading memory takes the same permission as tracing.
     char byte;
-    if (tracee_status(pid, "TracerPid") || (!tracee_read(pid, 0, &byte, 1) && errno == EPERM))
+    pid_t tid = live_thread(pid);
+    if (tracee_status(tid, "TracerPid") || (!tracee_read(tid, 0, &byte, 1) && errno == EPERM))
         return tracee_refusal(pid, EPERM, error);
     return true;
 }

@@ -1,4 +1,4 @@
-// Carries out a tracer's orders; see protocol/attach_commands.h.
+// Carries out a tracer's commands; see protocol/attach_commands.h.
 #include "protocol/attach_commands.h"
 #include "runtime/index.h"
 #include "runtime/install.h"
@@ -10,13 +10,15 @@
 #include "runtime/thread.h"
 #include "runtime/tree.h"
 
+#include <fcntl.h>
 #include <link.h>
 #include <linux/futex.h>
 #include <linux/memfd.h>
+#include <sys/stat.h>
 #include <sys/time.h>
 
-EXPORT struct orders tare_runtime_orders;
-static struct orders orders __attribute__((alias(ORDERS_SYMBOL)));
+EXPORT struct attach_commands tare_runtime_commands;
+static struct attach_commands commands __attribute__((alias(COMMANDS_SYMBOL)));
 
 extern char __ehdr_start[] __attribute__((visibility("hidden")));
 
@@ -26,8 +28,8 @@ static bool is_in_runtime(uintptr_t address) {
 }
 
 #define EACH_RESUMPTION(each)                                                                      \
-    for (const struct resumption *each = orders.resumptions;                                       \
-         each < orders.resumptions + orders.sheet.resumption_count; each++)
+    for (const struct resumption *each = commands.resumptions;                                     \
+         each < commands.resumptions + commands.header.resumption_count; each++)
 
 // Returns whether every thread is out.
 static bool leave_stubs(bool mind_doubtful) {
@@ -52,7 +54,7 @@ static enum reply withdraw(bool mind_doubtful) {
     if (!runtime.arena)
         return REPLY_DONE;
     uint32_t owner = LOAD(runtime.arena->recorder);
-    if (modules_are_patched() && !(owner & FUTEX_OWNER_DIED) && owner != orders.sheet.recorder)
+    if (modules_are_patched() && !(owner & FUTEX_OWNER_DIED) && owner != commands.header.recorder)
         return REPLY_TAKEN;
     if (!modules_restore())
         return modules_are_settled() ? REPLY_FORBIDDEN : REPLY_BUSY;
@@ -62,18 +64,58 @@ static enum reply withdraw(bool mind_doubtful) {
     return REPLY_DONE;
 }
 
+// The kernel chooses the address.
+static long open_socket(void) {
+    struct command_header *header = &commands.header;
+    long file = SYSTEM_CALL(SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    header->address.sun_family = AF_UNIX;
+    header->address_size = sizeof header->address;
+    if (file < 0 ||
+        (SYSTEM_CALL(SYS_bind, file, &header->address, sizeof header->address.sun_family) == 0 &&
+         SYSTEM_CALL(SYS_getsockname, file, &header->address, &header->address_size) == 0))
+        return file;
+    SYSTEM_CALL(SYS_close, file);
+    return -1;
+}
+
+// Anybody can send to the socket, so only the file that the tracer named is taken.
+static long receive_file(long socket) {
+    long found = -1;
+    while (found < 0) {
+        struct file_message rights = {0};
+        struct msghdr message = {.msg_control = &rights, .msg_controllen = CMSG_LEN(sizeof(int))};
+        struct stat status = {0};
+        if (SYSTEM_CALL(SYS_recvmsg, socket, &message, MSG_CMSG_CLOEXEC) < 0)
+            break;
+        if (rights.header.type != SCM_RIGHTS)
+            continue;
+        if (SYSTEM_CALL(SYS_fcntl, rights.file, F_GET_SEALS) > 0 &&
+            SYSTEM_CALL(SYS_fstat, rights.file, &status) == 0 &&
+            status.st_ino == commands.header.arena_inode)
+            found = rights.file;
+        else
+            SYSTEM_CALL(SYS_close, rights.file);
+    }
+    SYSTEM_CALL(SYS_close, socket);
+    return found;
+}
+
 static enum reply open_file(void) {
+    if (modules_are_patched() && LOAD(runtime.arena->recorder) == commands.header.recorder)
+        return REPLY_JOINED;
     enum reply reply = withdraw(false);
     if (reply != REPLY_DONE)
         return reply;
-    runtime.loader = (const struct r_debug *)orders.sheet.loader;
+    runtime.loader = (const struct r_debug *)commands.header.loader;
     if (!modules_are_settled())
         return REPLY_BUSY;
     if (!may_change_code())
         return REPLY_FORBIDDEN;
-    orders.sheet.file =
-        (int32_t)SYSTEM_CALL(SYS_memfd_create, "tare", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    return orders.sheet.file < 0 ? REPLY_FAILED : REPLY_DONE;
+    commands.header.file =
+        (int32_t)(commands.header.arena_inode
+                      ? open_socket()
+                      : SYSTEM_CALL(SYS_memfd_create, "tare", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+    return commands.header.file < 0 ? REPLY_FAILED : REPLY_DONE;
 }
 
 // The path that loaded the runtime now leads elsewhere, and a debugger would hang in reading it.
@@ -87,38 +129,41 @@ static void forget_own_path(void) {
 // This lets the tracer catch the thread without stopping it at each of the system calls before.
 // Any other way to wait would, once interrupted, make the kernel forget the thread's own sleep.
 static void pause_for_tracer(void) {
-    STORE(orders.sheet.pausing, runtime.arena != NULL);
-    while (LOAD(orders.sheet.pausing) && !recorder_is_gone())
+    STORE(commands.header.pausing, runtime.arena != NULL);
+    while (LOAD(commands.header.pausing) && !recorder_is_gone())
         SYSTEM_CALL(SYS_select, 0, NULL, NULL, NULL, &(struct timeval){.tv_usec = 100});
 }
 
 static enum reply probe(void) {
     forget_own_path();
-    bool joined = join_recording(orders.sheet.file, orders.sheet.pid);
+    const struct command_header *header = &commands.header;
+    long file = header->arena_inode ? receive_file(header->file) : header->file;
+    memcpy(runtime.arena_path, header->arena_path, sizeof runtime.arena_path);
+    bool joined = file >= 0 && join_recording(file, header->pid);
     EACH_RESUMPTION (each)
         modules_move_in((uintptr_t *)each->place);
     pause_for_tracer();
     return joined ? REPLY_DONE : REPLY_FAILED;
 }
 
-static void obey(void) {
-    uint32_t *posted = &orders.sheet.order, order = LOAD(*posted);
-    if (order > ORDER_UNDER_WAY && COMPARE_AND_SWAP(*posted, order, ORDER_UNDER_WAY)) {
-        orders.sheet.reply = order == ORDER_WITHDRAW ? withdraw(true)
-                             : order == ORDER_OPEN   ? open_file()
-                                                     : probe();
-        STORE(*posted, ORDER_NONE);
+static void run_command(void) {
+    uint32_t *posted = &commands.header.command, command = LOAD(*posted);
+    if (command > COMMAND_UNDER_WAY && COMPARE_AND_SWAP(*posted, command, COMMAND_UNDER_WAY)) {
+        commands.header.reply = command == COMMAND_WITHDRAW ? withdraw(true)
+                                : command == COMMAND_OPEN   ? open_file()
+                                                            : probe();
+        STORE(*posted, COMMAND_NONE);
         SYSTEM_CALL(SYS_futex, posted, FUTEX_WAKE_PRIVATE, INT32_MAX);
     }
-    while (LOAD(*posted) == ORDER_UNDER_WAY)
-        SYSTEM_CALL(SYS_futex, posted, FUTEX_WAIT_PRIVATE, ORDER_UNDER_WAY);
+    while (LOAD(*posted) == COMMAND_UNDER_WAY)
+        SYSTEM_CALL(SYS_futex, posted, FUTEX_WAIT_PRIVATE, COMMAND_UNDER_WAY);
 }
 
-EXPORT void tare_runtime_meet(uint32_t frame_count) {
-    obey();
+EXPORT void tare_runtime_safepoint(uint32_t frame_count) {
+    run_command();
     if (!modules_are_patched() || !thread_rejoin())
         return;
-    for (const struct open_frame *frame = orders.frames; frame < orders.frames + frame_count;
+    for (const struct open_frame *frame = commands.frames; frame < commands.frames + frame_count;
          frame++) {
         struct arena_node *node = tree_step(stack_node(), frame->word & PROBE_FUNCTION, false);
         if (frame->word & PROBE_LEAF)

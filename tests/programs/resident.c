@@ -1,10 +1,11 @@
 // A program to attach to. Each argument starts a thread that checks its own results for ever, and
-// each line of input is an order, which it answers with "done".
+// each line of input is a command, which it answers with "done".
 #include "../cases/parts/case.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <linux/filter.h>
+#include <linux/futex.h>
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <pthread.h>
@@ -159,8 +160,23 @@ NOINLINE void wait_asleep(void) {
     CHECK(nanosleep(&(struct timespec){HOUR, 0}, NULL) > 0);
 }
 
+NOINLINE void wait_for_descriptor(void) {
+    int ends[2];
+    CHECK(pipe(ends) == 0 && poll(&(struct pollfd){*ends, POLLIN, 0}, 1, HOUR * 1000) == 1);
+}
+
+// Unlike libc's waits, this one is not made again after EINTR.
+NOINLINE void wait_for_condition(void) {
+    int word = 0;
+    CHECK(syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, &(struct timespec){HOUR, 0}) == 0);
+}
+
 static void nap(void) {
-    CHECK(nanosleep(&(struct timespec){3, 0}, NULL) == 0);
+    struct timespec start, end;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    CHECK(nanosleep(&(struct timespec){2, 0}, NULL) == 0);
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    CHECK(end.tv_sec - start.tv_sec >= 2);
 }
 
 // Only a signal's handler may cut this write short.
@@ -216,6 +232,21 @@ static void load_library(void) {
     CHECK(version && version());
 }
 
+void serve(void);
+
+static void *take_over(void *unused) {
+    puts("done");
+    serve();
+    _exit(0);
+    return unused;
+}
+
+static void retire(void) {
+    pthread_t successor;
+    CHECK(pthread_create(&successor, NULL, take_over, NULL) == 0);
+    pthread_exit(NULL);
+}
+
 static void do_nothing(void) {
 }
 
@@ -235,6 +266,9 @@ static const struct action *action_named(const char *name) {
         {"recv", wait_on_socket},
         {"poll", wait_in_poll},
         {"sleep", wait_asleep},
+        {"descriptor", wait_for_descriptor},
+        {"condition", wait_for_condition},
+        {"retire", retire},
         {"write", write_at_length},
         {"nap", nap},
         {"fork", fork_resident},
@@ -252,8 +286,8 @@ static const struct action *action_named(const char *name) {
 }
 
 NOINLINE void serve(void) {
-    for (char order[32]; scanf("%31s", order) == 1; puts("done"))
-        action_named(order)->act();
+    for (char command[32]; scanf("%31s", command) == 1; puts("done"))
+        action_named(command)->act();
 }
 
 int main(int argc, char **argv) {

@@ -123,7 +123,7 @@ static enum attempt load_through(struct target *target, struct stopped_thread *t
          "process %d could not load tare's runtime, for which it needs /proc and a free file "
          "descriptor; try --no-probes",
          target->pid);
-    return target->orders ? DONE : FAILED;
+    return target->commands ? DONE : FAILED;
 }
 
 static enum attempt try_thread(struct target *target, pid_t tid, bool last_resort,
@@ -136,7 +136,7 @@ static enum attempt try_thread(struct target *target, pid_t tid, bool last_resor
         fail(error, "process %d is stopped; let it go on with 'kill -CONT %d'", target->pid,
              target->pid);
         attempt = FAILED;
-    } else if (gadgets_remain(&target->gadgets, target->pid) &&
+    } else if (gadgets_remain(&target->gadgets, target->tid) &&
                (last_resort || target_has_room(target, &thread)) &&
                may_call_dlopen(target, &thread)) {
         attempt = load_through(target, &thread, error);
@@ -155,7 +155,7 @@ enum attempt load_runtime(struct target *target, bool last_resort, struct error 
              target->pid);
         return FAILED;
     }
-    if (target->orders)
+    if (target->commands)
         return DONE;
     fail(error,
          "no thread of process %d came to a place where it could load tare's runtime; try "

@@ -1,17 +1,17 @@
 #include "record/attach/probing.h"
 
+#include "process/live_thread.h"
+#include "record/attach/arena_sharing.h"
 #include "record/attach/loading.h"
 #include "record/attach/open_calls.h"
 #include "record/attach/safepoint.h"
-#include "record/control/control.h"
 #include "record/control/request_server.h"
 #include "record/launch/executable.h"
-#include "record/sample/sampler.h"
+#include "record/tracker.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
-#include <sched.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -60,46 +60,30 @@ static enum attempt judge_reply(const struct job *job, enum reply reply) {
     return reply == REPLY_DONE ? DONE : reply <= REPLY_BUSY ? AGAIN : FAILED;
 }
 
-static bool adopt_arena(struct recorder *recorder, const struct safepoint *safepoint,
-                        struct error *error) {
-    char *path = text_of("/proc/%d/fd/%d", safepoint->target->pid, safepoint->sheet.file);
-    bool adopted = recorder_use_arena(recorder, open(path, O_RDWR | O_CLOEXEC), error);
-    free(path);
-    if (!adopted)
-        return false;
-    recorder->arena->childless = true;
-    start_thread(serve_requests, recorder);
-    while (!LOAD(recorder->arena->recorder)) // until then the runtime would not notice our death
-        sched_yield();
-    return true;
-}
-
 static enum attempt probe(struct job *job, struct safepoint *safepoint, struct open_calls *calls) {
     struct recorder *recorder = job->recorder;
-    safepoint->sheet.recorder = 0;
-    safepoint->sheet.pid = (uint32_t)job->pid;
-    safepoint->sheet.loader = calls->loader;
-    enum attempt attempt = judge_reply(job, safepoint_order(safepoint, ORDER_OPEN));
-    if (attempt != DONE)
-        return attempt;
-    bool adopted = adopt_arena(recorder, safepoint, job->error);
-    enum reply reply = safepoint_order(safepoint, ORDER_PROBE); // which closes the file either way
-    if (!adopted || judge_reply(job, reply) != DONE)
+    safepoint->header.pid = (uint32_t)job->pid;
+    safepoint->header.loader = calls->loader;
+    arena_offer(recorder, &safepoint->header);
+    enum reply reply = safepoint_command(safepoint, COMMAND_OPEN);
+    if (reply != REPLY_DONE)
+        return reply == REPLY_JOINED ? DONE : judge_reply(job, reply);
+    bool shared = arena_share(recorder, &safepoint->header, job->error);
+    reply = safepoint_command(safepoint, COMMAND_PROBE); // which closes the file either way
+    if (!shared || judge_reply(job, reply) != DONE)
         return FAILED;
     VEC_EACH (hijack, safepoint->hijacks) {
         open_calls_find(calls, safepoint->target, hijack->thread);
         safepoint_admit(safepoint, hijack, calls->frames.items, calls->frames.count);
     }
-    recorder_lock(recorder);
-    control_apply(recorder, METER_RESET, NULL); // the recording starts now
-    recorder_unlock(recorder);
     return DONE;
 }
 
 static enum attempt plan_and_probe(struct job *job, struct target *target) {
     struct open_calls calls;
     enum attempt attempt = FAILED;
-    if (open_calls_plan(&calls, job->recorder, target, job->error))
+    bool planned = open_calls_plan(&calls, job->recorder, target, job->error);
+    if (planned)
         attempt = load_runtime(target, job->last_resort, job->error);
     if (attempt == DONE) {
         struct safepoint safepoint;
@@ -115,48 +99,70 @@ static enum attempt plan_and_probe(struct job *job, struct target *target) {
 static enum attempt try_to_put_in(struct job *job) {
     if (!tracee_check(job->pid, job->error))
         return FAILED;
-    const char *obstacle =
-        judge_executable(job->recorder, (uint32_t)job->pid, AT_FDCWD, "/proc/self/exe").reason;
+    const char *obstacle = judge_executable(job->recorder, live_thread_of((uint32_t)job->pid),
+                                            AT_FDCWD, "/proc/self/exe")
+                               .reason;
     if (obstacle) {
         fail(job->error, "process %d cannot have probes: %s; try --no-probes", job->pid, obstacle);
         return FAILED;
     }
     struct target target;
     enum attempt attempt = AGAIN;
-    if (target_open(&target, job->pid, job->runtime_path, job->error))
+    bool opened = target_open(&target, job->pid, job->runtime_path, job->error);
+    recorder_lock(job->recorder);
+    bool covered = probes_cover(job->recorder, job->pid); // through an exec since it was listed
+    recorder_unlock(job->recorder);
+    if (covered)
+        attempt = DONE;
+    else if (opened)
         attempt = plan_and_probe(job, &target);
     target_close(&target);
     return attempt;
 }
 
-bool probes_put_in(struct recorder *recorder, struct error *error) {
-    struct job job = {recorder->options.target, recorder->settings.runtime_path, recorder,
-                      .error = error};
+bool probes_put_in(struct recorder *recorder, pid_t pid, struct error *error) {
+    struct job job = {pid, recorder->settings.runtime_path, recorder, .error = error};
+    if (!tracee_exists(pid, error))
+        return false;
     bool done = persist(&job, try_to_put_in);
     if (!done && tracee_is_ending(job.pid))
         tracee_refusal(job.pid, ESRCH, error);
     return done;
 }
 
+// An exec that fails comes back, so the process's memory has the last word.
+static bool has_left(const struct recorder *recorder, const struct watched_process *process) {
+    const struct arena_process *shared = &recorder->arena->processes[process->slot];
+    uint32_t owner = 0;
+    return LOAD(shared->in_exec) &&
+           !(tracee_read((pid_t)live_thread_of(process->pid),
+                         LOAD(shared->address) + offsetof(struct arena, recorder), &owner,
+                         sizeof owner) &&
+             owner == LOAD(recorder->arena->recorder));
+}
+
 bool probes_are_in(struct recorder *recorder) {
-    EACH_PROCESS (process, recorder) {
-        const struct arena_process *shared = &recorder->arena->processes[(*process)->slot];
-        uint32_t owner = 0;
-        if (LOAD(shared->in_exec))
-            return tracee_read(recorder->options.target,
-                               LOAD(shared->address) + offsetof(struct arena, recorder), &owner,
-                               sizeof owner) &&
-                   owner == LOAD(recorder->arena->recorder);
-    }
-    return true;
+    EACH_PROCESS (process, recorder)
+        if (!has_left(recorder, *process))
+            return true;
+    return false;
+}
+
+bool probes_cover(struct recorder *recorder, pid_t pid) {
+    track_changes(recorder);
+    EACH_PROCESS (process, recorder)
+        if ((*process)->pid == (uint32_t)pid &&
+            LOAD(recorder->arena->processes[(*process)->slot].troubles) & TROUBLE_NO_ACCESS)
+            return !has_left(recorder, *process);
+    return track_is_alive(recorder, (uint32_t)pid);
 }
 
 static enum attempt withdraw(struct job *job, struct target *target) {
     struct safepoint safepoint;
     enum attempt attempt = safepoint_open(&safepoint, target, job->last_resort, job->error);
     if (attempt == DONE) {
-        safepoint.sheet.recorder = job->recorder ? LOAD(job->recorder->arena->recorder) : 0;
-        enum reply reply = safepoint_order(&safepoint, ORDER_WITHDRAW);
+        safepoint.header.recorder = job->recorder ? LOAD(job->recorder->arena->recorder) : 0;
+        enum reply reply = safepoint_command(&safepoint, COMMAND_WITHDRAW);
         job->sweeps += reply == REPLY_LINGERING;
         bool enough = reply == REPLY_TAKEN || job->sweeps == MOST_SWEEPS;
         attempt = enough ? DONE : judge_reply(job, reply);
@@ -165,13 +171,14 @@ static enum attempt withdraw(struct job *job, struct target *target) {
     return attempt;
 }
 
-// A process that has ended, or runs another program, has no probes left.
+// A process that has ended, or runs another program, has no probes left. libc seems to be missing
+// while its code is writable, as it is during a command whose tracer has died.
 static enum attempt try_to_take_out(struct job *job) {
     struct target target;
     bool opened = target_open(&target, job->pid, job->runtime_path, job->error);
-    enum attempt attempt = !target.orders ? DONE : opened ? withdraw(job, &target) : FAILED;
+    enum attempt attempt = !target.commands ? DONE : opened ? withdraw(job, &target) : AGAIN;
     target_close(&target);
-    return attempt == FAILED && tracee_is_ending(job->pid) ? DONE : attempt;
+    return attempt != DONE && tracee_is_ending(job->pid) ? DONE : attempt;
 }
 
 static bool take_out_of(struct recorder *recorder, pid_t pid, struct error *error) {
@@ -185,13 +192,12 @@ bool probes_take_out(struct recorder *recorder, struct error *error) {
     struct arena *arena = recorder->arena;
     bool done = true;
     __atomic_store_n(&arena->childless, true, __ATOMIC_SEQ_CST);
-    if (recorder->options.target)
-        return take_out_of(recorder, recorder->options.target, error);
     for (uint32_t slot = 1; slot < at_most(LOAD(arena->process_pool.used), ARENA_PROCESSES);
          slot++) {
         pid_t pid = (pid_t)LOAD(arena->processes[slot].pid);
-        if (pid > 0)
-            done &= take_out_of(recorder, pid, error);
+        struct error cause;
+        if (pid > 0 && !take_out_of(recorder, pid, &cause))
+            done = fail(error, "%s", cause.text);
     }
     STORE(arena->withdrawing, false);
     syscall(SYS_futex, &arena->withdrawing, FUTEX_WAKE, INT32_MAX);

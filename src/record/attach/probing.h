@@ -4,12 +4,13 @@
 
 #include "record/recorder.h"
 
-// For the process `options.target`, whose arena replaces the recorder's. This starts the thread
-// that answers mail. It takes the recorder's lock itself.
-bool probes_put_in(struct recorder *recorder, struct error *error);
+// This takes the recorder's lock itself.
+bool probes_put_in(struct recorder *recorder, pid_t pid, struct error *error);
 
-// False once the target has run another program. This needs the lock.
+// These two need the lock. The first is false once every process has run another program, and the
+// second says whether the recording has that process, or has decided against it.
 bool probes_are_in(struct recorder *recorder);
+bool probes_cover(struct recorder *recorder, pid_t pid);
 
 // From every process of the recording.
 bool probes_take_out(struct recorder *recorder, struct error *error);

@@ -33,15 +33,16 @@ static bool gather(struct safepoint *safepoint, resumptions_t *resumptions) {
         if (!hijack_aim(&hijack, target->safepoint, 0, 0))
             return false;
     }
-    safepoint->sheet.resumption_count = (uint32_t)resumptions->count;
+    safepoint->header.resumption_count = (uint32_t)resumptions->count;
     return resumptions->count <= MOST_PLACES &&
-           tracee_write(target->pid, target->orders + offsetof(struct orders, resumptions),
+           tracee_write(target->tid,
+                        target->commands + offsetof(struct attach_commands, resumptions),
                         resumptions->items, resumptions->count * sizeof *resumptions->items);
 }
 
-static bool read_sheet(struct safepoint *safepoint) {
-    return tracee_read(safepoint->target->pid, safepoint->target->orders, &safepoint->sheet,
-                       sizeof safepoint->sheet);
+static bool read_header(struct safepoint *safepoint) {
+    return tracee_read(safepoint->target->tid, safepoint->target->commands, &safepoint->header,
+                       sizeof safepoint->header);
 }
 
 enum attempt safepoint_open(struct safepoint *safepoint, struct target *target, bool last_resort,
@@ -55,9 +56,9 @@ enum attempt safepoint_open(struct safepoint *safepoint, struct target *target, 
     fail(error, "process %d never came to a place where its code could be changed; try again",
          target->pid);
     target_refresh(target);
-    // The order of a tracer that has died may still be under way.
-    if (!target->orders || !gadgets_remain(&target->gadgets, target->pid) ||
-        !read_sheet(safepoint) || safepoint->sheet.order != ORDER_NONE ||
+    // The command of a tracer that has died may still be under way.
+    if (!target->commands || !gadgets_remain(&target->gadgets, target->tid) ||
+        !read_header(safepoint) || safepoint->header.command != COMMAND_NONE ||
         !choose_host(safepoint, last_resort))
         return AGAIN;
     safepoint->workspace_size = safepoint->tracee.threads.count * STACK_SIZE;
@@ -81,45 +82,47 @@ void safepoint_close(struct safepoint *safepoint) {
     tracee_resume(&safepoint->tracee);
 }
 
-static bool write_sheet(const struct safepoint *safepoint) {
-    return tracee_write(safepoint->target->pid, safepoint->target->orders, &safepoint->sheet,
-                        sizeof safepoint->sheet);
+static bool write_header(const struct safepoint *safepoint) {
+    return tracee_write(safepoint->target->tid, safepoint->target->commands, &safepoint->header,
+                        sizeof safepoint->header);
 }
 
 // Probing takes hundreds of system calls, and on a busy machine a stop at each would double the
 // stall.
 static bool run_freely(struct safepoint *safepoint, pid_t tid) {
     ptrace(PTRACE_CONT, tid, 0, 0);
-    while (read_sheet(safepoint) && safepoint->sheet.order != ORDER_NONE &&
-           !safepoint->sheet.pausing) {
+    while (read_header(safepoint) && safepoint->header.command != COMMAND_NONE &&
+           !safepoint->header.pausing) {
         int status = thread_wait(tid, now_ns() + LOOK_NS);
         if (status >= 0)
             ptrace(PTRACE_CONT, tid, 0, status >> 16 ? 0 : WSTOPSIG(status));
         else if (errno == ESRCH)
             return false;
     }
-    if (!thread_stop_again(&(struct stopped_thread){.tid = tid}, true) || !safepoint->sheet.pausing)
+    if (!thread_stop_again(&(struct stopped_thread){.tid = tid}, true) ||
+        !safepoint->header.pausing)
         return false;
-    safepoint->sheet.pausing = false;
-    return write_sheet(safepoint);
+    safepoint->header.pausing = false;
+    return write_header(safepoint);
 }
 
-enum reply safepoint_order(struct safepoint *safepoint, enum order order) {
+enum reply safepoint_command(struct safepoint *safepoint, enum attach_command command) {
     const struct hijack *first = safepoint->hijacks.items;
-    safepoint->sheet.order = order;
-    safepoint->sheet.pausing = false;
-    safepoint->lost = safepoint->lost || !write_sheet(safepoint) ||
-                      (order == ORDER_PROBE && !run_freely(safepoint, first->thread->tid)) ||
-                      !hijack_run(first) || !read_sheet(safepoint) ||
+    safepoint->header.command = command;
+    safepoint->header.pausing = false;
+    safepoint->lost = safepoint->lost || !write_header(safepoint) ||
+                      (command == COMMAND_PROBE && !run_freely(safepoint, first->thread->tid)) ||
+                      !hijack_run(first) || !read_header(safepoint) ||
                       !hijack_aim(first, safepoint->target->safepoint, 0, 0);
-    return safepoint->lost ? REPLY_FAILED : safepoint->sheet.reply;
+    return safepoint->lost ? REPLY_FAILED : safepoint->header.reply;
 }
 
 void safepoint_admit(struct safepoint *safepoint, const struct hijack *hijack,
                      const struct open_frame *frames, size_t count) {
     const struct target *target = safepoint->target;
-    safepoint->lost = safepoint->lost ||
-                      !tracee_write(target->pid, target->orders + offsetof(struct orders, frames),
-                                    frames, count * sizeof *frames) ||
-                      !hijack_aim(hijack, target->safepoint, count, 0) || !hijack_run(hijack);
+    safepoint->lost =
+        safepoint->lost ||
+        !tracee_write(target->tid, target->commands + offsetof(struct attach_commands, frames),
+                      frames, count * sizeof *frames) ||
+        !hijack_aim(hijack, target->safepoint, count, 0) || !hijack_run(hijack);
 }

@@ -1,4 +1,4 @@
-// Holds every thread of a process at the runtime's safepoint function, and gives it orders; see
+// Holds every thread of a process at the runtime's safepoint function, and gives it commands; see
 // protocol/attach_commands.h.
 #ifndef TARE_RECORD_ATTACH_SAFEPOINT_H
 #define TARE_RECORD_ATTACH_SAFEPOINT_H
@@ -13,7 +13,7 @@ struct safepoint {
     uint64_t workspace;
     size_t workspace_size;
     bool lost; // a thread did not come back, so all are left to finish alone
-    struct order_sheet sheet;
+    struct command_header header;
 };
 
 // It must be closed even if this fails. See load_runtime for `last_resort`.
@@ -21,8 +21,8 @@ enum attempt safepoint_open(struct safepoint *safepoint, struct target *target, 
                             struct error *error);
 void safepoint_close(struct safepoint *safepoint);
 
-// Sends the sheet, and reads it back.
-enum reply safepoint_order(struct safepoint *safepoint, enum order order);
+// Sends the header, and reads it back.
+enum reply safepoint_command(struct safepoint *safepoint, enum attach_command command);
 
 // Lets one thread join the recording, in the middle of these calls.
 void safepoint_admit(struct safepoint *safepoint, const struct hijack *hijack,

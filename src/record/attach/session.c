@@ -1,7 +1,7 @@
 #include "record/attach/session.h"
 
 #include "base/output_name.h"
-#include "record/attach/probing.h"
+#include "record/attach/attachment.h"
 #include "record/harvest/saving.h"
 #include "record/launch/recorder_client.h"
 
@@ -13,20 +13,20 @@
 #include <unistd.h>
 
 // The recorder finishes when it hears no more from us.
-static void wait_for_end(struct recorder_client *link, int signals) {
-    while (link->socket >= 0) {
-        struct pollfd sources[] = {{signals, POLLIN, 0}, {link->socket, POLLIN, 0}};
+static void wait_for_end(struct recorder_client *client, int signals) {
+    while (client->socket >= 0) {
+        struct pollfd sources[] = {{signals, POLLIN, 0}, {client->socket, POLLIN, 0}};
         poll(sources, COUNT_OF(sources), -1);
         if (sources[0].revents) {
-            shutdown(link->socket, SHUT_WR);
+            shutdown(client->socket, SHUT_WR);
             signals = -1;
         }
         if (sources[1].revents)
-            client_hear(link);
+            client_hear(client);
     }
 }
 
-static bool record(struct recorder_client *link, struct error *error) {
+static bool record(struct recorder_client *client, struct error *error) {
     sigset_t held;
     sigemptyset(&held);
     sigaddset(&held, SIGINT);
@@ -35,15 +35,15 @@ static bool record(struct recorder_client *link, struct error *error) {
     sigaddset(&held, SIGCHLD);
     sigprocmask(SIG_BLOCK, &held, NULL);
     signal(SIGCHLD, SIG_DFL);
-    bool started = client_start(link, error);
+    bool started = client_start(client, error);
     if (started) {
-        wait_for_end(link, signals);
-        waitpid(link->recorder_pid, &status, 0);
+        wait_for_end(client, signals);
+        waitpid(client->recorder_pid, &status, 0);
     }
     close(signals);
-    const struct recorder *recorder = link->recorder;
-    return started && (!status || probes_clean_up(recorder->options.target,
-                                                  recorder->settings.runtime_path, error));
+    const struct recorder *recorder = client->recorder;
+    return started && (!status || attachment_clean_up(&recorder->options,
+                                                      recorder->settings.runtime_path, error));
 }
 
 bool attach(const struct record_options *options, void (*report)(const struct outcome *),
@@ -53,12 +53,12 @@ bool attach(const struct record_options *options, void (*report)(const struct ou
     char *output = output_name(options->output, options->target, error),
          *command = task_command((uint32_t)options->target);
     named.output = output;
-    struct recorder_client link = {.report = report};
+    struct recorder_client client = {.report = report};
     if (output && save_check(output, error))
-        link.recorder = recorder_create(&named, command, error);
-    bool done = link.recorder && link.recorder->arena && record(&link, error);
-    if (link.recorder)
-        recorder_destroy(link.recorder);
+        client.recorder = recorder_create(&named, command, error);
+    bool done = client.recorder && client.recorder->arena && record(&client, error);
+    if (client.recorder)
+        recorder_destroy(client.recorder);
     free(command);
     free(output);
     return done;

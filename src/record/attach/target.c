@@ -1,6 +1,7 @@
 #include "record/attach/target.h"
 
 #include "base/file.h"
+#include "process/live_thread.h"
 #include "process/registers.h"
 
 #include <fcntl.h>
@@ -57,13 +58,13 @@ static void recognise_runtime(struct target *target, const struct mapping *mappi
     if (file < 0)
         return;
     bool same = read(file, ours, sizeof ours) == sizeof ours &&
-                tracee_read(target->pid, mapping->start, theirs, sizeof theirs) &&
+                tracee_read(target->tid, mapping->start, theirs, sizeof theirs) &&
                 memcmp(ours, theirs, sizeof ours) == 0;
     Dwfl *files = dwfl_begin(&file_callbacks);
     Dwfl_Module *module = report(files, mapping, file);
     if (same) {
         target->runtime = mapping->start;
-        target->orders = target_symbol(module, ORDERS_SYMBOL);
+        target->commands = target_symbol(module, COMMANDS_SYMBOL);
         target->safepoint = target_symbol(module, SAFEPOINT_SYMBOL);
         target->finish = target_symbol(module, FINISH_SYMBOL);
         target->gadgets.system_call = target_symbol(module, SYSTEM_CALL_SYMBOL);
@@ -73,13 +74,14 @@ static void recognise_runtime(struct target *target, const struct mapping *mappi
 
 void target_refresh(struct target *target) {
     mappings_free(&target->mappings);
-    target->mappings = mappings_read((uint32_t)target->pid);
-    target->orders = target->safepoint = target->runtimes = 0;
+    target->tid = (pid_t)live_thread_of((uint32_t)target->pid);
+    target->mappings = mappings_read((uint32_t)target->tid);
+    target->commands = target->safepoint = target->runtimes = 0;
     VEC_EACH (mapping, target->mappings) {
         if (mapping->offset || !strstr(basename(mapping->path), RUNTIME_NAME))
             continue;
         target->runtimes++;
-        if (!target->orders)
+        if (!target->commands)
             recognise_runtime(target, mapping);
     }
 }
@@ -97,7 +99,7 @@ static bool any_thread(Dwfl *files, pid_t tid, void *target, void **thread) {
 
 static bool read_word(Dwfl *files, Dwarf_Addr address, Dwarf_Word *word, void *target) {
     (void)files;
-    return tracee_read(((struct target *)target)->pid, address, word, sizeof *word);
+    return tracee_read(((struct target *)target)->tid, address, word, sizeof *word);
 }
 
 static bool give_registers(Dwfl_Thread *thread, void *target) {
@@ -111,11 +113,11 @@ static int open_module(const struct target *target, const struct mapping *mappin
     if (mapping->start == target->runtime)
         return open(target->runtime_path, O_RDONLY | O_CLOEXEC);
     if (strcmp(mapping->path, "[vdso]") != 0)
-        return mapping->inode ? mapping_open((uint32_t)target->pid, mapping) : -1;
+        return mapping->inode ? mapping_open((uint32_t)target->tid, mapping) : -1;
     size_t size = mapping->end - mapping->start;
     char *image = zeroed(size, 1);
     int file = memfd_create("vdso", MFD_CLOEXEC);
-    if (tracee_read(target->pid, mapping->start, image, size))
+    if (tracee_read(target->tid, mapping->start, image, size))
         write_all(file, image, size);
     free(image);
     return file;
@@ -142,7 +144,7 @@ static void open_files(struct target *target) {
         start = NULL;
     }
     dwfl_report_end(target->files, NULL, NULL);
-    dwfl_attach_state(target->files, NULL, target->pid, &callbacks, target);
+    dwfl_attach_state(target->files, NULL, target->tid, &callbacks, target);
 }
 
 bool target_open(struct target *target, pid_t pid, const char *runtime_path, struct error *error) {
@@ -150,7 +152,8 @@ bool target_open(struct target *target, pid_t pid, const char *runtime_path, str
     target_refresh(target);
     open_files(target);
     VEC_EACH (mapping, target->mappings)
-        if (mapping->executable && is_libc(mapping) && gadgets_find(&target->gadgets, pid, mapping))
+        if (mapping->executable && is_libc(mapping) &&
+            gadgets_find(&target->gadgets, target->tid, mapping))
             return true;
     return fail(error, "process %d has not loaded glibc, which probes need; try --no-probes", pid);
 }
@@ -213,8 +216,8 @@ bool target_has_room(const struct target *target, const struct stopped_thread *t
 }
 
 void target_mend_transfer(const struct target *target, struct stopped_thread *thread) {
-    if (target->orders && target_has_room(target, thread) &&
-        gadgets_remain(&target->gadgets, target->pid))
+    if (target->commands && target_has_room(target, thread) &&
+        gadgets_remain(&target->gadgets, target->tid))
         hijack_finish_transfer(thread, &target->gadgets, target->finish);
 }
 

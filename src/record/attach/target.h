@@ -11,12 +11,13 @@ enum attempt { DONE, AGAIN, FAILED };
 
 struct target {
     pid_t pid;
+    pid_t tid; // through which its memory is read, since its first thread may have ended
     const char *runtime_path;
     mappings_t mappings;
     struct gadgets gadgets;
-    uint64_t orders, safepoint, finish; // in the runtime, or 0 if this build of it is not loaded
-    uint64_t runtime;                   // where it begins
-    unsigned runtimes;                  // of any build
+    uint64_t commands, safepoint, finish; // in the runtime, or 0 if this build of it is not loaded
+    uint64_t runtime;                     // where it begins
+    unsigned runtimes;                    // of any build
 
     Dwfl *files;
     Dwfl_Module *libc, *loader;           // or NULL

@@ -1,6 +1,9 @@
-// The recorder's main thread: it waits for processes to end, for clients, and for its front.
+// The recorder's main thread: it waits for processes to end, for clients, and for the command
+// that started it.
+#include "base/descriptors.h"
 #include "model/writer.h"
 #include "protocol/live_socket.h"
+#include "record/attach/attachment.h"
 #include "record/attach/probing.h"
 #include "record/control/control.h"
 #include "record/control/notify.h"
@@ -31,14 +34,17 @@ enum {
     NODES_A_SECOND = 20000, // a large tree is saved less often, so that saving stays cheap
 };
 
-enum { FROM_FRONT, FROM_THREADS, NOTICES, OWN_SOCKET, FRONT_SOCKET, PROGRAM_SOCKET, FIXED_SOURCES };
+// What it polls: these, then the control sockets, then the processes.
+enum { FROM_COMMAND, FROM_THREADS, NOTICES, FIRST_SOCKET };
 
 struct loop {
     struct recorder *recorder;
     VEC(struct pollfd) sources;
+    size_t sockets_end; // among them
+    struct attachment attachment;
     uint64_t root_ended_ns, saved_ns;
     uint64_t deadline_ns; // of an attachment, or 0
-    bool dismissed;       // the front has gone, or will wait no longer
+    bool dismissed;       // the command has gone, or will wait no longer
     bool reported, daemon_awaited;
 };
 
@@ -50,12 +56,7 @@ static void detach(const struct recorder *recorder) {
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
     signal(SIGCHLD, SIG_DFL);
-    unsigned low =
-        (unsigned)(recorder->front < recorder->arena_file ? recorder->front : recorder->arena_file);
-    unsigned high = (unsigned)(recorder->front + recorder->arena_file) - low;
-    close_range(0, low - 1, 0);
-    close_range(low + 1, high - 1, 0);
-    closefrom((int)high + 1);
+    close_all_but((int[]){recorder->front, recorder->arena_file, recorder->runtime_file}, 3);
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
         close(stream);
         open("/dev/null", O_RDWR);
@@ -63,6 +64,12 @@ static void detach(const struct recorder *recorder) {
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
+// The recording then answers to that pid.
+static void listen_as(struct loop *loop, pid_t pid) {
+    loop->sources.count = loop->sockets_end++;
+    VEC_PUSH(loop->sources, (struct pollfd){control_listen((uint32_t)pid), POLLIN, 0});
 }
 
 static void begin(struct loop *loop, uint32_t pid, const char *note) {
@@ -74,11 +81,10 @@ static void begin(struct loop *loop, uint32_t pid, const char *note) {
     if (!track_is_alive(recorder, pid))
         track_pid(recorder, pid, true);
     if (recorder->samples_root)
-        instructions_follow(recorder, pid,
-                            recorder->options.target ? SUBJECT_ATTACHED : SUBJECT_UNPROBED);
+        instructions_follow(recorder, pid, SUBJECT_UNPROBED);
     save_begin(recorder);
     recorder_unlock(recorder);
-    loop->sources.items[PROGRAM_SOCKET].fd = control_listen(pid);
+    listen_as(loop, (pid_t)pid);
 }
 
 static void begin_attached(struct loop *loop) {
@@ -86,28 +92,33 @@ static void begin_attached(struct loop *loop) {
     const struct record_options *options = &recorder->options;
     struct error error;
     recorder->samples_root = options->no_probes;
-    if (!options->no_probes && !probes_put_in(recorder, &error)) {
+    if (!attachment_begin(&loop->attachment, recorder, &error)) {
         message_send(recorder->front, MESSAGE_RESULT, 0, error.text);
         _exit(0);
     }
     if (options->duration_ns)
         loop->deadline_ns = recorder->on_since_ns + options->duration_ns;
-    begin(loop, (uint32_t)options->target, "");
+    for (size_t i = 0; i < options->target_count; i++)
+        listen_as(loop, options->targets[i]);
+    recorder_lock(recorder);
+    recorder->root_pid = (uint32_t)options->target;
+    save_begin(recorder);
+    recorder_unlock(recorder);
     message_send(recorder->front, MESSAGE_REMARK, 0,
                  options->no_probes ? "sampling; Ctrl-C stops it"
                                     : "recording; Ctrl-C stops it and takes the probes out");
 }
 
-static void hear_front(struct loop *loop) {
+static void hear_command(struct loop *loop) {
     struct recorder *recorder = loop->recorder;
-    struct message news;
-    if (message_receive(recorder->front, &news)) {
-        begin(loop, news.number, news.message.text);
+    struct message started;
+    if (message_receive(recorder->front, &started)) {
+        begin(loop, started.number, started.message.text);
         return;
     }
     if (!recorder->root_pid && !recorder->begun)
         _exit(0); // the program did not start
-    loop->sources.items[FROM_FRONT].fd = -1;
+    loop->sources.items[FROM_COMMAND].fd = -1;
     loop->dismissed = true;
 }
 
@@ -125,9 +136,9 @@ static bool hear_notice(struct loop *loop) {
     return true;
 }
 
-static void wait_for_news(struct loop *loop) {
+static void wait_for_events(struct loop *loop) {
     struct recorder *recorder = loop->recorder;
-    loop->sources.count = FIXED_SOURCES;
+    loop->sources.count = loop->sockets_end;
     int timeout = loop->root_ended_ns && !loop->reported ? GRACE / MILLISECOND : HOUSEKEEPING_MS;
     if (loop->deadline_ns)
         timeout =
@@ -142,9 +153,9 @@ static void wait_for_news(struct loop *loop) {
     poll(loop->sources.items, loop->sources.count, timeout);
     eventfd_t count;
     eventfd_read(recorder->wake_main, &count);
-    if (loop->sources.items[FROM_FRONT].revents)
-        hear_front(loop);
-    for (int i = OWN_SOCKET; i <= PROGRAM_SOCKET; i++)
+    if (loop->sources.items[FROM_COMMAND].revents)
+        hear_command(loop);
+    for (size_t i = FIRST_SOCKET; i < loop->sockets_end; i++)
         if (loop->sources.items[i].revents)
             control_serve(recorder, loop->sources.items[i].fd);
     recorder_lock(recorder);
@@ -166,7 +177,7 @@ static void save_now_and_then(struct loop *loop) {
     recorder->saver = save_snapshot(recorder, -1);
 }
 
-static void report_to_front(struct loop *loop, size_t survivors) {
+static void report_to_command(struct loop *loop, size_t survivors) {
     struct recorder *recorder = loop->recorder;
     struct error ignored;
     if (loop->reported)
@@ -178,14 +189,15 @@ static void report_to_front(struct loop *loop, size_t survivors) {
     else if (!recorder->options.quiet)
         save_snapshot(recorder, recorder->front);
     close(recorder->front);
-    recorder->front = loop->sources.items[FROM_FRONT].fd = -1;
+    recorder->front = loop->sources.items[FROM_COMMAND].fd = -1;
 }
 
-// After an exec there is nothing to record.
+// Without --children, there is nothing to record after an exec.
 static bool is_attachment_over(const struct loop *loop) {
     struct recorder *recorder = loop->recorder;
     return loop->dismissed || (loop->deadline_ns && now_ns() >= loop->deadline_ns) ||
-           !probes_are_in(recorder);
+           !(recorder->options.children ? recorder->awaited.count : track_survivors(recorder)) ||
+           !(recorder->options.children || recorder->options.no_probes || probes_are_in(recorder));
 }
 
 // The point that the user named may yet be reached by a child.
@@ -205,19 +217,21 @@ static bool has_ended(struct loop *loop) {
     track_changes(recorder);
     track_deaths(recorder);
     instructions_update(recorder);
-    if (recorder->finished || (recorder->options.target && is_attachment_over(loop)))
+    if (recorder->finished)
         return true;
+    if (recorder->options.target)
+        return is_attachment_over(loop);
     if ((!recorder->root_pid && !loop->dismissed) || track_is_alive(recorder, recorder->root_pid))
         return false;
     if (!loop->root_ended_ns)
         loop->root_ended_ns = now_ns();
     size_t survivors = track_survivors(recorder);
     if (survivors && now_ns() - loop->root_ended_ns >= GRACE && !awaits_daemon(loop))
-        report_to_front(loop, survivors);
+        report_to_command(loop, survivors);
     return !survivors;
 }
 
-// Mail must be answered meanwhile.
+// Requests must be answered meanwhile.
 static void withdraw(struct recorder *recorder) {
     struct error error, warning;
     recorder_unlock(recorder);
@@ -230,12 +244,12 @@ static void withdraw(struct recorder *recorder) {
 
 // The program goes on sending to the socket that it was given, and some fail if nobody is there.
 static void pass_on_notices(struct loop *loop) {
-    for (int i = OWN_SOCKET; i <= PROGRAM_SOCKET; i++) {
+    for (size_t i = FIRST_SOCKET; i < loop->sockets_end; i++) {
         close(loop->sources.items[i].fd);
         loop->sources.items[i].fd = -1;
     }
     while (hear_notice(loop) || loop->recorder->awaited.count) { // a message outlasts its sender
-        wait_for_news(loop);
+        wait_for_events(loop);
         track_deaths(loop->recorder);
     }
 }
@@ -251,16 +265,13 @@ _Noreturn void recorder_main(struct recorder *recorder, int front) {
     recorder->marks = zeroed(arena_node_count(&recorder->settings), sizeof *recorder->marks);
     recorder->lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 
-    struct loop loop = {.recorder = recorder, .saved_ns = now_ns()};
+    struct loop loop = {.recorder = recorder, .sockets_end = FIRST_SOCKET, .saved_ns = now_ns()};
     int notices = hears_notices(&recorder->options) ? notify_listen() : -1;
-    const int sources[FIXED_SOURCES] = {front,
-                                        recorder->wake_main,
-                                        notices,
-                                        control_listen((uint32_t)getpid()),
-                                        control_listen((uint32_t)getppid()),
-                                        -1};
-    for (int i = 0; i < FIXED_SOURCES; i++)
+    const int sources[FIRST_SOCKET] = {front, recorder->wake_main, notices};
+    for (int i = 0; i < FIRST_SOCKET; i++)
         VEC_PUSH(loop.sources, (struct pollfd){sources[i], POLLIN, 0});
+    listen_as(&loop, getpid());
+    listen_as(&loop, getppid());
     if (recorder->options.target)
         begin_attached(&loop);
     else
@@ -269,13 +280,15 @@ _Noreturn void recorder_main(struct recorder *recorder, int front) {
     recorder_lock(recorder);
     while (!has_ended(&loop)) {
         save_now_and_then(&loop);
-        wait_for_news(&loop);
+        wait_for_events(&loop);
+        if (recorder->options.children)
+            attachment_update(&loop.attachment);
     }
     save_final(recorder);
     instructions_release(recorder);
     if ((recorder->options.target && !recorder->samples_root) || recorder->ready_ticks)
         withdraw(recorder);
-    report_to_front(&loop, 0);
+    report_to_command(&loop, 0);
     if (notices >= 0)
         pass_on_notices(&loop);
     _exit(0);

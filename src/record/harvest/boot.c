@@ -46,7 +46,8 @@ static steps_t steps_of(const struct recorder *recorder, const struct program *p
 // The first module that was planned for the program between two readings of the counter.
 static uint32_t module_loaded(const struct recorder *recorder, const struct program *program,
                               const struct boot_step *step) {
-    VEC_EACH (load, recorder->loads)
+    const struct load *load;
+    for (size_t i = 0; (load = catalogue_load_at(recorder, i)); i++)
         if (load->pid == program->pid && step->start <= load->ticks && load->ticks <= step->end)
             return load->module;
     return NONE;

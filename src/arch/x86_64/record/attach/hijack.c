@@ -2,6 +2,7 @@
 #include "record/attach/hijack.h"
 
 #include "process/registers.h"
+#include "process/restarted_call.h"
 #include "record/clock.h"
 #include "record/sample/transfers.h"
 
@@ -97,16 +98,19 @@ static uint64_t rewind_of(const struct user_regs_struct *registers) {
 }
 
 // After a frame's return the kernel cannot continue a sleep, so that must be begun again. Which
-// call it was is read from the code that made it.
+// call it was is read from the code that made it. Since glibc 2.41 one piece of code makes them
+// all, and only the arguments can tell.
 static uint64_t call_to_repeat(const struct stopped_thread *thread) {
     static const uint8_t sleeps[] = {SYS_clock_nanosleep, SYS_nanosleep, SYS_poll, SYS_futex};
+    const struct user_regs_struct *r = &thread->registers;
     uint8_t code[32];
-    if (thread->registers.orig_rax == SYS_restart_syscall &&
-        tracee_read(thread->tid, thread->registers.rip - sizeof code, code, sizeof code))
+    if (r->orig_rax != SYS_restart_syscall)
+        return r->orig_rax;
+    if (tracee_read(thread->tid, r->rip - sizeof code, code, sizeof code))
         for (size_t i = 0; i < COUNT_OF(sleeps); i++)
             if (memmem(code, sizeof code, (const uint8_t[]){LOAD_EAX, sleeps[i], 0, 0, 0}, 5))
                 return sleeps[i];
-    return thread->registers.orig_rax;
+    return (uint64_t)restarted_call(thread->tid, (uint64_t[]){r->rdi, r->rsi, r->rdx, r->r10});
 }
 
 static mcontext_t context_of(const struct stopped_thread *thread, uint64_t vectors) {
