@@ -3,6 +3,7 @@
 
 #include "base/command_line.h"
 #include "base/now.h"
+#include "process/restarted_call.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -185,8 +186,12 @@ enum os_state task_wait(const struct task *task, char state) {
     if (*text == 'r')
         return OS_RUNNING;
     long number = strtol(at, &at, 10);
-    uint64_t first = strtoull(at, &at, 16);
-    return wait_in_syscall(number, first, strtoull(at, NULL, 16));
+    uint64_t arguments[4];
+    for (size_t i = 0; i < COUNT_OF(arguments); i++)
+        arguments[i] = strtoull(at, &at, 16);
+    if (number == SYS_restart_syscall)
+        number = restarted_call((pid_t)task->tid, arguments);
+    return wait_in_syscall(number, arguments[0], arguments[1]);
 }
 
 char *task_command(uint32_t pid) {

@@ -1,5 +1,7 @@
 #include "record/recorder.h"
 
+#include "record/catalogue.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -100,6 +102,7 @@ struct recorder *recorder_create(const struct record_options *options, const cha
     profile->clock = options->clock;
     profile->ticks_per_second = SECOND;
     profile->started_unix_ns = (uint64_t)started.tv_sec * SECOND + (uint64_t)started.tv_nsec;
+    recorder->catalogue = catalogue_create(options);
     choose_settings(recorder);
     if (find_runtime(recorder->settings.runtime_path, error)) {
         recorder_use_arena(recorder, memfd_create("tare", MFD_CLOEXEC | MFD_ALLOW_SEALING), error);
@@ -111,6 +114,7 @@ struct recorder *recorder_create(const struct record_options *options, const cha
 
 void recorder_destroy(struct recorder *recorder) {
     close_arena(recorder);
+    catalogue_destroy(recorder->catalogue);
     profile_free(&recorder->profile);
     free(recorder->modules_matched);
     free(recorder);

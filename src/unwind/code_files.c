@@ -61,12 +61,21 @@ static struct code_file *copy_vdso(struct code_files *files, uint32_t tid,
     return file;
 }
 
-// A program whose file has been deleted or replaced is still within anybody's reach.
+// The first page holds the headers and the build's id.
+static uint64_t hash_first_page(int descriptor) {
+    char page[4096];
+    ssize_t size = pread(descriptor, page, sizeof page, 0);
+    return hash_bytes(HASH_START, page, size < 0 ? 0 : (size_t)size);
+}
+
+bool code_file_is_intact(const struct code_file *file) {
+    struct stat now;
+    return fstat(file->descriptor, &now) == 0 && now.st_size == file->status.st_size &&
+           (memcmp(&now.st_mtim, &file->status.st_mtim, sizeof now.st_mtim) == 0 ||
+            hash_first_page(file->descriptor) == file->first_page);
+}
+
 static int open_mapping(uint32_t tid, const struct mapping *mapping) {
-    char link[32], program[PATH_MAX] = "";
-    snprintf(link, sizeof link, "/proc/%u/exe", tid);
-    if (readlink(link, program, sizeof program - 1) > 0 && strcmp(program, mapping->path) == 0)
-        return open(link, O_RDONLY | O_CLOEXEC);
     int file = mapping_open(tid, mapping);
     struct stat status;
     if (file < 0 && stat(mapping->path, &status) == 0 && status.st_ino == mapping->inode &&
@@ -75,36 +84,30 @@ static int open_mapping(uint32_t tid, const struct mapping *mapping) {
     return file;
 }
 
+// An inode cannot pass to another file while it is held open here.
 struct code_file *code_file_mapped(struct code_files *files, uint32_t tid,
                                    const struct mapping *mapping) {
     if (strcmp(mapping->path, VDSO) == 0)
         return copy_vdso(files, tid, mapping);
-    struct stat status;
-    int descriptor = *mapping->path == '/' ? open_mapping(tid, mapping) : -1;
-    if (descriptor < 0 || fstat(descriptor, &status) != 0)
-        return code_file_named(files, mapping->path, 0);
-    uint32_t *number =
-        map_at(&files->number_of, text_hash(mapping->path) + status.st_ino,
-               (uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec + 1);
-    if (*number != NONE) {
-        close(descriptor);
-        return files->all.items[*number];
+    uint32_t known = map_get(&files->number_of, mapping->inode, mapping->device);
+    if (known != NONE && code_file_is_intact(files->all.items[known]))
+        return files->all.items[known];
+    char magic[SELFMAG] = "";
+    int descriptor = mapping->inode ? open_mapping(tid, mapping) : -1;
+    if (descriptor < 0 || pread(descriptor, magic, SELFMAG, 0) != SELFMAG ||
+        memcmp(magic, ELFMAG, SELFMAG) != 0) {
+        struct code_file *named = code_file_named(files, mapping->path, 0);
+        named->unreadable = descriptor < 0 && mapping->inode;
+        if (descriptor >= 0)
+            close(descriptor);
+        return named;
     }
     struct code_file *file = add_file(files, mapping->path, descriptor);
-    *number = file->number;
-    file->status = status;
+    *map_at(&files->number_of, mapping->inode, mapping->device) = file->number;
+    fstat(descriptor, &file->status);
+    file->first_page = hash_first_page(descriptor);
     read_tables(file);
-    if (!file->is_elf) { // generated code may have many such files
-        close(descriptor);
-        file->descriptor = -1;
-    }
     return file;
-}
-
-bool code_file_is_intact(const struct code_file *file) {
-    struct stat now;
-    return fstat(file->descriptor, &now) == 0 && now.st_size == file->status.st_size &&
-           memcmp(&now.st_mtim, &file->status.st_mtim, sizeof now.st_mtim) == 0;
 }
 
 static int locate(const void *key, const void *item) {

@@ -14,6 +14,8 @@ struct code_file {
     char *path;      // a word in brackets for code that has no file
     int descriptor;  // or -1
     struct stat status;
+    uint64_t first_page; // a hash
+    bool unreadable;
     bool is_elf; // the rest is then filled in
     struct image image;
     struct go_table go;

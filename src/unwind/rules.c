@@ -101,7 +101,8 @@ static uint64_t hash_rule(const struct unwind_rule *rule) {
 static uint32_t keep_rule(struct code_file *file, const struct unwind_rule *rule) {
     uint32_t *index = map_at(&file->rule_at, hash_rule(rule), 1);
     if (*index == NONE)
-        *index = (uint32_t)VEC_PUSH(file->rules, memcpy(zeroed(1, sizeof *rule), rule, sizeof *rule));
+        *index =
+            (uint32_t)VEC_PUSH(file->rules, memcpy(zeroed(1, sizeof *rule), rule, sizeof *rule));
     return *index;
 }
 

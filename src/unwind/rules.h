@@ -20,10 +20,10 @@ struct saved_register {
 };
 
 struct unwind_rule {
-    bool outermost;    // there is no caller
-    bool ends_signal;  // the caller was interrupted, and made no call
-    bool guessed;      // no table vouches for it
-    uint8_t cfa_base;  // the register that the canonical frame address counts from
+    bool outermost;   // there is no caller
+    bool ends_signal; // the caller was interrupted, and made no call
+    bool guessed;     // no table vouches for it
+    uint8_t cfa_base; // the register that the canonical frame address counts from
     uint8_t count;
     struct formula cfa;
     struct saved_register saved[SAVED_REGISTERS];

@@ -115,7 +115,8 @@ static void examine(struct address_space *space, uint32_t tid, struct region *re
 
 static struct code_site site_in_file(const struct region *region, uint64_t address) {
     struct code_file *file = region->file;
-    struct code_site site = {.kind = strstr(file->path, "libtare-runtime") ? CODE_RUNTIME : CODE_FILE,
+    struct code_site site = {.kind =
+                                 strstr(file->path, "libtare-runtime") ? CODE_RUNTIME : CODE_FILE,
                              .place = {.file = file},
                              .address = address};
     uint64_t offset = address - region->mapping.start + region->mapping.offset;
@@ -150,7 +151,10 @@ static struct code_site site_in_stub(struct address_space *space, uint32_t tid,
     if (!origin || !module || !module->file)
         return (struct code_site){.kind = CODE_RUNTIME, .address = address};
     struct code_site site = site_in_file(module, own);
-    site.kind = origin->resumes ? CODE_FILE : CODE_PROBE;
+    const struct plan_origin *first = PLAN_TABLE(region->plan, origins);
+    bool is_short =
+        origin + 1 < first + region->plan->origins.count && origin[1].offset - origin->offset <= 15;
+    site.kind = (PLAN_VERSION == 1 ? is_short : origin->resumes) ? CODE_FILE : CODE_PROBE;
     site.lowered = origin->lowered;
     return site;
 }

@@ -139,7 +139,8 @@ static bool walk(struct cursor *cursor, stack_frames_t *frames) {
         struct unwind_rule guess;
         cursor->registers.values[DWARF_STACK_POINTER] += site->lowered;
         cursor->registers.values[DWARF_PC] += site->address - address;
-        const struct unwind_rule *rule = site->rule ? site->rule : guess_rule(cursor, frame, &guess);
+        const struct unwind_rule *rule =
+            site->rule ? site->rule : guess_rule(cursor, frame, &guess);
         if (rule->outermost)
             return true;
         if (!step(cursor, frame, rule))

@@ -7,8 +7,8 @@
 #include "unwind/stack_memory.h"
 
 struct stack_frame {
-    uint64_t address;       // of the instruction if it was interrupted, else of its call's last byte
-    uint64_t slot;          // where its return address lies, or 0 if that is not known
+    uint64_t address; // of the instruction if it was interrupted, else of its call's last byte
+    uint64_t slot;    // where its return address lies, or 0 if that is not known
     struct code_site *site; // lasts until the space is next unwound
     bool interrupted;
 };

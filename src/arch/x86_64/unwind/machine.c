@@ -69,8 +69,8 @@ uint64_t prologue_depth(const uint8_t bytes[PROLOGUE_SIZE]) {
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     uint64_t depth = 0;
-    for (size_t at = 0; ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes + at, PROLOGUE_SIZE - at,
-                                                            &instruction, operands)) &&
+    for (size_t at = 0; ZYAN_SUCCESS(ZydisDecoderDecodeFull(
+                            &decoder, bytes + at, PROLOGUE_SIZE - at, &instruction, operands)) &&
                         instruction.meta.branch_type == ZYDIS_BRANCH_TYPE_NONE;
          at += instruction.length) {
         if (instruction.mnemonic == ZYDIS_MNEMONIC_PUSH)
