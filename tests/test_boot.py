@@ -9,8 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from harness import BUILD, TARE, TIMEOUT, build, calls, eventually, report, run, tare
-from residents import ask, changed_code, child_of, free_port, resident, running, suspended
+from harness import BUILD, TARE, TIMEOUT, build, build_text, calls, eventually, report, run, tare
+from residents import (ask, changed_code, child_of, free_port, resident, resident_program, running,
+                       suspended)
 
 SENDMSG = 46
 PYTHON = "/usr/bin/python3"
@@ -106,14 +107,34 @@ def test_each_dlopen_has_a_phase(slow_library):
 
 def test_a_wrapper_script_has_phases_of_its_own(obedient):
     boot("sh", "-c", f"exec {obedient}")
-    assert [row[:2] for row in phases() if row[0] != "constructors"] == [
+    assert [row[:2] for row in phases() if row[0] in ("loading", "main")] == [
         ("loading", "dash"), ("main", "dash"), ("loading", "obedient"), ("main", "obedient")]
+
+
+def test_loading_is_shared_among_the_libraries_that_the_program_needs():
+    library = build_text("static char cell; char *table[2000][512] = {[0 ... 1999] = {&cell}};",
+                         "-shared", "-fPIC", name="large.c")
+    program = build("tests/programs/resident.c", "-Wl,--no-as-needed", library)
+    said = boot(program, input="load").stderr
+    shares = {module: ns for phase, module, ns in phases() if phase == "library"}
+    assert max(shares, key=shares.get) == "large" and "libc.so.6" in shares
+    assert not any(module.startswith("libz") for module in shares)
+    assert sum(shares.values()) == pytest.approx(time_in("loading", "resident"), abs=10)
+    assert "estimated" in said
+
+
+def test_idle_threads_do_not_crowd_the_tables():
+    said = boot(resident_program(), *["sleep"] * 4, input="settle").stderr
+    assert "by 4 idle threads" in said
+    waits = tare("report").stdout.partition("Where threads waited")[2]
+    assert "in 4 idle threads" in waits and waits.count("wait_asleep") == 1
+    assert "idle threads" not in tare("report", "--limit", 0).stdout
 
 
 def test_planning_is_in_no_phase(monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(Path("empty").resolve()))
     boot(PYTHON, "-I", "-S", "-c", "pass")
-    assert sum(ns for *_, ns in phases()) < report()["wall_ns"] / 2
+    assert sum(ns for phase, _, ns in phases() if phase != "library") < report()["wall_ns"] / 2
 
 
 @pytest.mark.parametrize("point, command", [("listen", "listen"), ("load_library", "load")])

@@ -247,6 +247,13 @@ static void retire(void) {
     pthread_exit(NULL);
 }
 
+// Works for long enough that threads which have only begun and fallen asleep count as idle.
+static void settle(void) {
+    for (clock_t end = clock() + CLOCKS_PER_SEC / 5; clock() < end;)
+        for (volatile int i = 0; i < 100000;)
+            i++;
+}
+
 static void do_nothing(void) {
 }
 
@@ -269,6 +276,7 @@ static const struct action *action_named(const char *name) {
         {"descriptor", wait_for_descriptor},
         {"condition", wait_for_condition},
         {"retire", retire},
+        {"settle", settle},
         {"write", write_at_length},
         {"nap", nap},
         {"fork", fork_resident},

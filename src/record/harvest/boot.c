@@ -3,6 +3,7 @@
 
 #include "base/compare.h"
 #include "record/catalogue.h"
+#include "record/harvest/loading_shares.h"
 
 typedef VEC(struct boot_step) steps_t;
 
@@ -66,6 +67,21 @@ static void add_phase(struct profile *profile, const char *name, uint32_t module
         VEC_PUSH(profile->boot, phase);
 }
 
+static void add_loading(struct recorder *recorder, const struct program *program, uint64_t start,
+                        uint64_t end) {
+    struct profile *profile = &recorder->profile;
+    VEC(uint32_t) modules = {0};
+    const struct load *load;
+    for (size_t i = 0; (load = catalogue_load_at(recorder, i)); i++)
+        if (load->pid == program->pid && load->ticks >= program->exec_ticks &&
+            load->ticks <= program->end_ticks)
+            VEC_PUSH(modules, load->module);
+    add_phase(profile, "loading", program->module, start, end);
+    share_loading(profile, profile->boot.items[profile->boot.count - 1], modules.items,
+                  modules.count);
+    VEC_FREE(modules);
+}
+
 // Returns where the program's phases end.
 static uint64_t add_program(struct recorder *recorder, const struct program *program,
                             uint64_t origin) {
@@ -73,7 +89,7 @@ static uint64_t add_program(struct recorder *recorder, const struct program *pro
 #define AT(ticks, cost)                                                                            \
     (origin + clock_to_ns(&recorder->clock, excess(excess(ticks, program->exec_ticks), cost)))
     uint64_t main_start = AT(program->start_ticks, 0), end = AT(program->end_ticks, program->cost);
-    add_phase(profile, "loading", program->module, origin, main_start);
+    add_loading(recorder, program, origin, main_start);
     steps_t steps = steps_of(recorder, program);
     bool in_main = false;
     uint64_t busy_until = 0;
