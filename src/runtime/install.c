@@ -184,6 +184,7 @@ bool install(struct installed *installed, const struct link_map *map) {
     request_write(slot, map->l_name); // empty for the program
     slot->address = (uintptr_t)map->l_ld;
     uint32_t first_function = slot->number = (uint32_t)request_send(slot, REQUEST_MODULE);
+    installed->first_function = first_function;
     const char *refusal = first_function ? apply(installed, slot, map->l_addr) : NULL;
     if (refusal) {
         request_write(slot, refusal);
@@ -205,4 +206,7 @@ void restore_code(const struct plan *plan, uintptr_t module) {
 void uninstall(const struct installed *installed) {
     unwinding_forget(installed->unwinding);
     SYSTEM_CALL(SYS_munmap, installed->plan, installed->size);
+}
+
+void install_finish(void) {
 }

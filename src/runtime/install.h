@@ -10,6 +10,7 @@
 struct installed {
     struct plan *plan;
     size_t size;
+    uint32_t first_function;
     struct unwinding *unwinding;
 };
 
@@ -18,6 +19,9 @@ bool may_change_code(void);
 
 // No thread may be in the module's code.
 bool install(struct installed *installed, const struct link_map *map);
+
+// Follows each round of installs, before the loader's list can change again.
+void install_finish(void);
 
 // No other thread may be running. The stubs stay usable.
 void restore_code(const struct plan *plan, uintptr_t module);
