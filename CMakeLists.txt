@@ -4,6 +4,7 @@ project(tare VERSION 1.0.0 DESCRIPTION "Exact call counts and true times for unm
 
 option(TARE_BUILD_TOOL "Build the tare command as well as the library" ${PROJECT_IS_TOP_LEVEL})
 option(TARE_SANITIZE "Build the command and its unit tests with ASan and UBSan" OFF)
+option(TARE_DIST "Build for the archive of scripts/dist.py" OFF)
 option(TARE_FUZZ "Build the libFuzzer targets" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -37,6 +38,9 @@ if(TARE_BUILD_TOOL)
   include(cmake/unit-tests.cmake)
   if(TARE_FUZZ)
     include(cmake/fuzzers.cmake)
+  endif()
+  if(TARE_DIST)
+    include(cmake/dist.cmake)
   endif()
 endif()
 

@@ -8,7 +8,7 @@ MAKEFLAGS += --no-print-directory
 # Installs the packages that these jobs lack, then builds.
 prepare = @scripts/install-packages build $(1) && $(MAKE) all
 
-.PHONY: all demo test test-real fuzz bench lint install package clean
+.PHONY: all demo test test-real fuzz bench lint install package dist clean
 
 all: $(BUILD)/build.ninja
 	@cmake --build $(BUILD)
@@ -65,6 +65,10 @@ MAINTAINER ?= $(shell git log -1 --format='%aN <%aE>' 2>/dev/null)
 package:
 	$(call prepare,package)
 	cd $(BUILD) && cpack -D "CPACK_DEBIAN_PACKAGE_MAINTAINER=$(MAINTAINER)"
+
+dist:
+	@scripts/install-packages build dist
+	$(PYTHON) scripts/dist.py build-dist
 
 clean:
 	rm -rf $(BUILD)
