@@ -63,10 +63,11 @@ def report(*arguments):
 
 
 def calls(*arguments):
-    """Calls by symbol, summed over functions that share one."""
+    """Calls by symbol, summed over functions that share one. Those only sampled are left out."""
     counts = {}
     for function in report(*arguments).get("functions", []):
-        counts[function["symbol"]] = counts.get(function["symbol"], 0) + function["calls"]
+        if function["calls"] or not function.get("uncounted"):
+            counts[function["symbol"]] = counts.get(function["symbol"], 0) + function["calls"]
     return counts
 
 

@@ -15,6 +15,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+// A full disk still has room for an empty file. Other failures are left to the real write.
+static int lack_of_room(int file) {
+    sighandler_t too_large = signal(SIGXFSZ, SIG_IGN);
+    int cause = write(file, "", 1) < 0 ? errno : 0;
+    signal(SIGXFSZ, too_large);
+    return cause == ENOSPC || cause == EDQUOT ? cause : 0;
+}
+
 bool save_check(const char *path, struct error *error) {
     struct stat status;
     char *destination = *path ? file_destination(path) : NULL;
@@ -26,7 +34,7 @@ bool save_check(const char *path, struct error *error) {
     } else {
         char *trial = text_of("%s/.tare-XXXXXX", dirname(destination));
         int file = mkostemp(trial, O_CLOEXEC);
-        cause = file < 0 ? errno : 0;
+        cause = file < 0 ? errno : lack_of_room(file);
         if (file >= 0) {
             unlink(trial);
             close(file);
@@ -83,6 +91,22 @@ pid_t save_snapshot(struct recorder *recorder, int descriptor) {
     _exit(0);
 }
 
+// A long recording should not be lost because the disk filled up, or the folder went, meanwhile.
+static void save_elsewhere(struct recorder *recorder) {
+    const char *folder = getenv("TMPDIR");
+    char *path = text_of("%s/tare-XXXXXX.data", folder && *folder ? folder : P_tmpdir);
+    struct error first = recorder->failure, ignored;
+    int file = mkostemps(path, strlen(".data"), O_CLOEXEC);
+    if (file >= 0) {
+        close(file);
+        if (profile_write(&recorder->profile, path, &ignored))
+            fail(&recorder->failure, "%s; saved as %s instead", first.text, path);
+        else
+            unlink(path);
+    }
+    free(path);
+}
+
 void save_final(struct recorder *recorder) {
     if (recorder->finished)
         return;
@@ -94,5 +118,7 @@ void save_final(struct recorder *recorder) {
     recorder->profile.live = NULL;
     if (recorder->saver > 0)
         waitpid(recorder->saver, NULL, 0); // or its file could replace this one
-    profile_write(&recorder->profile, recorder->options.output, &recorder->failure);
+    if (!profile_write(&recorder->profile, recorder->options.output, &recorder->failure) &&
+        is_ordinary_file(recorder->options.output))
+        save_elsewhere(recorder);
 }

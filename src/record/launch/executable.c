@@ -1,6 +1,7 @@
 #include "record/launch/executable.h"
 
 #include "elf/image.h"
+#include "elf/machine.h"
 #include "process/mappings.h"
 #include "process/task.h"
 #include "record/sample/instructions.h"
@@ -46,7 +47,7 @@ static struct verdict judge_loader(Elf *elf, int file) {
         return is_loader ? (struct verdict){.followed = true} : sample("it is linked statically");
     if (strstr(loader, "ld-musl"))
         return sample("it uses musl, and tare's runtime needs glibc's loader");
-    return strstr(loader, "ld-linux-x86-64") ? (struct verdict){.followed = true}
+    return strstr(loader, LOADER_NAME) ? (struct verdict){.followed = true}
                                              : sample("it does not use glibc's loader");
 }
 
@@ -65,7 +66,7 @@ static struct verdict judge_elf(int file) {
     struct verdict verdict = refuse(NULL);
     if (gelf_getehdr(elf, &header)) {
         verdict = header.e_ident[EI_CLASS] != ELFCLASS64 ? refuse("it is a 32-bit program")
-                  : header.e_machine != EM_X86_64        ? refuse("it is not an x86-64 program")
+                  : !machine_runs(&header) ? refuse("it is not an " MACHINE_NAME " program")
                   : is_go(elf)                           ? sample(GO_REFUSAL)
                                                          : judge_loader(elf, file);
     }

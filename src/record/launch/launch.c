@@ -29,7 +29,7 @@ struct launch {
     struct record_options options;
     char *path;    // of the program
     char *refusal; // why it will have no probes
-    struct recorder_client link;
+    struct recorder_client client;
     pid_t pid;
     struct relay relay;
 };
@@ -74,10 +74,13 @@ typedef VEC(char *) variables_t;
 // The same two variables, in the same place, as the runtime adds for later programs.
 static void add_variables(const struct launch *launch, variables_t *variables) {
     const char *preloaded = getenv("LD_PRELOAD");
-    const struct recorder *recorder = launch->link.recorder;
-    VEC_PUSH(*variables, text_of("LD_PRELOAD=%s:%s", recorder->settings.runtime_path,
-                                 preloaded ? preloaded : ""));
-    VEC_PUSH(*variables, text_of(ARENA_VARIABLE "=/proc/%d/fd/%d", launch->link.recorder_pid,
+    const struct recorder *recorder = launch->client.recorder;
+    char *runtime = recorder->arena->settings.runtime_path; // which later programs get too
+    if (recorder->runtime_file >= 0)
+        snprintf(runtime, PATH_SIZE, "/proc/%d/fd/%d", launch->client.recorder_pid,
+                 recorder->runtime_file);
+    VEC_PUSH(*variables, text_of("LD_PRELOAD=%s:%s", runtime, preloaded ? preloaded : ""));
+    VEC_PUSH(*variables, text_of(ARENA_VARIABLE "=/proc/%d/fd/%d", launch->client.recorder_pid,
                                  recorder->arena_file));
 }
 
@@ -88,6 +91,8 @@ static int spawn(struct launch *launch, char **command, char **environment) {
     pid_t pid = vfork();
     if (pid == 0) {
         relay_restore(&launch->relay);
+        if (launch->client.recorder->samples_root) // Yama lets only an ancestor trace unasked
+            prctl(PR_SET_PTRACER, launch->client.recorder_pid);
         execvpe(launch->path, command, environment); // which gives a file with no #! to the shell
         cause = errno;
         _exit(EXIT_CANNOT_RUN);
@@ -103,7 +108,7 @@ static int spawn(struct launch *launch, char **command, char **environment) {
 
 static int start_program(struct launch *launch, char **command) {
     if (!launch->refusal && hears_notices(&launch->options)) {
-        char *socket = notify_name(launch->link.recorder_pid);
+        char *socket = notify_name(launch->client.recorder_pid);
         setenv(NOTIFY_VARIABLE, socket, true);
         free(socket);
     }
@@ -113,8 +118,8 @@ static int start_program(struct launch *launch, char **command) {
     if (!launch->refusal && !launch->options.no_probes)
         add_variables(launch, &variables);
     VEC_PUSH(variables, NULL);
-    if (launch->link.recorder->arena)
-        launch->link.recorder->arena->launch_ticks = ticks_now();
+    if (launch->client.recorder->arena)
+        launch->client.recorder->arena->launch_ticks = ticks_now();
     int cause = spawn(launch, command, variables.items);
     VEC_EACH (variable, variables)
         free(*variable);
@@ -124,18 +129,18 @@ static int start_program(struct launch *launch, char **command) {
 
 // The program is reaped last, so that the recorder can still read its totals.
 static int wait_for_end(struct launch *launch) {
-    for (bool ended = false; !ended || launch->link.socket >= 0;) {
+    for (bool ended = false; !ended || launch->client.socket >= 0;) {
         struct pollfd sources[] = {{launch->relay.signals, POLLIN, 0},
-                                   {launch->link.socket, POLLIN, 0}};
+                                   {launch->client.socket, POLLIN, 0}};
         if (poll(sources, COUNT_OF(sources), launch->relay.witness < 0 ? WITNESS_DELAY_MS : -1) ==
             0)
             relay_watch(&launch->relay);
         if (sources[0].revents && ended && relay_is_interrupted(&launch->relay))
-            shutdown(launch->link.socket, SHUT_WR); // stop waiting for a daemon to be ready
+            shutdown(launch->client.socket, SHUT_WR); // stop waiting for a daemon to be ready
         else if (sources[0].revents && !ended)
             ended = relay_handle(&launch->relay, launch->pid);
         if (sources[1].revents)
-            client_hear(&launch->link);
+            client_hear(&launch->client);
     }
     int status = 0;
     waitpid(launch->pid, &status, 0);
@@ -143,42 +148,46 @@ static int wait_for_end(struct launch *launch) {
 }
 
 static void judge(struct launch *launch, const struct error *no_arena) {
-    struct recorder *recorder = launch->link.recorder;
+    struct recorder *recorder = launch->client.recorder;
     struct verdict verdict = judge_executable(recorder, (uint32_t)getpid(), AT_FDCWD, launch->path);
     bool sampled_by_choice = launch->options.no_probes && (verdict.sampled || !verdict.reason);
     if (!recorder->arena)
         verdict = (struct verdict){.reason = no_arena->text};
     else if (sampled_by_choice)
         verdict = (struct verdict){.sampled = true};
-    else if (!verdict.reason && strpbrk(recorder->settings.runtime_path, " :"))
-        verdict.reason =
-            "the loader cannot preload from a path with a space or a colon, so install tare "
-            "elsewhere";
     if (verdict.reason)
         launch->refusal = verdict_note(verdict, launch->path);
     recorder->samples_root = verdict.sampled;
 }
 
+// The loader splits LD_PRELOAD at spaces and colons, and expands a dollar sign. A runtime with such
+// a path is preloaded through a descriptor of the recorder's.
+static void open_runtime_if_misread(struct recorder *recorder) {
+    if (strpbrk(recorder->settings.runtime_path, " :$"))
+        recorder->runtime_file = open(recorder->settings.runtime_path, O_RDONLY | O_CLOEXEC);
+}
+
 static int run_recorded(struct launch *launch, char **command, struct error *error) {
     judge(launch, error);
+    open_runtime_if_misread(launch->client.recorder);
     relay_begin(&launch->relay);
-    if (launch->link.recorder->arena && !client_start(&launch->link, error))
+    if (launch->client.recorder->arena && !client_start(&launch->client, error))
         return -EXIT_CANNOT_RECORD;
     int cause = start_program(launch, command), status;
     if (cause) {
         status = refuse_to_run(launch->path, cause, error);
-        close(launch->link.socket);
+        close(launch->client.socket);
     } else {
-        if (launch->link.recorder->arena)
-            message_send(launch->link.socket, MESSAGE_STARTED, (uint32_t)launch->pid,
+        if (launch->client.recorder->arena)
+            message_send(launch->client.socket, MESSAGE_STARTED, (uint32_t)launch->pid,
                          launch->refusal ? launch->refusal : "");
         else
-            launch->link.report(&(struct outcome){.failure = launch->refusal});
+            launch->client.report(&(struct outcome){.failure = launch->refusal});
         status = wait_for_end(launch);
     }
     relay_end(&launch->relay);
-    if (launch->link.recorder_pid > 0 && !launch->link.recorder_stays)
-        waitpid(launch->link.recorder_pid, NULL, 0);
+    if (launch->client.recorder_pid > 0 && !launch->client.recorder_stays)
+        waitpid(launch->client.recorder_pid, NULL, 0);
     return status;
 }
 
@@ -186,7 +195,7 @@ int launch(const struct record_options *options, char **command,
            void (*report)(const struct outcome *), struct error *error) {
     fill_closed_streams();
     struct launch launch = {.options = *options,
-                            .link = {.report = report, .socket = -1},
+                            .client = {.report = report, .socket = -1},
                             .path = find_program(*command)};
     if (!launch.path)
         return refuse_to_run(*command, errno, error);
@@ -195,9 +204,9 @@ int launch(const struct record_options *options, char **command,
     launch.options.output = output;
     int status = -EXIT_CANNOT_RECORD;
     if (output && save_check(output, error) &&
-        (launch.link.recorder = recorder_create(&launch.options, command_line, error))) {
+        (launch.client.recorder = recorder_create(&launch.options, command_line, error))) {
         status = run_recorded(&launch, command, error);
-        recorder_destroy(launch.link.recorder);
+        recorder_destroy(launch.client.recorder);
     }
     free(launch.path);
     free(launch.refusal);
