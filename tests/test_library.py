@@ -121,7 +121,7 @@ def test_each_way_of_linking_gives_tare_run_one_profile(flags):
     profile = report()
     assert profile["counters"] == {"one": 1, "two": 1, "alone": 1} and not Path("own").exists()
     assert [(thread["type"], thread["id"]) for thread in profile["threads"]] == [("main", 1)]
-    assert calls()["main"] == 1 and not {"tare_count", "lane_enter"} & set(calls())
+    assert calls()["main"] == 1 and not {"tare_count", "thread_enter"} & set(calls())
 
 
 def test_tare_run_sums_children_and_outlives_a_kill():

@@ -4,9 +4,9 @@
 
 #include "library/thread_meters.h"
 
-struct heirloom {
+struct inheritance {
     uint32_t runs_begun;
-    bool has_lane, lost_track;
+    bool has_meters, lost_track;
     tare_id type, state;
     int64_t id;
     uint32_t depth, pushed;
@@ -18,9 +18,9 @@ struct heirloom {
 };
 
 // In the parent, before the fork.
-void heirloom_take(struct heirloom *heirloom);
+void inheritance_save(struct inheritance *saved);
 
 // In the child, once it has its own arena.
-void heirloom_restore(const struct heirloom *heirloom);
+void inheritance_restore(const struct inheritance *saved);
 
 #endif

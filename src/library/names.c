@@ -1,6 +1,6 @@
 #include "library/names.h"
 
-#include "library/session.h"
+#include "library/arena.h"
 
 #include <stddef.h>
 #include <string.h>
@@ -61,10 +61,7 @@ static uint32_t store(struct meter_arena *arena, const char *text, size_t length
     return 0;
 }
 
-tare_id tare_name(const char *text) {
-    struct meter_arena *arena = text ? session_arena() : NULL;
-    if (!arena)
-        return 0;
+uint32_t name_intern(struct meter_arena *arena, const char *text) {
     size_t length = strnlen(text, METER_NAME_SIZE - 1);
     uint32_t *chain = chain_of(text, length);
     uint32_t first = LOAD(*chain), added = 0;

@@ -3,7 +3,7 @@
 #include "library/pauses.h"
 
 #include "library/clock.h"
-#include "library/session.h"
+#include "library/arena.h"
 #include "meters/windows.h"
 
 static const uint64_t ONE_CHANGE = (uint64_t)1 << 32;

@@ -4,6 +4,8 @@
 #include "library/inherit.h"
 #include "library/names.h"
 #include "library/output.h"
+#include "library/spans.h"
+#include "library/states.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -15,41 +17,17 @@
 #pragma weak tare_runtime_meters
 #pragma weak tare_runtime_event
 
-// Until the environment has been read, the gate is open so that an early meter finds its way here.
-static const uint64_t OPEN_GATE = 0, CLOSED_GATE = 1;
-const uint64_t *tare_gate_ = &OPEN_GATE;
-
 static void *(*runtime_meters)(void);
 static void (*runtime_event)(int);
 
-static struct meter_arena *current;
 static bool shared; // with a recorder, which then writes the profile
-
-void *map_sparse(size_t size) {
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (memory == MAP_FAILED)
-        return NULL;
-    madvise(memory, size, MADV_NOHUGEPAGE);
-    return memory;
-}
-
-uint32_t arena_allocate(struct meter_arena *arena, size_t size) {
-    enum { CACHE_LINE = 64 }; // so that no two threads write to one
-    size = (size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
-    for (uint64_t used = LOAD(arena->header.used); sizeof *arena + used + size <= METER_ARENA_SIZE;)
-        if (SWAP_IF(arena->header.used, &used, used + size))
-            return (uint32_t)(sizeof *arena + used);
-    return 0;
-}
 
 static void open_arena(struct meter_arena *arena, bool recording) {
     if (!arena || !names_open(arena)) {
         if (recording)
             dprintf(STDERR_FILENO, "tare: no meters are recorded: cannot map %d MB: %s\n",
                     METER_ARENA_SIZE >> 20, strerror(errno));
-        STORE(tare_gate_, &CLOSED_GATE);
-        STORE(current, NULL);
+        arena_use(NULL);
         return;
     }
     struct meter_header *header = &arena->header;
@@ -60,8 +38,7 @@ static void open_arena(struct meter_arena *arena, bool recording) {
         meters_control(arena, METER_STOP);
     header->opened_at = arena_now(arena);
     STORE(arena->version, METER_LAYOUT_VERSION);
-    STORE(current, arena);
-    STORE(tare_gate_, &header->gate);
+    arena_use(arena);
 }
 
 static struct meter_arena *new_region(void) {
@@ -74,13 +51,13 @@ static struct meter_arena *new_region(void) {
 static struct {
     pthread_mutex_t lock;
     bool recording;
-    struct heirloom thread;
+    struct inheritance thread;
 } forking = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void before_fork(void) {
     pthread_mutex_lock(&forking.lock);
     forking.recording = is_recording();
-    heirloom_take(&forking.thread);
+    inheritance_save(&forking.thread);
 }
 
 static void in_parent(void) {
@@ -89,15 +66,15 @@ static void in_parent(void) {
 
 static void in_child(void) {
     int saved = errno;
-    struct meter_arena *parents = current;
+    struct meter_arena *parents = arena_if_open();
     bool was_private = !shared;
     output_forked();
     if (parents) {
         open_arena(new_region(), forking.recording);
         // A signal handler that forks returns to a meter that still writes to the old arena.
-        if (was_private && !lane_held_at())
+        if (was_private && !thread_held_at())
             munmap(parents, METER_ARENA_SIZE);
-        heirloom_restore(&forking.thread);
+        inheritance_restore(&forking.thread);
     }
     pthread_mutex_unlock(&forking.lock);
     errno = saved;
@@ -113,21 +90,26 @@ static void find_runtime(void) {
         dlerror(); // the failure is not the program's to find
 }
 
+static void end_open_intervals(struct thread_meters *meters) {
+    spans_end_all(meters);
+    states_end(meters);
+}
+
 static void configure(void) {
     find_runtime();
-    lanes_begin();
+    threads_begin(end_open_intervals);
     pthread_atfork(before_fork, in_parent, in_child);
     bool wanted = output_configure();
     if (wanted || runtime_meters) {
         struct meter_arena *arena = new_region();
         open_arena(arena, wanted || shared);
     } else {
-        STORE(tare_gate_, &CLOSED_GATE);
+        arena_use(NULL);
     }
 }
 
 static void open_on_demand(void) {
-    if (!current)
+    if (!arena_if_open())
         open_arena(new_region(), false);
 }
 
@@ -150,8 +132,8 @@ __attribute__((constructor(101))) static void session_begin(void) {
 }
 
 __attribute__((destructor(101))) static void session_end(void) {
-    struct meter_arena *arena = session_arena_if_open();
-    lanes_end();
+    struct meter_arena *arena = arena_if_open();
+    threads_end();
     // A child that skipped the fork handlers still has its parent's figures.
     if (!arena || arena->header.pid != (uint64_t)getpid())
         return;
@@ -160,17 +142,31 @@ __attribute__((destructor(101))) static void session_end(void) {
     output_at_exit(!shared);
 }
 
-struct meter_arena *session_arena_if_open(void) {
-    return LOAD(current);
-}
-
 struct meter_arena *session_arena(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (!LOAD(current)) {
+    if (!arena_if_open()) {
         session_begin();
         run_once(&once, open_on_demand);
     }
-    return LOAD(current);
+    return arena_if_open();
+}
+
+tare_id tare_name(const char *text) {
+    struct meter_arena *arena = text ? session_arena() : NULL;
+    return arena ? name_intern(arena, text) : 0;
+}
+
+void tare_thread(const char *type, int64_t id) {
+    tare_id name = tare_name(type);
+    struct thread_meters *meters = session_arena() ? thread_enter() : NULL;
+    if (!meters)
+        return;
+    struct meter_thread *thread = arena_at(meters->arena, meters->shared.thread);
+    if (thread->tid) {
+        STORE(thread->id, id);
+        STORE(thread->type, name);
+    }
+    thread_leave(meters);
 }
 
 static int control(enum meter_event event) {
@@ -202,7 +198,7 @@ void tare_ready(void) {
 }
 
 void tare_clear(unsigned groups) {
-    struct meter_arena *arena = session_arena_if_open();
+    struct meter_arena *arena = arena_if_open();
     if (arena)
         meter_clear(&arena->header, groups);
 }

@@ -1,42 +1,10 @@
-// The process's arena: when it opens, where its figures go at exit, and what fork does to it.
+// When the process's arena opens, where its figures go at exit, and what fork does to it.
 #ifndef TARE_LIBRARY_SESSION_H
 #define TARE_LIBRARY_SESSION_H
 
-#include "meters/layout.h"
-
-#include <tare.h>
+#include "library/arena.h"
 
 // Opens it if need be. NULL where it cannot be had.
 struct meter_arena *session_arena(void);
-
-// NULL until something has needed it.
-struct meter_arena *session_arena_if_open(void);
-
-static inline bool is_recording(void) {
-    return TARE_ON_;
-}
-
-// Zeroes from the heap, never freed. 0 once it is full.
-uint32_t arena_allocate(struct meter_arena *arena, size_t size);
-
-static inline void *arena_at(struct meter_arena *arena, uint64_t offset) {
-    return (char *)arena + offset;
-}
-
-static inline uint32_t arena_offset(const struct meter_arena *arena, const void *address) {
-    return (uint32_t)((const char *)address - (const char *)arena);
-}
-
-static inline void arena_fault(struct meter_arena *arena, enum meter_fault fault) {
-    FETCH_ADD(arena->header.faults[fault], 1);
-}
-
-static inline uint64_t arena_now(const struct meter_arena *arena) {
-    uint64_t gate = LOAD(arena->header.gate);
-    return recorded_clock(gate, ticks_now());
-}
-
-// Private memory that costs nothing until it is touched, or NULL.
-void *map_sparse(size_t size);
 
 #endif

@@ -5,12 +5,12 @@
 #include "library/thread_meters.h"
 
 // This thread's cell for a state; 0 is no state.
-uint32_t state_cell(struct thread_meters *lane, tare_id name);
+uint32_t state_cell(struct thread_meters *meters, tare_id name);
 
 // Charges the state being left.
-void state_switch(struct thread_meters *lane, uint32_t state);
+void state_switch(struct thread_meters *meters, uint32_t state);
 
-// Leaves the lane as a new thread expects it.
-void states_end(struct thread_meters *lane);
+// Leaves the meters as the next thread to take them expects.
+void states_end(struct thread_meters *meters);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef TARE_LIBRARY_THREAD_METERS_H
 #define TARE_LIBRARY_THREAD_METERS_H
 
-#include "library/session.h"
+#include "library/arena.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
@@ -33,7 +33,7 @@ struct thread_meters {
 
     struct meter_cell lost; // of the scopes that found no room; readers never see it
 
-    struct meter_lane shared;
+    struct meter_block shared;
     struct meter_frame frames[1 + METER_DEPTH];
     uint32_t saved_states[METER_DEPTH];
 };
@@ -41,79 +41,81 @@ struct thread_meters {
 #define NOT_READY UINT64_MAX
 
 extern __thread struct this_thread {
-    // Its lane's gate; or, inside a meter, the complement of an address on its stack. So one
-    // comparison says that it has a lane, is recording, has missed no clear and interrupts nothing.
+    // The gate as this thread last saw it; or, inside a meter, the complement of an address on its
+    // stack. If it equals the gate now, the thread has meters, is recording, has missed no clear,
+    // and is not in a signal handler that interrupted a meter.
     uint64_t ready;
-    struct thread_meters *lane;
+    struct thread_meters *meters;
     uint32_t record; // its meter_thread
     bool ending;
 } this_thread;
 
-void lanes_begin(void);
-void lanes_end(void);
+// `at_exit` is called as each thread that has used a meter ends.
+void threads_begin(void (*at_exit)(struct thread_meters *));
+void threads_end(void);
 
 // Each meter has a quick path that calls nothing, and a slow one for all that it cannot do. Both
-// change a lane only between taking hold of it and lane_leave.
+// change the figures only between thread_hold (or thread_enter) and thread_leave.
 
-// The slow path's lane, held, and with any clear carried out. NULL if the thread cannot have one.
-struct thread_meters *lane_enter(void);
+// Holds this thread's meters, and carries out any clear. NULL if the thread cannot have meters.
+struct thread_meters *thread_enter(void);
 
 // The slow path's cell. 0 for a name that is none, and where there is no room.
-uint32_t lane_cell(struct thread_meters *lane, uint32_t kind, tare_id name, uint32_t owner);
+uint32_t thread_cell(struct thread_meters *meters, uint32_t kind, tare_id name, uint32_t owner);
 
 // The slow path's bucket. NULL where there is no room.
-uint64_t *lane_bucket(struct thread_meters *lane, struct meter_cell *cell, uint64_t value);
+uint64_t *thread_bucket(struct thread_meters *meters, struct meter_cell *cell, uint64_t value);
 
 // Where this thread entered the meter that it is inside, or 0.
-static inline uintptr_t lane_held_at(void) {
+static inline uintptr_t thread_held_at(void) {
     return (int64_t)this_thread.ready < 0 ? ~this_thread.ready : 0;
 }
 
-ALWAYS_INLINE bool lane_is_ready(void) {
+ALWAYS_INLINE bool thread_is_ready(void) {
     return LIKELY(this_thread.ready == TARE_GATE_);
 }
 
-ALWAYS_INLINE void lane_hold(void) {
+ALWAYS_INLINE void thread_hold(void) {
     this_thread.ready = ~(uintptr_t)__builtin_dwarf_cfa();
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
-ALWAYS_INLINE void lane_leave(const struct thread_meters *lane) {
+ALWAYS_INLINE void thread_leave(const struct thread_meters *meters) {
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    this_thread.ready = lane->gate;
+    this_thread.ready = meters->gate;
 }
 
-// Only while the lane is ready.
-ALWAYS_INLINE uint64_t lane_now(const struct thread_meters *lane) {
-    return ticks_now() - lane->lag;
+// Only while the thread is ready.
+ALWAYS_INLINE uint64_t thread_now(const struct thread_meters *meters) {
+    return ticks_now() - meters->lag;
 }
 
-ALWAYS_INLINE struct meter_cell *cell_at(const struct thread_meters *lane, uint64_t offset) {
-    return arena_at(lane->arena, offset);
+ALWAYS_INLINE struct meter_cell *cell_at(const struct thread_meters *meters, uint64_t offset) {
+    return arena_at(meters->arena, offset);
 }
 
 // The key's slot, or the free one where it belongs.
-ALWAYS_INLINE struct slot *lane_slot(const struct thread_meters *lane, uint64_t key) {
+ALWAYS_INLINE struct slot *thread_slot(const struct thread_meters *meters, uint64_t key) {
     uint64_t at = key * 0x9e3779b97f4a7c15 >> 40;
-    struct slot *slot = &lane->slots[at & lane->slot_mask];
+    struct slot *slot = &meters->slots[at & meters->slot_mask];
     while (!LIKELY(slot->key == key) && slot->key)
-        slot = &lane->slots[++at & lane->slot_mask];
+        slot = &meters->slots[++at & meters->slot_mask];
     return slot;
 }
 
 // 0 until the slow path has made it.
-ALWAYS_INLINE uint64_t lane_known_cell(const struct thread_meters *lane, uint32_t kind,
+ALWAYS_INLINE uint64_t thread_known_cell(const struct thread_meters *meters, uint32_t kind,
                                        tare_id name, uint32_t owner) {
-    return lane_slot(lane, cell_key(kind, name, owner))->cell;
+    return thread_slot(meters, cell_key(kind, name, owner))->cell;
 }
 
 // NULL until the slow path has made it.
-ALWAYS_INLINE uint64_t *lane_known_bucket(const struct thread_meters *lane,
+ALWAYS_INLINE uint64_t *thread_known_bucket(const struct thread_meters *meters,
                                           const struct meter_cell *cell, uint64_t value) {
     uint32_t bucket = histogram_bucket(value);
-    const uint64_t *pages = arena_at(lane->arena, cell->pages);
+    const uint64_t *pages = arena_at(meters->arena, cell->pages);
     uint64_t page = LIKELY(cell->pages) ? pages[bucket / METER_PAGE_SIZE] : 0;
-    return LIKELY(page) ? (uint64_t *)arena_at(lane->arena, page) + bucket % METER_PAGE_SIZE : NULL;
+    return LIKELY(page) ? (uint64_t *)arena_at(meters->arena, page) + bucket % METER_PAGE_SIZE : NULL;
 }
 
 ALWAYS_INLINE void cell_raise(uint64_t *most, uint64_t value) {
@@ -122,12 +124,12 @@ ALWAYS_INLINE void cell_raise(uint64_t *most, uint64_t value) {
 }
 
 // Adds an interval that has ended to its cell and to the timeline.
-ALWAYS_INLINE void lane_add_interval(struct thread_meters *lane, uint64_t offset, uint64_t start,
+ALWAYS_INLINE void thread_add_interval(struct thread_meters *meters, uint64_t offset, uint64_t start,
                                      uint64_t ticks) {
-    struct meter_cell *cell = cell_at(lane, offset);
-    uint64_t spans = lane->shared.spans;
-    struct meter_span *span = &lane->ring[spans & lane->ring_mask];
-    uint32_t thread = lane->shared.thread;
+    struct meter_cell *cell = cell_at(meters, offset);
+    uint64_t spans = meters->shared.spans;
+    struct meter_span *span = &meters->ring[spans & meters->ring_mask];
+    uint32_t thread = meters->shared.thread;
     SOLE_ADD(cell->total, ticks);
     SOLE_ADD(cell->count, 1);
     cell_raise(&cell->most, ticks);
@@ -135,7 +137,7 @@ ALWAYS_INLINE void lane_add_interval(struct thread_meters *lane, uint64_t offset
     STORE(span->ticks, ticks);
     STORE(span->cell, (uint32_t)offset);
     STORE(span->thread, thread);
-    STORE(lane->shared.spans, spans + 1);
+    STORE(meters->shared.spans, spans + 1);
 }
 
 #endif

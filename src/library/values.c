@@ -2,17 +2,17 @@
 #include "library/thread_meters.h"
 
 // These meters are so short that the latency of hashing would double their cost.
-ALWAYS_INLINE struct meter_cell **recent_cell(struct thread_meters *lane, tare_id name) {
-    return &lane->recent[name / _Alignof(struct meter_name) % RECENT_CELLS];
+ALWAYS_INLINE struct meter_cell **recent_cell(struct thread_meters *meters, tare_id name) {
+    return &meters->recent[name / _Alignof(struct meter_name) % RECENT_CELLS];
 }
 
-ALWAYS_INLINE void update(struct thread_meters *lane, uint32_t kind, struct meter_cell *cell,
+ALWAYS_INLINE void update(struct thread_meters *meters, uint32_t kind, struct meter_cell *cell,
                           uint64_t *bucket, uint64_t value) {
     if (kind == CELL_COUNTER) {
         SOLE_ADD(cell->total, value);
     } else if (kind == CELL_GAUGE) {
         cell_raise(&cell->most, flip_sign(value));
-        STORE(((struct meter_name *)&lane->arena->names[cell_name(cell->key)])->level,
+        STORE(((struct meter_name *)&meters->arena->names[cell_name(cell->key)])->level,
               (int64_t)value);
     } else {
         uint64_t total = cell->total + value;
@@ -24,30 +24,30 @@ ALWAYS_INLINE void update(struct thread_meters *lane, uint32_t kind, struct mete
 }
 
 SLOW_PATH void enter_and_update(tare_id name, uint64_t value, uint32_t kind) {
-    struct thread_meters *lane = is_recording() ? lane_enter() : NULL;
-    if (!lane)
+    struct thread_meters *meters = is_recording() ? thread_enter() : NULL;
+    if (!meters)
         return;
-    uint32_t offset = lane_cell(lane, kind, name, 0);
-    struct meter_cell *cell = cell_at(lane, offset);
+    uint32_t offset = thread_cell(meters, kind, name, 0);
+    struct meter_cell *cell = cell_at(meters, offset);
     uint64_t *bucket = NULL;
-    if (offset && (kind != CELL_HISTOGRAM || (bucket = lane_bucket(lane, cell, value)))) {
-        update(lane, kind, cell, bucket, value);
+    if (offset && (kind != CELL_HISTOGRAM || (bucket = thread_bucket(meters, cell, value)))) {
+        update(meters, kind, cell, bucket, value);
         STORE(cell->count, 1);
-        *recent_cell(lane, name) = cell;
+        *recent_cell(meters, name) = cell;
     }
-    lane_leave(lane);
+    thread_leave(meters);
 }
 
 ALWAYS_INLINE void meter(uint32_t kind, tare_id name, uint64_t value) {
-    if (lane_is_ready()) {
-        struct thread_meters *lane = this_thread.lane;
-        struct meter_cell *cell = LOAD(*recent_cell(lane, name));
+    if (thread_is_ready()) {
+        struct thread_meters *meters = this_thread.meters;
+        struct meter_cell *cell = LOAD(*recent_cell(meters, name));
         uint64_t *bucket = NULL;
         if (LIKELY(cell && cell->key == cell_key(kind, name, 0)) &&
-            (kind != CELL_HISTOGRAM || LIKELY(bucket = lane_known_bucket(lane, cell, value)))) {
-            lane_hold();
-            update(lane, kind, cell, bucket, value);
-            lane_leave(lane);
+            (kind != CELL_HISTOGRAM || LIKELY(bucket = thread_known_bucket(meters, cell, value)))) {
+            thread_hold();
+            update(meters, kind, cell, bucket, value);
+            thread_leave(meters);
             return;
         }
     }

@@ -1,6 +1,6 @@
 // What libtare and the recorder agree on. A process keeps all its meters in one sparse region that
 // starts as zeroes, holds offsets and no pointers, and is valid at every instant, so that it can be
-// read while the process runs and after it is killed. meter_layout.h describes the inside.
+// read while the process runs and after it is killed. layout.h describes the inside.
 #ifndef TARE_METERS_ARENA_H
 #define TARE_METERS_ARENA_H
 

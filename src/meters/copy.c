@@ -69,21 +69,21 @@ static void copy_buckets(struct meter_copy *copy, struct cell_copy *cell) {
     }
 }
 
-static bool is_current(const struct meter_copy *copy, const struct meter_lane *lane,
+static bool is_current(const struct meter_copy *copy, const struct meter_block *block,
                        enum meter_group group) {
-    return lane->cleared_at[group] >= copy->header.cleared[group].at;
+    return block->cleared_at[group] >= copy->header.cleared[group].at;
 }
 
-static void copy_cells(struct meter_copy *copy, const struct meter_lane *lane, struct map *rows) {
+static void copy_cells(struct meter_copy *copy, const struct meter_block *block, struct map *rows) {
     struct meter_cell figures;
-    for (uint32_t at = lane->latest_cell; fetch(copy, at, &figures, sizeof figures);
+    for (uint32_t at = block->latest_cell; fetch(copy, at, &figures, sizeof figures);
          at = figures.earlier) {
         if (cell_kind(figures.key) >= CELL_KINDS) {
             copy->damaged = true;
             return;
         }
         struct cell_copy cell = {.offset = at, .figures = {.key = figures.key}};
-        if (is_current(copy, lane, group_of(cell_kind(figures.key)))) {
+        if (is_current(copy, block, group_of(cell_kind(figures.key)))) {
             cell.figures = figures;
             copy_buckets(copy, &cell);
         }
@@ -120,46 +120,46 @@ static void close_frame(struct meter_copy *copy, struct cell_copy *cell, struct 
 // The owner leaves an interval before it adds it to a cell, and we read the cells first, so an
 // interval that ends meanwhile is never counted twice.
 static void close_intervals(struct meter_copy *copy, uint32_t at, const struct map *rows) {
-    struct meter_lane lane;
-    if (!fetch(copy, at, &lane, sizeof lane))
+    struct meter_block block;
+    if (!fetch(copy, at, &block, sizeof block))
         return;
-    for (uint32_t level = 1; level <= smaller(lane.depth, METER_DEPTH); level++) {
+    for (uint32_t level = 1; level <= smaller(block.depth, METER_DEPTH); level++) {
         struct meter_frame frame;
-        if (!fetch(copy, at + sizeof lane + level * sizeof frame, &frame, sizeof frame))
+        if (!fetch(copy, at + sizeof block + level * sizeof frame, &frame, sizeof frame))
             break;
         uint32_t row = map_get(rows, frame.cell, 0);
         if (row != NONE)
-            close_frame(copy, &copy->cells.items[row], frame, lane.thread);
+            close_frame(copy, &copy->cells.items[row], frame, block.thread);
     }
-    uint32_t row = map_get(rows, lane.state, 0);
+    uint32_t row = map_get(rows, block.state, 0);
     if (row != NONE)
         close_interval(copy, &copy->cells.items[row],
-                       larger(lane.state_start, meter_copy_began(copy, GROUP_STATES)), lane.thread);
+                       larger(block.state_start, meter_copy_began(copy, GROUP_STATES)), block.thread);
 }
 
 // Goes from the latest span back, until it meets those that the owner has overwritten meanwhile.
-static void copy_spans(struct meter_copy *copy, uint32_t at, const struct meter_lane *lane) {
-    const struct meter_lane *live = in_heap(copy, at, sizeof *live);
-    if (!is_current(copy, lane, GROUP_TIMELINE) || !lane->ring_size)
+static void copy_spans(struct meter_copy *copy, uint32_t at, const struct meter_block *block) {
+    const struct meter_block *live = in_heap(copy, at, sizeof *live);
+    if (!is_current(copy, block, GROUP_TIMELINE) || !block->ring_size)
         return;
-    uint64_t left = lane->spans;
+    uint64_t left = block->spans;
     for (struct meter_span span; left; left--) {
-        uint64_t slot = (left - 1) % lane->ring_size;
-        if (!fetch(copy, lane->ring + slot * sizeof span, &span, sizeof span) ||
-            LOAD(live->spans) - (left - 1) >= lane->ring_size)
+        uint64_t slot = (left - 1) % block->ring_size;
+        if (!fetch(copy, block->ring + slot * sizeof span, &span, sizeof span) ||
+            LOAD(live->spans) - (left - 1) >= block->ring_size)
             break;
         VEC_PUSH(copy->spans, span);
     }
     copy->dropped_spans += left;
 }
 
-static void copy_lanes(struct meter_copy *copy) {
-    struct meter_lane lane;
-    for (uint32_t at = copy->header.latest_lane; fetch(copy, at, &lane, sizeof lane);
-         at = lane.earlier) {
+static void copy_blocks(struct meter_copy *copy) {
+    struct meter_block block;
+    for (uint32_t at = copy->header.latest_block; fetch(copy, at, &block, sizeof block);
+         at = block.earlier) {
         struct map rows = {0};
-        copy_spans(copy, at, &lane);
-        copy_cells(copy, &lane, &rows);
+        copy_spans(copy, at, &block);
+        copy_cells(copy, &block, &rows);
         close_intervals(copy, at, &rows);
         map_free(&rows);
     }
@@ -194,7 +194,7 @@ void meter_copy_take(struct meter_copy *copy, const struct meter_arena *arena, u
                         elapsed(latest_lag(&copy->header), ticks));
     copy->header.latest_cpu = meter_cpu(&copy->header);
     copy_runs(copy);
-    copy_lanes(copy);
+    copy_blocks(copy);
     copy_threads(copy);
     VEC_SORT(copy->threads, by_key);
     VEC_SORT(copy->cells, by_key);

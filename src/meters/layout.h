@@ -19,7 +19,8 @@
     __atomic_compare_exchange_n(&(word), (expected), (value), false, __ATOMIC_ACQ_REL,             \
                                 __ATOMIC_ACQUIRE)
 
-// Each library writes this into its arena. It changes with anything in this file.
+// Each library writes this into its arena. Programs carry old copies of libtare.a, so the
+// layout of this version must stay readable.
 #define METER_LAYOUT_VERSION 1
 
 enum {
@@ -70,10 +71,10 @@ struct meter_name {
     char text[];
 };
 
-// One lane's figures for one name. Cleared, everything from `count` on is zero.
+// One block's figures for one name. Cleared, everything from `count` on is zero.
 struct meter_cell {
     uint64_t key;     // see cell_key
-    uint32_t earlier; // the lane's previous cell
+    uint32_t earlier; // the block's previous cell
     uint32_t pages;   // METER_PAGES offsets of buckets: a histogram's values, a pause's nanoseconds
     uint64_t count, total;
     uint64_t most; // for a gauge, see flip_sign
@@ -145,8 +146,8 @@ struct meter_thread {
 };
 
 // What one thread at a time writes to. When it ends, another may take over and add to the figures.
-struct meter_lane {
-    uint32_t earlier; // the previous lane
+struct meter_block {
+    uint32_t earlier; // the previous block
     uint32_t latest_cell;
     uint32_t thread;
     uint32_t ring, ring_size; // of spans; a power of two
@@ -198,7 +199,7 @@ struct meter_header {
     uint32_t runs_begun, runs_cleared;
     uint64_t runs_ended;
     uint64_t used; // of the heap
-    uint32_t latest_lane, latest_thread;
+    uint32_t latest_block, latest_thread;
     uint64_t threads, scopes; // how many have asked for a record
     uint64_t faults[METER_FAULTS];
 
