@@ -215,17 +215,6 @@ def test_thousands_of_states_named_at_run_time(meter):
     assert max(map(len, text.splitlines())) <= 100
 
 
-def test_the_clocks_cost_is_taken_out(meter_plainly):
-    result = meter_plainly("""
-        int main(void) {
-            mark("a");
-            for (int i = 0; i < 1000000; i++) TARE_STATE("spin");
-            TARE_STATE(NULL);
-            mark("b");
-        }""")
-    assert result.states()["spin"]["ns"] < result.between("a", "b") - 2 * MS  # 2 ns a reading
-
-
 def test_stopped_time_counts_nowhere(meter):
     result = meter("""
         static void *stop(void *unused) {

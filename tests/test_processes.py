@@ -2,6 +2,7 @@
 import os
 import re
 import shlex
+import shutil
 import signal
 import stat
 import subprocess
@@ -172,17 +173,48 @@ def test_the_program_outlives_tare(obedient, victims):
         assert left.returncode == 2 or not report()["complete"]
 
 
-def test_a_full_disk_harms_neither_the_program_nor_an_earlier_profile(obedient):
+@pytest.fixture
+def small_disk():
+    """Runs a script with a small disk on the folder `disk`. In it, $0 is tare."""
     if run("unshare", "-rm", "mount", "-t", "tmpfs", "none", ".", status=None).returncode:
         pytest.skip("needs a mount namespace for a small disk")
-    record(obedient, "work", output="earlier")
     Path("disk").mkdir()
-    script = """mount -t tmpfs -o size=256k none disk && cp earlier disk/p
-                $0 run -q -o disk/p sh -c "cat /dev/zero >disk/filler 2>&-; $1 work work"
-                cmp -s earlier disk/p || cmp earlier disk/p.old"""
-    result = run("unshare", "-rm", "sh", "-c", script, TARE, obedient)
+    return lambda script, *arguments, **options: run(
+        "unshare", "-rm", "sh", "-c", f"mount -t tmpfs -o size=256k none disk && {script}", TARE,
+        *arguments, **options)
+
+
+def test_a_disk_that_fills_up_loses_neither_this_profile_nor_an_earlier_one(obedient, small_disk):
+    record(obedient, "work", output="earlier")
+    result = small_disk("""cp earlier disk/p
+        TMPDIR=. $0 run -q -o disk/p sh -c "cat /dev/zero >disk/filler 2>&-; $1 work work"
+        cmp -s earlier disk/p || cmp earlier disk/p.old""", obedient)
     assert result.stdout == "2000 steps\n"
-    assert "No space left" in result.stderr and "disk/p" in result.stderr
+    [rescued] = Path().glob("tare-*.data")
+    assert f"disk/p: No space left on device; saved as ./{rescued} instead" in result.stderr
+    assert calls(rescued)["step"] == 2000
+
+
+def test_a_disk_that_is_already_full_stops_the_run_before_it_starts(small_disk):
+    result = small_disk("cat /dev/zero >disk/filler 2>&-; $0 run -o disk/p touch ran", status=125)
+    assert "No space left on device; choose another place" in result.stderr
+    assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize("folder", ["my tools", "a:b", "$LIB"])
+def test_tares_own_path_may_hold_what_the_loader_would_misread(obedient, folder):
+    Path(folder).mkdir()
+    for file in (TARE, TARE.with_name("libtare-runtime.so")):
+        shutil.copy(file, folder)
+    result = run(f"{folder}/tare", "run", "-q", "sh", "-c", f"{obedient} work; {obedient} work")
+    assert (result.stderr, calls()["step"]) == ("", 2000)
+
+
+def test_a_recording_inside_another_is_whole_and_the_outer_one_says_so(obedient):
+    record(TARE, "run", "-q", "-o", "inner", obedient, "work", output="outer",
+           env=os.environ | {"ASAN_OPTIONS": "detect_leaks=0"})
+    assert calls("inner")["step"] == 1000
+    assert any("obedient was not recorded" in note for note in report("outer")["notes"])
 
 
 def test_gdb_gives_the_same_backtrace(obedient):

@@ -68,22 +68,21 @@ static void add_pause_length(struct thread_meters *meters, struct meter_cell *ce
         SOLE_ADD(*bucket, 1);
 }
 
-ALWAYS_INLINE void push(struct thread_meters *meters, uint32_t depth, uint64_t cell, tare_span token,
-                        uint64_t now) {
-    struct meter_frame *frame = &meters->frames[depth + 1];
-    STORE(frame->cell, (uint32_t)cell);
-    STORE(frame->token, token);
-    STORE(frame->start, now);
+// `top` is the frame at `depth`.
+ALWAYS_INLINE void push(struct thread_meters *meters, struct meter_frame *top, uint32_t depth,
+                        uint64_t cell, tare_span token, uint64_t now) {
+    STORE(top[1].start, now);
+    STORE(top[1].cell, (uint32_t)cell);
+    STORE(top[1].token, token);
     STORE(meters->shared.depth, depth + 1);
 }
 
 // Returns the top frame's length.
-ALWAYS_INLINE uint64_t pop(struct thread_meters *meters, uint32_t depth, uint64_t cell,
-                           uint64_t now) {
-    uint64_t start = meters->frames[depth].start, ticks = elapsed(start, now);
+ALWAYS_INLINE uint64_t pop(struct thread_meters *meters, const struct meter_frame *top,
+                           uint32_t depth, uint64_t cell, uint64_t now) {
+    uint64_t start = top->start;
     STORE(meters->shared.depth, depth - 1);
-    thread_add_interval(meters, cell, start, ticks);
-    return ticks;
+    return thread_add_interval(meters, cell, start, now);
 }
 
 // A span with no room still gets a frame, or those inside it would be counted under a wrong path.
@@ -108,7 +107,7 @@ static tare_span begin(struct thread_meters *meters, enum span_kind kind, tare_i
         span_cell(meters, kind, name, parent ? token_cell(parent) : meters->frames[depth].cell);
     uint64_t run = kind == SPAN_PHASE ? begin_run(meters, &meters->frames[depth + 1], parent) : 0;
     tare_span token = run << 32 | cell | kind;
-    push(meters, depth, cell, token,
+    push(meters, &meters->frames[depth], depth, cell, token,
          kind == SPAN_PAUSE ? pauses_enter(meters->arena) : arena_now(meters->arena));
     return token;
 }
@@ -122,19 +121,37 @@ SLOW_PATH tare_span enter_and_begin(tare_id name, enum span_kind kind, tare_span
     return token;
 }
 
-tare_span tare_scope(tare_id name) {
-    if (thread_is_ready()) {
-        struct thread_meters *meters = this_thread.meters;
-        uint32_t depth = meters->shared.depth;
-        uint64_t cell = thread_known_cell(meters, SPAN_SCOPE, name, meters->frames[depth].cell);
-        if (LIKELY(cell && depth < METER_DEPTH)) {
-            thread_hold();
-            push(meters, depth, cell, cell, thread_now(meters));
-            thread_leave(meters);
-            return cell;
-        }
+ALWAYS_INLINE size_t recent_index(tare_id name, uint32_t owner) {
+    return (name ^ owner) / _Alignof(struct meter_name) % RECENT_SCOPES;
+}
+
+// For a scope that is not among the recent ones. The meters are held.
+SLOW_PATH tare_span look_up_and_begin(tare_id name, struct thread_meters *meters) {
+    uint32_t depth = meters->shared.depth, owner = meters->frames[depth].cell;
+    uint64_t cell = depth < METER_DEPTH ? thread_known_cell(meters, SPAN_SCOPE, name, owner) : 0;
+    if (cell) {
+        meters->scope_keys[recent_index(name, owner)] = cell_key(SPAN_SCOPE, name, owner);
+        meters->scope_cells[recent_index(name, owner)] = cell;
+        push(meters, &meters->frames[depth], depth, cell, cell, thread_now(meters));
     }
-    return enter_and_begin(name, SPAN_SCOPE, 0);
+    thread_leave(meters);
+    return cell ? cell : enter_and_begin(name, SPAN_SCOPE, 0);
+}
+
+tare_span tare_scope(tare_id name) {
+    if (!thread_is_ready())
+        return enter_and_begin(name, SPAN_SCOPE, 0);
+    thread_hold();
+    struct thread_meters *meters = this_thread.meters;
+    uint32_t depth = meters->shared.depth;
+    struct meter_frame *top = &meters->frames[depth];
+    size_t recent = recent_index(name, top->cell);
+    if (!LIKELY(meters->scope_keys[recent] == cell_key(SPAN_SCOPE, name, top->cell)) || !LIKELY(depth < METER_DEPTH))
+        return look_up_and_begin(name, meters);
+    uint64_t cell = meters->scope_cells[recent];
+    push(meters, top, depth, cell, cell, thread_now(meters));
+    thread_leave(meters);
+    return cell;
 }
 
 tare_span tare_phase(tare_id name, tare_span parent) {
@@ -149,7 +166,7 @@ static void end_top(struct thread_meters *meters) {
     const struct meter_frame *frame = &meters->frames[meters->shared.depth];
     enum span_kind kind = token_kind(frame->token);
     uint64_t now = kind == SPAN_PAUSE ? pauses_leave(meters->arena) : arena_now(meters->arena);
-    uint64_t ticks = pop(meters, meters->shared.depth, frame->cell, now);
+    uint64_t ticks = pop(meters, frame, meters->shared.depth, frame->cell, now);
     if (kind == SPAN_PHASE)
         end_run(meters->arena, frame, ticks);
     else if (kind == SPAN_PAUSE)
@@ -194,10 +211,11 @@ void tare_end(tare_span span) {
     if (thread_is_ready()) {
         struct thread_meters *meters = this_thread.meters;
         uint32_t depth = meters->shared.depth;
+        const struct meter_frame *top = &meters->frames[depth];
         // A token is the same as its cell only for a plain scope that was not inherited.
-        if (LIKELY(span && meters->frames[depth].token == span && meters->frames[depth].cell == span)) {
+        if (LIKELY(top->token == span) && LIKELY(top->cell == span)) {
             thread_hold();
-            pop(meters, depth, span, thread_now(meters));
+            pop(meters, top, depth, span, thread_now(meters));
             thread_leave(meters);
             return;
         }

@@ -11,7 +11,7 @@ ALWAYS_INLINE void switch_at(struct thread_meters *meters, uint64_t state, uint6
     STORE(meters->shared.state_start, now);
     STORE(meters->shared.state, state);
     if (LIKELY(left))
-        thread_add_interval(meters, left, start, elapsed(start, now));
+        thread_add_interval(meters, left, start, now);
 }
 
 uint32_t state_cell(struct thread_meters *meters, tare_id name) {

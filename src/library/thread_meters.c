@@ -64,6 +64,8 @@ static struct thread_meters *new_meters(struct meter_arena *arena, uint32_t othe
     meters->ring = ring;
     meters->ring_mask = ring_size - 1;
     meters->taken = true;
+    // With these, the quick paths need no test for a name or a token of 0.
+    meters->scope_keys[0] = meters->frames[0].token = UINT64_MAX;
     meters->shared.ring = arena_offset(arena, ring);
     meters->shared.ring_size = ring_size;
     push(&arena->header.latest_block, &meters->shared.earlier, arena_offset(arena, &meters->shared));

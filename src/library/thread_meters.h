@@ -8,7 +8,7 @@
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define SLOW_PATH static __attribute__((noinline))
 
-enum { RECENT_CELLS = 256 };
+enum { RECENT_CELLS = 256, RECENT_SCOPES = 128 };
 
 struct slot {
     uint64_t key; // 0 where the slot is free
@@ -30,6 +30,7 @@ struct thread_meters {
     bool taken;
 
     struct meter_cell *recent[RECENT_CELLS]; // counters, gauges and histograms used since a clear
+    uint64_t scope_keys[RECENT_SCOPES], scope_cells[RECENT_SCOPES]; // a cache before `slots`
 
     struct meter_cell lost; // of the scopes that found no room; readers never see it
 
@@ -123,21 +124,25 @@ ALWAYS_INLINE void cell_raise(uint64_t *most, uint64_t value) {
         STORE(*most, value);
 }
 
-// Adds an interval that has ended to its cell and to the timeline.
-ALWAYS_INLINE void thread_add_interval(struct thread_meters *meters, uint64_t offset, uint64_t start,
-                                     uint64_t ticks) {
+// Adds an interval that has ended to its cell and to the timeline, and returns its length.
+ALWAYS_INLINE uint64_t thread_add_interval(struct thread_meters *meters, uint64_t offset,
+                                           uint64_t start, uint64_t end) {
     struct meter_cell *cell = cell_at(meters, offset);
-    uint64_t spans = meters->shared.spans;
-    struct meter_span *span = &meters->ring[spans & meters->ring_mask];
-    uint32_t thread = meters->shared.thread;
+    uint64_t ticks = end - start;
+    if (!LIKELY(ticks <= cell->most)) { // also where the counter has stepped back
+        ticks = elapsed(start, end);
+        cell_raise(&cell->most, ticks);
+    }
     SOLE_ADD(cell->total, ticks);
     SOLE_ADD(cell->count, 1);
-    cell_raise(&cell->most, ticks);
+    uint64_t spans = meters->shared.spans;
+    struct meter_span *span = &meters->ring[spans & meters->ring_mask];
     STORE(span->start, start);
     STORE(span->ticks, ticks);
     STORE(span->cell, (uint32_t)offset);
-    STORE(span->thread, thread);
+    STORE(span->thread, meters->shared.thread);
     STORE(meters->shared.spans, spans + 1);
+    return ticks;
 }
 
 #endif

@@ -1,8 +1,10 @@
 #include "meters/sum.h"
 #include "meters/windows.h"
+#include "model/model.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
+#include <string.h>
 
 #include <cmocka.h>
 
@@ -150,8 +152,31 @@ static void merging_sums_by_name(void **state) {
     profile_free(&into);
 }
 
+// One scope that was entered a thousand times, laid out as version 1 of the library would.
+static void the_clocks_cost_is_taken_out(void **state) {
+    (void)state;
+    enum { NAME = 8, CELL = sizeof(struct meter_arena), BLOCK = CELL + sizeof(struct meter_cell) };
+    struct meter_arena *arena = zeroed(1, METER_ARENA_SIZE);
+    arena->version = 1;
+    arena->header =
+        (struct meter_header){.used = 4096, .latest_block = BLOCK, .exited = 1, .clock_cost = 20};
+    memcpy(((struct meter_name *)&arena->names[NAME])->text, "spin", sizeof "spin");
+    *(struct meter_cell *)((char *)arena + CELL) = (struct meter_cell){
+        .key = cell_key(SPAN_SCOPE, NAME, 0), .count = 1000, .total = 50000, .most = 70};
+    ((struct meter_block *)((char *)arena + BLOCK))->latest_cell = CELL;
+    struct profile profile = {0};
+    VEC_PUSH(profile.processes, (struct process){0});
+    meters_harvest(arena, &profile, 0, (struct meter_clock){0, 100000, 1000000000});
+    assert_int_equal(profile.meters.scopes.count, 1);
+    assert_int_equal(profile.meters.scopes.items->total_ns, 50000 - 1000 * 20);
+    assert_int_equal(profile.meters.scopes.items->max_ns, 70 - 20);
+    profile_free(&profile);
+    free(arena);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_clocks_cost_is_taken_out),
         cmocka_unit_test(buckets_tile_the_whole_range),
         cmocka_unit_test(percentiles_of_merged_halves_are_within_one_percent),
         cmocka_unit_test(the_worst_windows_equal_a_full_search),
