@@ -11,6 +11,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("TARE_BUILD", "build")
 TARE = BUILD / "tare"
+SANITIZED = any("TARE_SANITIZE:BOOL=ON" in cache.read_text()
+                for cache in BUILD.glob("CMakeCache.txt"))
 PROGRAMS = ROOT / "build" / "test-programs"
 TIMEOUT = 120
 COMPILERS = {".c": "gcc", ".cpp": "g++", ".rs": "rustc"}
@@ -102,7 +104,7 @@ def build(source, *flags, compiler=None, name=None):
         with tempfile.TemporaryDirectory(dir=program.parent) as scratch:
             run(compiler, *usual, source, *flags, "-o", Path(scratch, program.name))
             with suppress(FileExistsError):  # another worker's, which may be running by now
-                program.hardlink_to(Path(scratch, program.name))
+                os.link(Path(scratch, program.name), program)
     return program
 
 

@@ -7,10 +7,9 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, report, run
+from harness import BUILD, ROOT, SANITIZED, report, run
 
-pytestmark = pytest.mark.skipif("TARE_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text(),
-                                reason="a sanitized build is not for installing")
+pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitized build is not for installing")
 
 USER = """
 #include <tare.h>

@@ -6,14 +6,16 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, build_text, report, run, tare
+from harness import BUILD, ROOT, SANITIZED, build_text, report, run, tare
 
 MS = 10**6
 SLACK = 20_000  # ns, for the conversion from ticks
 PRELUDE = (ROOT / "tests/programs/metering.h").read_text()
 
 
-@pytest.fixture(scope="module", params=["plain", "thread", "address,undefined"])
+# The library's own sanitized builds are the same whichever tool reads their profiles.
+@pytest.fixture(scope="module",
+                params=["plain"] if SANITIZED else ["plain", "thread", "address,undefined"])
 def library(request):
     """The flags that link one build of the library."""
     if request.param == "plain":

@@ -2,8 +2,8 @@
 // end its own pause. The clock is read inside each loop, so times follow the order of the changes.
 #include "library/pauses.h"
 
-#include "library/clock.h"
 #include "library/arena.h"
+#include "library/clock.h"
 #include "meters/windows.h"
 
 static const uint64_t ONE_CHANGE = (uint64_t)1 << 32;

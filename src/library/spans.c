@@ -33,7 +33,8 @@ static uint32_t enclosing_run(const struct thread_meters *meters) {
     return 0;
 }
 
-static uint32_t begin_run(struct thread_meters *meters, struct meter_frame *frame, tare_span parent) {
+static uint32_t begin_run(struct thread_meters *meters, struct meter_frame *frame,
+                          tare_span parent) {
     struct meter_header *header = &meters->arena->header;
     uint32_t run = FETCH_ADD(header->runs_begun, 1) + 1;
     STORE(frame->run, run);
@@ -60,7 +61,8 @@ static void end_run(struct meter_arena *arena, const struct meter_frame *frame, 
     STORE(run->run, frame->run);
 }
 
-static void add_pause_length(struct thread_meters *meters, struct meter_cell *cell, uint64_t ticks) {
+static void add_pause_length(struct thread_meters *meters, struct meter_cell *cell,
+                             uint64_t ticks) {
     double net_ticks = (double)elapsed(meters->arena->header.clock_cost, ticks);
     uint64_t *bucket = thread_bucket(meters, cell, (uint64_t)(net_ticks / clock_ticks_per_ns()));
     cell_raise(&cell->not_least, ~ticks);
@@ -146,7 +148,8 @@ tare_span tare_scope(tare_id name) {
     uint32_t depth = meters->shared.depth;
     struct meter_frame *top = &meters->frames[depth];
     size_t recent = recent_index(name, top->cell);
-    if (!LIKELY(meters->scope_keys[recent] == cell_key(SPAN_SCOPE, name, top->cell)) || !LIKELY(depth < METER_DEPTH))
+    if (!LIKELY(meters->scope_keys[recent] == cell_key(SPAN_SCOPE, name, top->cell)) ||
+        !LIKELY(depth < METER_DEPTH))
         return look_up_and_begin(name, meters);
     uint64_t cell = meters->scope_cells[recent];
     push(meters, top, depth, cell, cell, thread_now(meters));

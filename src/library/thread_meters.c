@@ -17,7 +17,7 @@ enum {
     FIRST_SLOTS = 64,
     LEAST_RING_SIZE = 256,
     BLOCKS_OF_ONE_RING_SIZE = 32, // after each so many blocks, new rings are half the size
-    SIGNAL_FRAME_SIZE = 512,     // at least
+    SIGNAL_FRAME_SIZE = 512,      // at least
 };
 
 _Static_assert(offsetof(struct thread_meters, frames) ==
@@ -68,7 +68,8 @@ static struct thread_meters *new_meters(struct meter_arena *arena, uint32_t othe
     meters->scope_keys[0] = meters->frames[0].token = UINT64_MAX;
     meters->shared.ring = arena_offset(arena, ring);
     meters->shared.ring_size = ring_size;
-    push(&arena->header.latest_block, &meters->shared.earlier, arena_offset(arena, &meters->shared));
+    push(&arena->header.latest_block, &meters->shared.earlier,
+         arena_offset(arena, &meters->shared));
     return meters;
 }
 

@@ -106,17 +106,18 @@ ALWAYS_INLINE struct slot *thread_slot(const struct thread_meters *meters, uint6
 
 // 0 until the slow path has made it.
 ALWAYS_INLINE uint64_t thread_known_cell(const struct thread_meters *meters, uint32_t kind,
-                                       tare_id name, uint32_t owner) {
+                                         tare_id name, uint32_t owner) {
     return thread_slot(meters, cell_key(kind, name, owner))->cell;
 }
 
 // NULL until the slow path has made it.
 ALWAYS_INLINE uint64_t *thread_known_bucket(const struct thread_meters *meters,
-                                          const struct meter_cell *cell, uint64_t value) {
+                                            const struct meter_cell *cell, uint64_t value) {
     uint32_t bucket = histogram_bucket(value);
     const uint64_t *pages = arena_at(meters->arena, cell->pages);
     uint64_t page = LIKELY(cell->pages) ? pages[bucket / METER_PAGE_SIZE] : 0;
-    return LIKELY(page) ? (uint64_t *)arena_at(meters->arena, page) + bucket % METER_PAGE_SIZE : NULL;
+    return LIKELY(page) ? (uint64_t *)arena_at(meters->arena, page) + bucket % METER_PAGE_SIZE
+                        : NULL;
 }
 
 ALWAYS_INLINE void cell_raise(uint64_t *most, uint64_t value) {
