@@ -8,7 +8,8 @@ MAKEFLAGS += --no-print-directory
 # Installs the packages that these jobs lack, then builds.
 prepare = @scripts/install-packages build $(1) && $(MAKE) all
 
-.PHONY: all demo test test-real fuzz bench lint install package dist clean
+.PHONY: all demo run-demo test test-real test-systems test-archive
+.PHONY: fuzz bench lint install package dist clean
 
 all: $(BUILD)/build.ninja
 	@cmake --build $(BUILD)
@@ -18,15 +19,48 @@ $(BUILD)/build.ninja:
 		{ echo "cmake is missing; run: scripts/install-packages build" >&2; exit 1; }
 	cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
 
+# The demo is a JavaScript engine. Where its source is not packaged, a small program stands in.
+DUKTAPE = /usr/share/duktape
+ifneq ($(wildcard $(DUKTAPE)/duktape.c),)
+DEMO = $(BUILD)/duktape bench/workloads/records.js 30
+else
+DEMO = $(BUILD)/word_index 40
+endif
+
+$(BUILD)/duktape: bench/workloads/duk_main.c
+	$(CC) -O2 -g -I$(DUKTAPE) -o $@ $< $(DUKTAPE)/duktape.c -lm
+
+$(BUILD)/word_index: bench/workloads/word_index.c
+	$(CC) -O2 -g -o $@ $<
+
 demo:
 	$(call prepare,demo)
-	$(BUILD)/tare run -q -- sqlite3 -init /dev/null :memory: <bench/workloads/orders.sql
+	@$(MAKE) run-demo
+
+run-demo: $(firstword $(DEMO))
+	$(BUILD)/tare run -q -- $(DEMO)
 	$(BUILD)/tare report
 	@echo; echo "Next, try: $(BUILD)/tare report --tree"
 
+# AREA=page runs tests/test_page*.py alone. It may name several.
+AREAS = $(patsubst tests/test_%.py,%,$(wildcard tests/test_*.py))
+tests_of = $(or $(wildcard tests/test_$(1)*.py),$(error No area is called $(1). Choose from: $(AREAS)))
 test:
 	$(call prepare,test) node_modules
-	$(PYTEST)
+	$(PYTEST) $(foreach area,$(AREA),$(call tests_of,$(area)))
+
+# The cases, with the archive's tare on an old Debian, and with both that and the source on a new.
+ROOTS ?= build-systems
+test-systems: dist
+	@scripts/install-packages systems
+	scripts/try-fresh-debian bullseye $(ROOTS)/bullseye test-archive
+	scripts/try-fresh-debian trixie $(ROOTS)/trixie test-archive test AREA=cases
+
+test-archive:
+	@scripts/install-packages cases
+	rm -rf build-archive && mkdir build-archive
+	tar -xf build-dist/*.tar.gz -C build-archive --strip-components=1
+	TARE_BUILD=build-archive/bin $(PYTHON) -m pytest --numprocesses=auto $(PYTEST_FLAGS) tests/test_cases.py
 
 # A part of these tests, chosen by PYTEST_FLAGS, does without the large runtimes.
 test-real:

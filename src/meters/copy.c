@@ -134,7 +134,8 @@ static void close_intervals(struct meter_copy *copy, uint32_t at, const struct m
     uint32_t row = map_get(rows, block.state, 0);
     if (row != NONE)
         close_interval(copy, &copy->cells.items[row],
-                       larger(block.state_start, meter_copy_began(copy, GROUP_STATES)), block.thread);
+                       larger(block.state_start, meter_copy_began(copy, GROUP_STATES)),
+                       block.thread);
 }
 
 // Goes from the latest span back, until it meets those that the owner has overwritten meanwhile.

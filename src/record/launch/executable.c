@@ -48,7 +48,7 @@ static struct verdict judge_loader(Elf *elf, int file) {
     if (strstr(loader, "ld-musl"))
         return sample("it uses musl, and tare's runtime needs glibc's loader");
     return strstr(loader, LOADER_NAME) ? (struct verdict){.followed = true}
-                                             : sample("it does not use glibc's loader");
+                                       : sample("it does not use glibc's loader");
 }
 
 static struct verdict judge_elf(int file) {
@@ -67,8 +67,8 @@ static struct verdict judge_elf(int file) {
     if (gelf_getehdr(elf, &header)) {
         verdict = header.e_ident[EI_CLASS] != ELFCLASS64 ? refuse("it is a 32-bit program")
                   : !machine_runs(&header) ? refuse("it is not an " MACHINE_NAME " program")
-                  : is_go(elf)                           ? sample(GO_REFUSAL)
-                                                         : judge_loader(elf, file);
+                  : is_go(elf)             ? sample(GO_REFUSAL)
+                                           : judge_loader(elf, file);
     }
     elf_end(elf);
     return verdict;
