@@ -69,6 +69,7 @@ struct chunk {
     uint32_t owner;      // of a fragment: the chunk that jumps to it
     uint32_t function;   // its number in the plan
     const char *symbol;
+    const char *aliases; // its other symbols, joined by \n
     const char *unsafe;  // why it must not be changed
     const char *skipped; // why it was to be probed and is not
     enum probing probing;

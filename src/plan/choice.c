@@ -40,8 +40,8 @@ static bool is_worth_naming(const struct code *code, const struct chunk *chunk) 
 }
 
 static uint32_t flags_for(const struct plan_options *options, const struct chunk *chunk) {
-    return (globs_match_symbol(options->timed, chunk->symbol) ? PLAN_TIMED : 0U) |
-           (globs_match_symbol(options->ready, chunk->symbol) ? PLAN_READY : 0U) |
+    return (globs_match_names(options->timed, chunk->symbol, chunk->aliases) ? PLAN_TIMED : 0U) |
+           (globs_match_names(options->ready, chunk->symbol, chunk->aliases) ? PLAN_READY : 0U) |
            (options->boot && loads_modules(chunk->symbol) ? PLAN_DLOPEN : 0U) |
            (options->scope == SCOPE_ENTRIES ? PLAN_RUNTIME : 0U);
 }
@@ -64,8 +64,9 @@ static void choose(struct code *code, struct chunk *chunk) {
     chunk->listed = true;
     chunk->skipped = why_untouchable(chunk->symbol);
     if (!chunk->skipped)
-        chunk->skipped =
-            globs_match_symbol(options->excluded, chunk->symbol) ? "excluded" : chunk->unsafe;
+        chunk->skipped = globs_match_names(options->excluded, chunk->symbol, chunk->aliases)
+                             ? "excluded"
+                             : chunk->unsafe;
     if (!chunk->skipped)
         chunk->probing =
             chunk->straight && !(chunk->flags & (PLAN_TIMED | PLAN_CONSTRUCTOR)) ? LEAF : FRAMED;

@@ -50,6 +50,7 @@ struct plan {
     uint32_t signal_return; // in libc: the address that signal handlers return to
     uint32_t tid_offset;    // in libc: where a thread's control block holds its id
     uint32_t build_id;      // a text
+    uint32_t remarks;       // a text: sentences for the profile's notes
     uint32_t refusal;       // a text: why nothing in the module is probed
 };
 
@@ -95,7 +96,7 @@ enum plan_function_flag {
 
 struct plan_function {
     struct plan_span span;
-    uint32_t symbol, file, skipped; // texts
+    uint32_t symbol, aliases, file, skipped; // texts
     uint32_t line, flags;
 };
 

@@ -66,7 +66,7 @@ static inline bool is_watched_syscall(uint64_t number, bool boot) {
            number == SYS_prctl || number == SYS_seccomp || number == SYS_fork ||
            number == SYS_clone || number == SYS_clone3 || number == SYS_execve ||
            number == SYS_execveat || number == SYS_exit || number == SYS_exit_group ||
-           number == SYS_listen;
+           number == SYS_ptrace || number == SYS_listen;
 }
 #endif
 

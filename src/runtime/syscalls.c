@@ -167,8 +167,11 @@ void on_syscall(struct saved *saved) {
     case SYS_sendmsg:
         send_message(saved);
         break;
-    default:
+    case SYS_listen:
         if (runtime.settings.until_listen && perform(saved) == 0)
             request_ready();
+        break;
+    default:
+        break;
     }
 }

@@ -32,7 +32,7 @@ bool open_calls_plan(struct open_calls *calls, struct recorder *recorder,
         if (plan)
             VEC_PUSH(calls->plans, (struct placed_plan){plan, map.l_addr + plan->base, first});
     }
-    const struct plan *program = recorder->plans.count ? recorder->plans.items->plan : NULL;
+    const struct plan *program = catalogue_count(recorder) ? catalogue_at(recorder, 0)->plan : NULL;
     return !program || !program->refusal ||
            fail(error, "process %d cannot have probes: %s; try --no-probes", target->pid,
                 plan_text(program, program->refusal));
