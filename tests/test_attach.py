@@ -88,6 +88,17 @@ def test_times_count_from_the_moment_that_the_probes_were_in(monkeypatch):
     assert call["start_ns"] + call["ns"] < report()["wall_ns"] + 5e6
 
 
+def test_a_program_whose_main_thread_has_exited_is_recorded_and_restored():
+    with resident() as process:
+        ask(process, "retire")
+        eventually(lambda: Path(f"/proc/{process.pid}/stat").read_text().split()[2] == "Z")
+        thread, = set(os.listdir(f"/proc/{process.pid}/task")) - {str(process.pid)}
+        with attached(process.pid):
+            ask(process, "work")
+        assert not changed_code(thread)
+    assert calls()["step"] == 1000
+
+
 def test_a_long_write_is_not_cut_short():
     with resident() as process:
         print("write", file=process.stdin, flush=True)

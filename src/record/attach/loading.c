@@ -37,17 +37,20 @@ static bool may_hold_lock_in(const struct user_regs_struct *registers) {
 
 // dlopen takes the locks of the loader and of the allocator, which may be the program's own.
 static bool may_call_dlopen(struct target *target, const struct stopped_thread *thread) {
-    target_frames_t frames = target_unwind(target, thread);
+    stack_frames_t frames = target_unwind(target, thread);
     bool safe = frames.count;
     VEC_EACH (frame, frames) {
-        Dwfl_Module *module = dwfl_addrmodule(target->files, frame->pc);
-        const char *name = module ? dwfl_module_addrname(module, frame->pc) : NULL;
+        const struct code_file *file = frame->site ? frame->site->place.file : NULL;
+        const char *name = file && file->is_elf
+                               ? dwfl_module_addrname(file->image.module,
+                                                      file->image.base + frame->site->place.address)
+                               : NULL;
         if (frame == frames.items)
-            safe &= module != target->libc || !may_hold_lock_in(&thread->registers);
+            safe &= file != target->libc.file || !may_hold_lock_in(&thread->registers);
         else
             safe &= !frame->interrupted;
         safe &=
-            module != target->loader &&
+            file != target->loader.file &&
             (!name || fnmatch("?(*_)@(?(m|c|re|aligned_)alloc|free|*memalign|fork|dl_iterate_phdr)",
                               name, FNM_EXTMATCH) != 0);
     }
@@ -148,7 +151,7 @@ static enum attempt try_thread(struct target *target, pid_t tid, bool last_resor
 }
 
 enum attempt load_runtime(struct target *target, bool last_resort, struct error *error) {
-    if (!target->libc || !target->loader) {
+    if (!target->libc.file || !target->loader.file) {
         fail(error,
              "the C library of process %d has been replaced since it started; restart it, or run "
              "tare as root",
@@ -161,6 +164,7 @@ enum attempt load_runtime(struct target *target, bool last_resort, struct error 
          "no thread of process %d came to a place where it could load tare's runtime; try "
          "again, or with --no-probes",
          target->pid);
+    target_prepare_unwinding(target);
     tids_t tids = tracee_list_threads(target->pid);
     enum attempt attempt = AGAIN;
     for (size_t i = 0; i < tids.count && attempt == AGAIN; i++)

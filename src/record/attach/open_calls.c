@@ -13,29 +13,40 @@ static void read_name(pid_t pid, const struct link_map *map, char name[PATH_SIZE
     tracee_read(pid, (uintptr_t)map->l_name, name, PATH_SIZE - 1);
 }
 
+static const char *refusal_of(const struct recorder *recorder, const char *path) {
+    const struct planned *planned;
+    for (size_t i = 0; (planned = catalogue_at(recorder, i)); i++)
+        if (strcmp(planned->path, path) == 0)
+            return plan_text(planned->plan, planned->plan->refusal);
+    return NULL;
+}
+
 bool open_calls_plan(struct open_calls *calls, struct recorder *recorder,
                      const struct target *target, struct error *error) {
+    const char *refusal = NULL;
     *calls = (struct open_calls){.loader = target_symbol(target->loader, "_r_debug")};
     struct r_debug list = {0};
-    tracee_read(target->pid, calls->loader, &list, sizeof list);
+    tracee_read(target->tid, calls->loader, &list, sizeof list);
     struct link_map map = {.l_next = list.r_map};
     for (int i = 0;
-         i < MOST_MODULES && tracee_read(target->pid, (uintptr_t)map.l_next, &map, sizeof map);
+         i < MOST_MODULES && tracee_read(target->tid, (uintptr_t)map.l_next, &map, sizeof map);
          i++) {
         char name[PATH_SIZE];
-        read_name(target->pid, &map, name);
+        read_name(target->tid, &map, name);
         const struct mapping *mapping = mapping_at(&target->mappings, (uintptr_t)map.l_ld);
         if ((i && !*name) || !mapping || strstr(mapping->path, RUNTIME_NAME))
             continue;
         uint32_t first = catalogue_load(recorder, (uint32_t)target->pid, name, (uintptr_t)map.l_ld);
+        recorder_lock(recorder);
         const struct plan *plan = first ? catalogue_module(recorder, first)->plan : NULL;
+        if (!i && !plan)
+            refusal = refusal_of(recorder, mapping->path);
+        recorder_unlock(recorder);
         if (plan)
             VEC_PUSH(calls->plans, (struct placed_plan){plan, map.l_addr + plan->base, first});
     }
-    const struct plan *program = catalogue_count(recorder) ? catalogue_at(recorder, 0)->plan : NULL;
-    return !program || !program->refusal ||
-           fail(error, "process %d cannot have probes: %s; try --no-probes", target->pid,
-                plan_text(program, program->refusal));
+    return !refusal ||
+           fail(error, "process %d cannot have probes: %s; try --no-probes", target->pid, refusal);
 }
 
 void open_calls_free(struct open_calls *calls) {
@@ -61,15 +72,16 @@ static uint32_t search(const struct open_calls *calls, uint64_t pc) {
 
 void open_calls_find(struct open_calls *calls, struct target *target,
                      const struct stopped_thread *thread) {
-    target_frames_t frames = target_unwind(target, thread);
+    stack_frames_t frames = target_unwind(target, thread);
     calls->frames.count = 0;
     for (size_t i = frames.count; i--;) {
-        const struct target_frame *frame = &frames.items[i];
-        uint32_t *word = map_at(&calls->word_at, frame->pc, 0);
+        const struct stack_frame *frame = &frames.items[i];
+        uint32_t *word = map_at(&calls->word_at, frame->address, 0);
         if (*word == NONE)
-            *word = search(calls, frame->pc);
-        if (*word && frame->sp && (!(*word & PROBE_LEAF) || i == 0))
-            VEC_PUSH(calls->frames, (struct open_frame){(int64_t)frame->sp, *word});
+            *word = search(calls, frame->address);
+        if (*word && frame->slot && calls->frames.count < MOST_OPEN_FRAMES &&
+            (!(*word & PROBE_LEAF) || i == 0))
+            VEC_PUSH(calls->frames, (struct open_frame){(int64_t)frame->slot, *word});
     }
     VEC_FREE(frames);
 }

@@ -1,6 +1,6 @@
 #include "record/attach/target.h"
 
-#include "base/file.h"
+#include "base/now.h"
 #include "process/live_thread.h"
 #include "process/registers.h"
 
@@ -14,14 +14,8 @@
 
 enum { FIRST_PAGE = 4096, SIGNAL_ROOM = 16 << 10 };
 
-static int no_debug_file(Dwfl_Module *module, void **user, const char *name, Dwarf_Addr base,
-                         const char *file, const char *link, GElf_Word checksum, char **found) {
-    (void)module, (void)user, (void)name, (void)base, (void)file, (void)link, (void)checksum,
-        (void)found;
-    return -1;
-}
-
-static const Dwfl_Callbacks file_callbacks = {.find_debuginfo = no_debug_file};
+// A server's processes have the same files, and each attempt opens its target anew.
+static struct code_files files;
 
 static bool is_named(const struct mapping *mapping, const char *glob) {
     return fnmatch(glob, basename(mapping->path), FNM_EXTMATCH) == 0;
@@ -31,24 +25,20 @@ static bool is_libc(const struct mapping *mapping) {
     return is_named(mapping, "libc@(.so.6|-2.*.so)*");
 }
 
-static Dwfl_Module *report(Dwfl *files, const struct mapping *mapping, int file) {
-    Dwfl_Module *module = file < 0 ? NULL
-                                   : dwfl_report_elf(files, mapping->path, mapping->path, file,
-                                                     mapping->start, false);
-    if (!module && file >= 0)
-        close(file);
-    return module;
-}
-
-uint64_t target_symbol(Dwfl_Module *module, const char *name) {
-    for (int i = 1, count = dwfl_module_getsymtab(module); i < count; i++) {
+static uint64_t image_symbol(const struct image *image, uint64_t start, const char *name) {
+    for (int i = 1, count = dwfl_module_getsymtab(image->module); i < count; i++) {
         GElf_Sym symbol;
         GElf_Addr address;
-        const char *found = dwfl_module_getsym_info(module, i, &symbol, &address, NULL, NULL, NULL);
+        const char *found =
+            dwfl_module_getsym_info(image->module, i, &symbol, &address, NULL, NULL, NULL);
         if (found && symbol.st_shndx != SHN_UNDEF && strcmp(found, name) == 0)
-            return address;
+            return start + address - image->base;
     }
     return 0;
+}
+
+uint64_t target_symbol(struct target_module module, const char *name) {
+    return module.file ? image_symbol(&module.file->image, module.start, name) : 0;
 }
 
 // The first page holds the build's id.
@@ -60,16 +50,17 @@ static void recognise_runtime(struct target *target, const struct mapping *mappi
     bool same = read(file, ours, sizeof ours) == sizeof ours &&
                 tracee_read(target->tid, mapping->start, theirs, sizeof theirs) &&
                 memcmp(ours, theirs, sizeof ours) == 0;
-    Dwfl *files = dwfl_begin(&file_callbacks);
-    Dwfl_Module *module = report(files, mapping, file);
-    if (same) {
-        target->runtime = mapping->start;
-        target->commands = target_symbol(module, COMMANDS_SYMBOL);
-        target->safepoint = target_symbol(module, SAFEPOINT_SYMBOL);
-        target->finish = target_symbol(module, FINISH_SYMBOL);
-        target->gadgets.system_call = target_symbol(module, SYSTEM_CALL_SYMBOL);
+    struct image image = {0};
+    struct error ignored;
+    if (same && image_open(&image, file, target->runtime_path, false, &ignored)) {
+        target->commands = image_symbol(&image, mapping->start, COMMANDS_SYMBOL);
+        target->safepoint = image_symbol(&image, mapping->start, SAFEPOINT_SYMBOL);
+        target->finish = image_symbol(&image, mapping->start, FINISH_SYMBOL);
+        target->gadgets.system_call = image_symbol(&image, mapping->start, SYSTEM_CALL_SYMBOL);
     }
-    dwfl_end(files);
+    if (same)
+        image_close(&image);
+    close(file);
 }
 
 void target_refresh(struct target *target) {
@@ -86,100 +77,51 @@ void target_refresh(struct target *target) {
     }
 }
 
-static pid_t no_more_threads(Dwfl *files, void *target, void **thread) {
-    (void)files, (void)target, (void)thread;
-    return 0;
+static struct target_module module_at(const struct target *target, const struct mapping *start) {
+    const struct code_file *file = code_file_mapped(&files, (uint32_t)target->tid, start);
+    return (struct target_module){file->is_elf ? file : NULL, start->start};
 }
 
-static bool any_thread(Dwfl *files, pid_t tid, void *target, void **thread) {
-    (void)files, (void)tid;
-    *thread = target;
-    return true;
-}
-
-static bool read_word(Dwfl *files, Dwarf_Addr address, Dwarf_Word *word, void *target) {
-    (void)files;
-    return tracee_read(((struct target *)target)->tid, address, word, sizeof *word);
-}
-
-static bool give_registers(Dwfl_Thread *thread, void *target) {
-    uint64_t values[DWARF_REGISTERS];
-    registers_for_dwarf(&((struct target *)target)->unwound->registers, values);
-    return dwfl_thread_state_registers(thread, 0, DWARF_REGISTERS, values);
-}
-
-// The kernel's own library has no file, so one is made.
-static int open_module(const struct target *target, const struct mapping *mapping) {
-    if (mapping->start == target->runtime)
-        return open(target->runtime_path, O_RDONLY | O_CLOEXEC);
-    if (strcmp(mapping->path, "[vdso]") != 0)
-        return mapping->inode ? mapping_open((uint32_t)target->tid, mapping) : -1;
-    size_t size = mapping->end - mapping->start;
-    char *image = zeroed(size, 1);
-    int file = memfd_create("vdso", MFD_CLOEXEC);
-    if (tracee_read(target->tid, mapping->start, image, size))
-        write_all(file, image, size);
-    free(image);
-    return file;
-}
-
-// A module begins at the last mapping of a file's start before its code.
-static void open_files(struct target *target) {
-    static const Dwfl_Thread_Callbacks callbacks = {.next_thread = no_more_threads,
-                                                    .get_thread = any_thread,
-                                                    .memory_read = read_word,
-                                                    .set_initial_registers = give_registers};
+// A module begins at the last mapping of a file's start before its code. The code itself may be a
+// patched copy from another file.
+bool target_open(struct target *target, pid_t pid, const char *runtime_path, struct error *error) {
+    *target = (struct target){.pid = pid, .runtime_path = runtime_path, .space.files = &files};
+    target_refresh(target);
     const struct mapping *start = NULL;
-    target->files = dwfl_begin(&file_callbacks);
+    bool found = false;
     VEC_EACH (mapping, target->mappings) {
         if (*mapping->path && !mapping->offset)
             start = mapping;
-        if (!mapping->executable || !start || strcmp(start->path, mapping->path) != 0)
+        if (!mapping->executable || !start)
             continue;
-        Dwfl_Module *module = report(target->files, start, open_module(target, start));
-        if (is_libc(start) && !target->libc)
-            target->libc = module;
-        if (is_named(start, "ld-@(linux|2.)*"))
-            target->loader = module;
-        start = NULL;
+        if (is_libc(start) && !target->libc.start)
+            target->libc = module_at(target, start);
+        if (is_named(start, "ld-@(linux|2.)*") && !target->loader.start)
+            target->loader = module_at(target, start);
+        if (is_libc(start) && !found)
+            found = gadgets_find(&target->gadgets, target->tid, mapping);
     }
-    dwfl_report_end(target->files, NULL, NULL);
-    dwfl_attach_state(target->files, NULL, target->tid, &callbacks, target);
-}
-
-bool target_open(struct target *target, pid_t pid, const char *runtime_path, struct error *error) {
-    *target = (struct target){.pid = pid, .runtime_path = runtime_path};
-    target_refresh(target);
-    open_files(target);
-    VEC_EACH (mapping, target->mappings)
-        if (mapping->executable && is_libc(mapping) &&
-            gadgets_find(&target->gadgets, target->tid, mapping))
-            return true;
-    return fail(error, "process %d has not loaded glibc, which probes need; try --no-probes", pid);
+    return found ||
+           fail(error, "process %d has not loaded glibc, which probes need; try --no-probes", pid);
 }
 
 void target_close(struct target *target) {
     mappings_free(&target->mappings);
-    dwfl_end(target->files);
+    space_free(&target->space);
 }
 
-static int add_frame(Dwfl_Frame *state, void *argument) {
-    target_frames_t *frames = argument;
-    Dwarf_Addr pc;
-    Dwarf_Word sp;
-    bool interrupted;
-    if (!dwfl_frame_pc(state, &pc, &interrupted) || dwfl_frame_reg(state, DWARF_SP, &sp) != 0)
-        return DWARF_CB_ABORT;
-    if (frames->count)
-        frames->items[frames->count - 1].sp = sp - sizeof pc;
-    VEC_PUSH(*frames, (struct target_frame){pc - !interrupted, 0, interrupted});
-    return frames->count < MOST_OPEN_FRAMES ? DWARF_CB_OK : DWARF_CB_ABORT;
+void target_prepare_unwinding(struct target *target) {
+    VEC_EACH (mapping, target->mappings)
+        if (mapping->executable && *mapping->path)
+            code_file_mapped(&files, (uint32_t)target->tid, mapping);
 }
 
-target_frames_t target_unwind(struct target *target, const struct stopped_thread *thread) {
-    target_frames_t frames = {0};
-    target->unwound = thread;
-    dwfl_getthread_frames(target->files, thread->tid, add_frame, &frames);
+stack_frames_t target_unwind(struct target *target, const struct stopped_thread *thread) {
+    struct stack_sample sample = {
+        .tid = (uint32_t)thread->tid, .at_ns = now_ns(), .registers.known = ALL_REGISTERS};
+    stack_frames_t frames = {0};
+    registers_for_dwarf(&thread->registers, sample.registers.values);
+    unwind(&target->space, &sample, &frames);
     return frames;
 }
 

@@ -3,11 +3,15 @@
 #define TARE_RECORD_ATTACH_TARGET_H
 
 #include "record/attach/hijack.h"
-
-#include <elfutils/libdwfl.h>
+#include "unwind/unwinder.h"
 
 // How an attempt on a running process ended. Unless it is DONE, an error says why.
 enum attempt { DONE, AGAIN, FAILED };
+
+struct target_module {
+    const struct code_file *file; // NULL where it is missing or cannot be read
+    uint64_t start;
+};
 
 struct target {
     pid_t pid;
@@ -16,21 +20,11 @@ struct target {
     mappings_t mappings;
     struct gadgets gadgets;
     uint64_t commands, safepoint, finish; // in the runtime, or 0 if this build of it is not loaded
-    uint64_t runtime;                     // where it begins
     unsigned runtimes;                    // of any build
 
-    Dwfl *files;
-    Dwfl_Module *libc, *loader;           // or NULL
-    const struct stopped_thread *unwound; // for libdwfl's callbacks
+    struct target_module libc, loader;
+    struct address_space space;
 };
-
-struct target_frame {
-    uint64_t pc;      // inside the instruction that is running, or the call
-    uint64_t sp;      // the address of its return address, or 0 if that is unknown
-    bool interrupted; // by our stop or by a signal, and so not in a call
-};
-
-typedef VEC(struct target_frame) target_frames_t;
 
 // It must be closed even if this fails.
 bool target_open(struct target *target, pid_t pid, const char *runtime_path, struct error *error);
@@ -40,10 +34,13 @@ void target_close(struct target *target);
 void target_refresh(struct target *target);
 
 // The address of a module's symbol, or 0.
-uint64_t target_symbol(Dwfl_Module *module, const char *name);
+uint64_t target_symbol(struct target_module module, const char *name);
 
-// Innermost first, as far as the unwind tables lead.
-target_frames_t target_unwind(struct target *target, const struct stopped_thread *thread);
+// Reads the unwind tables now, so that no thread stands still for that.
+void target_prepare_unwinding(struct target *target);
+
+// Innermost first, as far as the unwind tables lead. For VEC_FREE.
+stack_frames_t target_unwind(struct target *target, const struct stopped_thread *thread);
 
 // Private memory in the process, made and freed through a stopped thread; or 0.
 uint64_t target_allocate(const struct target *target, struct stopped_thread *thread, size_t size);
