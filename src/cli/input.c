@@ -6,7 +6,11 @@
 
 #include <sys/param.h>
 
-static struct texts processes, threads, modules, focus, programs;
+enum { LATEST_SECOND = 1000000000 };
+
+static struct texts processes, threads, modules, focus, hidden, programs;
+static bool inlined;
+static double from_seconds = -1, to_seconds = -1;
 static struct debug_names debug_names; // lasts as long as the command
 
 const struct flag filter_flags[] = {
@@ -16,6 +20,13 @@ const struct flag filter_flags[] = {
     {"module", .value = "GLOB", .help = "only functions of this program or library",
      .texts = &modules},
     {"focus", .value = "GLOB", .help = "only this function and what it calls", .texts = &focus},
+    {"hide", .value = "GLOB", .help = "give these functions' or modules' time to their callers",
+     .texts = &hidden},
+    {"inlined", .help = "show inlined functions as functions of their own", .on = &inlined},
+    {"from", .value = "SECONDS", .help = "only time after this point of the recording",
+     .real = &from_seconds, .most = LATEST_SECOND},
+    {"to", .value = "SECONDS", .help = "only time before this point of the recording",
+     .real = &to_seconds, .most = LATEST_SECOND},
     {0},
 };
 
@@ -31,8 +42,17 @@ static struct patterns patterns_of(struct texts texts) {
 }
 
 static struct filter chosen_filter(void) {
-    return (struct filter){patterns_of(processes), patterns_of(threads), patterns_of(modules),
-                           patterns_of(focus)};
+    return (struct filter){
+        .processes = patterns_of(processes),
+        .threads = patterns_of(threads),
+        .modules = patterns_of(modules),
+        .focus = patterns_of(focus),
+        .hidden = patterns_of(hidden),
+        .inlined = inlined,
+        .has_range = from_seconds >= 0 || to_seconds >= 0,
+        .from_ns = from_seconds < 0 ? 0 : (uint64_t)(from_seconds * 1e9 + 0.5),
+        .to_ns = to_seconds < 0 ? UINT64_MAX : (uint64_t)(to_seconds * 1e9 + 0.5),
+    };
 }
 
 static bool read_either_kind(struct profile *profile, const char *path, struct error *error) {
@@ -54,6 +74,10 @@ static bool read_either_kind(struct profile *profile, const char *path, struct e
 bool input_analyse(struct input *input, struct error *error) {
     struct filter filter = chosen_filter();
     struct error cause;
+    if (filter.from_ns >= filter.to_ns) {
+        profile_free(&input->profile);
+        return fail(error, "--to must be later than --from");
+    }
     name_from_debug_files(&input->profile, &debug_names);
     if (!filter_apply(&input->profile, &filter, &cause)) {
         profile_free(&input->profile);
@@ -71,6 +95,19 @@ bool input_read(struct input *input, const char *path, struct error *error) {
 bool input_open(struct input *input, const char *path) {
     struct error error;
     return input_read(input, path, &error) || complain(false, "%s", error.text);
+}
+
+bool input_has_metric(const struct input *input, enum metric metric) {
+    if (profile_has_metric(&input->profile, metric))
+        return true;
+    if (input->analysis.filter.has_range)
+        return complain(false, "%s cannot be cut by time; leave out --from and --to",
+                        metric_descriptions[metric].title);
+    if (metric == METRIC_CALLS)
+        return complain(false, "%s was recorded without probes, so it has no call counts",
+                        input->path);
+    return complain(false, "%s holds no %s; record it with %s", input->path,
+                    metric_descriptions[metric].title, metric_descriptions[metric].option);
 }
 
 void input_close(struct input *input) {

@@ -23,6 +23,9 @@ bool input_open(struct input *input, const char *path);
 bool input_read(struct input *input, const char *path, struct error *error);
 bool input_analyse(struct input *input, struct error *error);
 
+// Complains unless the metric was recorded.
+bool input_has_metric(const struct input *input, enum metric metric);
+
 void input_close(struct input *input);
 
 #endif

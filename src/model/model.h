@@ -7,7 +7,9 @@
 #include "base/map.h"
 #include "base/vec.h"
 #include "model/calls.h"
+#include "model/heap.h"
 #include "model/histogram.h"
+#include "model/locks.h"
 #include "model/meters.h"
 #include "model/metrics.h"
 
@@ -19,6 +21,10 @@
 // What a node's `self` measures: elapsed time by samples or by the cycle counter, or sampled time
 // on a CPU, with or without the kernel's part.
 enum profile_clock { PROFILE_SAMPLE, PROFILE_TICKS, PROFILE_CPU, PROFILE_USER };
+
+static inline bool clock_includes_waiting(enum profile_clock clock) {
+    return clock == PROFILE_SAMPLE || clock == PROFILE_TICKS;
+}
 
 // What the kernel shows a thread doing.
 enum os_state { OS_RUNNING, OS_RUNNABLE, OS_LOCK, OS_IO, OS_SLEEP, OS_OTHER, OS_STATES };
@@ -37,6 +43,7 @@ struct module {
     const char *build_id; // hexadecimal
     uint32_t functions;   // how many were meant to be probed
     uint32_t probed;
+    const char *name; // of the link by which it was asked for, such as libz.so.1; or NULL
 };
 
 enum function_flag {
@@ -216,6 +223,8 @@ struct profile {
     VEC(struct spread) spreads;
     struct meters meters;
     struct calls calls;
+    struct heap heap;
+    struct locks locks;
 
     VEC(char *) texts;
     struct map text_index;
@@ -230,6 +239,11 @@ __attribute__((format(printf, 2, 3))) void profile_note(struct profile *profile,
 
 // Adds to a node's figure for a sparse metric, and marks that metric as recorded.
 void profile_add_figure(struct profile *profile, uint32_t node, enum metric metric, uint64_t value);
+
+// Whether some samples came from threads' real registers and stacks.
+static inline bool has_real_stacks(const struct profile *profile) {
+    return profile->sample_sources & (1u << SOURCE_EVENTS | 1u << SOURCE_PTRACE);
+}
 
 bool profile_has_metric(const struct profile *profile, enum metric metric);
 

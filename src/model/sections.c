@@ -33,6 +33,7 @@ static void code_module(struct codec *codec, struct module *module) {
     code_text(codec, &module->build_id);
     code_u32(codec, &module->functions);
     code_u32(codec, &module->probed);
+    code_text(codec, &module->name);
 }
 
 static void code_function(struct codec *codec, struct function *function) {

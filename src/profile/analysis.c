@@ -1,48 +1,20 @@
 #include "profile/analysis.h"
 
 #include "names/names.h"
+#include "profile/callers.h"
 #include "profile/overhead.h"
 
 #include <string.h>
 #include <sys/param.h>
 
-static const uint32_t SEVERAL = NONE - 1;
-
-static bool has_other_caller(const struct profile *profile, const struct node *node) {
-    return node->caller != NONE && node->parent != NONE &&
-           node->caller != profile->nodes.items[node->parent].function;
-}
-
-// Maps a parent and a function to its one child with that function, or to SEVERAL. Only parents
-// with a child that has another caller are in it.
-static struct map index_siblings(const struct profile *profile) {
-    struct map siblings = {0};
-    bool *needed = zeroed(profile->nodes.count, sizeof *needed);
-    VEC_EACH (node, profile->nodes)
-        if (has_other_caller(profile, node))
-            needed[node->parent] = true;
-    for (uint32_t i = 0; i < profile->nodes.count; i++) {
-        const struct node *node = &profile->nodes.items[i];
-        if (node->parent != NONE && needed[node->parent]) {
-            uint32_t *child = map_at(&siblings, node->parent, node->function);
-            *child = *child == NONE ? i : SEVERAL;
-        }
-    }
-    free(needed);
-    return siblings;
-}
-
 // The tree's node for the function that really called. Where that caller was reached in only one
 // way, its whole path is known; otherwise it stands directly under the parent.
-static uint32_t place_of_caller(struct analysis *analysis, const struct map *siblings,
-                                uint32_t index) {
-    const struct node *node = &analysis->profile->nodes.items[index];
-    uint32_t parent = analysis->parts[node->parent].node;
-    if (!has_other_caller(analysis->profile, node))
-        return parent;
-    uint32_t sibling = map_get(siblings, node->parent, node->caller);
-    return sibling < index ? analysis->parts[sibling].node
-                           : tree_child(&analysis->tree, parent, node->caller);
+static uint32_t place_of_caller(struct analysis *analysis, const struct node *node,
+                                uint32_t calling_node) {
+    uint32_t place = analysis->parts[calling_node].node;
+    bool stands_in = calling_node == node->parent && has_other_caller(analysis->profile, node) &&
+                     !analysis->functions[node->caller].hidden;
+    return stands_in ? tree_child(&analysis->tree, place, node->caller) : place;
 }
 
 static void place_nodes(struct analysis *analysis) {
@@ -54,19 +26,22 @@ static void place_nodes(struct analysis *analysis) {
         if (profile->threads.items[i].root != NONE)
             parts[profile->threads.items[i].root] = (struct part){.thread = i, .node = 0};
 
-    struct map siblings = index_siblings(profile);
+    uint32_t *callers = calling_nodes(profile);
     for (uint32_t i = 0; i < profile->nodes.count; i++) {
         const struct node *node = &profile->nodes.items[i];
         if (node->parent == NONE || parts[node->parent].node == NONE)
             continue;
+        uint32_t caller = place_of_caller(analysis, node, callers[i]);
         parts[i].thread = parts[node->parent].thread;
+        parts[i].hidden = node->function != NONE && analysis->functions[node->function].hidden;
         parts[i].node =
-            tree_child(&analysis->tree, place_of_caller(analysis, &siblings, i), node->function);
+            parts[i].hidden ? caller : tree_child(&analysis->tree, caller, node->function);
     }
-    map_free(&siblings);
+    free(callers);
 }
 
 void cost_add_part(struct cost *sum, const struct part *part) {
+    sum->uncounted |= part->uncounted;
     for (size_t metric = 0; metric < METRICS; metric++) {
         sum->self[metric] += part->self[metric];
         sum->total[metric] += part->self[metric];
@@ -75,7 +50,7 @@ void cost_add_part(struct cost *sum, const struct part *part) {
 
 static void charge_nodes(struct analysis *analysis) {
     const struct profile *profile = analysis->profile;
-    bool elapsed = profile->clock == PROFILE_SAMPLE || profile->clock == PROFILE_TICKS;
+    bool elapsed = clock_includes_waiting(profile->clock);
     uint64_t *net = net_self_ns(profile);
     VEC_EACH (figure, profile->figures)
         analysis->parts[figure->node].self[figure->metric] += figure->value;
@@ -85,22 +60,41 @@ static void charge_nodes(struct analysis *analysis) {
         if (part->node == NONE)
             continue;
         uint64_t waiting = elapsed ? ticks_to_ns(profile, node->waiting) : 0;
-        part->self[METRIC_CALLS] = node->function == NONE || profile->uncounted ? 0 : node->calls;
-        analysis->partly_uncounted |=
-            node->function != NONE &&
-            profile->functions.items[node->function].flags & FUNCTION_UNCOUNTED;
+        if (node->function != NONE && !part->hidden) {
+            part->self[METRIC_CALLS] = profile->uncounted ? 0 : node->calls;
+            part->uncounted = node->flags & NODE_UNCOUNTED;
+            analysis->partly_uncounted |=
+                profile->functions.items[node->function].flags & FUNCTION_UNCOUNTED;
+        }
         part->self[METRIC_TIME] = net[i];
         part->self[METRIC_WAITING] = MIN(net[i], waiting);
         part->self[METRIC_CPU] = net[i] - part->self[METRIC_WAITING];
         part->self[METRIC_SAMPLES] = node->samples;
         struct tree_node *sum = &analysis->tree.nodes.items[part->node];
         cost_add_part(&sum->cost, part);
-        sum->flags |= node->flags;
-        sum->recorded = true;
+        sum->flags |= part->hidden ? node->flags & NODE_CUT : node->flags;
+        sum->recorded |= !part->hidden;
         uint64_t measured = ticks_to_ns(profile, node->self);
         analysis->overhead_ns += measured - MIN(measured, net[i]);
     }
     free(net);
+}
+
+// Only real stacks show the time of code without probes; otherwise it passes for its caller's.
+static void measure_coverage(struct analysis *analysis) {
+    const struct profile *profile = analysis->profile;
+    bool known = has_real_stacks(profile) && !profile->uncounted && !analysis->filter.inlined;
+    bool *cut = zeroed(profile->nodes.count, sizeof *cut);
+    for (size_t i = 0; i < profile->nodes.count; i++) {
+        const struct node *node = &profile->nodes.items[i];
+        uint64_t ns = analysis->parts[i].self[METRIC_CPU];
+        cut[i] = node->flags & NODE_CALLERS_UNKNOWN || (node->parent != NONE && cut[node->parent]);
+        analysis->callers_unknown_cpu_ns += cut[i] ? ns : 0;
+        analysis->coverage.cpu_ns += known ? ns : 0;
+        if (known && node->function != NONE && !(node->flags & NODE_UNCOUNTED))
+            analysis->coverage.counted_cpu_ns += ns;
+    }
+    free(cut);
 }
 
 static void sum_totals(struct tree *tree) {
@@ -189,32 +183,22 @@ static void list_functions(struct analysis *analysis, struct patterns modules) {
     }
 }
 
-// Rebuilds the tree from the nodes that the filters leave, each under its nearest such ancestor.
 static void prune(struct analysis *analysis, const bool *inside) {
-    struct tree whole = analysis->tree, *tree = &analysis->tree;
-    *tree = tree_start();
-    cost_add_total(&tree->nodes.items[0].cost, &analysis->all);
-    uint32_t *nearest = zeroed(whole.nodes.count, sizeof *nearest);
-    uint32_t *place = zeroed(whole.nodes.count, sizeof *place);
-    place[0] = NONE;
-    for (size_t i = 1; i < whole.nodes.count; i++) {
-        const struct tree_node *node = &whole.nodes.items[i];
-        bool shown =
-            inside[i] && node->function != NONE && analysis->functions[node->function].listed;
-        place[i] = shown ? tree_child(tree, nearest[node->parent], node->function) : NONE;
-        nearest[i] = shown ? place[i] : nearest[node->parent];
-        if (shown) {
-            struct tree_node *sum = &tree->nodes.items[place[i]];
-            cost_add_self(&sum->cost, &node->cost);
-            cost_add_total(&sum->cost, &node->cost);
-            sum->flags |= node->flags;
-            sum->recorded |= node->recorded;
-        }
+    bool *shown = zeroed(analysis->tree.nodes.count, sizeof *shown);
+    for (size_t i = 1; i < analysis->tree.nodes.count; i++) {
+        uint32_t function = analysis->tree.nodes.items[i].function;
+        shown[i] = inside[i] && function != NONE && analysis->functions[function].listed;
     }
-    free(nearest);
-    tree_free(&whole);
-    move_parts(analysis, place);
-    move_parts(analysis, tree_finish(tree));
+    move_parts(analysis, tree_keep(&analysis->tree, shown));
+    cost_add_total(&analysis->tree.nodes.items[0].cost, &analysis->all);
+    free(shown);
+}
+
+static void mark_hidden(struct analysis *analysis) {
+    bool *hidden = functions_hidden(analysis->profile, analysis->filter.hidden);
+    for (size_t i = 0; i < analysis->profile->functions.count; i++)
+        analysis->functions[i].hidden = hidden[i];
+    free(hidden);
 }
 
 void analysis_build(struct analysis *analysis, const struct profile *profile,
@@ -222,6 +206,7 @@ void analysis_build(struct analysis *analysis, const struct profile *profile,
     struct filter chosen = filter ? *filter : (struct filter){0};
     *analysis = (struct analysis){
         .profile = profile,
+        .filter = chosen,
         .tree = tree_start(),
         .functions = zeroed(profile->functions.count, sizeof *analysis->functions),
         .parts = zeroed(profile->nodes.count, sizeof *analysis->parts),
@@ -230,8 +215,10 @@ void analysis_build(struct analysis *analysis, const struct profile *profile,
         analysis->coverage.functions += module->functions;
         analysis->coverage.probed += module->probed;
     }
+    mark_hidden(analysis);
     place_nodes(analysis);
     charge_nodes(analysis);
+    measure_coverage(analysis);
     sum_totals(&analysis->tree);
     move_parts(analysis, tree_finish(&analysis->tree));
 
@@ -242,6 +229,22 @@ void analysis_build(struct analysis *analysis, const struct profile *profile,
     if (chosen.focus.count || chosen.modules.count)
         prune(analysis, inside);
     free(inside);
+}
+
+bool node_calls_known(const struct analysis *analysis, const struct tree_node *node) {
+    return node->recorded && node->function != NONE &&
+           cost_calls_known(analysis, &node->cost, node->function);
+}
+
+bool cost_calls_known(const struct analysis *analysis, const struct cost *cost, uint32_t function) {
+    return calls_are_known(analysis, cost->calls, function) && (cost->calls || !cost->uncounted);
+}
+
+bool calls_are_known(const struct analysis *analysis, uint64_t calls, uint32_t function) {
+    const struct profile *profile = analysis->profile;
+    bool sampled = function == NONE ? analysis->partly_uncounted
+                                    : profile->functions.items[function].flags & FUNCTION_UNCOUNTED;
+    return !profile->uncounted && (calls || !sampled);
 }
 
 const char *analysis_name(const struct analysis *analysis, uint32_t function, bool demangled) {

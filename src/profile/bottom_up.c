@@ -6,7 +6,8 @@ struct climber {
     uint32_t place;      // in the turned tree
 };
 
-struct tree tree_bottom_up(const struct tree *tree, double least_ns, size_t depth) {
+struct tree tree_bottom_up(const struct tree *tree, enum metric metric, double least,
+                           size_t depth) {
     const struct tree_node *nodes = tree->nodes.items;
     struct tree turned = tree_start();
     VEC(struct climber) climbers = {0};
@@ -20,12 +21,14 @@ struct tree tree_bottom_up(const struct tree *tree, double least_ns, size_t dept
             struct tree_node *sum = &turned.nodes.items[climber->place];
             sum->recorded = true;
             sum->cost.calls += own->calls;
-            for (size_t metric = 0; metric < METRICS; metric++)
-                sum->cost.total[metric] += own->self[metric];
+            sum->cost.uncounted |= own->uncounted;
+            for (size_t column = 0; column < METRICS; column++)
+                sum->cost.total[column] += own->self[column];
         }
         size_t kept = 0;
         VEC_EACH (climber, climbers)
-            if (climber->at && (double)turned.nodes.items[climber->place].cost.total_ns >= least_ns)
+            if (climber->at &&
+                (double)turned.nodes.items[climber->place].cost.total[metric] >= least)
                 climbers.items[kept++] = *climber;
         climbers.count = kept;
     }

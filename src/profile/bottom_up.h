@@ -5,8 +5,8 @@
 #include "profile/tree.h"
 
 // A node's total is the self time of the first function on its path, when reached through the rest;
-// its calls are that function's too. A node whose total is below `least_ns` gets no children. The
-// work is `depth` passes over the tree at most.
-struct tree tree_bottom_up(const struct tree *tree, double least_ns, size_t depth);
+// its calls are that function's too. A node whose total of `metric` is below `least` gets no
+// children. The work is `depth` passes over the tree at most.
+struct tree tree_bottom_up(const struct tree *tree, enum metric metric, double least, size_t depth);
 
 #endif

@@ -1,7 +1,11 @@
 #include "profile/filter.h"
 
+#include "base/command_line.h"
 #include "base/nearest.h"
 #include "names/names.h"
+#include "profile/labels.h"
+#include "profile/reshape/inlining.h"
+#include "profile/reshape/range.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -35,19 +39,27 @@ static bool thread_matches(const struct profile *profile, uint32_t row, const ch
            is_number(pattern, thread->tid);
 }
 
-static bool path_matches(const char *pattern, const char *path) {
-    return text_matches(pattern, file_name(path)) || text_matches(pattern, path);
+static bool names_module(const char *pattern, const struct module *module) {
+    return text_matches(pattern, file_name(module->path)) || text_matches(pattern, module->path) ||
+           text_matches(pattern, module->name);
 }
 
 static bool module_matches(const struct profile *profile, uint32_t row, const char *pattern) {
-    return path_matches(pattern, profile->modules.items[row].path);
+    return names_module(pattern, &profile->modules.items[row]);
 }
 
-static bool function_matches(const struct profile *profile, uint32_t row, const char *pattern) {
-    char *symbol = function_symbol(profile, row);
-    bool matches = name_matches(pattern, symbol);
+bool function_matches(const struct profile *profile, uint32_t function, const char *pattern) {
+    char *symbol = function_symbol(profile, function), *label = unnamed_label(profile, function);
+    bool matches = names_match(pattern, symbol, profile->functions.items[function].aliases) ||
+                   text_matches(pattern, label);
+    free(label);
     free(symbol);
     return matches;
+}
+
+static bool code_matches(const struct profile *profile, uint32_t function, const char *pattern) {
+    return module_matches(profile, profile->functions.items[function].module, pattern) ||
+           function_matches(profile, function, pattern);
 }
 
 static char *name_process(const struct profile *profile, uint32_t row) {
@@ -60,7 +72,7 @@ static char *name_thread(const struct profile *profile, uint32_t row) {
 }
 
 static char *name_module(const struct profile *profile, uint32_t row) {
-    return text_of("%s", module_name(profile, row));
+    return text_of("%s", module_label(profile, row));
 }
 
 static char *name_function(const struct profile *profile, uint32_t row) {
@@ -72,6 +84,11 @@ static char *name_function(const struct profile *profile, uint32_t row) {
 static struct kind functions_of(const struct profile *profile) {
     return (struct kind){"function", profile->functions.count, function_matches, name_function,
                          false};
+}
+
+static struct kind code_of(const struct profile *profile) {
+    return (struct kind){"function or module", profile->functions.count, code_matches,
+                         name_function, false};
 }
 
 // Takes the nearest name out of `names`, with every copy of it.
@@ -138,6 +155,11 @@ bool *functions_matching(const struct profile *profile, struct patterns patterns
     return matching(profile, functions_of(profile), patterns);
 }
 
+bool *functions_hidden(const struct profile *profile, struct patterns patterns) {
+    return patterns.count ? matching(profile, code_of(profile), patterns)
+                          : zeroed(profile->functions.count, sizeof(bool));
+}
+
 bool check_function_pattern(const struct profile *profile, const char *option, const char *pattern,
                             struct error *error) {
     return check(profile, functions_of(profile), option, (struct patterns){&pattern, 1}, error);
@@ -145,7 +167,7 @@ bool check_function_pattern(const struct profile *profile, const char *option, c
 
 bool patterns_match_module(struct patterns patterns, const struct module *module) {
     VEC_EACH (pattern, patterns)
-        if (path_matches(*pattern, module->path))
+        if (names_module(*pattern, module))
             return true;
     return !patterns.count;
 }
@@ -176,6 +198,7 @@ void keep_threads(struct profile *profile, const bool *chosen) {
     FOLLOW_ROWS(profile->slowest, thread, thread_place);
     FOLLOW_ROWS(profile->meters.states, thread, thread_place);
     FOLLOW_ROWS(profile->meters.timeline, thread, thread_place);
+    FOLLOW_ROWS(profile->calls.trace, thread, thread_place);
     free(thread_place);
 
     bool *used = zeroed(profile->processes.count, sizeof *used);
@@ -183,6 +206,7 @@ void keep_threads(struct profile *profile, const bool *chosen) {
         used[thread->process] = true;
     uint32_t *process_place = KEEP_ROWS(profile->processes, used);
     FOLLOW_ROWS(profile->threads, process, process_place);
+    FOLLOW_ROWS(profile->heap.timeline, process, process_place);
     free(process_place);
     free(used);
 }
@@ -209,16 +233,60 @@ static void note_what_stays_summed(struct profile *profile) {
     const struct meters *meters = &profile->meters;
     if (profile->latencies.count || profile->lines.count || meters->scopes.count ||
         meters->counters.count || meters->gauges.count || meters->histograms.count)
-        profile_note(profile, "Percentiles, source lines, scopes and counters are recorded for the "
-                              "whole run, so --process, --thread and --focus do not narrow them.");
+        profile_note(profile,
+                     "Percentiles, %sscopes and counters are recorded for the whole run, so "
+                     "--process, --thread and --focus do not narrow them.",
+                     profile->sample_rows.count && !profile->lines.count ? "" : "source lines, ");
+}
+
+// A function that only samples found has no count, rather than a count of 0.
+static void mark_uncounted_functions(struct profile *profile) {
+    bool *called = zeroed(profile->functions.count, sizeof *called);
+    VEC_EACH (node, profile->nodes)
+        if (node->calls && node->function != NONE)
+            called[node->function] = true;
+    VEC_EACH (node, profile->nodes)
+        if (node->flags & NODE_UNCOUNTED && node->function != NONE && !called[node->function])
+            profile->functions.items[node->function].flags |= FUNCTION_UNCOUNTED;
+    free(called);
 }
 
 bool filter_apply(struct profile *profile, const struct filter *filter, struct error *error) {
     struct kind modules = {"module", profile->modules.count, module_matches, name_module, true};
     bool by_thread = filter->processes.count || filter->threads.count;
+    mark_uncounted_functions(profile);
+    if (filter->has_range && !cut_to_range(profile, filter->from_ns, filter->to_ns, error))
+        return false;
+    if (filter->inlined)
+        expand_inlined(profile);
     if (by_thread || filter->focus.count)
         note_what_stays_summed(profile);
     return check(profile, modules, "--module", filter->modules, error) &&
            check(profile, functions_of(profile), "--focus", filter->focus, error) &&
+           check(profile, code_of(profile), "--hide", filter->hidden, error) &&
            (!by_thread || choose_threads(profile, filter, error));
+}
+
+static void describe_patterns(char **text, const char *option, struct patterns patterns) {
+    VEC_EACH (pattern, patterns) {
+        char *words = command_line_of((const char *const[]){option, *pattern, NULL});
+        text_append(text, " %s", words);
+        free(words);
+    }
+}
+
+char *filter_description(const struct filter *filter) {
+    char *text = text_of("%s", filter->inlined ? " --inlined" : "");
+    describe_patterns(&text, "--process", filter->processes);
+    describe_patterns(&text, "--thread", filter->threads);
+    describe_patterns(&text, "--module", filter->modules);
+    describe_patterns(&text, "--focus", filter->focus);
+    describe_patterns(&text, "--hide", filter->hidden);
+    if (filter->has_range)
+        text_append(&text, " --from %.9g", (double)filter->from_ns / 1e9);
+    if (filter->has_range && filter->to_ns != UINT64_MAX)
+        text_append(&text, " --to %.9g", (double)filter->to_ns / 1e9);
+    char *description = *text ? text_of("%s", text + 1) : NULL;
+    free(text);
+    return description;
 }

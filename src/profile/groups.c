@@ -2,6 +2,7 @@
 
 #include "base/compare.h"
 #include "names/names.h"
+#include "profile/labels.h"
 
 #include <inttypes.h>
 
@@ -77,7 +78,7 @@ char *group_name(const struct analysis *analysis, enum grouping by, uint32_t row
     const struct profile *profile = analysis->profile;
     switch (by) {
     case BY_MODULE:
-        return text_of("%s", module_name(profile, row));
+        return text_of("%s", module_label(profile, row));
     case BY_FILE: {
         const char *file = profile->functions.items[row].file;
         return text_of("%s", file ? file : "[no source information]");
@@ -94,42 +95,54 @@ char *group_name(const struct analysis *analysis, enum grouping by, uint32_t row
     }
 }
 
-static uint64_t rank(const struct cost *cost, enum order order) {
+static uint64_t rank(const struct cost *cost, enum order order, enum metric metric) {
     switch (order) {
     case ORDER_TOTAL:
-        return cost->total_cpu_ns;
+        return cost->total[metric];
     case ORDER_CALLS:
         return cost->calls;
     case ORDER_PER_CALL:
-        return cost->calls ? 16 * cost->self_cpu_ns / cost->calls : 0; // finer than a nanosecond
+        return cost->calls ? 16 * cost->self[metric] / cost->calls : 0; // finer than one unit
     case ORDER_WAITING:
         return cost->self_ns - cost->self_cpu_ns;
     default:
-        return cost->self_cpu_ns;
+        return cost->self[metric];
     }
 }
 
-static int compare_groups(const void *left, const void *right, void *order) {
+struct ranking {
+    enum order order;
+    enum metric metric;
+};
+
+static int compare_groups(const void *left, const void *right, void *context) {
     const struct group *a = left, *b = right;
-    const enum order orders[] = {*(enum order *)order, ORDER_WAITING, ORDER_CALLS, ORDER_TOTAL};
+    const struct ranking *ranking = context;
+    const enum order orders[] = {ranking->order, ORDER_WAITING, ORDER_CALLS, ORDER_TOTAL};
     for (size_t i = 0; i < COUNT_OF(orders); i++) {
-        int sign = descending(rank(&a->cost, orders[i]), rank(&b->cost, orders[i]));
+        int sign = descending(rank(&a->cost, orders[i], ranking->metric),
+                              rank(&b->cost, orders[i], ranking->metric));
         if (sign)
             return sign;
     }
     return descending(b->row, a->row);
 }
 
-void groups_sort(groups_t *groups, enum order order) {
+void groups_sort_by(groups_t *groups, enum order order, enum metric metric) {
     if (groups->count)
-        qsort_r(groups->items, groups->count, sizeof *groups->items, compare_groups, &order);
+        qsort_r(groups->items, groups->count, sizeof *groups->items, compare_groups,
+                &(struct ranking){order, metric});
+}
+
+void groups_sort(groups_t *groups, enum order order) {
+    groups_sort_by(groups, order, METRIC_CPU);
 }
 
 groups_t functions_named(const struct analysis *analysis, const char *pattern) {
     groups_t functions = groups_of(analysis, BY_FUNCTION);
     size_t kept = 0;
     VEC_EACH (function, functions)
-        if (name_matches(pattern, analysis->functions[function->row].symbol))
+        if (function_matches(analysis->profile, function->row, pattern))
             functions.items[kept++] = *function;
     functions.count = kept;
     groups_sort(&functions, ORDER_TOTAL);
@@ -177,13 +190,57 @@ static int compare_lines(const void *a, const void *b) {
     return descending(((const struct line_sample *)a)->ns, ((const struct line_sample *)b)->ns);
 }
 
+bool sample_row_is_shown(const struct analysis *analysis, const struct sample_row *row) {
+    const struct part *part = &analysis->parts[row->node];
+    uint32_t function = analysis->profile->locations.items[row->location].function;
+    return row->cpu_ns && part->node != NONE && !part->hidden &&
+           !analysis->functions[function].hidden;
+}
+
+static void add_sampled_lines(lines_t *lines, const struct analysis *analysis) {
+    const struct profile *profile = analysis->profile;
+    struct map index = {0};
+    size_t before = lines->count;
+    bool any_file = false;
+    VEC_EACH (row, profile->sample_rows) {
+        if (!sample_row_is_shown(analysis, row))
+            continue;
+        const struct location *at = &profile->locations.items[row->location];
+        uint64_t texts = (uintptr_t)at->file * 0x9e3779b97f4a7c15 + (uintptr_t)at->inlined;
+        struct line_sample *line =
+            ROW_AT(map_at(&index, (uint64_t)at->function << 32 | at->line, texts), *lines,
+                   (struct line_sample){at->file, at->inlined, at->function, at->line, 0, 0});
+        line->samples += row->samples;
+        line->ns += row->cpu_ns;
+        any_file |= at->file != NULL;
+    }
+    lines->count = any_file ? lines->count : before;
+    map_free(&index);
+}
+
 lines_t lines_of(const struct analysis *analysis) {
     lines_t lines = {0};
     VEC_EACH (line, analysis->profile->lines)
         if (analysis->functions[line->function].listed)
             VEC_PUSH(lines, *line);
+    add_sampled_lines(&lines, analysis);
     VEC_SORT(lines, compare_lines);
     return lines;
+}
+
+uint64_t lines_whole_ns(const struct analysis *analysis) {
+    const struct profile *profile = analysis->profile;
+    if (!profile->lines.count && profile->clock != PROFILE_TICKS)
+        return analysis->all.self_cpu_ns;
+    uint64_t ns = 0;
+    VEC_EACH (line, profile->lines)
+        ns += line->ns;
+    VEC_EACH (row, profile->sample_rows) {
+        const struct part *part = &analysis->parts[row->node];
+        if ((analysis->filter.focus.count ? part->node : part->thread) != NONE)
+            ns += row->cpu_ns;
+    }
+    return ns;
 }
 
 static int compare_calls(const void *a, const void *b) {
@@ -195,7 +252,7 @@ slow_calls_t slow_calls_of(const struct analysis *analysis) {
     VEC_EACH (call, analysis->profile->slowest) {
         struct slow_call placed = *call;
         placed.node = analysis->parts[call->node].node;
-        if (placed.node != NONE)
+        if (placed.node != NONE && !analysis->parts[call->node].hidden)
             VEC_PUSH(calls, placed);
     }
     VEC_SORT(calls, compare_calls);

@@ -26,7 +26,8 @@ enum order { ORDER_SELF, ORDER_TOTAL, ORDER_CALLS, ORDER_PER_CALL, ORDER_WAITING
 
 extern const char *const order_names[];
 
-// The greatest first.
+// The greatest first. Self and total are of the metric, or else time on a CPU.
+void groups_sort_by(groups_t *groups, enum order order, enum metric metric);
 void groups_sort(groups_t *groups, enum order order);
 
 // The listed functions that match a pattern, the costliest first.
@@ -41,9 +42,15 @@ groups_t callees_of(const struct analysis *analysis, uint32_t function);
 typedef VEC(struct wait) waits_t;
 waits_t waits_of(const struct analysis *analysis);
 
-// The profile's source lines in listed functions, the hottest first.
+// The source lines that the filters leave, the hottest first; none unless some has a file.
 typedef VEC(struct line_sample) lines_t;
 lines_t lines_of(const struct analysis *analysis);
+
+// The time that their shares are of.
+uint64_t lines_whole_ns(const struct analysis *analysis);
+
+// Whether the filters leave a row of samples, and it has time on a CPU.
+bool sample_row_is_shown(const struct analysis *analysis, const struct sample_row *row);
 
 // The slowest calls, the longest first, with `node` in the tree.
 typedef VEC(struct slow_call) slow_calls_t;

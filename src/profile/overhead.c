@@ -6,6 +6,8 @@
 
 #include "base/arithmetic.h"
 
+#include <sys/param.h>
+
 struct balance {
     uint64_t surplus, deficit;
 };
@@ -34,4 +36,17 @@ uint64_t *net_self_ns(const struct profile *profile) {
     }
     free(balances);
     return net;
+}
+
+void settle_times(struct profile *profile) {
+    uint64_t *net = net_self_ns(profile);
+    bool elapsed = clock_includes_waiting(profile->clock);
+    for (size_t i = 0; i < profile->nodes.count; i++) {
+        struct node *node = &profile->nodes.items[i];
+        node->overhead = excess(ticks_to_ns(profile, node->self), net[i]);
+        node->self = node->overhead + net[i];
+        node->waiting = elapsed ? MIN(ticks_to_ns(profile, node->waiting), net[i]) : 0;
+    }
+    profile->ticks_per_second = 1000000000;
+    free(net);
 }

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 static bool has_magic(const uint8_t *bytes, size_t size) {
@@ -30,8 +31,12 @@ static bool check_envelope(const uint8_t *bytes, size_t size, const char *name,
     if (size < le64toh(header.size))
         return fail(error, "%s is cut short at %zu of %" PRIu64 " bytes; copy or record it again",
                     name, size, le64toh(header.size));
-    if (size > le64toh(header.size) ||
-        le32toh(checksum) != file_checksum(bytes, size - sizeof checksum))
+    if (size > le64toh(header.size))
+        return fail(error,
+                    "%s is damaged: it goes on after its stated end at %" PRIu64
+                    " bytes; copy or record it again",
+                    name, le64toh(header.size));
+    if (le32toh(checksum) != file_checksum(bytes, size - sizeof checksum))
         return fail(error, "%s is damaged: its checksum is wrong; copy or record it again", name);
     if (le32toh(header.version) != FILE_VERSION)
         return fail(error, "%s has format version %u, and this tare reads %d; use a newer tare",
@@ -59,12 +64,21 @@ bool profile_decode(struct profile *profile, const uint8_t *bytes, size_t size, 
     return fail(error, "%s is damaged: %s in section '%s'", name, codec.fault, codec.section);
 }
 
+// One byte more than the header states, to learn whether the file goes on.
+static size_t size_to_read(const bytes_t *start) {
+    struct file_header header;
+    if (start->count < sizeof header || !has_magic(start->items, start->count))
+        return 0;
+    memcpy(&header, start->items, sizeof header);
+    return MAX(MIN(le64toh(header.size), SIZE_MAX - 1), sizeof header + sizeof(uint32_t)) + 1;
+}
+
 // Looks at the header first, so that a huge or endless file of another kind is refused at once.
 static bool read_and_close(struct profile *profile, int descriptor, const char *name,
                            struct error *error) {
     bytes_t bytes = {0};
     bool ok = read_until(descriptor, &bytes, sizeof(struct file_header)) &&
-              (!has_magic(bytes.items, bytes.count) || read_until(descriptor, &bytes, SIZE_MAX));
+              read_until(descriptor, &bytes, size_to_read(&bytes));
     if (ok)
         ok = profile_decode(profile, bytes.items, bytes.count, name, error);
     else

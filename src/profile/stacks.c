@@ -111,14 +111,15 @@ static void take_gain(uint64_t *value, uint64_t *seen) {
     *seen += *value;
 }
 
-void ledger_take_gains(struct ledger *ledger, const struct analysis *analysis, stacks_t *stacks) {
+void keep_only_gains(struct stack_history *history, const struct analysis *analysis,
+                     stacks_t *stacks) {
     const struct profile *profile = analysis->profile;
-    bool was_reset = analysis->all.calls < ledger->calls || profile->wall_ns < ledger->to_ns;
+    bool was_reset = analysis->all.calls < history->calls || profile->wall_ns < history->to_ns;
     if (was_reset)
-        ledger_free(ledger);
-    ledger->calls = analysis->all.calls;
-    ledger->from_ns = ledger->to_ns;
-    ledger->to_ns = profile->wall_ns;
+        stack_history_free(history);
+    history->calls = analysis->all.calls;
+    history->from_ns = history->to_ns;
+    history->to_ns = profile->wall_ns;
 
     const struct tree_node *nodes = analysis->tree.nodes.items;
     uint64_t *paths = zeroed(analysis->tree.nodes.count, sizeof *paths);
@@ -130,15 +131,15 @@ void ledger_take_gains(struct ledger *ledger, const struct analysis *analysis, s
             path = hash_with_frame(path, analysis, stack->deep_frame);
         uint32_t pid = stack->process == NONE ? 0 : profile->processes.items[stack->process].pid;
         struct cost *seen =
-            ROW_AT(map_at(&ledger->index, path, pid), ledger->seen, (struct cost){0});
+            ROW_AT(map_at(&history->index, path, pid), history->seen, (struct cost){0});
         for (size_t metric = 0; metric < METRICS; metric++)
             take_gain(&stack->cost.self[metric], &seen->self[metric]);
     }
     free(paths);
 }
 
-void ledger_free(struct ledger *ledger) {
-    map_free(&ledger->index);
-    VEC_FREE(ledger->seen);
-    *ledger = (struct ledger){0};
+void stack_history_free(struct stack_history *history) {
+    map_free(&history->index);
+    VEC_FREE(history->seen);
+    *history = (struct stack_history){0};
 }

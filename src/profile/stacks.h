@@ -36,8 +36,8 @@ stacks_t stacks_of(const struct analysis *analysis, enum stack_split split);
 size_t stack_frames(const struct analysis *analysis, const struct stack *stack,
                     uint32_t frames[STACK_MOST_FRAMES]);
 
-// What earlier snapshots of one recording held. A zeroed ledger is empty.
-struct ledger {
+// What earlier snapshots of one recording held. A zeroed history is empty.
+struct stack_history {
     struct map index;
     VEC(struct cost) seen;
     uint64_t calls;
@@ -45,8 +45,9 @@ struct ledger {
 };
 
 // Leaves in each stack what it gained since the last call.
-void ledger_take_gains(struct ledger *ledger, const struct analysis *analysis, stacks_t *stacks);
+void keep_only_gains(struct stack_history *history, const struct analysis *analysis,
+                     stacks_t *stacks);
 
-void ledger_free(struct ledger *ledger);
+void stack_history_free(struct stack_history *history);
 
 #endif

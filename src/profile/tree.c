@@ -11,6 +11,7 @@ bool figures_are_zero(const uint64_t figures[METRICS]) {
 }
 
 void cost_add_self(struct cost *sum, const struct cost *part) {
+    sum->uncounted |= part->uncounted;
     for (size_t metric = 0; metric < METRICS; metric++)
         sum->self[metric] += part->self[metric];
 }
@@ -62,6 +63,30 @@ uint32_t *tree_finish(struct tree *tree) {
     tree->nodes.items = ordered;
     tree->nodes.capacity = count;
     return place;
+}
+
+uint32_t *tree_keep(struct tree *tree, const bool *kept) {
+    struct tree whole = *tree;
+    *tree = tree_start();
+    uint32_t *nearest = zeroed(whole.nodes.count, sizeof *nearest);
+    for (size_t i = 1; i < whole.nodes.count; i++) {
+        const struct tree_node *node = &whole.nodes.items[i];
+        nearest[i] = nearest[node->parent];
+        if (!kept[i])
+            continue;
+        nearest[i] = tree_child(tree, nearest[i], node->function);
+        struct tree_node *sum = &tree->nodes.items[nearest[i]];
+        cost_add_self(&sum->cost, &node->cost);
+        cost_add_total(&sum->cost, &node->cost);
+        sum->flags |= node->flags;
+        sum->recorded |= node->recorded;
+    }
+    uint32_t *place = tree_finish(tree);
+    for (size_t i = 0; i < whole.nodes.count; i++)
+        nearest[i] = i && kept[i] ? place[nearest[i]] : NONE;
+    free(place);
+    tree_free(&whole);
+    return nearest;
 }
 
 void tree_add_once(struct cost *sum, const struct tree *tree, uint32_t node, uint32_t *covered) {

@@ -23,6 +23,7 @@ struct cost {
             uint64_t total_ns, total_cpu_ns;
         };
     };
+    bool uncounted; // some of it is on paths that only samples found
 };
 
 // Samples do not count: they only say how far a time can be trusted.
@@ -55,6 +56,11 @@ struct tree {
 struct tree tree_start(void);
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t function);
 uint32_t *tree_finish(struct tree *tree);
+
+// Leaves the kept nodes, each under its nearest such ancestor, and a root without figures. The time
+// of the others stays in their ancestors' totals. Returns each node's new index or NONE, to be
+// freed.
+uint32_t *tree_keep(struct tree *tree, const bool *kept);
 
 // Adds a node to a sum over nodes that come in the tree's order. Its total is left out where an
 // ancestor's is in the sum already. `covered` keeps track of that, and starts at 0.

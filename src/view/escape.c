@@ -1,5 +1,7 @@
 #include "view/escape.h"
 
+#include <ctype.h>
+
 #include "base/vec.h"
 
 #include <inttypes.h>
@@ -98,6 +100,81 @@ char *text_fitted(const char *text, size_t width) {
     return text_of("%.*s…%s", (int)head.bytes, text, last_columns(text, width - 1 - head.width));
 }
 
+enum word_rank { RANK_PROGRAM, RANK_FIRST_FILE, RANK_FILE, RANK_OTHER, RANKS };
+
+struct command_word {
+    const char *text;
+    enum word_rank rank;
+    bool kept;
+};
+
+typedef VEC(struct command_word) command_words_t;
+
+static bool looks_like_a_file(const char *word) {
+    const char *dot = strrchr(word, '.');
+    return *word != '-' && dot && dot > word && isalpha((unsigned char)dot[1]) && !strchr(dot, '/');
+}
+
+// Splits the text in place.
+static command_words_t ranked_words(char *text) {
+    command_words_t words = {0};
+    bool has_file = false, is_output = false;
+    for (char *rest, *word = strtok_r(text, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
+        enum word_rank rank = !words.count                            ? RANK_PROGRAM
+                              : is_output || !looks_like_a_file(word) ? RANK_OTHER
+                              : has_file                              ? RANK_FILE
+                                                                      : RANK_FIRST_FILE;
+        has_file |= rank == RANK_FIRST_FILE;
+        is_output = !strcmp(word, "-o") || !strncmp(word, "-M", 2);
+        VEC_PUSH(words, (struct command_word){word, rank, false});
+    }
+    return words;
+}
+
+static char *kept_words(const command_words_t *words) {
+    char *text = text_of("%s", "");
+    for (size_t i = 0; i < words->count; i++)
+        if (words->items[i].kept || !i || words->items[i - 1].kept)
+            text_append(&text, "%s%s", i ? " " : "",
+                        words->items[i].kept ? words->items[i].text : "…");
+    return text;
+}
+
+static bool keep_if_it_fits(command_words_t *words, struct command_word *word, size_t width) {
+    word->kept = true;
+    char *text = kept_words(words);
+    word->kept = text_width(text) <= width;
+    free(text);
+    return word->kept;
+}
+
+static const char *without_folders(const char *word) {
+    const char *slash = strrchr(word, '/');
+    return slash && slash[1] ? slash + 1 : word;
+}
+
+char *command_fitted(const char *text, size_t width) {
+    if (text_width(text) <= width)
+        return text_of("%s", text);
+    char *copy = text_of("%s", text);
+    command_words_t words = ranked_words(copy);
+    for (enum word_rank rank = RANK_PROGRAM; rank < RANKS; rank++) {
+        VEC_EACH (word, words) {
+            if (word->rank != rank ||
+                (rank != RANK_PROGRAM && keep_if_it_fits(&words, word, width)))
+                continue;
+            word->text = without_folders(word->text);
+            if (rank == RANK_OTHER || !keep_if_it_fits(&words, word, width))
+                break;
+        }
+    }
+    char *fitted =
+        words.count && words.items[0].kept ? kept_words(&words) : text_fitted(text, width);
+    VEC_FREE(words);
+    free(copy);
+    return fitted;
+}
+
 struct word count_text(uint64_t count) {
     struct word word = {0};
     char digits[24], *end = word.text;
@@ -125,6 +202,21 @@ struct word duration_text(double ns) {
     int decimals = ns >= 99.95 || ns == 0 ? 0 : ns >= 9.995 || !unit ? 1 : 2;
     struct word word;
     snprintf(word.text, sizeof word.text, "%.*f %s", decimals, ns, units[unit]);
+    return word;
+}
+
+struct word bytes_text(uint64_t bytes) {
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
+    double size = (double)bytes;
+    size_t unit = 0;
+    for (; size >= 999.5; unit++)
+        size /= 1000;
+    struct word word;
+    snprintf(word.text, sizeof word.text, "%.*f %s",
+             !unit || size >= 99.95 ? 0
+             : size >= 9.995        ? 1
+                                    : 2,
+             size, units[unit]);
     return word;
 }
 

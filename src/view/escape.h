@@ -21,6 +21,9 @@ size_t text_width(const char *text);
 // namespaces, a file its outer folders, and anything else its middle.
 char *text_fitted(const char *text, size_t width);
 
+// The same for a command line, which loses options before it loses the names of files.
+char *command_fitted(const char *text, size_t width);
+
 // A short text by value, for `printf("%s", count_text(n).text)`.
 struct word {
     char text[64];
@@ -29,6 +32,7 @@ struct word {
 struct word count_text(uint64_t count);                                             // 1,234,567
 struct word counted_text(uint64_t count, const char *singular, const char *plural); // 2 threads
 struct word duration_text(double ns);                                               // 1.23 ms
+struct word bytes_text(uint64_t bytes);                                             // 1.23 MB
 struct word share_text(uint64_t part, uint64_t all);                                // 12.3%
 struct word bar_text(uint64_t part, uint64_t all, unsigned width); // of up to 20 columns
 

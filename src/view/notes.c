@@ -1,6 +1,6 @@
 #include "view/notes.h"
 
-#include "names/names.h"
+#include "profile/labels.h"
 #include "view/text/cells.h"
 
 enum { SHORT_RUN_SAMPLES = 100, MOST_CUTS_NAMED = 3 };
@@ -23,6 +23,15 @@ static void note_cuts(notes_t *notes, const struct report *report) {
         free(path);
     }
     VEC_FREE(cuts);
+}
+
+static void note_cut_stacks(notes_t *notes, const struct analysis *analysis) {
+    uint64_t ns = analysis->callers_unknown_cpu_ns;
+    if (ns > analysis->all.self_cpu_ns / 200)
+        NOTE(notes,
+             "Stacks with %s on a CPU could not be unwound to their start. The tree marks them "
+             "(callers unknown), and their callers' totals leave them out.",
+             duration_text((double)ns).text);
 }
 
 static void note_threads(notes_t *notes, const struct report *report) {
@@ -71,7 +80,7 @@ static void note_symbols(notes_t *notes, const struct analysis *analysis) {
     NOTE(notes,
          "Functions shown as module+0xOFFSET have no symbol. Install the debug symbols of %s, and "
          "this same profile will name them.",
-         module_name(profile, worst));
+         module_label(profile, worst));
     free(unnamed_ns);
 }
 
@@ -82,6 +91,7 @@ notes_t notes_of(const struct report *report) {
     note_recording(&notes, report);
     note_symbols(&notes, report->analysis);
     note_cuts(&notes, report);
+    note_cut_stacks(&notes, report->analysis);
     note_threads(&notes, report);
     return notes;
 }
@@ -100,6 +110,8 @@ static void print_legend(struct report *report) {
         {MARK_FEW_SAMPLES, "~ ", "rests on too few samples to be within a fifth of the truth"},
         {MARK_INLINED, "≥ ", "also inlined in places, where its calls cannot be counted"},
         {MARK_UNCOUNTED, "≥ ", "also ran in a process with no probes, where it was not counted"},
+        {MARK_FOLDED, "≡ ",
+         "shares its code and its figures with other functions; --callers names them"},
         {MARK_FRAMELESS, "^ ", "counted only: its time is part of its caller's"},
     };
     for (size_t i = 0; i < COUNT_OF(legend); i++)

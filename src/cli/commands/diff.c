@@ -46,7 +46,7 @@ static int show(const struct input *old, const struct input *new) {
         diff_sort_by_calls(&diff);
     if (html)
         html_format.write(&(struct export){
-            .diff = &diff, .weight = by_calls ? WEIGHT_CALLS : WEIGHT_SELF, .out = stdout});
+            .diff = &diff, .weight = by_calls ? METRIC_CALLS : METRIC_TIME, .out = stdout});
     else if (json)
         print_diff_json(stdout, &diff, limit);
     else

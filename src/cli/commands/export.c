@@ -12,9 +12,6 @@ static const struct export_format *const formats[] = {
     &html_format,       &folded_format, &pprof_format,      &callgrind_format,
     &speedscope_format, &chrome_format, &prometheus_format, &plan9_format};
 
-static const char *const metrics[] = {
-    [WEIGHT_SELF] = "self", [WEIGHT_CPU] = "cpu", [WEIGHT_CALLS] = "calls", NULL};
-
 static unsigned format, metric;
 static bool mangled;
 static const char *output;
@@ -25,8 +22,8 @@ static const struct flag flags[] = {
      .required = true},
     {"output", 'o', "OUT", "write to this file; " OUTPUT_NAME_HELP, .text = &output},
     {"metric", .value = "NAME",
-     .help = "weigh stacks by self time with its waiting, by cpu time alone, or by calls",
-     .choice = &metric, .choices = metrics},
+     .help = "weigh stacks by self time with its waiting, or by another figure", .choice = &metric,
+     .choices = metric_names},
     {"no-demangle", .help = "write symbols as the linker has them", .on = &mangled},
     {"every", .value = "SECONDS",
      .help = "write OUT again at this interval while the recording lasts", .real = &every,
@@ -35,9 +32,12 @@ static const struct flag flags[] = {
     {0},
 };
 
-static bool export_input(const struct input *input, struct ledger *ledger) {
+static bool export_input(const struct input *input, struct stack_history *history) {
     const struct profile *profile = &input->profile;
     pid_t pid = profile->processes.count ? (pid_t)profile->processes.items[0].pid : 0;
+    if ((metric != METRIC_CALLS || input->analysis.filter.has_range) &&
+        !input_has_metric(input, metric))
+        return false;
     struct error error;
     char *path = output ? output_name(output, pid, &error) : NULL;
     if (output && !path)
@@ -46,7 +46,7 @@ static bool export_input(const struct input *input, struct ledger *ledger) {
         .analysis = &input->analysis,
         .weight = metric,
         .demangled = !mangled,
-        .ledger = ledger,
+        .history = history,
     };
     bool ok = deliver(&export, formats[format], input->path, path);
     free(path);
@@ -74,20 +74,20 @@ static int run(int count, char **operands) {
     const char *path = count ? operands[0] : DEFAULT_PROFILE;
     if (repeats)
         await_recording(path);
-    struct ledger ledger = {0};
+    struct stack_history history = {0};
     bool is_series = repeats && strstr(output, "%t"), ok, live;
     do {
         struct input input;
         ok = input_open(&input, path);
         if (!ok)
             break;
-        ok = export_input(&input, is_series ? &ledger : NULL);
+        ok = export_input(&input, is_series ? &history : NULL);
         live = repeats && input.profile.live;
         input_close(&input);
         if (ok && live)
             sleep_for(every);
     } while (ok && live);
-    ledger_free(&ledger);
+    stack_history_free(&history);
     return ok ? 0 : EXIT_USAGE;
 }
 

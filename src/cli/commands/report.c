@@ -8,7 +8,7 @@ static const double USUAL_THRESHOLD = 1;
 static bool json, boot, meters, skipped;
 static struct json_extras asked;
 static struct report_options options = {.threshold = -1};
-static unsigned by, order;
+static unsigned by, order, metric = METRIC_CPU;
 static uint64_t limit = UINT64_MAX, depth;
 
 static const struct flag flags[] = {
@@ -28,6 +28,8 @@ static const struct flag flags[] = {
     {"skipped", .help = "list the functions that have no probe, and why", .on = &skipped},
     {"sort", 's', .help = "rank by self, total, calls, per-call or waiting", .choice = &order,
      .choices = order_names},
+    {"metric", .value = "NAME", .help = "what self and total measure", .choice = &metric,
+     .choices = metric_names},
     {"limit", 'n', "N", "show N rows of a table, or all for 0 (default 20)", .number = &limit},
     {"ascending", .help = "put the costliest last", .on = &options.ascending},
     {"threshold", .value = "PERCENT", .help = "leave smaller paths out of a tree (default 1)",
@@ -44,6 +46,8 @@ static const struct flag flags[] = {
 static void settle_options(void) {
     options.by = by;
     options.order = order;
+    options.metric = metric;
+    options.has_metric = metric != METRIC_CPU;
     options.depth = depth;
     options.limit = limit != UINT64_MAX ? limit : json || boot || skipped ? 0 : USUAL_LIMIT;
     if (options.threshold < 0)
@@ -95,7 +99,9 @@ static int run(int count, char **operands) {
     settle_options();
     struct report report = {&input.analysis, screen_of(stdout), options, 0};
     int status = 0;
-    if (!check_patterns(&input.profile, &error))
+    if (!input_has_metric(&input, metric))
+        status = EXIT_USAGE;
+    else if (!check_patterns(&input.profile, &error))
         status = complain(EXIT_USAGE, "%s: %s", input.path, error.text);
     else if (json)
         print_json_report(&report, asked);

@@ -17,10 +17,15 @@ static void subtract(struct interval *interval, uint64_t owner, uint64_t field, 
 }
 
 static void subtract_cost(struct interval *interval, uint64_t owner, struct cost *cost) {
-    uint64_t *fields[] = {&cost->calls,    &cost->self_ns,      &cost->self_cpu_ns,
-                          &cost->total_ns, &cost->total_cpu_ns, &cost->samples};
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        subtract(interval, owner, i, fields[i]);
+    for (size_t metric = 0; metric < METRICS; metric++) {
+        // What is live now is a level, not a sum since the start.
+        if (metric == METRIC_PEAK || metric == METRIC_LEAKED)
+            continue;
+        if (cost->total[metric] || cost->self[metric]) {
+            subtract(interval, owner, metric, &cost->self[metric]);
+            subtract(interval, owner, METRICS + metric, &cost->total[metric]);
+        }
+    }
     cost->self_ns = MAX(cost->self_ns, cost->self_cpu_ns);
     cost->total_ns = MAX(cost->total_ns, cost->total_cpu_ns);
 }

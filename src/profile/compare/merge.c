@@ -9,7 +9,7 @@
 enum { MOST_SLOW_CALLS = 1000 };
 
 // The tables that share the merger's `rows`.
-enum table { WAITS, LATENCIES, LINES, BOOT, SPREADS };
+enum table { WAITS, LATENCIES, LINES, BOOT, SPREADS, FIGURES, LOCATIONS, SAMPLE_ROWS };
 
 // One input, and where its rows are in the sum.
 struct addition {
@@ -52,8 +52,9 @@ static void add_run(const struct addition *add) {
     sum->wall_ns += input->wall_ns;
     sum->samples += input->samples;
     sum->lost_events += input->lost_events;
-    VEC_EACH (note, input->notes)
-        profile_note(sum, "%s", *note);
+    sum->sample_sources |= input->sample_sources;
+    sum->recorded_metrics |= input->recorded_metrics;
+    merge_notes(add->merger, input);
 }
 
 static uint32_t add_process(const struct addition *add, struct process process) {
@@ -93,21 +94,40 @@ static uint32_t add_thread(const struct addition *add, struct thread thread) {
     return *slot;
 }
 
-static uint32_t find_child(const struct addition *add, const struct node *node) {
-    struct node child = {
-        .parent = add->nodes[node->parent],
-        .function = moved(add->functions, node->function),
-        .caller = moved(add->functions, node->caller),
-        .flags = node->flags & ~(uint32_t)NODE_CUT,
-    };
-    if (child.caller == NONE && add->analysis->parts[node->parent].node == NONE)
-        child.caller = moved(add->functions, add->input->nodes.items[node->parent].function);
+static uint32_t row_of_node(const struct addition *add, struct node child) {
     uint32_t *slot = map_at(&add->merger->nodes, pair(child.parent, child.flags),
                             pair(child.function, child.caller));
     return (uint32_t)(ROW_AT(slot, add->sum->nodes, child) - add->sum->nodes.items);
 }
 
-// A node that a filter hides leaves its children to its parent.
+// The function that really called, unless it is hidden or the parent's.
+static uint32_t other_caller(const struct addition *add, const struct node *node) {
+    bool shown = node->caller != NONE && !add->analysis->functions[node->caller].hidden;
+    return shown ? add->functions[node->caller] : NONE;
+}
+
+static uint32_t find_child(const struct addition *add, const struct node *node) {
+    struct node child = {
+        .parent = add->nodes[node->parent],
+        .function = moved(add->functions, node->function),
+        .caller = other_caller(add, node),
+        .flags = node->flags & ~(uint32_t)NODE_CUT,
+    };
+    const struct part *parent = &add->analysis->parts[node->parent];
+    if (child.caller == NONE && parent->node == NONE && !parent->hidden)
+        child.caller = moved(add->functions, add->input->nodes.items[node->parent].function);
+    return row_of_node(add, child);
+}
+
+// The node that gets a hidden one's figures.
+static uint32_t find_caller(const struct addition *add, const struct node *node) {
+    uint32_t parent = add->nodes[node->parent], caller = other_caller(add, node);
+    if (caller == NONE || caller == add->sum->nodes.items[parent].function)
+        return parent;
+    return row_of_node(add, (struct node){.parent = parent, .function = caller, .caller = NONE});
+}
+
+// A node that a filter leaves out leaves its children to its parent.
 static void add_nodes(const struct addition *add) {
     for (size_t i = 0; i < add->input->nodes.count; i++) {
         const struct node *node = &add->input->nodes.items[i];
@@ -116,18 +136,67 @@ static void add_nodes(const struct addition *add) {
             continue;
         if (node->parent == NONE)
             add->nodes[i] = add->sum->threads.items[add->threads[part->thread]].root;
+        else if (part->node == NONE)
+            add->nodes[i] = add->nodes[node->parent];
         else
-            add->nodes[i] = part->node == NONE ? add->nodes[node->parent] : find_child(add, node);
+            add->nodes[i] = part->hidden ? find_caller(add, node) : find_child(add, node);
         if (part->node == NONE)
             continue;
         struct node *row = &add->sum->nodes.items[add->nodes[i]];
         row->flags |= node->flags & NODE_CUT;
-        row->calls += node->calls;
+        row->calls += part->hidden ? 0 : node->calls;
         row->self += ticks_to_ns(add->input, node->self);
         row->overhead += ticks_to_ns(add->input, node->overhead);
         row->waiting += ticks_to_ns(add->input, node->waiting);
         row->samples += node->samples;
     }
+}
+
+static void add_figures(const struct addition *add) {
+    VEC_EACH (figure, add->input->figures) {
+        struct figure blank = {add->nodes[figure->node], figure->metric, 0};
+        if (add->analysis->parts[figure->node].node != NONE)
+            ROW_AT(slot_in(add, FIGURES, blank.node, blank.metric), add->sum->figures, blank)
+                ->value += figure->value;
+    }
+}
+
+static uint32_t add_location(const struct addition *add, struct location location) {
+    struct profile *sum = add->sum;
+    uint32_t module = add->modules[add->input->functions.items[location.function].module];
+    location.function = add->functions[location.function];
+    location.file = profile_text(sum, location.file);
+    location.inlined = profile_text(sum, location.inlined);
+    if (sum->functions.items[location.function].module != module)
+        location.address = 0; // it lies in another build than the function's row
+    uint64_t key = hash_bytes(HASH_START, &location, sizeof location);
+    uint32_t *slot = slot_in(add, LOCATIONS, location.function, key);
+    ROW_AT(slot, sum->locations, location);
+    return *slot;
+}
+
+static void add_sample_rows(const struct addition *add) {
+    const struct profile *input = add->input;
+    uint32_t *rows = zeroed(input->sample_rows.count, sizeof *rows);
+    for (size_t i = 0; i < input->sample_rows.count; i++) {
+        const struct sample_row *row = &input->sample_rows.items[i];
+        const struct part *part = &add->analysis->parts[row->node];
+        rows[i] = moved(rows, row->caller);
+        if (part->node == NONE || part->hidden)
+            continue;
+        struct sample_row blank = {
+            .node = add->nodes[row->node],
+            .location = add_location(add, input->locations.items[row->location]),
+            .caller = rows[i],
+        };
+        uint32_t *slot = slot_in(add, SAMPLE_ROWS, blank.node, pair(blank.location, blank.caller));
+        struct sample_row *sum = ROW_AT(slot, add->sum->sample_rows, blank);
+        sum->samples += row->samples;
+        sum->cpu_ns += row->cpu_ns;
+        sum->waiting_ns += row->waiting_ns;
+        rows[i] = *slot;
+    }
+    free(rows);
 }
 
 static int longest_first(const void *left, const void *right) {
@@ -144,10 +213,11 @@ static void add_node_details(const struct addition *add) {
             ROW_AT(slot_in(add, WAITS, blank.node, blank.state), sum->waits, blank)->ns += wait->ns;
     }
     VEC_EACH (call, add->input->slowest)
-        if (parts[call->node].node != NONE)
-            VEC_PUSH(sum->slowest,
-                     (struct slow_call){add->nodes[call->node], moved(add->threads, call->thread),
-                                        call->start_ns, call->ns});
+        if (parts[call->node].node != NONE && !parts[call->node].hidden)
+            VEC_PUSH(sum->slowest, (struct slow_call){.node = add->nodes[call->node],
+                                                      .thread = moved(add->threads, call->thread),
+                                                      .start_ns = call->start_ns,
+                                                      .ns = call->ns});
     VEC_SORT(sum->slowest, longest_first);
     sum->slowest.count = MIN(sum->slowest.count, MOST_SLOW_CALLS);
 }
@@ -266,12 +336,16 @@ bool merger_add(struct merger *merger, const struct analysis *input, const char 
                            profile,
                            .threads = zeroed(profile->threads.count, sizeof *add.threads),
                            .nodes = zeroed(profile->nodes.count, sizeof *add.nodes)};
+    if (merger->sum.sources.count && merger->sum.recorded_metrics != profile->recorded_metrics)
+        profile_note(&merger->sum, "Only some of the merged profiles recorded the heap or locks.");
     add_run(&add);
     add.modules = merge_modules(merger, profile);
     add.functions = merge_functions(merger, profile, add.modules);
     for (size_t i = 0; i < profile->threads.count; i++)
         add.threads[i] = add_thread(&add, profile->threads.items[i]);
     add_nodes(&add);
+    add_figures(&add);
+    add_sample_rows(&add);
     add_node_details(&add);
     add_function_details(&add);
     add_boot(&add);
@@ -285,10 +359,11 @@ bool merger_add(struct merger *merger, const struct analysis *input, const char 
 }
 
 void merger_free(struct merger *merger) {
-    struct map *maps[] = {&merger->modules,    &merger->addresses, &merger->processes,
-                          &merger->threads,    &merger->nodes,     &merger->rows,
-                          &merger->states.rows};
+    struct map *maps[] = {&merger->modules,     &merger->addresses, &merger->processes,
+                          &merger->threads,     &merger->nodes,     &merger->rows,
+                          &merger->states.rows, &merger->note_index};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);
+    VEC_FREE(merger->notes);
     profile_free(&merger->sum);
 }

@@ -6,10 +6,19 @@
 #include "meters/sum.h"
 #include "profile/analysis.h"
 
+// A note of the sum, which also stands for other inputs' notes that differ only in their numbers.
+struct merged_note {
+    const char *first;
+    size_t row, others;
+    size_t last_input;
+};
+
 // A zeroed merger is empty. It must stay where it is once used.
 struct merger {
     struct profile sum; // its ticks are nanoseconds
     struct map modules, addresses, processes, threads, nodes, rows;
+    VEC(struct merged_note) notes;
+    struct map note_index;
     struct meter_sum states;
     bool left_apart; // some functions of different builds could not be matched
 };
@@ -19,6 +28,8 @@ bool merger_add(struct merger *merger, const struct analysis *input, const char 
                 struct error *error);
 
 void merger_free(struct merger *merger);
+
+void merge_notes(struct merger *merger, const struct profile *input);
 
 // For each of the input's modules, then for each of its functions, its row in the sum, which gains
 // those that it lacks. To be freed.

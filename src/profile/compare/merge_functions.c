@@ -14,6 +14,7 @@ uint32_t *merge_modules(struct merger *merger, const struct profile *input) {
         struct module module = input->modules.items[i];
         uint32_t *row = map_at(&merger->modules, build_key(&module), 0);
         module.path = profile_text(sum, module.path);
+        module.name = profile_text(sum, module.name);
         module.build_id = profile_text(sum, module.build_id);
         if (*row == NONE)
             *row = (uint32_t)VEC_PUSH(sum->modules, module);
@@ -83,6 +84,7 @@ static uint32_t adopt(struct profile *sum, struct function function, uint32_t mo
     function.symbol = profile_text(sum, function.symbol);
     function.file = profile_text(sum, function.file);
     function.skipped = profile_text(sum, function.skipped);
+    function.aliases = profile_text(sum, function.aliases);
     function.module = module;
     return (uint32_t)VEC_PUSH(sum->functions, function);
 }

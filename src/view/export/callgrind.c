@@ -45,14 +45,28 @@ static uint32_t write_place(struct callgrind *callgrind, uint32_t frame, bool as
     return function ? function->line : 0;
 }
 
-static void write_costs(FILE *out, uint32_t line, uint64_t ns, uint64_t cpu_ns) {
-    fprintf(out, "%u %" PRIu64 " %" PRIu64 "\n", line, ns, cpu_ns);
+#define EACH_SPARSE_METRIC(metric, analysis)                                                       \
+    for (enum metric metric = FIRST_SPARSE_METRIC; metric < METRICS; metric++)                     \
+        if (profile_has_metric((analysis)->profile, metric))
+
+static void write_figures(const struct export *export, const uint64_t figures[METRICS]) {
+    fprintf(export->out, " %" PRIu64 " %" PRIu64, figures[METRIC_TIME], figures[METRIC_CPU]);
+    EACH_SPARSE_METRIC(metric, export->analysis)
+    fprintf(export->out, " %" PRIu64, figures[metric]);
+    putc('\n', export->out);
 }
 
 static void write_own_cost(struct callgrind *callgrind, uint32_t frame, const struct cost *cost) {
     putc('\n', callgrind->export->out);
-    write_costs(callgrind->export->out, write_place(callgrind, frame, false), cost->self_ns,
-                cost->self_cpu_ns);
+    fprintf(callgrind->export->out, "%u", write_place(callgrind, frame, false));
+    write_figures(callgrind->export, cost->self);
+}
+
+// Readers take the cost of no calls for the caller's own, so an unknown count must be at least 1.
+static uint64_t calls_to_write(const struct analysis *analysis, const struct edge *edge) {
+    bool unknown = !cost_calls_known(analysis, &edge->cost, edge->callee);
+    return unknown && analysis->profile->sample_sources && edge->cost.total_ns ? 1
+                                                                               : edge->cost.calls;
 }
 
 // Readers take a function's total to be the sum of the calls to it, so its calls to itself, whose
@@ -63,24 +77,32 @@ static void write_edge(struct callgrind *callgrind, const struct edge *edge, uin
     putc('\n', out);
     uint32_t line = write_place(callgrind, caller, false);
     uint32_t target = write_place(callgrind, edge->callee, true);
-    fprintf(out, "calls=%" PRIu64 " %u\n", edge->cost.calls, target);
-    write_costs(out, line, cost.total_ns, cost.total_cpu_ns);
+    fprintf(out, "calls=%" PRIu64 " %u\n%u", calls_to_write(callgrind->export->analysis, edge),
+            target, line);
+    write_figures(callgrind->export, cost.total);
 }
 
-static void write_heading(FILE *out, const struct analysis *analysis) {
+static void write_heading(const struct export *export) {
+    const struct analysis *analysis = export->analysis;
+    FILE *out = export->out;
     fputs("# callgrind format\nversion: 1\ncreator: tare-" TARE_VERSION "\n", out);
     write_text(out, "cmd: ", analysis->profile->command);
     notes_t notes = export_notes(analysis);
+    if (analysis->profile->sample_sources &&
+        (analysis->all.uncounted || analysis->profile->uncounted))
+        NOTE(&notes, "Calls that only samples found have no count, and are written as 1.");
     VEC_EACH (note, notes)
         write_text(out, "desc: Note: ", *note);
     notes_free(&notes);
-    fprintf(out,
-            "positions: line\n"
-            "event: ns : Time in nanoseconds\n"
-            "event: cpu_ns : Time on a CPU in nanoseconds\n"
-            "events: ns cpu_ns\n"
-            "summary: %" PRIu64 " %" PRIu64 "\n",
-            analysis->all.self_ns, analysis->all.self_cpu_ns);
+    fputs("positions: line\n"
+          "event: ns : Time in nanoseconds\n"
+          "event: cpu_ns : Time on a CPU in nanoseconds\n"
+          "events: ns cpu_ns",
+          out);
+    EACH_SPARSE_METRIC(metric, analysis)
+    fprintf(out, " %s", metric_descriptions[metric].sample_type);
+    fputs("\nsummary:", out);
+    write_figures(export, analysis->all.self);
 }
 
 static void write_callgrind(struct export *export) {
@@ -88,7 +110,7 @@ static void write_callgrind(struct export *export) {
     const struct function_figures *functions = analysis->functions;
     struct callgrind callgrind = {.export = export};
     uint32_t outside = frame_of(analysis, analysis->tree.nodes.items);
-    write_heading(export->out, analysis);
+    write_heading(export);
     VEC_EACH (node, analysis->tree.nodes)
         if (node->function == NONE)
             write_own_cost(&callgrind, frame_of(analysis, node), &node->cost);
@@ -97,8 +119,7 @@ static void write_callgrind(struct export *export) {
             write_own_cost(&callgrind, function, &functions[function].cost);
     VEC_EACH (edge, analysis->edges) {
         bool shown = edge->caller != NONE && functions[edge->caller].listed;
-        // callgrind_annotate takes the cost of no calls for the caller's own.
-        if (edge->cost.calls && functions[edge->callee].listed)
+        if (calls_to_write(analysis, edge) && functions[edge->callee].listed)
             write_edge(&callgrind, edge, shown ? edge->caller : outside);
     }
     map_free(&callgrind.numbers);

@@ -6,9 +6,9 @@
 
 const char *export_lacks_calls(const struct export *export) {
     const struct analysis *analysis = export->analysis;
-    if (export->weight == WEIGHT_CALLS && analysis->profile->uncounted)
+    if (export->weight == METRIC_CALLS && analysis->profile->uncounted)
         return "it was sampled without probes, so it counts no calls; leave out --metric calls";
-    if (analysis->tree.nodes.count < 2 && !export->ledger && !analysis->profile->live)
+    if (analysis->tree.nodes.count < 2 && !export->history && !analysis->profile->live)
         return "it holds no function calls; record some with 'tare run', or export its meters as "
                "html, chrome or prometheus";
     return NULL;
@@ -20,11 +20,11 @@ notes_t export_notes(const struct analysis *analysis) {
 
 stacks_t export_stacks(struct export *export, enum stack_split split) {
     // A thread that ends is summed into another row, whose gain would then be wrong.
-    if (export->ledger && split == STACKS_BY_THREAD)
+    if (export->history && split == STACKS_BY_THREAD)
         split = STACKS_BY_PROCESS;
     stacks_t stacks = stacks_of(export->analysis, split);
-    if (export->ledger)
-        ledger_take_gains(export->ledger, export->analysis, &stacks);
+    if (export->history)
+        keep_only_gains(export->history, export->analysis, &stacks);
     VEC_EACH (stack, stacks) {
         if (stack->deep_frame == NONE)
             continue;
@@ -38,10 +38,7 @@ stacks_t export_stacks(struct export *export, enum stack_split split) {
 }
 
 uint64_t export_weight(const struct export *export, const struct stack *stack) {
-    const struct cost *cost = &stack->cost;
-    return export->weight == WEIGHT_CALLS ? cost->calls
-           : export->weight == WEIGHT_CPU ? cost->self_cpu_ns
-                                          : cost->self_ns;
+    return stack->cost.self[export->weight];
 }
 
 const char *export_name(const struct export *export, uint32_t frame) {

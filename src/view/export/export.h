@@ -8,16 +8,17 @@
 
 #include <stdio.h>
 
-enum weight { WEIGHT_SELF, WEIGHT_CPU, WEIGHT_CALLS };
+#define WEIGHT_CALLS METRIC_CALLS
 
 struct export {
     const struct analysis *analysis;
     FILE *out;
     const struct diff *diff; // for html: the comparison to show in its place, or NULL
-    enum weight weight;      // where a format has room for one figure, or shows one first
+    enum metric weight;      // where a format has room for one figure, or shows one first
     bool demangled;
-    struct ledger *ledger; // where set, stacks hold only what they gained since it last saw them
-    notes_t warnings;      // what the format had no room for
+    struct stack_history
+        *history;     // where set, stacks hold only what they gained since it last saw them
+    notes_t warnings; // what the format had no room for
 };
 
 struct export_format {

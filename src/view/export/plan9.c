@@ -29,25 +29,12 @@ static uint32_t program_of(const struct analysis *analysis) {
     return best;
 }
 
-// A tree of the nodes that are kept, each under its nearest such ancestor. The time of the others
-// stays in their ancestors' totals. Frees `kept`.
-static struct tree keep_only(const struct tree *whole, bool *kept) {
-    struct tree tree = tree_start();
-    uint32_t *nearest = zeroed(whole->nodes.count, sizeof *nearest);
-    tree.nodes.items[0].cost = whole->nodes.items[0].cost;
-    for (size_t i = 1; i < whole->nodes.count; i++) {
-        const struct tree_node *node = &whole->nodes.items[i];
-        nearest[i] = nearest[node->parent];
-        if (!kept[i])
-            continue;
-        nearest[i] = tree_child(&tree, nearest[i], node->function);
-        cost_add_self(&tree.nodes.items[nearest[i]].cost, &node->cost);
-        cost_add_total(&tree.nodes.items[nearest[i]].cost, &node->cost);
-    }
-    free(tree_finish(&tree));
-    free(nearest);
+// Frees `kept`.
+static void keep_only(struct tree *tree, bool *kept) {
+    struct cost outside = tree->nodes.items[0].cost;
+    free(tree_keep(tree, kept));
+    tree->nodes.items[0].cost = outside;
     free(kept);
-    return tree;
 }
 
 static struct tree nameable_tree(struct export *export) {
@@ -75,7 +62,11 @@ static struct tree nameable_tree(struct export *export) {
              "addresses are too wide for 32 bits in %s; their time went to their "
              "callers",
              counted_text(wide, "node", "nodes").text);
-    return keep_only(&analysis->tree, kept);
+    struct tree tree = {0};
+    VEC_EACH (node, analysis->tree.nodes)
+        VEC_PUSH(tree.nodes, *node);
+    keep_only(&tree, kept);
+    return tree;
 }
 
 struct rank {
@@ -106,9 +97,7 @@ static void prune_to_fit(struct export *export, struct tree *tree) {
     for (size_t i = 0; i < PLAN9_MOST_RECORDS; i++)
         kept[ranks[i].node] = true;
     free(ranks);
-    struct tree pruned = keep_only(tree, kept);
-    tree_free(tree);
-    *tree = pruned;
+    keep_only(tree, kept);
     NOTE(&export->warnings,
          "pruned the %s cheapest nodes, since the format holds %s; their time went "
          "to their callers",
@@ -131,6 +120,9 @@ static void write_plan9(struct export *export) {
         big_endian_put(export->out, MIN(node->calls, UINT32_MAX), 4);
         big_endian_put(export->out, (uint64_t)node->ticks, 8);
     }
+    if (export->analysis->all.uncounted)
+        NOTE(&export->warnings,
+             "the format has no unknown count; paths without probes have 0 calls");
     if (wide)
         NOTE(&export->warnings, "counts are too wide for 32 bits in %s, and were written as %s",
              counted_text(wide, "node", "nodes").text, count_text(UINT32_MAX).text);

@@ -24,6 +24,7 @@ struct pprof {
     z_stream zlib;
     bytes_t pending; // whole fields of the outermost message, not yet compressed
     struct map strings;
+    VEC(enum metric) columns;
 };
 
 static void put_varint(bytes_t *message, uint64_t value) {
@@ -75,24 +76,28 @@ static void compress_pending(struct pprof *pprof, int flush) {
     pprof->pending.count = 0;
 }
 
-static void add_sample_type(struct pprof *pprof, const char *type, const char *unit) {
+static void add_sample_type(struct pprof *pprof, enum metric metric) {
+    const struct metric_description *description = &metric_descriptions[metric];
     bytes_t value = {0};
-    put_text(pprof, &value, VALUE_TYPE, type);
-    put_text(pprof, &value, VALUE_UNIT, unit);
+    put_text(pprof, &value, VALUE_TYPE, description->sample_type);
+    put_text(pprof, &value, VALUE_UNIT, metric_unit_names[description->unit]);
     put_message(&pprof->pending, SAMPLE_TYPE, &value);
+    VEC_PUSH(pprof->columns, metric);
 }
 
 static void add_heading(struct pprof *pprof) {
-    static const char *const types[] = {
-        [WEIGHT_SELF] = "time", [WEIGHT_CPU] = "cpu", [WEIGHT_CALLS] = "calls"};
+    enum metric weight = pprof->export->weight;
     const struct profile *profile = pprof->export->analysis->profile;
-    const struct ledger *ledger = pprof->export->ledger;
-    uint64_t from_ns = ledger ? ledger->from_ns : 0;
+    const struct stack_history *history = pprof->export->history;
+    uint64_t from_ns = history ? history->from_ns : 0;
     if (!profile->uncounted)
-        add_sample_type(pprof, types[WEIGHT_CALLS], "count");
-    add_sample_type(pprof, types[WEIGHT_CPU], "nanoseconds");
-    add_sample_type(pprof, types[WEIGHT_SELF], "nanoseconds");
-    put_text(pprof, &pprof->pending, DEFAULT_SAMPLE_TYPE, types[pprof->export->weight]);
+        add_sample_type(pprof, METRIC_CALLS);
+    add_sample_type(pprof, METRIC_CPU);
+    add_sample_type(pprof, METRIC_TIME);
+    for (enum metric metric = METRIC_CALLS + 1; metric < METRICS; metric++)
+        if (metric < FIRST_SPARSE_METRIC ? metric == weight : profile_has_metric(profile, metric))
+            add_sample_type(pprof, metric);
+    put_text(pprof, &pprof->pending, DEFAULT_SAMPLE_TYPE, metric_descriptions[weight].sample_type);
     if (profile->started_unix_ns)
         put_number(&pprof->pending, TIME, profile->started_unix_ns + from_ns);
     put_number(&pprof->pending, DURATION, profile->wall_ns - from_ns);
@@ -154,10 +159,8 @@ static void add_sample(struct pprof *pprof, const struct stack *stack) {
     for (size_t at = stack_frames(pprof->export->analysis, stack, frames); at--;)
         put_varint(&locations, frames[at] + 1);
     put_message(&sample, SAMPLE_LOCATIONS, &locations);
-    if (!profile->uncounted)
-        put_number(&sample, SAMPLE_VALUE, stack->cost.calls);
-    put_number(&sample, SAMPLE_VALUE, stack->cost.self_cpu_ns);
-    put_number(&sample, SAMPLE_VALUE, stack->cost.self_ns);
+    VEC_EACH (metric, pprof->columns)
+        put_number(&sample, SAMPLE_VALUE, stack->cost.self[*metric]);
     put_label(pprof, &sample, "process", profile->processes.items[stack->process].name);
     put_id_label(pprof, &sample, "pid", profile->processes.items[stack->process].pid);
     if (stack->thread != NONE) {
@@ -189,6 +192,7 @@ static void write_pprof(struct export *export) {
     deflateEnd(&pprof.zlib);
     VEC_FREE(stacks);
     VEC_FREE(pprof.pending);
+    VEC_FREE(pprof.columns);
     map_free(&pprof.strings);
 }
 

@@ -27,6 +27,7 @@ static void write_name(const struct export *export, const struct stack *stack) {
 
 static void write_profile(const struct export *export, const struct stack *stacks, size_t count) {
     FILE *out = export->out;
+    enum metric_unit unit = metric_descriptions[export->weight].unit;
     uint64_t sum = 0;
     fputs("{\"type\":\"sampled\",\"name\":", out);
     write_name(export, stacks);
@@ -44,7 +45,7 @@ static void write_profile(const struct export *export, const struct stack *stack
         sum += export_weight(export, &stacks[i]);
     }
     fprintf(out, "],\n\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRIu64 "}",
-            export->weight == WEIGHT_CALLS ? "none" : "nanoseconds", sum);
+            unit == UNIT_COUNT ? "none" : metric_unit_names[unit], sum);
 }
 
 static void drop_weightless(const struct export *export, stacks_t *stacks) {

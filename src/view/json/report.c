@@ -5,8 +5,6 @@
 #include "view/meters.h"
 #include "view/text/cells.h"
 
-#include <string.h>
-
 enum { MOST_PATHS = 1000 };
 
 static void set_cost(json_t *row, const struct cost *cost) {
@@ -15,6 +13,46 @@ static void set_cost(json_t *row, const struct cost *cost) {
     json_set_number(row, "total_ns", cost->total_ns);
     json_set_number(row, "self_cpu_ns", cost->self_cpu_ns);
     json_set_number(row, "total_cpu_ns", cost->total_cpu_ns);
+}
+
+static void set_metrics(json_t *row, const struct profile *profile, const struct cost *cost) {
+    json_t *metrics = profile->recorded_metrics ? json_object() : NULL;
+    for (enum metric metric = FIRST_SPARSE_METRIC; metric < METRICS; metric++)
+        if (profile_has_metric(profile, metric))
+            json_object_set_new(metrics, metric_names[metric],
+                                json_pack("{soso}", "self", json_unsigned(cost->self[metric]),
+                                          "total", json_unsigned(cost->total[metric])));
+    if (metrics)
+        json_object_set_new(row, "metrics", metrics);
+}
+
+static void set_heap(json_t *row, const struct profile *profile, const struct cost *cost) {
+    if (!profile_has_metric(profile, METRIC_ALLOCATIONS))
+        return;
+    json_t *heap = json_object();
+    json_set_number(heap, "allocations", cost->self[METRIC_ALLOCATIONS]);
+    json_set_number(heap, "allocated_bytes", cost->self[METRIC_ALLOCATED]);
+    json_set_number(heap, "peak_bytes", cost->self[METRIC_PEAK]);
+    json_set_number(heap, "leaked_bytes", cost->self[METRIC_LEAKED]);
+    json_set_number(heap, "temporary", cost->self[METRIC_TEMPORARY]);
+    json_object_set_new(row, "heap", heap);
+}
+
+static void set_path_cost(json_t *row, const struct analysis *analysis, const struct cost *cost) {
+    set_cost(row, cost);
+    if (cost->uncounted || (analysis->profile->uncounted && analysis->profile->sample_sources))
+        json_object_set_new(row, "uncounted", json_true());
+    set_metrics(row, analysis->profile, cost);
+}
+
+static json_t *names_json(const char *symbols) {
+    json_t *names = json_array();
+    for (char *symbol; (symbol = next_alias(&symbols)); free(symbol)) {
+        char *name = name_demangled(symbol);
+        json_array_append_new(names, json_text(name));
+        free(name);
+    }
+    return names;
 }
 
 static void set_function(json_t *row, const struct analysis *analysis, uint32_t function) {
@@ -55,6 +93,13 @@ static void add_run(json_t *root, const struct analysis *analysis) {
     json_object_set_new(root, "complete", json_boolean(profile->complete));
     json_object_set_new(root, "counted", json_boolean(!profile->uncounted));
     json_set_number(root, "lost_events", profile->lost_events);
+    set_heap(root, profile, &analysis->all);
+    json_t *samplers = profile->sample_sources ? json_array() : NULL;
+    for (unsigned source = 0; source < SAMPLE_SOURCES; source++)
+        if (profile->sample_sources & 1u << source)
+            json_array_append_new(samplers, json_text(sample_source_names[source]));
+    if (samplers)
+        json_object_set_new(root, "samplers", samplers);
     json_t *notes = json_array();
     VEC_EACH (note, profile->notes)
         json_array_append_new(notes, json_text(*note));
@@ -69,6 +114,10 @@ static void add_coverage(json_t *root, const struct analysis *analysis) {
     json_t *coverage = json_object();
     json_set_number(coverage, "functions", analysis->coverage.functions);
     json_set_number(coverage, "probed", analysis->coverage.probed);
+    if (analysis->coverage.cpu_ns) {
+        json_set_number(coverage, "cpu_ns", analysis->coverage.cpu_ns);
+        json_set_number(coverage, "counted_cpu_ns", analysis->coverage.counted_cpu_ns);
+    }
     json_object_set_new(coverage, "skipped", json_array());
     for (uint32_t i = 0; i < profile->functions.count; i++) {
         if (profile->functions.items[i].skipped) {
@@ -109,7 +158,7 @@ static void set_neighbours(json_t *row, const char *key, const struct analysis *
         json_t *neighbour = json_add_row(row, key);
         if (edge->row != NONE)
             set_function(neighbour, analysis, edge->row);
-        set_cost(neighbour, &edge->cost);
+        set_path_cost(neighbour, analysis, &edge->cost);
     }
     VEC_FREE(edges);
 }
@@ -122,13 +171,12 @@ static void add_functions(json_t *root, const struct report *report, struct json
     VEC_EACH (latency, profile->latencies)
         latencies[latency->function] = &latency->ns;
     groups_t functions = groups_of(analysis, BY_FUNCTION);
-    groups_sort(&functions, report->options.order);
+    groups_sort_by(&functions, report->options.order, report_metric(report));
     json_object_set_new(root, "functions", json_array());
     for (size_t i = 0; i < functions.count; i++) {
         uint32_t index = functions.items[i].row;
-        const char *symbol = analysis->functions[index].symbol;
-        bool callers = extras.callers && name_matches(extras.callers, symbol);
-        bool callees = extras.callees && name_matches(extras.callees, symbol);
+        bool callers = extras.callers && function_matches(profile, index, extras.callers);
+        bool callees = extras.callees && function_matches(profile, index, extras.callees);
         if (i >= rows_within(functions.count, report->options.limit) && !callers && !callees)
             continue;
         const struct function *function = &profile->functions.items[index];
@@ -137,7 +185,11 @@ static void add_functions(json_t *root, const struct report *report, struct json
         set_source(row, function->file, function->line);
         set_cost(row, &functions.items[i].cost);
         json_set_number(row, "samples", functions.items[i].cost.samples);
-        set_flags(row, function->flags);
+        set_metrics(row, profile, &functions.items[i].cost);
+        set_heap(row, profile, &functions.items[i].cost);
+        set_flags(row, function->flags | (analysis->filter.has_range ? FUNCTION_UNCOUNTED : 0));
+        if (function->aliases)
+            json_object_set_new(row, "aliases", names_json(function->aliases));
         if (latencies[index])
             json_object_set_new(row, "latency", latency_json(latencies[index]));
         if (callers)
@@ -171,6 +223,9 @@ static void set_group(json_t *row, const struct analysis *analysis, enum groupin
         set_process(row, &profile->processes.items[index]);
     } else if (by == BY_THREAD) {
         set_thread(row, profile, &profile->threads.items[index]);
+    } else if (by == BY_MODULE) {
+        json_set_text(row, "name", module_name(profile, index));
+        json_set_text(row, "known_as", profile->modules.items[index].name);
     } else {
         char *name = group_name(analysis, by, index);
         json_set_text(row, "name", name);
@@ -181,11 +236,12 @@ static void set_group(json_t *row, const struct analysis *analysis, enum groupin
 static void add_groups(json_t *root, const char *key, const struct report *report,
                        enum grouping by) {
     groups_t groups = groups_of(report->analysis, by);
-    groups_sort(&groups, report->options.order);
+    groups_sort_by(&groups, report->options.order, report_metric(report));
     VEC_EACH (group, groups) {
         json_t *row = json_add_row(root, key);
         set_group(row, report->analysis, by, group->row);
         set_cost(row, &group->cost);
+        set_metrics(row, report->analysis->profile, &group->cost);
     }
     VEC_FREE(groups);
 }
@@ -201,26 +257,13 @@ static void add_waits(json_t *root, const struct analysis *analysis) {
     VEC_FREE(waits);
 }
 
-static void set_inlined_path(json_t *row, const char *inlined) {
-    json_t *names = json_array();
-    char *symbols = text_of("%s", inlined ? inlined : ""), *rest = NULL;
-    for (char *symbol = strtok_r(symbols, "\n", &rest); symbol;
-         symbol = strtok_r(NULL, "\n", &rest)) {
-        char *name = name_demangled(symbol);
-        json_array_append_new(names, json_text(name));
-        free(name);
-    }
-    json_object_set_new(row, "inlined_path", names);
-    free(symbols);
-}
-
 static void add_lines(json_t *root, const struct analysis *analysis) {
     lines_t lines = lines_of(analysis);
     VEC_EACH (line, lines) {
         json_t *row = json_add_row(root, "lines");
         set_function(row, analysis, line->function);
         set_source(row, line->file, line->line);
-        set_inlined_path(row, line->inlined);
+        json_object_set_new(row, "inlined_path", names_json(line->inlined));
         json_set_number(row, "samples", line->samples);
         json_set_number(row, "ns", line->ns);
     }
@@ -290,7 +333,9 @@ static void print_nodes(const struct report *report, const char *key, const stru
         json_set_number(row, "id", i++);
         json_object_set_new(row, "parent", node->parent ? json_integer(node->parent) : json_null());
         set_function(row, report->analysis, node->function);
-        set_cost(row, &node->cost);
+        set_path_cost(row, report->analysis, &node->cost);
+        if (node->flags & NODE_CALLERS_UNKNOWN)
+            json_object_set_new(row, "callers_unknown", json_true());
         fprintf(out, "%s\n", separator);
         json_print(row, out, 0);
         separator = ",";

@@ -27,16 +27,20 @@ struct walk {
 };
 
 bool node_is_shown(const struct report *report, const struct tree_node *node) {
+    enum metric metric = report_metric(report);
     const struct cost *cost = &node->cost, *all = &report->analysis->all;
     if (report->options.depth && node->depth > report->options.depth)
         return false;
     double least = report->options.threshold / 100;
+    if (report->options.has_metric)
+        return share_of(cost->total[metric], all->self[metric]) >= least;
     // Where there are no samples at all, calls are all there is to go by.
-    return share_of(cost->total_cpu_ns, all->self_cpu_ns) >= least || !all->self_ns ||
-           share_of(cost->total_ns - cost->total_cpu_ns, all->self_ns) >= least;
+    return share_of(cost->total[METRIC_CPU], all->self[METRIC_CPU]) >= least || !all->self_ns ||
+           share_of(cost->total[METRIC_WAITING], all->self_ns) >= least;
 }
 
 static void queue_children(struct walk *walk, struct step parent) {
+    enum metric metric = report_metric(walk->report);
     groups_t children = {0};
     TREE_CHILDREN (child, walk->tree, parent.node) {
         const struct tree_node *node = &walk->tree->nodes.items[child];
@@ -45,7 +49,7 @@ static void queue_children(struct walk *walk, struct step parent) {
         else
             walk->hidden += node->end - child;
     }
-    groups_sort(&children, order_of_paths(walk->report));
+    groups_sort_by(&children, order_of_paths(walk->report), metric);
     bool only = children.count == 1;
     size_t level =
         !parent.node ? 0 : parent.level + !(only && parent.branch == BRANCH_ONLY && parent.level);
@@ -73,26 +77,28 @@ static char *indentation(const struct walk *walk, struct step step) {
 }
 
 static void add_row(struct walk *walk, struct step step) {
+    enum metric metric = report_metric(walk->report);
     const struct tree_node *node = &walk->tree->nodes.items[step.node];
     struct report *report = walk->report;
     struct table *table = &walk->table;
     const struct cost *cost = &node->cost;
-    cells_share(table, doubt_mark(report, cost->total_cpu_ns), cost->total_cpu_ns,
-                report->analysis->all.self_cpu_ns);
-    cell_time(report, table, cost->total_cpu_ns);
+    cells_share(table, figure_mark(report, cost->total[metric]), cost->total[metric],
+                report->analysis->all.self[metric]);
+    cell_figure(report, table, cost->total[metric]);
     if (walk->top_down)
-        cell_time(report, table, cost->self_cpu_ns);
+        cell_figure(report, table, cost->self[metric]);
     else
         table_blank(table);
     cell_waiting(report, table, cost->total_ns - cost->total_cpu_ns);
     if (node->recorded && node->function != NONE)
-        cell_calls(report, table, cost->calls, walk->top_down ? node->function : NONE);
+        cell_cost_calls(report, table, cost, walk->top_down ? node->function : NONE);
     else
         table_blank(table);
 
-    char *indent = indentation(walk, step), *name = function_label(report, node->function);
-    char *label = text_of("%s%s%s", name, node->flags & NODE_REENTRY ? " (recursive)" : "",
-                          node->flags & NODE_CUT ? " (cut)" : "");
+    char *indent = indentation(walk, step), *name = marked_function_label(report, node->function);
+    char *label = text_of("%s%s%s%s", name, node->flags & NODE_REENTRY ? " (recursive)" : "",
+                          node->flags & NODE_CUT ? " (cut)" : "",
+                          node->flags & NODE_CALLERS_UNKNOWN ? " (callers unknown)" : "");
     table_indented(table, node->recorded ? STYLE_PLAIN : STYLE_DIM, indent, label);
     free(label);
     free(name);
@@ -131,8 +137,11 @@ static void print_nodes(struct report *report, const struct tree *tree, bool top
 }
 
 void print_tree(struct report *report) {
-    print_heading(&report->screen, "Call tree",
-                  "total is time on a CPU, callees included; ↳ is called by the line above");
+    enum metric metric = report_metric(report);
+    char *explanation = text_of("total is %s, callees included; ↳ is called by the line above",
+                                metric_descriptions[metric].title);
+    print_heading(&report->screen, "Call tree", explanation);
+    free(explanation);
     print_nodes(report, &report->analysis->tree, true);
 }
 
@@ -141,14 +150,17 @@ static size_t bottom_up_depth(const struct report *report) {
 }
 
 struct tree bottom_up_tree(const struct report *report) {
-    double least_ns = (double)report->analysis->all.self_cpu_ns * report->options.threshold / 100;
-    return tree_bottom_up(&report->analysis->tree, least_ns, bottom_up_depth(report));
+    enum metric metric = report_metric(report);
+    double least = (double)report->analysis->all.self[metric] * report->options.threshold / 100;
+    return tree_bottom_up(&report->analysis->tree, metric, least, bottom_up_depth(report));
 }
 
 void print_bottom_up(struct report *report) {
+    enum metric metric = report_metric(report);
     struct tree turned = bottom_up_tree(report);
-    char *explanation = text_of("each function's own time and calls, split among its callers, to "
+    char *explanation = text_of("each function's own %s and calls, split among its callers, to "
                                 "--depth %zu and --threshold %g%%",
+                                metric == METRIC_CPU ? "time" : metric_descriptions[metric].title,
                                 bottom_up_depth(report), report->options.threshold);
     print_heading(&report->screen, "Callers, from the bottom up", explanation);
     print_nodes(report, &turned, false);

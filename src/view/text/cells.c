@@ -1,6 +1,7 @@
 #include "view/text/cells.h"
 
 #include "names/names.h"
+#include "profile/labels.h"
 
 #include <inttypes.h>
 
@@ -13,9 +14,21 @@ enum {
 static const uint64_t MILLISECOND = 1000000, SECOND = 1000000000;
 
 char *function_label(const struct report *report, uint32_t function) {
+    char *unnamed = function == NONE ? NULL : unnamed_label(report->analysis->profile, function);
+    if (unnamed)
+        return unnamed;
     bool full = report->options.full_names;
     const char *name = analysis_name(report->analysis, function, full);
     return full ? text_of("%s", name) : name_brief(name);
+}
+
+char *marked_function_label(struct report *report, uint32_t function) {
+    char *label = function_label(report, function);
+    if (function != NONE && report->analysis->profile->functions.items[function].aliases) {
+        report->marks |= MARK_FOLDED;
+        text_append(&label, " ≡");
+    }
+    return label;
 }
 
 char *path_label(const struct report *report, uint32_t node) {
@@ -46,14 +59,48 @@ void cell_label(struct table *table, enum style style, char *label) {
 void cell_time(const struct report *report, struct table *table, uint64_t ns) {
     uint64_t whole = report->analysis->all.self_ns;
     enum style style = ns ? STYLE_PLAIN : STYLE_DIM;
-    if (report->analysis->profile->clock == PROFILE_TICKS) {
-        table_cell(table, style, "%s ns", count_text(ns).text);
+    if (report->analysis->profile->clock == PROFILE_TICKS && ns < MILLISECOND) {
+        table_cell(table, style, "%s", duration_text((double)ns).text);
     } else if (whole < 100 * SECOND) {
         uint64_t tenths = (ns + MILLISECOND / 20) / (MILLISECOND / 10);
         table_cell(table, style, "%s.%" PRIu64 " ms", count_text(tenths / 10).text, tenths % 10);
     } else {
         table_cell(table, style, "%.3f s", (double)ns / (double)SECOND);
     }
+}
+
+struct word metric_text(enum metric metric, uint64_t value) {
+    enum metric_unit unit = metric_descriptions[metric].unit;
+    return unit == UNIT_NANOSECONDS ? duration_text((double)value)
+           : unit == UNIT_BYTES     ? bytes_text(value)
+                                    : count_text(value);
+}
+
+static bool shows_time(const struct report *report) {
+    return metric_descriptions[report_metric(report)].unit == UNIT_NANOSECONDS;
+}
+
+void cell_figure(const struct report *report, struct table *table, uint64_t value) {
+    if (shows_time(report))
+        cell_time(report, table, value);
+    else
+        table_cell(table, value ? STYLE_PLAIN : STYLE_DIM, "%s",
+                   metric_text(report_metric(report), value).text);
+}
+
+void cell_figure_per_call(const struct report *report, struct table *table, uint64_t value,
+                          uint64_t calls) {
+    if (shows_time(report) || !calls || !value)
+        cell_per_call(table, value, calls);
+    else if (metric_descriptions[report_metric(report)].unit == UNIT_BYTES && value >= 10 * calls)
+        table_word(table, bytes_text(value / calls));
+    else
+        table_cell(table, STYLE_PLAIN, "%.2f", (double)value / (double)calls);
+}
+
+const char *figure_mark(struct report *report, uint64_t value) {
+    enum metric metric = report_metric(report);
+    return metric == METRIC_CPU || metric == METRIC_TIME ? doubt_mark(report, value) : "";
 }
 
 bool waiting_matters(const struct analysis *analysis) {
@@ -67,13 +114,6 @@ void cell_waiting(const struct report *report, struct table *table, uint64_t ns)
         table_blank(table);
 }
 
-bool calls_are_known(const struct analysis *analysis, uint64_t calls, uint32_t function) {
-    const struct profile *profile = analysis->profile;
-    bool sampled = function == NONE ? analysis->partly_uncounted
-                                    : profile->functions.items[function].flags & FUNCTION_UNCOUNTED;
-    return !profile->uncounted && (calls || !sampled);
-}
-
 void cell_calls(struct report *report, struct table *table, uint64_t calls, uint32_t function) {
     const struct profile *profile = report->analysis->profile;
     uint32_t flags = function == NONE ? 0 : profile->functions.items[function].flags;
@@ -85,6 +125,14 @@ void cell_calls(struct report *report, struct table *table, uint64_t calls, uint
                      (flags & FUNCTION_UNCOUNTED ? MARK_UNCOUNTED : 0);
     table_cell(table, STYLE_PLAIN, "%s%s",
                flags & (FUNCTION_INLINED | FUNCTION_UNCOUNTED) ? "≥" : "", count_text(calls).text);
+}
+
+void cell_cost_calls(struct report *report, struct table *table, const struct cost *cost,
+                     uint32_t function) {
+    if (cost_calls_known(report->analysis, cost, function))
+        cell_calls(report, table, cost->calls, function);
+    else
+        table_blank(table);
 }
 
 void cell_per_call(struct table *table, uint64_t ns, uint64_t calls) {

@@ -1,7 +1,7 @@
 #include "view/text/dashboard.h"
 
 #include "base/arithmetic.h"
-#include "names/names.h"
+#include "profile/labels.h"
 #include "view/text/cells.h"
 
 #include <string.h>
@@ -71,7 +71,7 @@ static void add_function(struct dashboard *dashboard, struct table *table,
     cell_per_call(table, cost->self_cpu_ns, cost->calls);
     cell_label(table, STYLE_PLAIN, function_label(report, group->row));
     table_cell(table, STYLE_DIM, "%s",
-               module_name(profile, profile->functions.items[group->row].module));
+               module_label(profile, profile->functions.items[group->row].module));
 }
 
 static void print_functions(struct dashboard *dashboard, size_t rows) {

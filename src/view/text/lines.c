@@ -2,19 +2,24 @@
 #include "names/names.h"
 #include "view/text/cells.h"
 
-#include <string.h>
-
 static char *inlining_label(const struct report *report, const struct line_sample *line) {
     char *label = function_label(report, line->function);
-    for (const char *rest = line->inlined; rest && *rest; rest += *rest == '\n') {
-        size_t length = strcspn(rest, "\n");
-        char *symbol = text_of("%.*s", (int)length, rest), *name = name_brief(symbol);
+    const char *rest = line->inlined;
+    for (char *symbol; (symbol = next_alias(&rest)); free(symbol)) {
+        char *name = name_brief(symbol);
         text_append(&label, PATH_STEP "%s", name);
-        free(symbol);
         free(name);
-        rest += length;
     }
     return label;
+}
+
+// They would only repeat the table of functions.
+static void drop_unknown_lines(lines_t *lines) {
+    size_t kept = 0;
+    VEC_EACH (line, *lines)
+        if (line->file)
+            lines->items[kept++] = *line;
+    lines->count = kept;
 }
 
 void print_lines(struct report *report) {
@@ -27,9 +32,9 @@ void print_lines(struct report *report) {
         {"function › inlined in it", .left = true, .shrinks = true},
     };
     lines_t lines = lines_of(report->analysis);
-    uint64_t all = 0;
-    VEC_EACH (line, report->analysis->profile->lines)
-        all += line->ns;
+    uint64_t all = lines_whole_ns(report->analysis);
+    if (!report->analysis->profile->lines.count)
+        drop_unknown_lines(&lines);
     struct table table = TABLE_OF(columns);
     for (size_t i = 0; i < rows_within(lines.count, report->options.limit); i++) {
         const struct line_sample *line = &lines.items[i];

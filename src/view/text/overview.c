@@ -24,20 +24,49 @@ static void print_time(struct report *report) {
     free(processes);
 }
 
+char *coverage_text(const struct analysis *analysis) {
+    uint64_t functions = analysis->coverage.functions, probed = analysis->coverage.probed;
+    char *text = text_of("%s of %s functions", count_text(probed).text, count_text(functions).text);
+    if (analysis->coverage.cpu_ns)
+        text_append(&text, " found, with %s of the time",
+                    share_text(analysis->coverage.counted_cpu_ns, analysis->coverage.cpu_ns).text);
+    else if (analysis->profile->sample_sources)
+        text_append(&text, " found");
+    else
+        text_append(&text, " (%s)", share_text(probed, functions).text);
+    return text;
+}
+
 static void print_probes(struct report *report) {
     const struct analysis *analysis = report->analysis;
-    uint64_t reached = 0, functions = analysis->coverage.functions,
-             probed = analysis->coverage.probed;
+    uint64_t reached = 0;
     for (size_t i = 0; i < analysis->profile->functions.count; i++)
         reached += analysis->functions[i].cost.calls > 0;
     print_prose(&report->screen, STYLE_PLAIN, "  calls    ", "%s to %s",
                 count_text(analysis->all.calls).text,
                 counted_text(reached, "function", "functions").text);
-    if (functions)
-        print_prose(&report->screen, STYLE_PLAIN, "  probes   ",
-                    "%s of %s functions (%s); cost %s, subtracted", count_text(probed).text,
-                    count_text(functions).text, share_text(probed, functions).text,
-                    duration_text((double)analysis->overhead_ns).text);
+    char *coverage = coverage_text(analysis);
+    if (analysis->coverage.functions)
+        print_prose(&report->screen, STYLE_PLAIN, "  probes   ", "%s; cost %s, subtracted",
+                    coverage, duration_text((double)analysis->overhead_ns).text);
+    free(coverage);
+}
+
+static void print_sample_sources(struct report *report) {
+    static const char *const descriptions[SAMPLE_SOURCES] = {
+        [SOURCE_EVENTS] =
+            "perf events: real stacks; the kernel's time goes to the code that entered it",
+        [SOURCE_PTRACE] = "ptrace: real stacks; a wait between two samples has no path of its own",
+        [SOURCE_PROBES] =
+            "the probes' position: blind to lines, inlined functions and code without probes",
+    };
+    const char *label = "  sampler  ";
+    for (unsigned source = 0; source < SAMPLE_SOURCES; source++) {
+        if (report->analysis->profile->sample_sources & 1u << source) {
+            print_prose(&report->screen, STYLE_PLAIN, label, "%s", descriptions[source]);
+            label = "           ";
+        }
+    }
 }
 
 void print_overview(struct report *report) {
@@ -56,7 +85,11 @@ void print_overview(struct report *report) {
                       : text_of("%s", counted_text(profile->samples, "sample", "samples").text);
     print_prose(
         &report->screen, STYLE_PLAIN, "  clock    ", "%s%s; %s of the time is in unnamed functions",
-        clock, profile->uncounted ? ", with no probes and so no call counts" : "",
+        clock,
+        !profile->uncounted                  ? ""
+        : report->analysis->filter.has_range ? " in this range, which has no call counts"
+                                             : ", with no probes and so no call counts",
         share_text(report->analysis->unnamed_cpu_ns, report->analysis->all.self_cpu_ns).text);
     free(clock);
+    print_sample_sources(report);
 }

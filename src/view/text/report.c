@@ -31,7 +31,11 @@ void print_everything(struct report *report) {
     struct report_options asked = report->options;
     print_waterfall(report);
     print_costs(report, BY_FUNCTION, asked.limit);
-    print_lines(report);
+    if (report->analysis->profile->sample_rows.count && asked.limit)
+        report->options.limit = rows_within(SIDE_TABLE_ROWS, asked.limit);
+    if (!asked.has_metric)
+        print_lines(report);
+    report->options.limit = asked.limit;
     print_own_meters(report);
 
     report->options.limit = asked.limit ? rows_within(SIDE_TABLE_ROWS, asked.limit) : 0;

@@ -13,6 +13,8 @@ struct report_options {
     size_t depth;     // levels in a tree, or 0 for all
     double threshold; // the percentage below which a tree leaves a path out
     bool ascending, full_names, system_shares;
+    bool has_metric; // else self and total are time on a CPU
+    enum metric metric;
 };
 
 enum mark {
@@ -20,6 +22,7 @@ enum mark {
     MARK_INLINED = 1 << 1,
     MARK_FRAMELESS = 1 << 2,
     MARK_UNCOUNTED = 1 << 3,
+    MARK_FOLDED = 1 << 4,
 };
 
 struct report {
@@ -29,12 +32,19 @@ struct report {
     unsigned marks; // those printed so far, which the notes then explain
 };
 
+static inline enum metric report_metric(const struct report *report) {
+    return report->options.has_metric ? report->options.metric : METRIC_CPU;
+}
+
 // Trees, callers and callees show totals, so of the other orders only that by calls suits them.
 static inline enum order order_of_paths(const struct report *report) {
     return report->options.order == ORDER_CALLS ? ORDER_CALLS : ORDER_TOTAL;
 }
 
 void print_overview(struct report *report);
+// How much of the program has probes, as a phrase; to be freed.
+char *coverage_text(const struct analysis *analysis);
+
 void print_notes(struct report *report);
 size_t print_skipped(struct report *report); // returns how many there are
 

@@ -116,6 +116,11 @@ void table_cell(struct table *table, enum style style, const char *format, ...) 
     VEC_PUSH(table->cells, (struct cell){.text = text, .width = text_width(text), .style = style});
 }
 
+void table_command(struct table *table, enum style style, const char *command) {
+    table_cell(table, style, "%s", command);
+    table->cells.items[table->cells.count - 1].is_command = true;
+}
+
 void table_word(struct table *table, struct word word) {
     table_cell(table, STYLE_PLAIN, "%s", word.text);
 }
@@ -188,7 +193,8 @@ static struct layout measure(const struct table *table, const struct cell *title
 // Returns the columns that it took.
 static size_t put_cell(struct screen *screen, const struct cell *cell, size_t width) {
     size_t indent = indent_width(cell);
-    char *fitted = text_fitted(cell->text + cell->indent, width > indent ? width - indent : 1);
+    char *fitted = (cell->is_command ? command_fitted : text_fitted)(
+        cell->text + cell->indent, width > indent ? width - indent : 1);
     size_t taken = indent + text_width(fitted);
     put(screen, STYLE_DIM, cell->text, cell->indent);
     put(screen, cell->style, fitted, strlen(fitted));

@@ -44,6 +44,7 @@ struct cell {
     size_t width;
     size_t indent; // bytes at its start that are dim and never shortened
     enum style style;
+    bool is_command;
 };
 
 // Cells fill it row by row. A column whose cells are all empty is left out.
@@ -57,6 +58,7 @@ struct table {
 
 __attribute__((format(printf, 3, 4))) void table_cell(struct table *table, enum style style,
                                                       const char *format, ...);
+void table_command(struct table *table, enum style style, const char *command);
 void table_word(struct table *table, struct word word);
 void table_blank(struct table *table);
 void table_indented(struct table *table, enum style style, const char *indent, const char *text);
