@@ -53,7 +53,7 @@ def test_unknown_sections_and_fields_are_skipped():
     profile = shop()
     expected = report(profile.save())
     for rows in profile.sections.values():
-        rows[:] = [row + b"\xff\xff\xff" for row in rows]
+        rows[:] = [row + bytes(20) + b"\xff\xff\xff" for row in rows]
     Path("tare.data").write_bytes(sealed(section("future", b"\xff" * 300) + profile.body()))
     assert report() == expected
 

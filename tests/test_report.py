@@ -60,10 +60,13 @@ def test_text_has_them_too():
         assert part in shown
 
 
-def test_ticks_are_shown_to_the_nanosecond():
+def test_ticks_are_shown_like_samples_but_finer_below_a_millisecond():
     profile = Profile(clock="ticks", frequency=3 * 10**9)
-    profile.call("main", 1, 3 * 1234567 + 30, overhead=30)
-    assert cells(text(profile.save()), "main")[1] == "1,234,567 ns"
+    profile.call("main", 1, 3 * 123900064 + 30, overhead=30)
+    profile.call("main brief", 1, 3 * 4567)
+    assert cells(text(profile.save()), "main")[1] == "123.9 ms"
+    assert cells(text(), "brief")[1] == "4.57 µs"
+    assert functions()["main"]["self_ns"] == 123900064
 
 
 def test_overhead_errors_cancel_within_a_function():

@@ -14,7 +14,7 @@ static double from_seconds = -1, to_seconds = -1;
 static struct debug_names debug_names; // lasts as long as the command
 
 const struct flag filter_flags[] = {
-    {"process", .value = "NAME", .help = "only processes with this name or pid",
+    {"process", .value = "NAME", .help = "only processes with this name, title or pid",
      .texts = &processes},
     {"thread", .value = "NAME", .help = "only threads with this name or id", .texts = &threads},
     {"module", .value = "GLOB", .help = "only functions of this program or library",

@@ -67,7 +67,10 @@ struct process {
     const char *command; // its arguments, quoted as for a shell
     const char *host;
     uint32_t pid, parent_pid;
-    uint64_t start_ns, end_ns; // from the start of the recording
+    uint64_t start_ns, end_ns;    // from the start of the recording
+    const char *title;            // what it last set its command line to, if it did
+    uint64_t peak_resident_bytes; // 0 where unknown
+    bool is_exec; // it continues an earlier row's process, which ran this program by exec
 };
 
 struct thread {
@@ -160,6 +163,7 @@ struct latency {
 struct slow_call {
     uint32_t node, thread;
     uint64_t start_ns, ns;
+    uint32_t detail; // in calls.details, plus one; or 0
 };
 
 // A step of start-up: "loading", "constructors", "dlopen", "main" or "daemon".

@@ -150,6 +150,9 @@ static void code_process(struct codec *codec, struct process *process) {
     code_u32(codec, &process->parent_pid);
     code_u64(codec, &process->start_ns);
     code_u64(codec, &process->end_ns);
+    code_text(codec, &process->title);
+    code_u64(codec, &process->peak_resident_bytes);
+    code_bool(codec, &process->is_exec);
 }
 
 static void code_thread(struct codec *codec, struct thread *thread) {

@@ -30,7 +30,8 @@ static bool is_number(const char *pattern, int64_t number) {
 
 static bool process_matches(const struct profile *profile, uint32_t row, const char *pattern) {
     const struct process *process = &profile->processes.items[row];
-    return text_matches(pattern, process->name) || is_number(pattern, process->pid);
+    return text_matches(pattern, process->name) || text_matches(pattern, process->title) ||
+           is_number(pattern, process->pid);
 }
 
 static bool thread_matches(const struct profile *profile, uint32_t row, const char *pattern) {

@@ -87,12 +87,25 @@ char *group_name(const struct analysis *analysis, enum grouping by, uint32_t row
         return thread_name(&profile->threads.items[row]);
     case BY_PROCESS: {
         const struct process *process = &profile->processes.items[row];
-        return process->pid ? text_of("%s (%u)", file_name(process->name), process->pid)
+        return process->pid ? text_of("%s (%u%s)", file_name(process->name), process->pid,
+                                      process->is_exec ? ", exec" : "")
                             : text_of("%s", file_name(process->name));
     }
     default:
         return text_of("%s", analysis_name(analysis, row, true));
     }
+}
+
+size_t count_execs(const struct profile *profile) {
+    struct map pids = {0};
+    size_t execs = 0;
+    VEC_EACH (process, profile->processes) {
+        uint32_t *seen = map_at(&pids, process->pid, 0);
+        execs += process->is_exec && process->pid && *seen != NONE;
+        *seen = 0;
+    }
+    map_free(&pids);
+    return execs;
 }
 
 static uint64_t rank(const struct cost *cost, enum order order, enum metric metric) {

@@ -22,6 +22,9 @@ groups_t groups_of(const struct analysis *analysis, enum grouping by);
 // To be freed.
 char *group_name(const struct analysis *analysis, enum grouping by, uint32_t row);
 
+// The rows of `processes` that continue another of its rows.
+size_t count_execs(const struct profile *profile);
+
 enum order { ORDER_SELF, ORDER_TOTAL, ORDER_CALLS, ORDER_PER_CALL, ORDER_WAITING, ORDERS };
 
 extern const char *const order_names[];

@@ -62,13 +62,17 @@ static uint32_t add_process(const struct addition *add, struct process process) 
     process.name = profile_text(sum, process.name);
     process.command = profile_text(sum, process.command);
     process.host = profile_text(sum, process.host);
+    process.title = profile_text(sum, process.title);
     struct process *row = ROW_AT(map_at(&add->merger->processes, (uintptr_t)process.name, 0),
                                  sum->processes, process);
     if (row->pid != process.pid || row->host != process.host)
         row->pid = row->parent_pid = 0;
     row->command = row->command == process.command ? row->command : NULL;
     row->host = row->host == process.host ? row->host : NULL;
+    row->title = row->title == process.title ? row->title : NULL;
     row->end_ns = MAX(row->end_ns, process.end_ns);
+    row->peak_resident_bytes = MAX(row->peak_resident_bytes, process.peak_resident_bytes);
+    row->is_exec &= process.is_exec;
     return (uint32_t)(row - sum->processes.items);
 }
 

@@ -207,6 +207,11 @@ static void set_process(json_t *row, const struct process *process) {
     json_set_number(row, "parent_pid", process->parent_pid);
     json_set_text(row, "command", process->command);
     json_set_text(row, "host", process->host);
+    json_set_text(row, "title", process->title);
+    if (process->peak_resident_bytes)
+        json_set_number(row, "peak_resident_bytes", process->peak_resident_bytes);
+    if (process->is_exec)
+        json_object_set_new(row, "exec", json_true());
 }
 
 static void set_thread(json_t *row, const struct profile *profile, const struct thread *thread) {

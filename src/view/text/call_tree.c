@@ -152,7 +152,9 @@ static size_t bottom_up_depth(const struct report *report) {
 struct tree bottom_up_tree(const struct report *report) {
     enum metric metric = report_metric(report);
     double least = (double)report->analysis->all.self[metric] * report->options.threshold / 100;
-    return tree_bottom_up(&report->analysis->tree, metric, least, bottom_up_depth(report));
+    // By default a path also stays for its waiting.
+    enum metric kept_by = report->options.has_metric ? metric : METRIC_TIME;
+    return tree_bottom_up(&report->analysis->tree, kept_by, least, bottom_up_depth(report));
 }
 
 void print_bottom_up(struct report *report) {

@@ -18,7 +18,7 @@ static const struct column cost_columns[] = {
     {"source", .left = true, .shrinks = true, .optional = 6},
 };
 
-enum { NAME_COLUMN = 7, DETAIL_COLUMN };
+enum { PER_CALL_COLUMN = 6, NAME_COLUMN, DETAIL_COLUMN };
 
 // An older recording without probes has no stacks, and so no totals.
 static bool has_only_leaves(const struct profile *profile) {
@@ -57,9 +57,11 @@ static void add_function(struct report *report, struct table *table, const struc
 }
 
 static const char *command_of(const struct profile *profile, enum grouping by, uint32_t row) {
-    if (by == BY_THREAD && profile->processes.count > 1)
-        return profile->processes.items[profile->threads.items[row].process].command;
-    return by == BY_PROCESS ? profile->processes.items[row].command : NULL;
+    if (by != BY_PROCESS && (by != BY_THREAD || profile->processes.count < 2))
+        return NULL;
+    const struct process *process =
+        &profile->processes.items[by == BY_THREAD ? profile->threads.items[row].process : row];
+    return process->title ? process->title : process->command;
 }
 
 static void add_group(struct report *report, struct table *table, const struct group *group,
@@ -76,14 +78,17 @@ static void add_group(struct report *report, struct table *table, const struct g
         table_blank(table);
     cell_waiting(report, table, cost->self_ns - cost->self_cpu_ns);
     cell_cost_calls(report, table, cost, NONE);
-    table_blank(table);
+    uint64_t resident =
+        by == BY_PROCESS
+            ? report->analysis->profile->processes.items[group->row].peak_resident_bytes
+            : 0;
+    table_cell(table, STYLE_PLAIN, "%s", resident ? bytes_text(resident).text : "");
     cell_label(table, STYLE_PLAIN, group_name(report->analysis, by, group->row));
     table_command(table, STYLE_DIM, command ? command : "");
     table_blank(table);
 }
 
 static void print_cost_heading(struct report *report, enum grouping by) {
-    enum metric metric = report_metric(report);
     static const char *const plurals[] = {"Functions", "Modules", "Source files", "Threads",
                                           "Processes"};
     enum metric shown = report_metric(report);
@@ -124,8 +129,10 @@ void print_costs(struct report *report, enum grouping by, size_t limit) {
     struct column columns[COUNT_OF(cost_columns)];
     memcpy(columns, cost_columns, sizeof columns);
     columns[NAME_COLUMN].title = grouping_names[by];
-    if (by != BY_FUNCTION)
+    if (by != BY_FUNCTION) {
+        columns[PER_CALL_COLUMN].title = "resident";
         columns[DETAIL_COLUMN].title = "command";
+    }
 
     groups_t groups = groups_of(report->analysis, by);
     groups_sort_by(&groups, report->options.order, metric);

@@ -1,6 +1,8 @@
 // The heading above the tables: what ran, for how long, and how much of it was seen.
 #include "view/text/cells.h"
 
+#include <sys/param.h>
+
 static void print_time(struct report *report) {
     const struct profile *profile = report->analysis->profile;
     const struct cost *all = &report->analysis->all;
@@ -11,15 +13,19 @@ static void print_time(struct report *report) {
     uint64_t threads = 0;
     VEC_EACH (thread, profile->threads)
         threads += thread->summed ? thread->summed : 1;
-    char *processes = profile->processes.count > 1
-                          ? text_of(" of %s processes", count_text(profile->processes.count).text)
-                          : NULL;
+    // The thread that calls exec goes on in the new program's row.
+    size_t execs = count_execs(profile), count = profile->processes.count - execs;
+    threads -= MIN(execs, threads);
+    char *processes = text_of("%s", "");
+    if (count > 1)
+        text_append(&processes, " of %s processes", count_text(count).text);
+    if (execs)
+        text_append(&processes, ", with %s", counted_text(execs, "exec", "execs").text);
     print_prose(&report->screen, STYLE_PLAIN, "  time     ", "%s elapsed%s; %s %s%s in %s%s",
                 duration_text((double)profile->wall_ns).text, profile->live ? " so far" : "",
                 duration_text((double)all->self_cpu_ns).text,
                 profile->clock == PROFILE_USER ? "in user mode" : "on a CPU",
-                waiting ? waiting : "", counted_text(threads, "thread", "threads").text,
-                processes ? processes : "");
+                waiting ? waiting : "", counted_text(threads, "thread", "threads").text, processes);
     free(waiting);
     free(processes);
 }
@@ -52,6 +58,17 @@ static void print_probes(struct report *report) {
     free(coverage);
 }
 
+static void print_memory(struct report *report) {
+    const struct profile *profile = report->analysis->profile;
+    uint64_t most = 0;
+    VEC_EACH (process, profile->processes)
+        most = MAX(most, process->peak_resident_bytes);
+    if (most)
+        print_prose(&report->screen, STYLE_PLAIN, "  memory   ", "%s resident at the peak%s",
+                    bytes_text(most).text,
+                    profile->processes.count > 1 ? " of the largest process" : "");
+}
+
 static void print_sample_sources(struct report *report) {
     static const char *const descriptions[SAMPLE_SOURCES] = {
         [SOURCE_EVENTS] =
@@ -78,6 +95,7 @@ void print_overview(struct report *report) {
         return;
     }
     print_time(report);
+    print_memory(report);
     if (!profile->uncounted)
         print_probes(report);
     char *clock = profile->clock == PROFILE_TICKS
