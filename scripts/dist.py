@@ -153,7 +153,7 @@ def credit_debian(package: str, licences: Path) -> str:
                            package).split()
     (licences / name).mkdir()
     shutil.copy(f"/usr/share/doc/{package}/copyright", licences / name)
-    return f"{name} {version}\n    https://snapshot.debian.org/package/{name}/{version}/"
+    return f"{name} {version}\n    Debian's source package: apt-get source {name}={version}"
 
 
 def write_licences(conda: Path, libraries: list[Path], licences: Path) -> None:
