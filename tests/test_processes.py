@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from harness import (TARE, TIMEOUT, build, calls, eventually, record, report, run, shell_status,
-                     tare)
+from harness import (TARE, TIMEOUT, build, build_text, calls, eventually, record, report, run,
+                     shell_status, tare)
 from terminal import Terminal
 
 
@@ -296,3 +296,17 @@ def test_children_in_another_pid_namespace(obedient, own_proc):
         assert any("could not reach the recording" in note for note in report()["notes"])
     else:
         assert calls()["step"] == 3000
+
+
+def test_the_runtime_starts_before_a_library_that_also_asks_to_be_first():
+    """As libpthread does before glibc 2.34."""
+    library = build_text("""
+        #include <stdio.h>
+        __attribute__((noipa)) void early(char **variables) { while (*variables) puts(*variables++); }
+        __attribute__((constructor)) static void begin(int count, char **words, char **variables) {
+            early(variables);
+        }""", "-shared", "-fPIC", "-Wl,-z,initfirst", name="first.c")
+    program = build_text("int main(void) { return 0; }", "-Wl,--no-as-needed", library)
+    environment = {"XDG_CACHE_HOME": os.environ["XDG_CACHE_HOME"]}
+    assert record(program, env=environment).stdout == run(program, env=environment).stdout
+    assert calls()["early"] == 1
