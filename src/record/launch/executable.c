@@ -74,22 +74,25 @@ static struct verdict judge_elf(int file) {
     return verdict;
 }
 
-// Under a limit, the recording's share of the address space could be what the program then lacks.
-static bool is_short_of_address_space(const struct arena_settings *settings, uint32_t pid) {
-    enum { SHARE = 32 };
+// The probes reserve gigabytes of address space for each thread, and touch little of it. Under a
+// limit, that could be what the program then lacks.
+static const char *lack_of_address_space(uint32_t pid) {
     static const char *const limits[] = {"Max address space", "Max data size"};
+    const uint64_t ample = 1ULL << 40;
     char text[4096];
     read_proc(text, sizeof text, "/proc/%u/limits", pid);
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
         const char *line = strstr(text, limits[i]);
         uint64_t limit = line ? strtoull(line + strlen(limits[i]), NULL, 10) : 0;
-        if (limit && limit / SHARE < arena_size(settings))
-            return true;
+        if (limit && limit < ample)
+            return "its limit on memory (ulimit -v or -d) leaves no room for the recording";
     }
-    return false;
+    read_proc(text, sizeof text, "/proc/sys/vm/overcommit_memory");
+    return *text == '2' ? "strict overcommit (vm.overcommit_memory=2) leaves no room for the recording"
+                        : NULL;
 }
 
-static struct verdict judge_path(const struct arena_settings *settings, uint32_t pid, int folder,
+static struct verdict judge_path(uint32_t pid, int folder,
                                  const char *path) {
     char line[FIRST_LINE];
     for (int depth = 0; depth < MOST_INTERPRETERS; depth++, folder = AT_FDCWD) {
@@ -101,8 +104,9 @@ static struct verdict judge_path(const struct arena_settings *settings, uint32_t
         bool is_script = strncmp(line, "#!", 2) == 0;
         struct verdict verdict = is_script ? refuse(NULL) : judge_elf(file);
         close(file);
-        if (verdict.followed && is_short_of_address_space(settings, pid))
-            return sample("its limit on memory (ulimit -v or -d) leaves no room for the recording");
+        const char *lack = verdict.followed ? lack_of_address_space(pid) : NULL;
+        if (lack)
+            return sample(lack);
         if (!is_script)
             return verdict;
         char *interpreter = line + 2 + strspn(line + 2, " \t");
@@ -114,7 +118,7 @@ static struct verdict judge_path(const struct arena_settings *settings, uint32_t
 
 struct verdict judge_executable(const struct recorder *recorder, uint32_t pid, int folder,
                                 const char *path) {
-    struct verdict verdict = judge_path(&recorder->settings, pid, folder, path);
+    struct verdict verdict = judge_path(pid, folder, path);
     verdict.sampled &= instructions_stand_in(&recorder->options);
     return verdict;
 }
