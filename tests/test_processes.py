@@ -302,7 +302,7 @@ def test_the_runtime_starts_before_a_library_that_also_asks_to_be_first():
     """As libpthread does before glibc 2.34."""
     library = build_text("""
         #include <stdio.h>
-        __attribute__((noipa)) void early(char **variables) { while (*variables) puts(*variables++); }
+        __attribute__((noipa)) void early(char **texts) { while (*texts) puts(*texts++); }
         __attribute__((constructor)) static void begin(int count, char **words, char **variables) {
             early(variables);
         }""", "-shared", "-fPIC", "-Wl,-z,initfirst", name="first.c")

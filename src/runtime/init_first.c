@@ -58,7 +58,7 @@ __attribute__((used)) static void (*go_first(void))(void) {
         else if (own && flags && flags->d_un.d_val & DF_1_INITFIRST)
             rival = (struct loader_map *)map;
     }
-    if (rival && is_laid_out_as_expected(own) && is_laid_out_as_expected(rival)) {
+    if (own && rival && is_laid_out_as_expected(own) && is_laid_out_as_expected(rival)) {
         rivals_init = rival->info[DT_INIT];
         stand_in = (ElfW(Dyn)){DT_INIT, {(ElfW(Addr))start_both - rival->public.l_addr}};
         rival->info[DT_INIT] = &stand_in;

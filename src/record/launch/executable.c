@@ -88,12 +88,12 @@ static const char *lack_of_address_space(uint32_t pid) {
             return "its limit on memory (ulimit -v or -d) leaves no room for the recording";
     }
     read_proc(text, sizeof text, "/proc/sys/vm/overcommit_memory");
-    return *text == '2' ? "strict overcommit (vm.overcommit_memory=2) leaves no room for the recording"
-                        : NULL;
+    return *text == '2'
+               ? "strict overcommit (vm.overcommit_memory=2) leaves no room for the recording"
+               : NULL;
 }
 
-static struct verdict judge_path(uint32_t pid, int folder,
-                                 const char *path) {
+static struct verdict judge_path(uint32_t pid, int folder, const char *path) {
     char line[FIRST_LINE];
     for (int depth = 0; depth < MOST_INTERPRETERS; depth++, folder = AT_FDCWD) {
         int file = open_as(pid, folder, path);
