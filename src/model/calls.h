@@ -58,11 +58,6 @@ struct profile;
 
 void code_call_sections(struct codec *codec);
 
-// Copies a detail from one profile to another, whose `nodes` say where the first one's went.
-// Takes and returns a slow call's `detail`.
-uint32_t call_detail_copy(struct profile *to, const struct profile *from, uint32_t detail,
-                          const uint32_t *nodes);
-
 // Frees the details that no slow call refers to any longer.
 void call_details_prune(struct profile *profile);
 
