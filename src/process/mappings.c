@@ -2,6 +2,7 @@
 
 #include "process/live_thread.h"
 #include "process/loaded_file.h"
+#include "process/shared_code.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -45,6 +46,7 @@ mappings_t mappings_read(uint32_t pid) {
         fclose(file);
     free(line);
     free(path);
+    unmask_shared_code(&mappings);
     return mappings;
 }
 

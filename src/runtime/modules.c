@@ -1,6 +1,7 @@
 #include "runtime/modules.h"
 
 #include "runtime/install.h"
+#include "runtime/signal_frames.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -25,7 +26,7 @@ static struct entry *entry_for(const struct link_map *map, uint32_t guess) {
     return NULL;
 }
 
-static void add(const struct link_map *map, bool is_program) {
+static void add(const struct link_map *map, bool is_program, bool in_first_list) {
     struct entry *entry = entry_for(NULL, 0);
     if (!entry && entry_count == MOST_MODULES) {
         FETCH_ADD(runtime.arena->lost_events, 1);
@@ -43,6 +44,8 @@ static void add(const struct link_map *map, bool is_program) {
     entry->plt = plan->plt;
     entry->start = map->l_addr + plan->base;
     STORE(entry->end, entry->start + plan->module_size);
+    if (in_first_list)
+        signal_frames_divert(plan, entry->start);
 }
 
 static void forget(struct entry *entry) {
@@ -78,12 +81,13 @@ void modules_update(void) {
             if (entry)
                 entry->seen = updates;
             else if (list == runtime.loader || map->l_addr != runtime.loader->r_ldbase)
-                add(map, map == runtime.loader->r_map);
+                add(map, map == runtime.loader->r_map, list == runtime.loader);
         }
     }
     for (struct entry *entry = entries; entry < entries + entry_count; entry++)
         if (entry->map && entry->seen != updates)
             forget(entry);
+    install_finish();
     STORE(updating, false);
 }
 
@@ -101,8 +105,10 @@ bool modules_restore(void) {
     for (const struct r_debug *list = runtime.loader; list; list = next_list(list)) {
         for (const struct link_map *map = list->r_map; map; map = map->l_next) {
             const struct entry *entry = entry_for(map, position++);
-            if (entry && entry->end)
-                restore_code(entry->installed.plan, entry->start);
+            if (!entry || !entry->end)
+                continue;
+            restore_code(entry->installed.plan, entry->start);
+            signal_frames_restore(entry->start);
         }
     }
     return restored = true;
@@ -153,8 +159,6 @@ static bool is_island(const struct entry *entry, uintptr_t address) {
 
 static void *unwinding_for(const struct entry *entry, uintptr_t address) {
     const struct installed *stubs = &entry->installed;
-    if (address + 1 == runtime.signal_return)
-        return span_holds(entry, entry->code, address) ? runtime.signal_unwinding : NULL;
     bool ours = address - (uintptr_t)stubs->plan < stubs->size || is_island(entry, address);
     return ours ? unwinding_header(stubs->unwinding) : NULL;
 }
@@ -180,6 +184,22 @@ static const struct entry *entry_with_stub(uintptr_t address) {
         if (LOAD(entry->end) && address - (uintptr_t)entry->installed.plan < entry->installed.size)
             return entry;
     return NULL;
+}
+
+const struct plan *modules_plan_at(uintptr_t address, uintptr_t *module) {
+    const struct entry *entry = entry_at(address);
+    if (!entry && !(entry = entry_with_stub(address)))
+        return NULL;
+    *module = entry->start;
+    return entry->installed.plan;
+}
+
+uint32_t modules_locate(uintptr_t address, uint32_t *offset) {
+    const struct entry *entry = entry_at(address);
+    if (!entry)
+        return 0;
+    *offset = (uint32_t)(address - entry->start);
+    return entry->installed.first_function;
 }
 
 // Exchanges the address of an instruction for that of its copy, or the reverse.

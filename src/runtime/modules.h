@@ -2,6 +2,7 @@
 #ifndef TARE_RUNTIME_MODULES_H
 #define TARE_RUNTIME_MODULES_H
 
+#include "protocol/plan.h"
 #include "runtime/runtime.h"
 
 enum { MOST_MODULES = 1 << 14 };
@@ -27,11 +28,17 @@ void modules_move_in(uintptr_t *address);
 // And back. Returns false for an address in the middle of a probe.
 bool modules_move_out(uintptr_t *address);
 
+// The plan whose module or stubs hold an address, and where that module starts; or NULL.
+const struct plan *modules_plan_at(uintptr_t address, uintptr_t *module);
+
+// The number of the first function of the module that holds an address, or 0. Its data counts too.
+uint32_t modules_locate(uintptr_t address, uint32_t *offset);
+
 bool modules_hold(uintptr_t address);
 bool modules_hold_code(uintptr_t address);
 bool modules_hold_plt(uintptr_t address);
 
-// Answers _dl_find_object for an address in a stub, or in the return from a signal handler.
+// Answers _dl_find_object for an address in a stub.
 bool modules_find_unwinding(uintptr_t address, void *result);
 
 #endif

@@ -6,7 +6,7 @@
 #include <dwarf.h>
 #include <sys/ucontext.h>
 
-enum { RSP = 7, RIP = 16 }; // DWARF's register numbers
+enum { RCX = 2, RSP = 7, RIP = 16 }; // DWARF's register numbers
 enum counter { IN_REGISTER, IN_DEBUGGER, PAST_ISLAND, IN_CONTEXT };
 
 struct stubs {
@@ -112,11 +112,14 @@ static void put_origin_search(uint8_t **at, enum counter counter) {
 }
 
 static void put_rule(uint8_t **at, uint8_t target, enum counter counter) {
-    PUT(at, DW_CFA_val_expression, target, 0, 0);
+    if (target == RSP && counter == IN_CONTEXT) // some unwinders take the CFA for it, whatever else
+        PUT(at, DW_CFA_def_cfa_expression, 0, 0);
+    else
+        PUT(at, DW_CFA_val_expression, target, 0, 0);
     uint8_t *start = *at;
     put_stubs_search(at, counter);
     put_origin_search(at, counter);
-    if (target == RIP) {
+    if (target != RSP) {
         PUT(at, DW_OP_plus_uconst, offsetof(struct plan_origin, address), DW_OP_deref_size, 4);
         PUT(at, DW_OP_over, FIELD(module), DW_OP_plus, DW_OP_swap, FIELD(unmoved));
         put_counter(at, counter);
@@ -140,7 +143,13 @@ static void close_record(uint8_t **at, uint8_t *record) {
     put(&record, (uint64_t)(*at - record - 4), 4);
 }
 
-static uint8_t *begin_table(struct frame_table *table, bool of_signal_frames) {
+// libunwind stores a landing pad's address where rip was saved, so after a signal rip must keep its
+// place in the context. The computed return address takes the column of rcx, which no frame needs.
+static uint8_t return_column(enum counter counter) {
+    return counter == IN_CONTEXT ? RCX : RIP;
+}
+
+static uint8_t *begin_table(struct frame_table *table, enum counter counter) {
     *table = (struct frame_table){1,
                                   DW_EH_PE_pcrel | DW_EH_PE_sdata4,
                                   DW_EH_PE_omit,
@@ -149,21 +158,20 @@ static uint8_t *begin_table(struct frame_table *table, bool of_signal_frames) {
                                   {0}};
     uint8_t *at = table->frames + 8;
     PUT(&at, 1, 'z'); // the version, and the augmentation
-    if (of_signal_frames)
+    if (counter != IN_DEBUGGER)
         PUT(&at, 'S');
-    PUT(&at, 0, 1, 1, RIP, 0); // the alignments, and the return column
+    PUT(&at, 0, 1, 1, return_column(counter), 0); // the alignments, and the return column
     close_record(&at, table->frames);
     return at;
 }
 
 static void put_context_rules(uint8_t **at) {
-    static const uint8_t indices[RIP] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
-                                         REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
-                                         REG_R12, REG_R13, REG_R14, REG_R15};
-    PUT(at, DW_CFA_def_cfa_expression, 4);
-    put_place_in_context(at, REG_RSP);
-    PUT(at, DW_OP_deref);
-    for (unsigned target = 0; target < RIP; target++) {
+    static const uint8_t indices[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+                                      REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                      REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+    for (unsigned target = 0; target <= RIP; target++) {
+        if (target == RSP || target == return_column(IN_CONTEXT))
+            continue;
         PUT(at, DW_CFA_expression, (uint8_t)target, 3);
         put_place_in_context(at, indices[target]);
     }
@@ -181,25 +189,27 @@ static void put_entry(uint8_t **at, const struct frame_table *table, uintptr_t s
         put_context_rules(at);
     else // libgcc tells frames apart by their CFA, so this one's must differ from the stack pointer
         PUT(at, DW_CFA_def_cfa, RSP, 2);
-    put_rule(at, RIP, counter);
+    put_rule(at, return_column(counter), counter);
     put_rule(at, RSP, counter);
     close_record(at, record);
 }
 
 void frame_table_for_stubs(struct frame_table *table, const struct plan *plan, uintptr_t module) {
-    uint8_t *at = begin_table(table, true);
+    uint8_t *at = begin_table(table, IN_REGISTER);
     put_entry(&at, table, (uintptr_t)PLAN_TABLE(plan, code), plan->code.count, IN_REGISTER);
     put_entry(&at, table, module, plan->module_size, PAST_ISLAND);
 }
 
 size_t frame_table_for_debugger(struct frame_table *table, const struct plan *plan) {
-    uint8_t *at = begin_table(table, false);
+    uint8_t *at = begin_table(table, IN_DEBUGGER);
     put_entry(&at, table, (uintptr_t)PLAN_TABLE(plan, code), plan->code.count, IN_DEBUGGER);
     return (size_t)(at - table->frames);
 }
 
-// An unwinder looks up the byte before a return address.
-void frame_table_for_signals(struct frame_table *table, uintptr_t signal_return) {
-    uint8_t *at = begin_table(table, true);
-    put_entry(&at, table, signal_return - 1, 1, IN_CONTEXT);
+// Some unwinders look up the byte before a return address, so it begins there, as libc's does.
+const uint8_t *frame_table_for_signals(struct frame_table *table, uintptr_t signal_return) {
+    enum { SIGNAL_RETURN_SIZE = 9 }; // it loads a number and makes a system call
+    uint8_t *at = begin_table(table, IN_CONTEXT), *entry = at;
+    put_entry(&at, table, signal_return - 1, 1 + SIGNAL_RETURN_SIZE, IN_CONTEXT);
+    return entry;
 }

@@ -27,6 +27,7 @@ size_t frame_table_for_debugger(struct frame_table *table, const struct plan *pl
 
 // Replaces libc's table for the return from a signal handler. A handler that unwinds then finds the
 // instruction that was interrupted, as it would without probes, and never sees a stub.
-void frame_table_for_signals(struct frame_table *table, uintptr_t signal_return);
+// Returns the table's one entry.
+const uint8_t *frame_table_for_signals(struct frame_table *table, uintptr_t signal_return);
 
 #endif
