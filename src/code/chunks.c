@@ -2,7 +2,11 @@
 #include "code/code.h"
 #include "code/known_names.h"
 #include "elf/unwind_tables.h"
+#include "names/demangle.h"
+#include "names/names.h"
 
+#include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 typedef VEC(struct chunk) chunks_t;
@@ -23,13 +27,17 @@ static void find_plt(struct code *code) {
     }
 }
 
+static const char *keep_text(struct code *code, char *text) {
+    VEC_PUSH(code->texts, text);
+    return text;
+}
+
 // A symbol table may give a name its version, as in memcpy@GLIBC_2.2.5.
 static const char *unversioned(struct code *code, const char *name) {
     const char *version = strchr(name, '@');
     if (!version)
         return name;
-    size_t text = VEC_PUSH(code->texts, text_of("%.*s", (int)(version - name), name));
-    return code->texts.items[text];
+    return keep_text(code, text_of("%.*s", (int)(version - name), name));
 }
 
 static void note_thread_id(struct code *code, uint32_t address) {
@@ -38,6 +46,13 @@ static void note_thread_id(struct code *code, uint32_t address) {
     } field; // glibc describes it so for debuggers
     if (image_read(&code->image, address, &field, sizeof field) && field.bits == 32)
         code->tid_offset = field.offset;
+}
+
+// Libraries give a function more names on purpose: weak ones, and those reserved for their own use.
+static bool is_own_name(const char *name, const GElf_Sym *symbol) {
+    bool reserved = name[0] == '_' && (name[1] == '_' || isupper((unsigned char)name[1]));
+    return GELF_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_size &&
+           (looks_mangled(name) || (!reserved && GELF_ST_BIND(symbol->st_info) != STB_WEAK));
 }
 
 static void add_symbols(struct code *code, chunks_t *found) {
@@ -60,8 +75,10 @@ static void add_symbols(struct code *code, chunks_t *found) {
             VEC_PUSH(code->entrances, address);
             continue;
         }
+        name = unversioned(code, name);
         VEC_PUSH(*found, (struct chunk){.span = {address, (uint32_t)symbol.st_size},
-                                        .symbol = unversioned(code, name),
+                                        .symbol = name,
+                                        .aliases = is_own_name(name, &symbol) ? name : NULL,
                                         .exported = GELF_ST_BIND(symbol.st_info) != STB_LOCAL,
                                         .resolver = type == STT_GNU_IFUNC});
     }
@@ -95,6 +112,36 @@ static void absorb_alias(struct chunk *chunk, const struct chunk *alias) {
     chunk->resolver |= alias->resolver;
     if (alias->handlers)
         chunk->handlers = alias->handlers;
+}
+
+// A constructor has two symbols that differ in a digit, as in C1 and C2, and so has a destructor.
+static bool is_variant_of(const char *symbol, const char *other) {
+    size_t same = 0, length = length_without_suffix(symbol);
+    if (length != length_without_suffix(other))
+        return false;
+    while (same < length && symbol[same] == other[same])
+        same++;
+    return same == length || (same > 1 && looks_mangled(symbol) && strchr("CD", symbol[same - 1]) &&
+                              strchr("012", symbol[same]) && strchr("EIB", symbol[same + 1]) &&
+                              !memcmp(symbol + same + 1, other + same + 1, length - same - 1));
+}
+
+// The names of the other functions that a linker or compiler folded into the first. Until now, each
+// has held its own name as its alias, if it is to be listed. Variants stand together.
+static const char *join_aliases(struct code *code, const struct chunk *first,
+                                const struct chunk *end) {
+    VEC(char) joined = {0};
+    const char *last = first->symbol;
+    for (const struct chunk *other = first + 1; other < end; other++) {
+        const char *name = other->aliases;
+        if (!name || is_variant_of(name, last) || is_variant_of(name, first->symbol))
+            continue;
+        VEC_RESERVE(joined, joined.count + strlen(name) + 2);
+        joined.count +=
+            (size_t)sprintf(joined.items + joined.count, joined.count ? "\n%s" : "%s", name);
+        last = name;
+    }
+    return joined.count ? keep_text(code, joined.items) : NULL;
 }
 
 static void add_stray(struct code *code, struct chunk chunk, const char *reason) {
@@ -133,6 +180,14 @@ static void measure_start_up_code(struct chunk *chunk, const struct chunk *next)
         chunk->span.size = distance;
 }
 
+// The loader has a return from signal handlers too, which it never uses.
+static bool is_libc(const chunks_t *found) {
+    VEC_EACH (chunk, *found)
+        if (chunk->exported && strcmp(chunk->symbol, "__libc_start_main") == 0)
+            return true;
+    return false;
+}
+
 void find_chunks(struct code *code) {
     chunks_t found = {0};
     find_plt(code);
@@ -142,16 +197,18 @@ void find_chunks(struct code *code) {
         if (!entry->ends_signals)
             VEC_PUSH(found, (struct chunk){
                                 .span = entry->span, .handlers = entry->handlers, .unwinds = true});
-        else if (code->tid_offset) // this is libc
+        else if (code->tid_offset || is_libc(&found))
             code->signal_return = entry->span.address + 1;
     }
     VEC_FREE(entries);
     VEC_SORT(found, by_address);
     const struct section *meters = image_section(&code->image, "tare_text");
     for (size_t i = 0; i < found.count;) {
-        struct chunk chunk = found.items[i];
+        const struct chunk *first = &found.items[i];
+        struct chunk chunk = *first;
         while (++i < found.count && found.items[i].span.address == chunk.span.address)
             absorb_alias(&chunk, &found.items[i]);
+        chunk.aliases = join_aliases(code, first, found.items + i);
         if (i < found.count)
             measure_start_up_code(&chunk, &found.items[i]);
         add_chunk(code, chunk, meters);

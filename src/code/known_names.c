@@ -36,6 +36,11 @@ bool loads_modules(const char *symbol) {
     return IS_AMONG(symbol, "dlopen", "dlmopen");
 }
 
+bool reads_its_arguments(const char *symbol) {
+    return IS_AMONG(symbol, "memcpy", "memmove", "mempcpy", "memcmp", "bcmp", "bcopy", "memchr",
+                    "memmem", "__memcpy_chk", "__memmove_chk", "write", "fwrite");
+}
+
 const char *why_untouchable(const char *symbol) {
     if (returns_twice(symbol))
         return "it returns twice";

@@ -11,6 +11,9 @@ bool is_cold_part(const char *symbol);
 bool returns_twice(const char *symbol);
 bool loads_modules(const char *symbol);
 
+// It copies or compares the bytes that one of its first two arguments points to.
+bool reads_its_arguments(const char *symbol);
+
 // Code of a virtual machine, which a relative jump to a stub would not survive.
 bool is_copied_at_run_time(const char *symbol);
 

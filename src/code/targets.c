@@ -2,12 +2,8 @@
 // too many, and calls a chunk unsafe where it cannot tell.
 #include "code/known_names.h"
 #include "code/machine.h"
+#include "code/self_reading.h"
 #include "elf/unwind_tables.h"
-
-static void refuse(struct chunk *chunk, const char *reason) {
-    if (!chunk->unsafe)
-        chunk->unsafe = reason;
-}
 
 // For an address that may or may not be one of code.
 static void take_address(struct code *code, uint32_t address) {
@@ -37,15 +33,15 @@ static void follow_branch(struct code *code, struct chunk *chunk,
                                      ? first_of(code, holder)
                                      : instruction_at(code, branch->target);
     if (!target)
-        refuse(holder, "a branch lands inside one of its instructions");
+        refuse_chunk(holder, "a branch lands inside one of its instructions");
     else if (branch->kind != CALL && holder == chunk)
         target->marks |= branch->marks & FIXED ? TARGETED | PINNED : TARGETED;
     else if (!to_start)
         target->marks |= PINNED;
     if (branch->kind == CALL && !to_start)
-        refuse(holder, "a call lands in its middle");
+        refuse_chunk(holder, "a call lands in its middle");
     if (branch->marks & FIXED && (to_start || holder != chunk))
-        refuse(chunk, "it has a branch that cannot be moved");
+        refuse_chunk(chunk, "it has a branch that cannot be moved");
     holder->called |= branch->kind == CALL;
 }
 
@@ -56,7 +52,7 @@ static void follow_reference(struct code *code, const struct instruction *instru
     bool unaligned =
         instruction->reference == REFERS_BY_ADDRESS && !instruction_at(code, instruction->target);
     if (instruction->reference == REFERS_BY_ACCESS || unaligned)
-        refuse(holder, "it is read as data");
+        refuse_chunk(holder, "it is read as data");
     take_address(code, instruction->target);
 }
 
@@ -130,15 +126,12 @@ static void follow_label(struct code *code, struct chunk *chunk, const struct in
     enum { LEAST_TABLE = 2 };
     bool jumps = has_kind(holder, JUMP_INDIRECT);
     if (follow_table(code, holder, taker->target, NONE, taker->target, false) >= LEAST_TABLE)
-        refuse(holder, "it holds a table");
+        refuse_chunk(holder, "it holds a table");
     else if (!jumps && !holder->switches && is_reached_only_by_address(code, taker->target))
-        refuse(holder, "it holds data");
+        refuse_chunk(holder, "it holds data");
     else if (jumps && is_label(chunk, taker))
         follow_label_tables(code, chunk, taker->target);
 }
-
-// The instructions that name an address, which may be that of a table.
-typedef VEC(const struct instruction *) takers_t;
 
 static void follow_tables(struct code *code, const takers_t *takers) {
     addresses_t referred = {0};
@@ -162,7 +155,7 @@ static void follow_tables(struct code *code, const takers_t *takers) {
 static void find_landing_pads(struct code *code, struct chunk *chunk) {
     addresses_t pads = {0};
     if (!read_landing_pads(&code->image, chunk->handlers, chunk->span.address, &pads))
-        refuse(chunk, "its exception table cannot be read");
+        refuse_chunk(chunk, "its exception table cannot be read");
     VEC_EACH (pad, pads) {
         struct instruction *target = instruction_at(code, *pad);
         struct chunk *holder = chunk_holding(code, *pad);
@@ -170,7 +163,7 @@ static void find_landing_pads(struct code *code, struct chunk *chunk) {
             (target + (target->kind == LANDING && target + 1 < end_of(code, holder)))->marks |=
                 PINNED | RESUMES;
         else if (holder)
-            refuse(holder, "a landing pad lies inside one of its instructions");
+            refuse_chunk(holder, "a landing pad lies inside one of its instructions");
         if (holder && holder != chunk)
             add_edge(code, chunk, holder);
     }
@@ -185,7 +178,7 @@ static void protect_restartable_sequences(struct code *code) {
     VEC_EACH (chunk, code->chunks)
         EACH_INSTRUCTION (instruction, code, chunk)
             if (instruction->reference && span_holds(section->span, instruction->target))
-                refuse(chunk, "it holds a restartable sequence");
+                refuse_chunk(chunk, "it holds a restartable sequence");
 }
 
 void find_targets(struct code *code) {
@@ -204,6 +197,7 @@ void find_targets(struct code *code) {
             find_landing_pads(code, chunk);
     }
     follow_tables(code, &takers);
+    protect_self_read_code(code, &takers);
     VEC_FREE(takers);
     VEC_EACH (pointer, code->pointers)
         take_address(code, *pointer);

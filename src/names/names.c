@@ -21,7 +21,7 @@ char *function_symbol(const struct profile *profile, uint32_t function) {
                        : text_of("%s+0x%" PRIx64, module_name(profile, row->module), row->address);
 }
 
-static size_t length_without_suffix(const char *symbol) {
+size_t length_without_suffix(const char *symbol) {
     static const char *const suffixes[] = {
         ".isra.", ".part.",      ".constprop.", ".lto_priv.",    ".llvm.",
         ".cold",  ".localalias", ".__uniq.",    ".specialized.",

@@ -11,6 +11,7 @@ char *function_symbol(const struct profile *profile, uint32_t function);
 
 // Without a compiler's suffix, such as .isra.0.
 char *symbol_without_suffix(const char *symbol);
+size_t length_without_suffix(const char *symbol);
 
 // Takes the first symbol off a list joined by \n. NULL when there is no more.
 char *next_alias(const char **aliases);

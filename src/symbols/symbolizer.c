@@ -159,6 +159,7 @@ static struct site site_in_chunk(struct symbolizer *symbolizer, const struct chu
                         *source = source_of(symbolizer, function);
     const struct image *image = &symbolizer->code.image;
     struct site site = {.symbol = function->symbol,
+                        .aliases = function->aliases,
                         .address = image->base + function->span.address,
                         .declared = {source->file, source->line}};
     const struct unit *unit = read_unit_at(symbolizer, address);
