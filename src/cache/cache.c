@@ -1,22 +1,21 @@
 #include "cache/cache.h"
 
-#include "base/compare.h"
 #include "base/file.h"
 #include "base/map.h"
+#include "base/now.h"
+#include "base/plan_name.h"
+#include "cache/folder.h"
+#include "elf/debug_files.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
-// Past this, the plans that were made longest ago are removed.
-enum { MOST_BYTES = 1 << 30, TRIM_EVERY = 16 };
+enum { RESTAMP_SECONDS = 60 };
 
 static uint64_t mix_globs(uint64_t hash, struct globs globs) {
     for (size_t i = 0; i < globs.count; i++)
@@ -42,40 +41,18 @@ static uint64_t identity_of(const struct plan *plan, int file) {
     fstat(file, &status);
     uint64_t hash = mix_file(mix_status(0, &status), "/proc/self/exe");
     const char *id = plan_text(plan, plan->build_id);
-    if (id) {
-        char *debug_file = text_of("/usr/lib/debug/.build-id/%.2s/%s.debug", id, id + 2);
+    char *debug_file = id ? debug_file_for(id) : NULL;
+    if (debug_file)
         hash = mix_file(hash, debug_file);
-        free(debug_file);
-    }
+    free(debug_file);
     return hash;
 }
 
-static uint64_t checksum_of(const struct plan *plan, size_t size) {
-    size_t start = offsetof(struct plan, base);
-    return XXH3_64bits((const uint8_t *)plan + start, size - start);
-}
-
-// Plans are code that the user's programs will run, so the folder must be that user's alone.
-static char *open_folder(void) {
-    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    char *parent = cache && *cache == '/' ? text_of("%s", cache)
-                                          : text_of("%s/.cache", home ? home : "/dev/null");
-    char *folder = text_of("%s/tare", parent);
-    struct stat status;
-    if (stat(folder, &status) != 0) {
-        mkdir(parent, S_IRWXU);
-        mkdir(folder, S_IRWXU);
-    }
-    free(parent);
-    if (stat(folder, &status) == 0 && status.st_uid == geteuid() &&
-        !(status.st_mode & (S_IWGRP | S_IWOTH)))
-        return folder;
-    free(folder);
-    return NULL;
-}
-
 // A file that changes keeps its place, so rebuilding a program does not fill the cache.
-static char *place_of(const char *folder, const char *path, const struct plan_options *options) {
+static char *place_of(const char *path, const struct plan_options *options) {
+    char *folder = cache_folder();
+    if (!folder)
+        return NULL;
     const uint8_t choices[] = {(uint8_t)options->scope, options->ticks, options->boot,
                                options->whole_runtime,  options->heap,  options->locks};
     char tool[PATH_MAX] = ""; // two installations must not evict each other's plans
@@ -83,93 +60,156 @@ static char *place_of(const char *folder, const char *path, const struct plan_op
     uint64_t hash = hash_bytes(HASH_START, tool, length < 0 ? 0 : (size_t)length);
     hash = hash_bytes(hash_bytes(hash, path, strlen(path)), choices, sizeof choices);
     hash = mix_globs(mix_globs(mix_globs(hash, options->excluded), options->timed), options->ready);
-    return text_of("%s/%016" PRIx64 ".plan", folder, hash);
-}
-
-static const struct plan *map_plan(int stored, int file) {
-    struct stat status;
-    if (fstat(stored, &status) != 0 || (size_t)status.st_size < sizeof(struct plan))
-        return NULL;
-    size_t size = (size_t)status.st_size;
-    struct plan *plan = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, stored, 0);
-    if (plan == MAP_FAILED)
-        return NULL;
-    if (plan->size == size && plan->checksum == checksum_of(plan, size) &&
-        plan->version == PLAN_VERSION && plan->identity == identity_of(plan, file))
-        return plan;
-    munmap(plan, size);
-    return NULL;
-}
-
-const struct plan *cache_find(int file, const char *path, const struct plan_options *options) {
-    char *folder = open_folder();
-    if (!folder)
-        return NULL;
-    char *place = place_of(folder, path, options);
-    int stored = open(place, O_RDONLY | O_CLOEXEC);
-    const struct plan *plan = stored < 0 ? NULL : map_plan(stored, file);
-    if (stored >= 0)
-        close(stored);
-    free(place);
+    char *place = text_of("%s/%.64s.%016" PRIx64 PLAN_FILE_SUFFIX, folder, basename(path), hash);
     free(folder);
-    return plan;
+    return place;
 }
 
-struct stored {
-    char *name;
-    uint64_t made, size;
+// A file's time says when it was last used. Its nanoseconds are set to this number once the file
+// is known to be intact. Writing to the file changes them, and a restart, which may have lost
+// writes, changes the number. So a large plan need not be read to be trusted.
+static long intact_stamp(void) {
+    char boot[64] = "";
+    int file = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+    bool known = file >= 0 && read(file, boot, sizeof boot - 1) > 0;
+    if (file >= 0)
+        close(file);
+    return (long)((known ? text_hash(boot) : now_ns()) % SECOND);
+}
+
+static void stamp(int file) {
+    futimens(file, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, {time(NULL), intact_stamp()}});
+}
+
+void stored_plan_free(struct stored_plan *stored) {
+    if (stored->file < 0) {
+        free(stored->plan);
+    } else {
+        munmap(stored->plan, stored->trailer.plan_size);
+        close(stored->file);
+    }
+}
+
+// A small plan is copied, so that nothing which happens to the cache can matter later.
+static bool load(int file, struct stored_plan *stored) {
+    const struct plan_trailer *trailer = &stored->trailer;
+    if (!trailer->mapping.distance) {
+        stored->plan = zeroed(1, trailer->plan_size);
+        return read_at(file, stored->plan, trailer->plan_size, trailer->mapping.block_offset);
+    }
+    fcntl(file, F_SETLEASE, F_RDLCK); // keeps writers out, as far as the kernel will
+    void *plan = mmap(NULL, trailer->plan_size, PROT_READ | PROT_WRITE, MAP_PRIVATE, file,
+                      (off_t)trailer->mapping.block_offset);
+    if (plan == MAP_FAILED)
+        return false;
+    stored->plan = plan;
+    stored->file = file;
+    return true;
+}
+
+static bool is_intact(int file, const struct stored_plan *stored) {
+    struct stat status;
+    if (fstat(file, &status) != 0)
+        return false;
+    bool stamped = status.st_mtim.tv_nsec == intact_stamp();
+    if (!(stamped && stored->file >= 0) &&
+        !plan_file_is_intact(file, &stored->trailer, stored->plan))
+        return false;
+    if (!stamped || time(NULL) - status.st_mtime > RESTAMP_SECONDS)
+        stamp(file);
+    return true;
+}
+
+static bool find_at(const char *place, int module, struct stored_plan *found) {
+    int file = place ? open(place, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    if (file < 0)
+        return false;
+    struct stored_plan stored = {.file = -1};
+    bool good = plan_file_read_trailer(file, &stored.trailer) && load(file, &stored) &&
+                is_intact(file, &stored) &&
+                stored.trailer.identity == identity_of(stored.plan, module);
+    if (stored.file < 0)
+        close(file);
+    if (good)
+        *found = stored;
+    else
+        stored_plan_free(&stored);
+    return good;
+}
+
+// Most patterns name nothing in most modules, and there they change nothing. This is where the plan
+// without them lies, or NULL. A plan for less than the whole module does not list all its names.
+static char *place_without_patterns(const struct plan_source *source) {
+    struct plan_options plain = source->options;
+    if (plain.scope != SCOPE_ALL || !(plain.excluded.count + plain.timed.count + plain.ready.count))
+        return NULL;
+    plain.excluded = plain.timed = plain.ready = (struct globs){0};
+    return place_of(source->path, &plain);
+}
+
+static bool patterns_apply(const struct plan *plan, const struct plan_options *options) {
+    const struct plan_function *functions = PLAN_TABLE(plan, functions);
+    for (uint32_t i = 0; i < plan->functions.count; i++) {
+        const char *symbol = plan_text(plan, functions[i].symbol);
+        const char *aliases = plan_text(plan, functions[i].aliases);
+        if (globs_match_names(options->excluded, symbol, aliases) ||
+            globs_match_names(options->timed, symbol, aliases) ||
+            globs_match_names(options->ready, symbol, aliases))
+            return true;
+    }
+    return false;
+}
+
+// The second name saves matching the patterns again. It leads to this very file, and not to one
+// that replaces it.
+static void add_name(const char *place, const char *name) {
+    unlink(name);
+    link(place, name);
+}
+
+bool cache_find(const struct plan_source *source, struct stored_plan *found) {
+    char *place = place_of(source->path, &source->options), *plain = NULL;
+    bool good = find_at(place, source->file, found);
+    if (!good && place && find_at(plain = place_without_patterns(source), source->file, found)) {
+        good = !patterns_apply(found->plan, &source->options);
+        if (good)
+            add_name(plain, place);
+        else
+            stored_plan_free(found);
+    }
+    free(plain);
+    free(place);
+    return good;
+}
+
+struct writing {
+    const struct plan_source *source;
+    const struct plan *plan;
+    struct plan_trailer trailer;
 };
 
-static int newest_first(const void *left, const void *right) {
-    const struct stored *a = left, *b = right;
-    return COMPARE_KEYS((b->made), (a->made));
+static bool fill(int file, void *context) {
+    struct writing *writing = context;
+    if (!plan_file_write(file, writing->plan, writing->source->file, &writing->trailer))
+        return false;
+    stamp(file);
+    return true;
 }
 
-static void trim(const char *folder) {
-    DIR *listing = opendir(folder);
-    if (!listing)
-        return;
-    VEC(struct stored) plans = {0};
-    struct stat status;
-    for (const struct dirent *entry; (entry = readdir(listing));)
-        if (fstatat(dirfd(listing), entry->d_name, &status, 0) == 0 && S_ISREG(status.st_mode))
-            VEC_PUSH(plans, (struct stored){text_of("%s", entry->d_name), (uint64_t)status.st_mtime,
-                                            (uint64_t)status.st_size});
-    VEC_SORT(plans, newest_first);
-    uint64_t total = 0;
-    VEC_EACH (plan, plans) {
-        if ((total += plan->size) > MOST_BYTES)
-            unlinkat(dirfd(listing), plan->name, 0);
-        free(plan->name);
-    }
-    VEC_FREE(plans);
-    closedir(listing);
-}
-
-void cache_keep(struct plan *plan, int file, const char *path, const struct plan_options *options) {
-    char *folder = open_folder();
-    if (!folder)
-        return;
-    plan->version = PLAN_VERSION;
-    plan->identity = identity_of(plan, file);
-    plan->checksum = checksum_of(plan, plan->size);
-    char *place = place_of(folder, path, options);
+void cache_keep(const struct plan_source *source, struct stored_plan *stored) {
+    char *place = place_of(source->path, &source->options), *plain = place_without_patterns(source);
+    struct writing writing = {source, stored->plan, stored->trailer};
+    writing.trailer.identity = identity_of(stored->plan, source->file);
     struct error ignored;
-    if (file_replace(place, plan, plan->size, false, &ignored) && plan->identity % TRIM_EVERY == 0)
-        trim(folder);
-    free(place);
-    free(folder);
-}
-
-void cache_fill(int file, const char *path, const struct plan_options *options) {
-    char *folder = open_folder();
-    const struct plan *cached = cache_find(file, path, options);
-    if (cached) {
-        munmap((void *)cached, cached->size);
-    } else if (folder) {
-        struct plan *plan = plan_make(file, path, options);
-        cache_keep(plan, file, path, options);
-        free(plan);
+    struct stored_plan mapped;
+    if (place && file_replace_by(place, fill, &writing, false, &ignored)) {
+        if (plain && !patterns_apply(stored->plan, &source->options))
+            add_name(place, plain);
+        if (writing.trailer.mapping.distance && find_at(place, source->file, &mapped)) {
+            stored_plan_free(stored);
+            *stored = mapped;
+        }
     }
-    free(folder);
+    free(plain);
+    free(place);
 }

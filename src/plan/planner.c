@@ -61,6 +61,7 @@ static void add_function(struct packer *packer, struct chunk *chunk, struct sour
         .line = source.line,
         .flags = flags};
     function.symbol = add_text(packer, chunk->symbol);
+    function.aliases = add_text(packer, chunk->aliases);
     function.file = add_shared_text(packer, source.file);
     function.skipped = add_shared_text(packer, chunk->skipped);
     chunk->function = (uint32_t)VEC_PUSH(packer->functions, function);

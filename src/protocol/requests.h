@@ -8,9 +8,8 @@ enum { ARENA_REQUESTS = 32, REQUEST_SIZE = 1 << 17 };
 
 enum request_kind {
     REQUEST_PROCESS, // Answer: the image's number
-    REQUEST_MODULE,  // data: a path; address: inside it. Answer: its first function's number; data:
-                     // its plan's start
-    REQUEST_READ,    // number: a first function, and an offset. Data: more of that plan
+    REQUEST_MODULES, // number: how many; offset: see local_offset. Data: queries, then offers
+    REQUEST_READ,    // number: a first function, and an offset. Data: that part of its plan
     REQUEST_FAILED,  // number: a first function. Data: why its plan was not applied
     REQUEST_EXEC,    // data: a path; number: its folder. Answer: whether the runtime can follow
     REQUEST_NESTED,  // data: the path of a program that another recording is about to run
@@ -24,15 +23,16 @@ struct request_slot {
     uint32_t stage, kind;
     uint32_t process, pid;
     uint32_t number, offset;
-    uint64_t address;
     uint64_t answer; // 0 refuses
 };
 
-// Follows the header in a process's copy of a plan. By it the recorder knows a block of stubs.
+// Follows a plan's header, and says what its stubs have been fixed up for. In a process, the
+// recorder knows a block of stubs by it.
 struct block_label {
     uint64_t block, module; // their addresses
     uint32_t first_function;
-    uint32_t image; // the program that installed it
+    uint32_t local_offset; // of the runtime's part of thread storage
+    uint32_t image;        // the program that installed it
 };
 
 // The latest labels of all processes, which outlast them.

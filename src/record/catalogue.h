@@ -2,6 +2,7 @@
 #ifndef TARE_RECORD_CATALOGUE_H
 #define TARE_RECORD_CATALOGUE_H
 
+#include "protocol/offers.h"
 #include "record/recorder.h"
 
 struct catalogue *catalogue_create(const struct record_options *options);
@@ -9,9 +10,21 @@ struct catalogue *catalogue_create(const struct record_options *options);
 // For one that no module has been added to.
 void catalogue_destroy(struct catalogue *catalogue);
 
-// Finds or makes the plan for a module of a process, and returns its first function's number, or 0
-// if there is nothing to apply. `name` is the loader's, and `address` lies in the module. This
-// takes the lock itself, and not while it plans. The rest need it held.
+// A module in a process.
+struct loaded_module {
+    const char *name; // the loader's, which is empty for the program
+    uint64_t bias;    // what the loader has added to the file's addresses
+    uint64_t address; // inside the module
+};
+
+// Finds or makes the modules' plans, and fills in an offer for each. `local_offset` is as in a
+// block's label. This and the next take the recorder's lock themselves, and not while they plan.
+// The rest need it held.
+void catalogue_offer(struct recorder *recorder, uint32_t pid, uint32_t local_offset,
+                     const struct loaded_module *modules, size_t count,
+                     struct module_offer *offers);
+
+// The same for one module. Returns its first function's number, or 0 if there is nothing to apply.
 uint32_t catalogue_load(struct recorder *recorder, uint32_t pid, const char *name,
                         uint64_t address);
 
@@ -32,6 +45,11 @@ uint64_t catalogue_planning_ns(const struct recorder *recorder);
 // that module lies.
 const struct planned *catalogue_block(const struct recorder *recorder, uint32_t tid, uint64_t start,
                                       uint64_t *module);
+
+// The module that, or whose stubs, held an address in some run of a program, or NULL. It also works
+// once the process has gone.
+const struct planned *catalogue_block_holding(const struct recorder *recorder, uint32_t image,
+                                              uint64_t address, struct block_label *label);
 
 // The module that has a function of that number, or NULL.
 struct planned *catalogue_module(const struct recorder *recorder, uint32_t function);

@@ -8,7 +8,10 @@
 void message_send(int socket, enum message_kind kind, uint32_t number, const char *text) {
     struct message message = {kind, number, {""}};
     strncat(message.message.text, text, sizeof message.message.text - 1);
-    write_all(socket, &message, sizeof message);
+    if (kind == MESSAGE_PROGRESS) // a command that is stopped must not hold the recorder up
+        send(socket, &message, sizeof message, MSG_DONTWAIT | MSG_NOSIGNAL);
+    else
+        write_all(socket, &message, sizeof message);
 }
 
 bool message_receive(int socket, struct message *message) {

@@ -8,12 +8,11 @@
 
 enum message_kind {
     MESSAGE_STARTED,  // from the command. number: the program's pid; text: why it has no probes
-    MESSAGE_PLANNING, // text: a module that takes a while
-    MESSAGE_PLANNED,
-    MESSAGE_REMARK,  // text: for the user
-    MESSAGE_WARNING, // the same, even under --quiet
-    MESSAGE_RESULT,  // number: how many processes live on; text: why the file was not written.
-                     // Except under --quiet, the profile follows.
+    MESSAGE_PROGRESS, // text: a line that replaces the last such; empty at the end
+    MESSAGE_REMARK,   // text: for the user
+    MESSAGE_WARNING,  // the same, even under --quiet
+    MESSAGE_RESULT,   // number: how many processes live on; text: why the file was not written.
+                      // Except under --quiet, the profile follows.
 };
 
 struct message {

@@ -1,16 +1,15 @@
 #include "runtime/install.h"
 
+#include "runtime/offers.h"
 #include "runtime/requests.h"
 
 #include <sys/mman.h>
 
-enum {
-    REACH = 0x7ff00000, // of a jump, and short of where AddressSanitizer's shadow begins
-    STEP = 1 << 20,
-    LOWEST = 1 << 24,
-};
+enum { STEP = 1 << 20, LOWEST = 1 << 24 };
 
 extern char trial_page[] __attribute__((visibility("hidden")));
+
+static bool change_is_allowed; // it was tried during this update of the modules
 
 static size_t whole_pages(size_t size) {
     return (size + PAGE - 1) / PAGE * PAGE;
@@ -44,8 +43,8 @@ static void *map_within(uintptr_t hint, size_t size, uintptr_t low, uintptr_t hi
 // Below the module if there is room. Above it is the heap, so there the farthest place is best.
 static void *map_near(uintptr_t module, size_t module_size, size_t size) {
     uintptr_t end = module + module_size;
-    uintptr_t low = end > (uintptr_t)REACH + LOWEST ? end - REACH : LOWEST;
-    uintptr_t high = module < REACH ? REACH : module + REACH;
+    uintptr_t low = end > (uintptr_t)JUMP_REACH + LOWEST ? end - JUMP_REACH : LOWEST;
+    uintptr_t high = module < JUMP_REACH ? JUMP_REACH : module + JUMP_REACH;
     void *block = NULL;
     for (uintptr_t top = module; !block && top >= low + size; top -= STEP)
         block = map_within(top - size, size, low, high);
@@ -54,37 +53,37 @@ static void *map_near(uintptr_t module, size_t module_size, size_t size) {
     return block;
 }
 
-static bool fetch(struct request_slot *slot, char *block, uint32_t size) {
+static bool map_file(uintptr_t address, size_t size, uint32_t protection, long file,
+                     uint64_t offset) {
+    return SYSTEM_CALL(SYS_mmap, address, size, protection, MAP_PRIVATE | MAP_FIXED, file,
+                       offset) >= 0;
+}
+
+static bool fetch(char *block, const struct module_offer *offer) {
+    struct request_slot *slot = request_open();
+    if (!slot)
+        return false;
+    uint32_t offset = 0, size = offer->block_size;
     SYSTEM_CALL(SYS_madvise, block, whole_pages(size), MADV_POPULATE_WRITE);
-    for (uint32_t offset = 0; offset < size; offset += REQUEST_SIZE) {
+    slot->number = offer->first_function;
+    for (; offset < size; offset += REQUEST_SIZE) {
         slot->offset = offset;
-        if (offset && !request_send(slot, REQUEST_READ))
-            return false;
+        if (!request_send(slot, REQUEST_READ))
+            break;
         memcpy(block + offset, request_data(runtime.arena, slot),
                size - offset < REQUEST_SIZE ? size - offset : REQUEST_SIZE);
     }
-    return true;
-}
-
-static void add_to_field(void *field, uint32_t amount) {
-    uint32_t value;
-    __builtin_memcpy(&value, field, sizeof value);
-    value += amount;
-    __builtin_memcpy(field, &value, sizeof value);
+    request_close(slot);
+    return offset >= size;
 }
 
 static void fix_up(struct plan *plan, uintptr_t module, uint32_t first_function) {
-    const uint32_t amounts[FIXUP_KINDS] = {
-        [FIXUP_MODULE] = (uint32_t)(module - (uintptr_t)plan),
-        [FIXUP_FUNCTION] = first_function,
-        [FIXUP_SLOT] = first_function * (uint32_t)sizeof(uint32_t),
-        [FIXUP_LOCAL] = (uint32_t)((char *)&local - (char *)__builtin_thread_pointer()),
-    };
-    const uint32_t *fixups = PLAN_TABLE(plan, fixups);
-    for (uint32_t i = 0; i < plan->fixups.count; i++)
-        add_to_field((char *)plan + fixups[i] / FIXUP_KINDS, amounts[fixups[i] % FIXUP_KINDS]);
-    *(struct block_label *)(plan + 1) =
-        (struct block_label){(uintptr_t)plan, module, first_function, runtime.image};
+    struct block_label label = {(uintptr_t)plan, module, first_function, local_offset(),
+                                runtime.image};
+    if (!block_suits(plan, &label))
+        SYSTEM_CALL(SYS_madvise, plan, whole_pages(plan->code.offset + plan->code.count),
+                    MADV_POPULATE_WRITE);
+    block_fix_up(plan, &label);
     void (*entry_gate)(void) = runtime.settings.ticks ? ticking_entry_gate : sampled_entry_gate;
     plan->links = (struct plan_links){(uintptr_t)process_nodes, (uintptr_t)probe_gate,
                                       (uintptr_t)entry_gate, (uintptr_t)syscall_gate};
@@ -122,14 +121,9 @@ static void copy_pages(const struct plan *plan, uintptr_t module) {
 
 static void patch_code(const struct plan *plan, uintptr_t module) {
     const struct plan_patch *patch = PLAN_TABLE(plan, patches);
-    for (uint32_t i = 0; i < plan->patches.count; i++, patch++) {
-        uint8_t *code = (uint8_t *)(module + patch->address);
-        for (uint8_t byte = 0; byte < patch->size; byte++)
-            code[byte] = patch->after[byte];
-        if (patch->kind != PATCH_PLAIN)
-            add_to_field(code + patch->size - sizeof(uint32_t),
-                         (uint32_t)((uintptr_t)plan - module));
-    }
+    for (uint32_t i = 0; i < plan->patches.count; i++, patch++)
+        patch_write((uint8_t *)(module + patch->address), patch,
+                    (uint32_t)(module - (uintptr_t)plan));
 }
 
 static const char *change_code(const struct plan *plan, uintptr_t module) {
@@ -144,29 +138,65 @@ static const char *change_code(const struct plan *plan, uintptr_t module) {
     return refusal;
 }
 
-// The block is the plan as far as its patches, then a page for the unwinders.
-static const char *apply(struct installed *installed, struct request_slot *slot, uintptr_t bias) {
-    const struct plan *header = (const struct plan *)request_data(runtime.arena, slot);
-    uintptr_t module = bias + header->base;
-    uint32_t size = header->functions.offset;
-    if (!may_change_code())
-        return "this process may not change its code";
-    installed->size = whole_pages(size) + whole_pages(unwinding_size);
-    struct plan *plan = installed->plan = map_near(module, header->module_size, installed->size);
-    if (!plan)
+// The block is the plan as far as its patches, then a page for the unwinders. It comes from `file`,
+// or else through requests.
+static const char *load_block(struct installed *installed, const struct module_offer *offer,
+                              uintptr_t module, long file) {
+    size_t size = whole_pages(offer->block_size);
+    uintptr_t wanted = module - (uintptr_t)(intptr_t)offer->mapping.distance;
+    installed->size = size + whole_pages(unwinding_size);
+    struct plan *plan =
+        file < 0 ? NULL : map_within(wanted, installed->size, wanted, wanted + installed->size);
+    if (!plan && !(plan = map_near(module, offer->module_size, installed->size)))
         return "there is no room for its probes";
-    installed->unwinding = (struct unwinding *)((char *)plan + whole_pages(size));
-
-    const char *refusal = "its probes could not be loaded";
-    if (fetch(slot, (char *)plan, size)) {
-        fix_up(plan, module, slot->number);
+    installed->plan = plan;
+    installed->unwinding = (struct unwinding *)((char *)plan + size);
+    if (file < 0 ? fetch((char *)plan, offer)
+                 : map_file((uintptr_t)plan, size, PROT_READ | PROT_WRITE, file,
+                            offer->mapping.block_offset)) {
+        fix_up(plan, module, offer->first_function);
         if (protect((uintptr_t)plan, size, PROT_READ | PROT_EXEC))
-            refusal = change_code(plan, module);
+            return NULL;
     }
-    if (refusal) {
-        SYSTEM_CALL(SYS_munmap, plan, installed->size);
+    SYSTEM_CALL(SYS_munmap, plan, installed->size);
+    return "its probes could not be loaded";
+}
+
+// /proc then names the plan's file for these pages, which would mislead a program that looks there.
+static bool map_patched_code(const struct plan *plan, const struct plan_mapping *mapping,
+                             uintptr_t module, long file) {
+    return file >= 0 && mapping->text.size && !mappings_are_read() &&
+           (intptr_t)(module - (uintptr_t)plan) == mapping->distance &&
+           map_file(module + mapping->text.address, mapping->text.size, PROT_READ | PROT_EXEC, file,
+                    mapping->text_offset);
+}
+
+static const char *load_and_patch(struct installed *installed, const struct module_offer *offer,
+                                  uintptr_t module, long file) {
+    const char *refusal = load_block(installed, offer, module, file);
+    if (refusal && file >= 0) // a file system or a policy may forbid running code from the file
+        refusal = load_block(installed, offer, module, file = -1);
+    if (refusal || map_patched_code(installed->plan, &offer->mapping, module, file))
         return refusal;
-    }
+    if ((refusal = change_code(installed->plan, module)))
+        SYSTEM_CALL(SYS_munmap, installed->plan, installed->size);
+    return refusal;
+}
+
+static const char *apply(struct installed *installed, const struct module_offer *offer,
+                         uintptr_t module) {
+    if (!change_is_allowed && !(change_is_allowed = may_change_code()))
+        return "this process may not change its code";
+    long file = offer_open(offer);
+    const char *refusal = load_and_patch(installed, offer, module, file);
+    if (file >= 0)
+        SYSTEM_CALL(SYS_close, file);
+    if (refusal)
+        return refusal;
+    const struct plan *plan = installed->plan;
+    installed->first_function = offer->first_function;
+    struct block_log *log = &runtime.arena->block_log;
+    log->labels[FETCH_ADD(log->count, 1) % LOGGED_BLOCKS] = *label_of(plan);
     FETCH_ADD(runtime.mapped[0], installed->size);
     unwinding_describe(installed->unwinding, plan, module);
     if (plan->signal_return && !runtime.signal_return) {
@@ -178,20 +208,23 @@ static const char *apply(struct installed *installed, struct request_slot *slot,
 }
 
 bool install(struct installed *installed, const struct link_map *map) {
-    struct request_slot *slot = request_open();
-    if (!slot)
+    const struct module_offer *offer = offer_for(map);
+    if (!offer || !offer->first_function)
         return false;
-    request_write(slot, map->l_name); // empty for the program
-    slot->address = (uintptr_t)map->l_ld;
-    uint32_t first_function = slot->number = (uint32_t)request_send(slot, REQUEST_MODULE);
-    installed->first_function = first_function;
-    const char *refusal = first_function ? apply(installed, slot, map->l_addr) : NULL;
-    if (refusal) {
+    const char *refusal = apply(installed, offer, map->l_addr + offer->base);
+    struct request_slot *slot = refusal ? request_open() : NULL;
+    if (slot) {
+        slot->number = offer->first_function;
         request_write(slot, refusal);
         request_send(slot, REQUEST_FAILED);
+        request_close(slot);
     }
-    request_close(slot);
-    return first_function && !refusal;
+    return !refusal;
+}
+
+void install_finish(void) {
+    offers_forget();
+    change_is_allowed = false;
 }
 
 void restore_code(const struct plan *plan, uintptr_t module) {
@@ -206,7 +239,4 @@ void restore_code(const struct plan *plan, uintptr_t module) {
 void uninstall(const struct installed *installed) {
     unwinding_forget(installed->unwinding);
     SYSTEM_CALL(SYS_munmap, installed->plan, installed->size);
-}
-
-void install_finish(void) {
 }

@@ -16,7 +16,6 @@
 // Copied out of the arena, where it could change.
 struct request {
     uint32_t kind, process, pid, number, offset;
-    uint64_t address;
     char text[PATH_SIZE];
 };
 
@@ -31,14 +30,36 @@ static void stand_watch(struct arena *arena) {
     STORE(arena->recorder, (uint32_t)gettid());
 }
 
-static bool copy_plan(const struct recorder *recorder, struct request_slot *slot, uint32_t first,
-                      uint32_t offset) {
-    const struct planned *planned = catalogue_module(recorder, first);
-    if (!planned || offset >= planned->plan->functions.offset)
+static bool copy_plan(struct recorder *recorder, const struct request *request, char *data) {
+    recorder_lock(recorder);
+    const struct planned *planned = catalogue_module(recorder, request->number);
+    recorder_unlock(recorder);
+    if (!planned || request->offset >= planned->plan->functions.offset)
         return false;
-    memcpy(request_data(recorder->arena, slot), (const char *)planned->plan + offset,
-           at_most(planned->plan->functions.offset - offset, REQUEST_SIZE));
+    memcpy(data, (const char *)planned->plan + request->offset,
+           at_most(planned->plan->functions.offset - request->offset, REQUEST_SIZE));
     return true;
+}
+
+static bool offer_modules(struct recorder *recorder, const struct request *request, char *data) {
+    static struct loaded_module modules[MOST_OFFERS];
+    static struct module_offer offers[MOST_OFFERS];
+    size_t count = 0;
+    for (size_t used = 0; count < at_most(request->number, MOST_OFFERS) &&
+                          used + sizeof(struct module_query) < REQUEST_SIZE;
+         count++) {
+        struct module_query query;
+        memcpy(&query, data + used, sizeof query);
+        used += sizeof query;
+        char *name = text_of("%.*s", (int)(REQUEST_SIZE - used), data + used);
+        modules[count] = (struct loaded_module){name, query.bias, query.address};
+        used += strlen(name) + 1;
+    }
+    catalogue_offer(recorder, request->pid, request->offset, modules, count, offers);
+    memcpy(data, offers, count * sizeof *offers);
+    for (size_t i = 0; i < count; i++)
+        free((char *)modules[i].name);
+    return count == request->number;
 }
 
 static void note_failure(struct recorder *recorder, const struct request *request) {
@@ -92,25 +113,19 @@ static uint64_t answer_locked(struct recorder *recorder, const struct request *r
 }
 
 static uint64_t answer(struct recorder *recorder, struct request_slot *slot) {
-    struct request request = {LOAD(slot->kind),
-                              LOAD(slot->process),
-                              LOAD(slot->pid),
-                              LOAD(slot->number),
-                              LOAD(slot->offset),
-                              LOAD(slot->address),
-                              ""};
+    struct request request = {LOAD(slot->kind),   LOAD(slot->process), LOAD(slot->pid),
+                              LOAD(slot->number), LOAD(slot->offset),  ""};
+    char *data = request_data(recorder->arena, slot);
     if (request.kind == REQUEST_READ)
-        return copy_plan(recorder, slot, request.number, request.offset);
-    memcpy(request.text, request_data(recorder->arena, slot), sizeof request.text - 1);
+        return copy_plan(recorder, &request, data);
+    memcpy(request.text, data, sizeof request.text - 1);
     recorder_lock(recorder);
     track_changes(recorder);
     bool finished = recorder->finished;
     uint64_t result = finished ? 0 : answer_locked(recorder, &request);
     recorder_unlock(recorder);
-    if (finished || request.kind != REQUEST_MODULE)
-        return result;
-    uint32_t first = catalogue_load(recorder, request.pid, request.text, request.address);
-    return first && copy_plan(recorder, slot, first, 0) ? first : 0;
+    return finished || request.kind != REQUEST_MODULES ? result
+                                                       : offer_modules(recorder, &request, data);
 }
 
 void *serve_requests(void *argument) {

@@ -31,13 +31,21 @@ bool client_start(struct recorder_client *client, struct error *error) {
     return true;
 }
 
-static void show_progress(const struct message *message, bool quiet) {
+// A job in the background leaves the terminal's last line alone.
+static void show_progress(char *text) {
+    if (tcgetpgrp(STDERR_FILENO) != getpgrp())
+        return;
+    for (char *letter = text; *letter; letter++)
+        if (*letter < ' ' || *letter > '~')
+            *letter = '?';
+    fprintf(stderr, "\r\033[K%s%s", *text ? "tare: " : "", text);
+}
+
+static void show(struct message *message, bool quiet) {
     if (message->kind == MESSAGE_WARNING || (message->kind == MESSAGE_REMARK && !quiet))
         fprintf(stderr, "tare: %s\n", message->message.text);
-    else if (!quiet && isatty(STDERR_FILENO))
-        fprintf(stderr,
-                message->kind == MESSAGE_PLANNING ? "tare: planning %s, once..." : "\r\033[K%s",
-                message->message.text);
+    else if (message->kind == MESSAGE_PROGRESS && !quiet)
+        show_progress(message->message.text);
 }
 
 void client_hear(struct recorder_client *client) {
@@ -46,7 +54,7 @@ void client_hear(struct recorder_client *client) {
         MESSAGE_RESULT, 0, {"the recorder has died, so the profile is not complete"}};
     bool alive = message_receive(client->socket, &message);
     if (message.kind != MESSAGE_RESULT) {
-        show_progress(&message, options->quiet);
+        show(&message, options->quiet);
         return;
     }
     if (!alive) // it may have died too soon to say so

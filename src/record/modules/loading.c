@@ -1,0 +1,234 @@
+// Answers a process that has loaded modules: opens their files, gets their plans, and makes offers.
+#include "base/ticks.h"
+#include "cache/folder.h"
+#include "process/shared_code.h"
+#include "record/messages.h"
+#include "record/modules/scope.h"
+#include "record/modules/state.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// A file for sharing costs about as much as two processes spend on patching.
+enum { USES_BEFORE_SHARING = 3 };
+
+struct arrival {
+    const struct loaded_module *loaded;
+    struct catalogue_entry *entry;
+    struct planned identity;
+    uint64_t file_size;
+    struct module_file file; // its descriptor is -1 if it cannot be read
+};
+
+struct batch {
+    struct recorder *recorder;
+    uint32_t pid, local_offset;
+    bool shares;
+    VEC(struct arrival) arrivals;
+    struct placement placement;
+};
+
+static struct catalogue_entry *find(const struct catalogue *catalogue,
+                                    const struct planned *wanted) {
+    for (size_t i = 0; i < catalogue->entries.count; i++) {
+        const struct planned *planned = &catalogue->entries.items[i]->planned;
+        if (planned->inode == wanted->inode && planned->device == wanted->device &&
+            planned->changed_ns == wanted->changed_ns)
+            return catalogue->entries.items[i];
+    }
+    return NULL;
+}
+
+static void open_module(struct batch *batch, struct arrival *arrival) {
+    struct recorder *recorder = batch->recorder;
+    const char *name = arrival->loaded->name;
+    const struct mapping *mapping = mapping_at(batch->placement.mappings, arrival->loaded->address);
+    struct stat status;
+    if (*name && !strchr(name, '/') && !(mapping && mapping->inode))
+        return; // the kernel's own library, which has no file
+    if (!module_file_of(&arrival->file, batch->pid, name, mapping) ||
+        fstat(arrival->file.descriptor, &status) != 0) {
+        const char *cause =
+            errno == ESTALE
+                ? "its file has been deleted or replaced, and only root can read the old one"
+                : "its file cannot be read";
+        recorder_lock(recorder);
+        profile_note(&recorder->profile, "%s has no probes: %s.", *name ? name : "A program",
+                     cause);
+        recorder_unlock(recorder);
+        return;
+    }
+    arrival->file_size = (uint64_t)status.st_size;
+    arrival->identity = (struct planned){.device = status.st_dev,
+                                         .inode = status.st_ino,
+                                         .changed_ns = (uint64_t)status.st_ctim.tv_sec * SECOND +
+                                                       (uint64_t)status.st_ctim.tv_nsec};
+    arrival->entry = find(recorder->catalogue, &arrival->identity);
+}
+
+static bool is_new(const struct arrival *arrival) {
+    return arrival->file_size && !arrival->entry;
+}
+
+static void report_progress(void *context, const char *text) {
+    struct recorder *recorder = context;
+    recorder_lock(recorder);
+    message_send(recorder->front, MESSAGE_PROGRESS, 0, text);
+    recorder_unlock(recorder);
+}
+
+static void enter(struct recorder *recorder, struct arrival *arrival,
+                  const struct planning_job *job) {
+    const struct stored_plan *stored = &job->stored;
+    arrival->identity.first = job->first_function;
+    arrival->identity.plan = stored->plan;
+    arrival->entry = catalogue_add(recorder, &arrival->file, arrival->identity);
+    arrival->entry->reads_mappings =
+        stored->trailer.reads_mappings && !is_part_of_libc(&arrival->file);
+    arrival->entry->cached = shared_from_cache(stored);
+}
+
+static void plan_new_modules(struct batch *batch) {
+    struct recorder *recorder = batch->recorder;
+    VEC(struct planning_job) jobs = {0};
+    VEC_EACH (arrival, batch->arrivals) {
+        if (!is_new(arrival))
+            continue;
+        struct plan_source source = {
+            arrival->file.descriptor, arrival->file.path,
+            plan_options_for(&recorder->options, &recorder->settings, &arrival->file)};
+        VEC_PUSH(jobs, (struct planning_job){.source = source,
+                                             .file_size = arrival->file_size,
+                                             .bias = arrival->loaded->bias});
+    }
+    if (!jobs.count)
+        return;
+    uint64_t start = now_ns();
+    bool wrote = planning_run(jobs.items, jobs.count, report_progress, recorder);
+    number_plans(jobs.items, jobs.count, &recorder->catalogue->numbering);
+    wrote |= share_large_plans(jobs.items, jobs.count, batch->shares ? &batch->placement : NULL,
+                               batch->local_offset);
+    if (wrote) {
+        cache_trim();
+        FETCH_ADD(recorder->catalogue->planning_ns, now_ns() - start);
+    }
+    const struct planning_job *job = jobs.items;
+    recorder_lock(recorder);
+    VEC_EACH (arrival, batch->arrivals)
+        if (is_new(arrival))
+            enter(recorder, arrival, job++);
+    recorder_unlock(recorder);
+    VEC_FREE(jobs);
+}
+
+static void name_program(struct recorder *recorder, uint32_t pid, const struct planned *planned) {
+    for (size_t i = recorder->programs.count; i--;) {
+        struct program *program = &recorder->programs.items[i];
+        if (program->pid != pid)
+            continue;
+        program->module = planned->module;
+        // The kernel keeps only the start of a name.
+        if (strncmp(program->name, basename(planned->path), strlen(program->name)) == 0 &&
+            strlen(program->name) == sizeof(struct task){0}.name - 1)
+            program->name = profile_text(&recorder->profile, basename(planned->path));
+        return;
+    }
+}
+
+static void note_arrivals(const struct batch *batch) {
+    struct recorder *recorder = batch->recorder;
+    recorder_lock(recorder);
+    VEC_EACH (arrival, batch->arrivals) {
+        if (arrival->entry && !*arrival->loaded->name)
+            name_program(recorder, batch->pid, &arrival->entry->planned);
+        if (arrival->entry && recorder->options.boot)
+            VEC_PUSH(recorder->catalogue->loads,
+                     (struct load){batch->pid, arrival->entry->planned.module, ticks_now()});
+    }
+    recorder_unlock(recorder);
+}
+
+static struct variant *variant_of(struct catalogue_entry *entry, uint32_t local_offset) {
+    VEC_EACH (variant, entry->variants)
+        if (variant->local_offset == local_offset)
+            return variant;
+    size_t index = VEC_PUSH(entry->variants, (struct variant){local_offset, 0, entry->cached});
+    return &entry->variants.items[index];
+}
+
+static void offer_file(struct batch *batch, const struct arrival *arrival,
+                       struct module_offer *offer) {
+    const struct planned *planned = &arrival->entry->planned;
+    const struct plan *plan = planned->plan;
+    uint64_t module = arrival->loaded->bias + plan->base;
+    struct variant *variant = variant_of(arrival->entry, batch->local_offset);
+    if (++variant->uses == USES_BEFORE_SHARING &&
+        (variant->shared.file < 0 || label_of(plan)->local_offset != batch->local_offset)) {
+        struct block_label label = label_for(placement_choose(&batch->placement, plan, module),
+                                             planned->first, batch->local_offset);
+        struct shared_plan made = shared_in_memory(plan, &arrival->file, &label,
+                                                   &batch->recorder->catalogue->room_for_sharing);
+        if (made.file >= 0)
+            variant->shared = made;
+    }
+    offer->file = variant->shared.file;
+    offer->inode = variant->shared.inode;
+    offer->mapping = variant->shared.mapping;
+    struct plan_span *text = &offer->mapping.text;
+    if (text->size && !pages_are_unchanged(batch->pid, module + text->address, text->size))
+        text->size = 0;
+}
+
+static struct module_offer make_offer(struct batch *batch, const struct arrival *arrival) {
+    const struct catalogue_entry *entry = arrival->entry;
+    struct module_offer offer = {.file = -1, .reads_mappings = entry && entry->reads_mappings};
+    if (!entry || entry->planned.refused || !entry->planned.plan->patches.count)
+        return offer;
+    const struct plan *plan = entry->planned.plan;
+    offer.first_function = entry->planned.first;
+    offer.block_size = plan->functions.offset;
+    offer.module_size = plan->module_size;
+    offer.base = plan->base;
+    if (batch->shares)
+        offer_file(batch, arrival, &offer);
+    return offer;
+}
+
+void catalogue_offer(struct recorder *recorder, uint32_t pid, uint32_t local_offset,
+                     const struct loaded_module *modules, size_t count,
+                     struct module_offer *offers) {
+    pthread_mutex_lock(&recorder->catalogue->loading);
+    mappings_t mappings = mappings_read(pid);
+    // A process that outlives its probes must be left with its own files.
+    struct batch batch = {.recorder = recorder,
+                          .pid = pid,
+                          .local_offset = local_offset,
+                          .shares = !recorder->options.target && !recorder->options.boot,
+                          .placement.mappings = &mappings};
+    VEC_RESERVE(batch.arrivals, count);
+    for (size_t i = 0; i < count; i++) {
+        VEC_PUSH(batch.arrivals, (struct arrival){.loaded = &modules[i], .file.descriptor = -1});
+        open_module(&batch, &batch.arrivals.items[i]);
+    }
+    plan_new_modules(&batch);
+    note_arrivals(&batch);
+    VEC_EACH (arrival, batch.arrivals) {
+        *offers++ = make_offer(&batch, arrival);
+        if (arrival->file.descriptor >= 0)
+            close(arrival->file.descriptor);
+    }
+    VEC_FREE(batch.arrivals);
+    VEC_FREE(batch.placement.promised);
+    mappings_free(&mappings);
+    pthread_mutex_unlock(&recorder->catalogue->loading);
+}
+
+uint32_t catalogue_load(struct recorder *recorder, uint32_t pid, const char *name,
+                        uint64_t address) {
+    struct module_offer offer = {0};
+    catalogue_offer(recorder, pid, 0, &(struct loaded_module){.name = name, .address = address}, 1,
+                    &offer);
+    return offer.first_function;
+}

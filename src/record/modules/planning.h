@@ -1,0 +1,29 @@
+// Finds or makes the plans for a process's new modules, on several CPUs.
+#ifndef TARE_RECORD_MODULES_PLANNING_H
+#define TARE_RECORD_MODULES_PLANNING_H
+
+#include "cache/cache.h"
+
+struct planning_job {
+    struct plan_source source;
+    uint64_t file_size;
+    uint64_t bias;             // the loader's
+    struct stored_plan stored; // the result
+    bool made;                 // it was not in the cache
+    uint32_t first_function;   // or 0 if it has no numbers
+};
+
+// Called now and then while planning takes long, and at the end of that with an empty text.
+typedef void progress_reporter(void *context, const char *text);
+
+// Large plans that it makes are not yet in the cache, since they are kept fixed up.
+// Returns whether it made any plan.
+bool planning_run(struct planning_job *jobs, size_t count, progress_reporter *report,
+                  void *context);
+
+// Such a plan is mapped straight from the cache. Copying it would slow every start.
+static inline bool plan_is_large(const struct plan *plan) {
+    return plan->size > 8 << 20;
+}
+
+#endif

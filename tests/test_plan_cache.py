@@ -1,0 +1,142 @@
+"""Plans are cached, and shared between processes, without the program's noticing."""
+import os
+import pty
+from pathlib import Path
+
+import pytest
+from harness import TARE, build_text, calls, record, run
+
+# It calls `step` from each of many pages. Long names make a large plan of little code.
+PROGRAM = r"""
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+volatile int steps;
+__attribute__((noipa)) void step(void) { steps++; }
+
+#define FUNCTION(name) __attribute__((noipa, aligned(4096))) void name(void) { step(); step(); }
+NAMES(FUNCTION)
+
+int main(int count, char **arguments) {
+#define CALL(name) name();
+    NAMES(CALL)
+#ifdef FINDS_OWN_FILE
+    char line[4096];
+    FILE *list = fopen("/proc/self/maps", "r");
+    for (unsigned long start, end; fgets(line, sizeof line, list);)
+        if (sscanf(line, "%lx-%lx", &start, &end) == 2 &&
+            ((unsigned long)main - start < end - start ||
+             (unsigned long)puts - start < end - start))
+            fputs(strrchr(line, '/') + 1, stdout);
+#endif
+    return count > 1 && system(arguments[1]) != 0;
+}
+"""
+FUNCTIONS = 32
+STEPS = 2 * FUNCTIONS
+SHOW_CODE = "grep ' r-xp ' /proc/$PPID/maps"
+
+
+def program(*flags, large=False):
+    padding = "x" * (300_000 if large else 0)
+    names = " ".join(f"each(spread{number}{padding})" for number in range(FUNCTIONS))
+    return build_text(f"#define NAMES(each) {names}\n{PROGRAM}", *flags)
+
+
+def five_times(*command):
+    return ["sh", "-c", 'for i in 1 2 3 4 5; do "$@" || exit; done', "sh", *command]
+
+
+@pytest.fixture(name="cache")
+def empty_cache(monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("cache").resolve()))
+    return Path("cache/tare")
+
+
+def plans_of(cache, name):
+    return {plan.stat().st_ino for plan in cache.glob(f"{name}.*")}
+
+
+@pytest.mark.parametrize("flags", [[], ["-no-pie"]], ids=["pie", "fixed"])
+def test_later_processes_share_their_patched_code(flags):
+    shown = record(*five_times(program(*flags), SHOW_CODE)).stdout
+    assert shown.count("/memfd:program.tare-plan") >= 2  # the stubs and the code
+    assert calls()["step"] == 5 * STEPS
+
+
+def test_a_program_that_reads_its_mappings_finds_its_own_files():
+    command = five_times(program("-DFINDS_OWN_FILE"))
+    assert record(*command).stdout == run(*command).stdout
+    assert calls()["step"] == 5 * STEPS
+
+
+def test_a_breakpoint_survives_in_code_that_others_share():
+    script = 'for i in 1 2 3; do "$0"; done; gdb -batch -nx -ex "break *spread7" -ex run "$0"'
+    shown = record("sh", "-c", script, program(), flags=["--exclude", "/usr/*/[!d]*"]).stdout
+    assert "Breakpoint 1, " in shown
+
+
+def test_a_large_plan_is_mapped_from_the_cache_and_made_again_if_damaged(cache):
+    large = program(large=True)
+    for _ in range(2):
+        assert record(large, SHOW_CODE).stdout.count(f"{cache.resolve()}/program.") == 2
+        assert calls()["step"] == STEPS
+    [plan] = cache.glob("program.*")
+    with plan.open("r+b") as file:
+        file.write(b"\xcc" * 100_000)
+    record(large)
+    assert calls()["step"] == STEPS
+
+
+def test_plans_may_be_cut_short_while_they_are_in_use(cache):
+    command = five_times(program(), f"truncate -s 0 {cache}/*")
+    record(*five_times(program(), "truncate --version"))
+    record(*command)
+    assert calls()["step"] == 5 * STEPS
+
+
+def test_a_large_plan_cannot_be_cut_short_while_it_is_in_use(cache):
+    large = program(large=True)
+    result = record(large, f"! truncate -s 0 {cache}/program.*")
+    assert "truncate: cannot open" in result.stderr
+    assert calls()["step"] == STEPS
+
+
+def test_a_pattern_plans_again_only_the_modules_that_it_names(cache):
+    record(program())
+    plain = plans_of(cache, "program")
+    record(program(), flags=["--exclude", "absent"])
+    assert plans_of(cache, "program") == plain
+    record(program(), flags=["--exclude", "step"])
+    assert len(plans_of(cache, "program")) == 2
+    assert not calls().get("step")
+    record(program())
+    assert calls()["step"] == STEPS
+
+
+def test_the_plans_used_longest_ago_make_room(cache):
+    cache.mkdir(parents=True, mode=0o700)
+    for age, name in enumerate(["new", "old", "oldest"]):
+        with (cache / name).open("wb") as file:
+            file.truncate(400 << 20)
+        os.utime(cache / name, (0, 1000 - age))
+    record(program())
+    assert {path.name for path in cache.iterdir() if not path.suffix} == {"new", "old"}
+    assert plans_of(cache, "program")
+
+
+@pytest.mark.usefixtures("cache")
+def test_a_terminal_is_told_of_planning():
+    large = program(large=True)
+    pid, terminal = pty.fork()
+    if not pid:
+        os.execv(TARE, [TARE, "run", large])
+    shown = b""
+    with pytest.raises(OSError):  # the terminal's end
+        while True:
+            shown += os.read(terminal, 4096)
+    os.close(terminal)
+    assert os.waitpid(pid, 0)[1] == 0
+    assert b"tare: planning program, once (0 of " in shown
