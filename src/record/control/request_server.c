@@ -128,6 +128,17 @@ static uint64_t answer(struct recorder *recorder, struct request_slot *slot) {
                                                        : offer_modules(recorder, &request, data);
 }
 
+// A new process sets itself up while its mappings are read.
+static void serve(struct recorder *recorder, struct request_slot *slot) {
+    uint32_t joining = LOAD(slot->kind) == REQUEST_PROCESS ? LOAD(slot->pid) : 0;
+    uint64_t result = answer(recorder, slot);
+    STORE(slot->answer, result);
+    STORE(slot->stage, REQUEST_ANSWERED);
+    syscall(SYS_futex, &slot->stage, FUTEX_WAKE, INT32_MAX);
+    if (joining && result)
+        catalogue_expect(recorder->catalogue, joining);
+}
+
 void *serve_requests(void *argument) {
     struct recorder *recorder = argument;
     struct arena *arena = recorder->arena;
@@ -136,11 +147,8 @@ void *serve_requests(void *argument) {
         uint32_t rings = LOAD(arena->doorbell);
         for (struct request_slot *slot = arena->request_slots;
              slot < arena->request_slots + ARENA_REQUESTS; slot++) {
-            if (LOAD(slot->stage) != REQUEST_SENT)
-                continue;
-            STORE(slot->answer, answer(recorder, slot));
-            STORE(slot->stage, REQUEST_ANSWERED);
-            syscall(SYS_futex, &slot->stage, FUTEX_WAKE, INT32_MAX);
+            if (LOAD(slot->stage) == REQUEST_SENT)
+                serve(recorder, slot);
         }
         syscall(SYS_futex, &arena->doorbell, FUTEX_WAIT, rings, NULL);
     }

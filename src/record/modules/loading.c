@@ -16,10 +16,11 @@ enum { USES_BEFORE_SHARING = 3 };
 
 struct arrival {
     const struct loaded_module *loaded;
+    const struct mapping *mapping;
     struct catalogue_entry *entry;
     struct planned identity;
     uint64_t file_size;
-    struct module_file file; // its descriptor is -1 if it cannot be read
+    struct module_file file; // its descriptor is -1 unless it has been opened
 };
 
 struct batch {
@@ -30,21 +31,38 @@ struct batch {
     struct placement placement;
 };
 
-static struct catalogue_entry *find(const struct catalogue *catalogue,
-                                    const struct planned *wanted) {
+static struct planned identity_of(const struct stat *status) {
+    return (struct planned){.device = status->st_dev,
+                            .inode = status->st_ino,
+                            .changed_ns = (uint64_t)status->st_ctim.tv_sec * SECOND +
+                                          (uint64_t)status->st_ctim.tv_nsec};
+}
+
+static struct catalogue_entry *find(const struct catalogue *catalogue, const struct stat *status) {
+    struct planned wanted = identity_of(status);
     for (size_t i = 0; i < catalogue->entries.count; i++) {
         const struct planned *planned = &catalogue->entries.items[i]->planned;
-        if (planned->inode == wanted->inode && planned->device == wanted->device &&
-            planned->changed_ns == wanted->changed_ns)
+        if (planned->inode == wanted.inode && planned->device == wanted.device &&
+            planned->changed_ns == wanted.changed_ns)
             return catalogue->entries.items[i];
     }
     return NULL;
 }
 
+// A known file that still exists, unchanged, has not passed its inode's number on to another.
+static struct catalogue_entry *recognise(const struct catalogue *catalogue,
+                                         const struct mapping *mapping) {
+    struct stat status;
+    struct catalogue_entry *entry = mapping && mapping->inode && stat(mapping->path, &status) == 0
+                                        ? find(catalogue, &status)
+                                        : NULL;
+    return entry && map_same_file(&entry->listed, mapping) ? entry : NULL;
+}
+
 static void open_module(struct batch *batch, struct arrival *arrival) {
     struct recorder *recorder = batch->recorder;
     const char *name = arrival->loaded->name;
-    const struct mapping *mapping = mapping_at(batch->placement.mappings, arrival->loaded->address);
+    const struct mapping *mapping = arrival->mapping;
     struct stat status;
     if (*name && !strchr(name, '/') && !(mapping && mapping->inode))
         return; // the kernel's own library, which has no file
@@ -61,11 +79,8 @@ static void open_module(struct batch *batch, struct arrival *arrival) {
         return;
     }
     arrival->file_size = (uint64_t)status.st_size;
-    arrival->identity = (struct planned){.device = status.st_dev,
-                                         .inode = status.st_ino,
-                                         .changed_ns = (uint64_t)status.st_ctim.tv_sec * SECOND +
-                                                       (uint64_t)status.st_ctim.tv_nsec};
-    arrival->entry = find(recorder->catalogue, &arrival->identity);
+    arrival->identity = identity_of(&status);
+    arrival->entry = find(recorder->catalogue, &status);
 }
 
 static bool is_new(const struct arrival *arrival) {
@@ -87,6 +102,8 @@ static void enter(struct recorder *recorder, struct arrival *arrival,
     arrival->entry = catalogue_add(recorder, &arrival->file, arrival->identity);
     arrival->entry->reads_mappings =
         stored->trailer.reads_mappings && !is_part_of_libc(&arrival->file);
+    arrival->entry->listed =
+        (struct mapping){.device = arrival->mapping->device, .inode = arrival->mapping->inode};
     arrival->entry->cached = shared_from_cache(stored);
 }
 
@@ -158,21 +175,30 @@ static struct variant *variant_of(struct catalogue_entry *entry, uint32_t local_
     return &entry->variants.items[index];
 }
 
-static void offer_file(struct batch *batch, const struct arrival *arrival,
-                       struct module_offer *offer) {
+static void share(struct batch *batch, const struct arrival *arrival, struct variant *variant) {
     const struct planned *planned = &arrival->entry->planned;
     const struct plan *plan = planned->plan;
+    struct module_file file;
+    if (!module_file_of(&file, batch->pid, arrival->loaded->name, arrival->mapping))
+        return;
+    int32_t distance =
+        placement_choose(&batch->placement, plan, arrival->loaded->bias + plan->base);
+    struct block_label label = label_for(distance, planned->first, batch->local_offset);
+    struct shared_plan made =
+        shared_in_memory(plan, &file, &label, &batch->recorder->catalogue->room_for_sharing);
+    if (made.file >= 0)
+        variant->shared = made;
+    close(file.descriptor);
+}
+
+static void offer_file(struct batch *batch, const struct arrival *arrival,
+                       struct module_offer *offer) {
+    const struct plan *plan = arrival->entry->planned.plan;
     uint64_t module = arrival->loaded->bias + plan->base;
     struct variant *variant = variant_of(arrival->entry, batch->local_offset);
-    if (++variant->uses == USES_BEFORE_SHARING &&
-        (variant->shared.file < 0 || label_of(plan)->local_offset != batch->local_offset)) {
-        struct block_label label = label_for(placement_choose(&batch->placement, plan, module),
-                                             planned->first, batch->local_offset);
-        struct shared_plan made = shared_in_memory(plan, &arrival->file, &label,
-                                                   &batch->recorder->catalogue->room_for_sharing);
-        if (made.file >= 0)
-            variant->shared = made;
-    }
+    bool suits = variant->shared.file >= 0 && label_of(plan)->local_offset == batch->local_offset;
+    if (++variant->uses == USES_BEFORE_SHARING && !suits)
+        share(batch, arrival, variant);
     offer->file = variant->shared.file;
     offer->inode = variant->shared.inode;
     offer->mapping = variant->shared.mapping;
@@ -196,11 +222,28 @@ static struct module_offer make_offer(struct batch *batch, const struct arrival 
     return offer;
 }
 
+void catalogue_expect(struct catalogue *catalogue, uint32_t pid) {
+    pthread_mutex_lock(&catalogue->loading);
+    mappings_free(&catalogue->expected);
+    catalogue->expected = mappings_read(pid);
+    catalogue->expected_pid = pid;
+    pthread_mutex_unlock(&catalogue->loading);
+}
+
+static mappings_t take_mappings(struct catalogue *catalogue, uint32_t pid) {
+    if (catalogue->expected_pid != pid)
+        return mappings_read(pid);
+    mappings_t mappings = catalogue->expected;
+    catalogue->expected = (mappings_t){0};
+    catalogue->expected_pid = 0;
+    return mappings;
+}
+
 void catalogue_offer(struct recorder *recorder, uint32_t pid, uint32_t local_offset,
                      const struct loaded_module *modules, size_t count,
                      struct module_offer *offers) {
     pthread_mutex_lock(&recorder->catalogue->loading);
-    mappings_t mappings = mappings_read(pid);
+    mappings_t mappings = take_mappings(recorder->catalogue, pid);
     // A process that outlives its probes must be left with its own files.
     struct batch batch = {.recorder = recorder,
                           .pid = pid,
@@ -209,8 +252,12 @@ void catalogue_offer(struct recorder *recorder, uint32_t pid, uint32_t local_off
                           .placement.mappings = &mappings};
     VEC_RESERVE(batch.arrivals, count);
     for (size_t i = 0; i < count; i++) {
-        VEC_PUSH(batch.arrivals, (struct arrival){.loaded = &modules[i], .file.descriptor = -1});
-        open_module(&batch, &batch.arrivals.items[i]);
+        struct arrival *arrival = &batch.arrivals.items[batch.arrivals.count++];
+        *arrival = (struct arrival){.loaded = &modules[i],
+                                    .mapping = mapping_at(&mappings, modules[i].address),
+                                    .file.descriptor = -1};
+        if (!(arrival->entry = recognise(recorder->catalogue, arrival->mapping)))
+            open_module(&batch, arrival);
     }
     plan_new_modules(&batch);
     note_arrivals(&batch);

@@ -14,6 +14,7 @@ struct variant {
 
 struct catalogue_entry {
     struct planned planned;
+    struct mapping listed; // only its device and inode
     bool reads_mappings;
     struct shared_plan cached;
     VEC(struct variant) variants;
@@ -24,6 +25,8 @@ struct catalogue {
     // both, so either is enough for reading it.
     pthread_mutex_t loading;
     numbering_t numbering;
+    uint32_t expected_pid; // whose mappings have been read ahead, or 0
+    mappings_t expected;
     uint64_t room_for_sharing;
     uint64_t planning_ns;
 
