@@ -20,6 +20,8 @@ def first_and_second_run(program: Path) -> tuple[float, float]:
 
 def main() -> None:
     true = [shutil.which("true")]
+    loop = ["sh", "-c", "for i in $(seq 500); do /bin/true; done"]
+    clang = ["clang", "--version"]
     cc1plus = Path(output("g++", "-print-prog-name=cc1plus").strip())
     compile_json = ["g++", "-O2", "-c", SOURCES / "json_roundtrip.cpp"]
     turns = [(seconds(["objdump", "-d", cc1plus]), *first_and_second_run(cc1plus))
@@ -28,6 +30,8 @@ def main() -> None:
     print_table("Wall time under `tare run`. Planning is the first run less the second.", [
         ["run", "time", "against", "time", "ratio"],
         row("true, cached", "true", *fastest([true, under_tare(true)], 200)),
+        row("500 processes, cached", "alone", *fastest([loop, under_tare(loop)], 7)),
+        row("clang --version, cached", "alone", *fastest([clang, under_tare(clang)], 7)),
         row("cc1plus, first run", "objdump -d", objdump, first),
         row("cc1plus, planning", "objdump -d", objdump, first - second),
         row("g++ -O2, cached", "g++ -O2", *fastest([compile_json, under_tare(compile_json)], 2)),
