@@ -1,6 +1,7 @@
 // Runs the passes, and packs what they made into one block.
 #include "plan/planner.h"
 
+#include "code/remarks.h"
 #include "code/sources.h"
 #include "plan/stubs.h"
 #include "protocol/arena.h"
@@ -78,6 +79,9 @@ static void list_functions(struct packer *packer, struct code *code) {
         if (whole)
             add_function(packer, stray, (struct source){0});
     free(sources);
+    char *remarks = whole ? code_remarks(code) : NULL;
+    packer->header.remarks = add_text(packer, remarks);
+    free(remarks);
 }
 
 #define APPEND_SECTIONS(packer, table, stubs, part)                                                \
