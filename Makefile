@@ -56,11 +56,13 @@ test-systems: dist
 	scripts/try-fresh-debian bullseye $(ROOTS)/bullseye test-archive
 	scripts/try-fresh-debian trixie $(ROOTS)/trixie test-archive test AREA=cases
 
+# Debian 11 has no mold.
 test-archive:
 	@scripts/install-packages cases
 	rm -rf build-archive && mkdir build-archive
 	tar -xf build-dist/*.tar.gz -C build-archive --strip-components=1
-	TARE_BUILD=build-archive/bin $(PYTHON) -m pytest --numprocesses=auto $(PYTEST_FLAGS) tests/test_cases.py
+	TARE_BUILD=build-archive/bin $(PYTHON) -m pytest --numprocesses=auto tests/test_cases.py \
+		-k "$$(command -v mold >/dev/null || echo not mold)" $(PYTEST_FLAGS)
 
 # A part of these tests, chosen by PYTEST_FLAGS, does without the large runtimes.
 test-real:
