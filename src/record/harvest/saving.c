@@ -1,6 +1,7 @@
 #include "record/harvest/saving.h"
 
 #include "model/writer.h"
+#include "record/harvest/crashes.h"
 #include "record/harvest/harvest.h"
 #include "record/sample/instructions.h"
 #include "record/tracker.h"
@@ -74,6 +75,7 @@ static void gather(struct recorder *recorder, bool complete) {
     track_harvest_all(recorder);
     instructions_harvest(recorder);
     harvest_recording(recorder, complete);
+    note_crashes(recorder);
 }
 
 pid_t save_snapshot(struct recorder *recorder, int descriptor) {

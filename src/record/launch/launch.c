@@ -4,6 +4,7 @@
 #include "base/output_name.h"
 #include "base/ticks.h"
 #include "record/control/notify.h"
+#include "record/harvest/crashes.h"
 #include "record/harvest/saving.h"
 #include "record/launch/executable.h"
 #include "record/launch/recorder_client.h"
@@ -147,6 +148,15 @@ static int wait_for_end(struct launch *launch) {
     return status;
 }
 
+// A crash has a note in the profile. Ctrl-C and a closed pipe are ordinary ways to end.
+static void mention_signal(const struct launch *launch, int status) {
+    int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    if (number && number != SIGINT && number != SIGPIPE && !crash_signal_name(number) &&
+        !launch->options.quiet)
+        fprintf(stderr, "tare: %s was ended by signal %d (%s)\n", basename(launch->path), number,
+                strsignal(number));
+}
+
 static void judge(struct launch *launch, const struct error *no_arena) {
     struct recorder *recorder = launch->client.recorder;
     struct verdict verdict = judge_executable(recorder, (uint32_t)getpid(), AT_FDCWD, launch->path);
@@ -184,6 +194,7 @@ static int run_recorded(struct launch *launch, char **command, struct error *err
         else
             launch->client.report(&(struct outcome){.failure = launch->refusal});
         status = wait_for_end(launch);
+        mention_signal(launch, status);
     }
     relay_end(&launch->relay);
     if (launch->client.recorder_pid > 0 && !launch->client.recorder_stays)
