@@ -2,10 +2,8 @@
 #include "code/code.h"
 #include "code/known_names.h"
 #include "elf/unwind_tables.h"
-#include "names/demangle.h"
-#include "names/names.h"
+#include "names/aliases.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -48,13 +46,6 @@ static void note_thread_id(struct code *code, uint32_t address) {
         code->tid_offset = field.offset;
 }
 
-// Libraries give a function more names on purpose: weak ones, and those reserved for their own use.
-static bool is_own_name(const char *name, const GElf_Sym *symbol) {
-    bool reserved = name[0] == '_' && (name[1] == '_' || isupper((unsigned char)name[1]));
-    return GELF_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_size &&
-           (looks_mangled(name) || (!reserved && GELF_ST_BIND(symbol->st_info) != STB_WEAK));
-}
-
 static void add_symbols(struct code *code, chunks_t *found) {
     int count = dwfl_module_getsymtab(code->image.module);
     for (int i = 1; i < count; i++) {
@@ -76,11 +67,13 @@ static void add_symbols(struct code *code, chunks_t *found) {
             continue;
         }
         name = unversioned(code, name);
-        VEC_PUSH(*found, (struct chunk){.span = {address, (uint32_t)symbol.st_size},
-                                        .symbol = name,
-                                        .aliases = is_own_name(name, &symbol) ? name : NULL,
-                                        .exported = GELF_ST_BIND(symbol.st_info) != STB_LOCAL,
-                                        .resolver = type == STT_GNU_IFUNC});
+        VEC_PUSH(*found,
+                 (struct chunk){
+                     .span = {address, (uint32_t)symbol.st_size},
+                     .symbol = name,
+                     .aliases = symbol.st_size && is_own_name(name, symbol.st_info) ? name : NULL,
+                     .exported = GELF_ST_BIND(symbol.st_info) != STB_LOCAL,
+                     .resolver = type == STT_GNU_IFUNC});
     }
 }
 
@@ -112,18 +105,6 @@ static void absorb_alias(struct chunk *chunk, const struct chunk *alias) {
     chunk->resolver |= alias->resolver;
     if (alias->handlers)
         chunk->handlers = alias->handlers;
-}
-
-// A constructor has two symbols that differ in a digit, as in C1 and C2, and so has a destructor.
-static bool is_variant_of(const char *symbol, const char *other) {
-    size_t same = 0, length = length_without_suffix(symbol);
-    if (length != length_without_suffix(other))
-        return false;
-    while (same < length && symbol[same] == other[same])
-        same++;
-    return same == length || (same > 1 && looks_mangled(symbol) && strchr("CD", symbol[same - 1]) &&
-                              strchr("012", symbol[same]) && strchr("EIB", symbol[same + 1]) &&
-                              !memcmp(symbol + same + 1, other + same + 1, length - same - 1));
 }
 
 // The names of the other functions that a linker or compiler folded into the first. Until now, each

@@ -30,8 +30,12 @@ char *build_id_of(Elf *elf) {
     return hexadecimal(bytes, size);
 }
 
+bool is_build_id(const char *text) {
+    return text && strlen(text) > 2 && !text[strspn(text, "0123456789abcdefABCDEF")];
+}
+
 char *debug_file_for(const char *build_id) {
-    if (!build_id || strlen(build_id) <= 2 || build_id[strspn(build_id, "0123456789abcdefABCDEF")])
+    if (!is_build_id(build_id))
         return NULL;
     char *path = text_of(DEBUG_ROOT "/.build-id/%.2s/%s.debug", build_id, build_id + 2);
     if (access(path, R_OK) == 0)

@@ -14,6 +14,9 @@ int find_no_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf
 // In hexadecimal, to be freed; or NULL.
 char *build_id_of(Elf *elf);
 
+// Whether the text, which may be NULL, could be one.
+bool is_build_id(const char *text);
+
 // The debug file that is installed or cached for a build id, to be freed; or NULL.
 char *debug_file_for(const char *build_id);
 

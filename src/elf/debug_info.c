@@ -66,22 +66,32 @@ static const char *split_file_of(const struct unit *unit) {
                 : dwarf_formstring(dwarf_attr(unit->outline, DW_AT_GNU_dwo_name, &attribute));
 }
 
+static bool split_file_exists(const struct unit *unit) {
+    Dwarf_Attribute attribute;
+    const char *name = split_file_of(unit),
+               *folder = dwarf_formstring(dwarf_attr(unit->outline, DW_AT_comp_dir, &attribute));
+    char *path = *name == '/' || !folder ? text_of("%s", name) : text_of("%s/%s", folder, name);
+    bool exists = access(path, F_OK) == 0;
+    free(path);
+    return exists;
+}
+
 static char *remark_on_split_files(const struct image *image) {
-    const char *missing = NULL;
+    struct unit unit = {0};
     Dwarf_Die contents;
-    for (struct unit unit = {0}; !missing && next_unit(image, &unit);)
-        if (split_file_of(&unit) && !unit_contents(&unit, &contents))
-            missing = split_file_of(&unit);
-    if (!missing)
-        return NULL;
+    do {
+        if (!next_unit(image, &unit))
+            return NULL;
+    } while (!split_file_of(&unit) || unit_contents(&unit, &contents));
     char *package = text_of("%s.dwp", image->path);
-    char *remark = text_of(
-        "Inlined calls in %s are not all known: its split debug file %s is missing or of another "
-        "build%s.",
-        basename(image->path), missing,
-        access(package, F_OK) ? "" : ", and this elfutils cannot use the .dwp package instead");
+    const char *cause = split_file_exists(&unit)
+                            ? "is of another build, or in a form that this elfutils cannot read"
+                        : access(package, F_OK) == 0
+                            ? "is missing, and this elfutils cannot use the .dwp package instead"
+                            : "is missing";
     free(package);
-    return remark;
+    return text_of("Inlined calls in %s are not all known: its split debug file %s %s.",
+                   basename(image->path), split_file_of(&unit), cause);
 }
 
 // A distribution's programs all name a debug file that is not installed, which is no fault.

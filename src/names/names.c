@@ -61,6 +61,35 @@ char *name_demangled(const char *symbol) {
     return name ? name : text_of("%s", symbol);
 }
 
+// What GNAT's binder writes is in every Ada program, and its run-time library is Ada too.
+static bool *find_ada_modules(const struct profile *profile) {
+    bool *in_ada = zeroed(profile->modules.count, sizeof *in_ada);
+    for (uint32_t i = 0; i < profile->modules.count; i++)
+        in_ada[i] = text_matches("libgna[tr]*.so*", module_name(profile, i));
+    VEC_EACH (function, profile->functions)
+        if (function->symbol && (!strcmp(function->symbol, "adainit") ||
+                                 !strncmp(function->symbol, "_ada_", strlen("_ada_"))))
+            in_ada[function->module] = true;
+    return in_ada;
+}
+
+char **function_names(const struct profile *profile) {
+    char **names = zeroed(profile->functions.count, sizeof *names);
+    bool *in_ada = find_ada_modules(profile);
+    for (uint32_t i = 0; i < profile->functions.count; i++) {
+        const struct function *function = &profile->functions.items[i];
+        char *symbol = function_symbol(profile, i);
+        if (strstr(symbol, "__") &&
+            (function->file ? text_matches("*.ad[bs]", function->file) : in_ada[function->module]))
+            names[i] = demangle_ada(symbol);
+        if (!names[i])
+            names[i] = name_demangled(symbol);
+        free(symbol);
+    }
+    free(in_ada);
+    return names;
+}
+
 // The length of "operator<<" or its like, whose angles are not brackets.
 static size_t operator_length(const char *text) {
     size_t word = strlen("operator");

@@ -22,7 +22,10 @@ const char *coroutine_part(const char *symbol);
 // A mangled symbol as the source would write it. Any other is returned as it is.
 char *name_demangled(const char *symbol);
 
-// The same without parameters, return type and template arguments.
+// Each function's, in an array. Only its file or its module can show that a symbol is Ada's.
+char **function_names(const struct profile *profile);
+
+// A name without parameters, return type and template arguments.
 char *name_brief(const char *symbol);
 
 // The last part of a path, or "?" for NULL. Not to be freed.

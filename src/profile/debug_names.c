@@ -1,22 +1,20 @@
 #include "profile/debug_names.h"
 
-#include <elfutils/libdwfl.h>
-#include <stdio.h>
+#include "elf/debug_files.h"
+#include "elf/debuginfod.h"
+#include "names/aliases.h"
+#include "names/names.h"
+
 #include <string.h>
 #include <sys/stat.h>
 
-static const Dwfl_Callbacks standard_search = {.find_debuginfo = dwfl_standard_find_debuginfo};
+static const Dwfl_Callbacks local_search = {.find_debuginfo = find_local_debug_file};
 
 static bool has_build_id(Dwfl_Module *file, const char *wanted) {
-    const unsigned char *bits;
-    GElf_Addr address;
-    int length = dwfl_module_build_id(file, &bits, &address);
-    bool same = length > 0 && strlen(wanted) == 2 * (size_t)length;
-    for (int i = 0; same && i < length; i++, wanted += 2) {
-        char digits[3];
-        snprintf(digits, sizeof digits, "%02x", bits[i]);
-        same = strncasecmp(digits, wanted, 2) == 0;
-    }
+    GElf_Addr bias;
+    char *build_id = build_id_of(dwfl_module_getelf(file, &bias));
+    bool same = build_id && strcasecmp(build_id, wanted) == 0;
+    free(build_id);
     return same;
 }
 
@@ -31,44 +29,78 @@ static void name_function(struct profile *profile, struct function *function, co
     }
 }
 
-static void name_functions(struct profile *profile, uint32_t module, Dwfl_Module *file,
+static void add_alias(struct profile *profile, struct function *function, const char *symbol) {
+    enum { MOST_BYTES = 1 << 16 }; // thousands of empty functions may have been folded
+    const char *known = function->aliases;
+    if (is_variant_of(symbol, function->symbol) || (known && strlen(known) > MOST_BYTES))
+        return;
+    char *aliases = known ? text_of("%s\n%s", known, symbol) : text_of("%s", symbol);
+    function->aliases = profile_text(profile, aliases);
+    free(aliases);
+}
+
+// Returns whether it named any.
+static bool name_functions(struct profile *profile, uint32_t module, Dwfl_Module *file,
                            const struct map *unnamed) {
+    bool named = false;
     for (int i = 1, count = dwfl_module_getsymtab(file); i < count; i++) {
         GElf_Sym symbol;
         GElf_Addr address;
         const char *name = dwfl_module_getsym_info(file, i, &symbol, &address, NULL, NULL, NULL);
         if (!name || !*name || GELF_ST_TYPE(symbol.st_info) != STT_FUNC)
             continue;
-        uint32_t function = map_get(unnamed, module, address);
-        if (function != NONE && !profile->functions.items[function].symbol)
-            name_function(profile, &profile->functions.items[function], name, file);
+        uint32_t index = map_get(unnamed, module, address);
+        if (index == NONE)
+            continue;
+        struct function *function = &profile->functions.items[index];
+        if (!function->symbol)
+            name_function(profile, function, name, file);
+        else if (is_own_name(name, symbol.st_info))
+            add_alias(profile, function, name);
+        named = true;
     }
+    return named;
 }
 
-// False unless the file at `path` is the one that was recorded, or its debug file.
+// Without a build id, a file that is older than the recording may still have replaced the one that
+// was running. If it has symbols of its own it must have, or the recorder would have used them.
+static bool is_unchanged(const struct profile *profile, Dwfl_Module *file,
+                         const struct stat *status) {
+    const char *debug_file = NULL;
+    if ((uint64_t)status->st_ctime >= profile->started_unix_ns / 1000000000)
+        return false;
+    dwfl_module_getsymtab(file);
+    dwfl_module_info(file, NULL, NULL, NULL, NULL, NULL, NULL, &debug_file);
+    return debug_file;
+}
+
+// Uses the file at `path` only if it is the one that was recorded, or its debug file.
 static bool name_from(struct profile *profile, uint32_t module, const char *path,
                       const struct map *unnamed) {
     struct stat status;
     if (!path || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return false;
     const char *build_id = profile->modules.items[module].build_id;
-    bool unchanged = (uint64_t)status.st_ctime < profile->started_unix_ns / 1000000000;
-    Dwfl *session = dwfl_begin(&standard_search);
+    Dwfl *session = dwfl_begin(&local_search);
     Dwfl_Module *file = dwfl_report_elf(session, path, path, -1, 0, true);
     dwfl_report_end(session, NULL, NULL);
-    bool same = file && (build_id && *build_id ? has_build_id(file, build_id) : unchanged);
-    if (same)
-        name_functions(profile, module, file, unnamed);
+    bool same = file && (build_id && *build_id ? has_build_id(file, build_id)
+                                               : is_unchanged(profile, file, &status));
+    bool named = same && name_functions(profile, module, file, unnamed);
     dwfl_end(session);
-    return same;
+    return named;
 }
 
 static void name_module(struct profile *profile, uint32_t module, const struct map *unnamed) {
-    const char *id = profile->modules.items[module].build_id;
-    if (name_from(profile, module, profile->modules.items[module].path, unnamed) || !id ||
-        strlen(id) <= 2 || strchr(id, '/'))
+    const char *build_id = profile->modules.items[module].build_id;
+    if (name_from(profile, module, profile->modules.items[module].path, unnamed) ||
+        !is_build_id(build_id))
         return;
-    char *path = text_of("/usr/lib/debug/.build-id/%.2s/%s.debug", id, id + 2);
+    char *path = debug_file_for(build_id);
+    if (!path && !debuginfod_fetch(build_id))
+        profile_note(profile, DEBUGINFOD_SLOW, module_name(profile, module), build_id);
+    if (!path)
+        path = debuginfod_cached(build_id);
     name_from(profile, module, path, unnamed);
     free(path);
 }
@@ -86,6 +118,7 @@ static uint32_t *search_slot(struct debug_names *known, const struct profile *pr
 
 static void copy_names(struct profile *profile, struct function *to, const struct function *from) {
     to->symbol = profile_text(profile, from->symbol);
+    to->aliases = profile_text(profile, from->aliases);
     if (!to->file) {
         to->file = profile_text(profile, from->file);
         to->line = from->line;

@@ -11,7 +11,8 @@ struct debug_names {
     struct map index;
 };
 
-// Gives a symbol, file and line to each function without a symbol, where this machine has them.
+// Gives a symbol, file and line to each function without a symbol, where this machine or
+// a debuginfod server has them.
 void name_from_debug_files(struct profile *profile, struct debug_names *known);
 
 #endif

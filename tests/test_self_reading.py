@@ -1,0 +1,163 @@
+"""Code that a program copies, decodes or recognises by its address is left as it is."""
+from pathlib import Path
+
+import pytest
+from harness import build_text, calls, record, report, run
+
+PRELUDE = r"""
+#define _GNU_SOURCE
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#define BEGIN(name) ".text; .p2align 4; .type " #name ", @function; " #name ": .cfi_startproc;"
+#define END(name) ".cfi_endproc; .size " #name ", . - " #name "; " #name "_end: int3; .p2align 4;"
+#define LOCAL extern __attribute__((visibility("hidden")))
+__attribute__((noipa)) int ordinary(int x) { return x + 1; }
+__attribute__((noipa)) char *new_page(void) {
+    return mmap(0, 8192, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+__attribute__((noipa)) char *copied(const char *start, const char *end) {
+    return memcpy(new_page(), start, end - start);
+}
+__asm__(BEGIN(seven) "mov $3, %eax; add $4, %eax; ret;" END(seven));
+LOCAL char seven[], seven_end[];
+typedef int function(void);
+"""
+READERS = {
+    "end-in-code": "printf(\"%d\", ((function *)copied(seven, seven_end))());",
+    "end-in-data": """static const char *volatile range[] = {seven, seven_end};
+        printf("%d", ((function *)copied(range[0], range[1]))());""",
+    "memcpy": """volatile size_t size = 9;
+        printf("%d", ((function *)memcpy(new_page(), seven, size))());""",
+    "checksum": """unsigned sum = 0;
+        for (volatile char *at = seven; *at != (char)0xc3; at++) sum = sum * 31 + *at;
+        printf("%u", sum);""",
+    "data-beside-the-copy": """
+        __asm__(".pushsection .text.stub;" BEGIN(stub) "jmp *stub + 4096(%rip);" END(stub)
+                ".fill 8192, 1, 0xcc; .popsection");
+        LOCAL char stub[];
+        const char *volatile start = stub;
+        char *page = copied(start, start + 6);
+        *(void **)(page + 4096) = ordinary;
+        printf("%d", ((int (*)(int))page)(6));""",
+}
+
+
+def runs_unchanged(program):
+    alone = run(program).stdout
+    assert record(program).stdout == alone != ""
+    assert calls()["ordinary"] >= 1
+
+
+def reasons():
+    return {entry["symbol"]: entry["reason"] for entry in report()["coverage"]["skipped"]}
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_code_that_is_read_is_not_patched(reader):
+    runs_unchanged(build_text(PRELUDE + f"int main(void) {{ ordinary(0); {READERS[reader]} }}"))
+    assert reasons().keys() & {"seven", "stub"}
+
+
+# As glibc's handler for cancellation does, from 2.41 on.
+def test_a_function_whose_inner_addresses_are_known_is_not_moved():
+    program = build_text(PRELUDE + r"""
+        __asm__(BEGIN(guarded) "nop; mov (%rdi), %eax; after_load: nop; nop; ret;" END(guarded));
+        LOCAL char after_load[];
+        int guarded(int *);
+        static void on_fault(int signal, siginfo_t *info, void *context) {
+            greg_t *counter = &((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+            printf("%lld", (greg_t)after_load - *counter);
+            *counter = (greg_t)after_load;
+        }
+        int main(void) {
+            struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO};
+            sigaction(SIGSEGV, &action, 0);
+            guarded(0);
+            ordinary(0);
+        }""")
+    runs_unchanged(program)
+    assert "inside it" in reasons()["guarded"]
+
+
+# As OCaml's handler for stack overflow does.
+def test_a_fault_stays_in_the_range_that_its_program_has_registered():
+    program = build_text(PRELUDE + r"""
+        __asm__(BEGIN(first) "sub $8, %rsp; mov (%rdi), %edi; call ordinary; add $8, %rsp; ret;"
+                END(first)
+                BEGIN(last) "mov $1, %edi; jmp ordinary;" END(last));
+        LOCAL int first(int *), last(void);
+        LOCAL char last_end[];
+        static void *volatile range[] = {first, last_end};
+        static void on_fault(int signal, siginfo_t *info, void *context) {
+            void *counter = (void *)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+            dprintf(1, "%s", range[0] <= counter && counter < range[1] ? "ours" : "foreign");
+            _exit(0);
+        }
+        int main(void) {
+            struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO};
+            sigaction(SIGSEGV, &action, 0);
+            last();
+            first(0);
+        }""")
+    runs_unchanged(program)
+    assert (calls()["first"], calls()["last"]) == (1, 1)
+
+
+# As Mono's are.
+def test_the_image_of_a_virtual_machine_is_not_patched():
+    image = build_text(r"""
+        .text
+        .type method, @function
+        method: mov $7, %eax; ret
+        .size method, . - method
+        .data
+        .globl methods
+        .type methods, @object
+        methods: .quad method
+        .size methods, 8
+        .section .note.GNU-stack, ""
+        """, "-shared", "-nostdlib", name="image.s", compiler="gcc")
+    runs_unchanged(build_text(PRELUDE + r"""
+        extern unsigned char *methods[];
+        int main(void) { printf("%x", ordinary(*methods[0])); }""", image))
+    assert "virtual machine" in reasons()["method"]
+
+
+THROWER = r"""
+#include <csignal>
+#include <cstdio>
+int sink, *volatile elsewhere = &sink;
+// Some unwinders look up the byte before the one that faulted, so none of these begins with it.
+__attribute__((noipa)) int load(volatile int *p) { asm volatile("nop"); return *p; }
+int (*volatile by_pointer)(volatile int *) = load;
+__attribute__((noipa)) void store(volatile int *p) {
+    try { *(volatile int *)elsewhere = 1; *p = 1; } catch (int) { puts("in place"); }
+}
+int main() {
+    struct sigaction action = {};
+    action.sa_handler = [](int) { throw 1; };
+    action.sa_flags = SA_NODEFER;
+    sigaction(SIGSEGV, &action, nullptr);
+    try { load(nullptr); } catch (int) { puts("direct"); }
+    try { by_pointer(nullptr); } catch (int) { puts("indirect"); }
+    store(nullptr);
+}"""
+# Both find unwind tables through dl_iterate_phdr, as an older libgcc does.
+UNWINDERS = {"llvm": "libunwind.so.1", "nongnu": "libunwind.so.8"}
+
+
+def unwinder_flags(unwinder):
+    library = run("g++", f"-print-file-name={UNWINDERS[unwinder]}").stdout.strip()
+    if not Path(library).is_absolute():
+        pytest.skip(f"{library} is not installed")
+    return ["-fnon-call-exceptions", "-Wl,--no-as-needed", library]
+
+
+@pytest.mark.parametrize("unwinder", UNWINDERS)
+def test_other_unwinders_throw_out_of_a_stub(unwinder):
+    program = build_text(THROWER, *unwinder_flags(unwinder), name="thrower.cpp")
+    assert record(program).stdout == run(program).stdout == "direct\nindirect\nin place\n"
+    assert calls()["_Z4loadPVi"] == 2
