@@ -53,8 +53,9 @@ static char *place_of(const char *path, const struct plan_options *options) {
     char *folder = cache_folder();
     if (!folder)
         return NULL;
-    const uint8_t choices[] = {(uint8_t)options->scope, options->ticks, options->boot,
-                               options->whole_runtime,  options->heap,  options->locks};
+    const uint8_t choices[] = {(uint8_t)options->scope, options->positions,     options->ticks,
+                               options->boot,           options->whole_runtime, options->heap,
+                               options->locks};
     char tool[PATH_MAX] = ""; // two installations must not evict each other's plans
     ssize_t length = readlink("/proc/self/exe", tool, sizeof tool);
     uint64_t hash = hash_bytes(HASH_START, tool, length < 0 ? 0 : (size_t)length);

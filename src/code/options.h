@@ -12,7 +12,7 @@ enum plan_scope {
 
 struct plan_options {
     enum plan_scope scope;
-    bool ticks, boot, heap, locks;
+    bool positions, ticks, boot, heap, locks;
     bool whole_runtime; // the C runtime may have a probe in every function
     struct globs excluded, timed, ready;
 };

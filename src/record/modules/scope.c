@@ -36,6 +36,7 @@ struct plan_options plan_options_for(const struct record_options *options,
                                      const struct arena_settings *settings,
                                      const struct module_file *file) {
     struct plan_options chosen = {.scope = scope_of(options, file),
+                                  .positions = settings->positions,
                                   .ticks = settings->ticks,
                                   .boot = options->boot,
                                   .heap = options->heap,
