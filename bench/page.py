@@ -19,6 +19,7 @@ STEPS = {
             """,
     "by calls": PRESS % "Calls",
     "bottom-up": PRESS % "Bottom-up",
+    "hide": 'location.hash = "hide=*tree*"',
     "search": 'search.value = "ex"; search.dispatchEvent(new Event("input"))',
 }
 # Until the frame that shows the result has been painted.

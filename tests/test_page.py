@@ -2,88 +2,35 @@
 from pathlib import Path
 
 import pytest
-from chromium import chromium
 from exporting import export, record_meters
-from harness import TIMEOUT, report, tare
+from harness import report, tare
 from ninefront import COMPILER, HOSTILE, MS, WITH_HOSTILE_NAMES, write_tree
-from profiles import shop
-from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.common.by import By
-
-ROW = 22
-
-
-class Page:
-    def __init__(self, browser):
-        self.browser = browser
-
-    def open(self, path, width=1300, scheme="light"):
-        self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
-            "width": width, "height": 1000, "deviceScaleFactor": 1, "mobile": False})
-        self.browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {
-            "features": [{"name": "prefers-color-scheme", "value": scheme},
-                         {"name": "prefers-reduced-motion", "value": "reduce"}]})
-        self.browser.get(Path(path).resolve().as_uri())
-        self.browser.execute_async_script(
-            "const next = requestAnimationFrame; next(() => next(() => next(arguments[0])))")
-
-    def find(self, selector):
-        return self.browser.find_element(By.CSS_SELECTOR, selector)
-
-    def texts(self, selector):
-        found = self.browser.find_elements(By.CSS_SELECTOR, selector)
-        return [" ".join(element.text.split()) for element in found]
-
-    def text(self, selector):
-        return " ".join(self.texts(selector))
-
-    def press(self, label, within="body"):
-        button = self.find(within).find_element(By.XPATH, f'.//button[.="{label}"]')
-        self.browser.execute_script("arguments[0].scrollIntoView()", button)
-        button.click()
-
-    def type(self, *keys):
-        ActionChains(self.browser).send_keys(*keys).perform()
-
-    def point(self, row, share, canvas="#flame canvas"):
-        """Moves to a row of a canvas, that share of the way across, and returns the tooltip."""
-        box = self.browser.execute_script("""arguments[0].scrollIntoView();
-            return arguments[0].getBoundingClientRect()""", self.find(canvas))
-        actions = ActionChains(self.browser, duration=0)
-        actions.w3c_actions.pointer_action.move_to_location(
-            int(box["x"] + share * box["width"]), int(box["y"] + (row + 0.5) * ROW))
-        actions.perform()
-        return self.text("#tooltip")
-
-    def click(self, row, share):
-        self.point(row, share)
-        ActionChains(self.browser).click().perform()
-
-    def colour(self, row, share):
-        return self.browser.execute_script("""const [canvas, x, y] = arguments;
-            const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
-            copy.drawImage(canvas, 0, 0);
-            return [...copy.getImageData(x * canvas.width, y, 1, 1).data].slice(0, 3)""",
-                                           self.find("#flame canvas"), share, row * ROW + 2)
+from page_profiles import server
+from page_reader import ROW, page_in
+from profiles import Profile, shop
+from selenium.webdriver import Keys
 
 
 @pytest.fixture(scope="module")
 def browser():
-    with chromium() as driver:
-        driver.set_script_timeout(TIMEOUT)
-        yield driver
+    with page_in("chromium", None) as page:
+        yield page
 
 
 @pytest.fixture
 def page(browser):
-    yield Page(browser)
-    assert browser.get_log("browser") == []
+    yield browser
+    assert browser.errors() == []
 
 
 @pytest.fixture
 def compiler(page):
     page.open(export("html", *write_tree(COMPILER)))
     return page
+
+
+def focus(page):
+    return page.run("return document.activeElement.id || document.activeElement.localName")
 
 
 def test_the_summary(compiler):
@@ -114,12 +61,14 @@ def test_zooming(compiler):
 def test_by_calls_and_bottom_up(compiler):
     compiler.press("Calls", "#flame")
     assert compiler.point(3, 0.99).startswith("lex")
-    compiler.press("Time", "#flame")
+    compiler.press("On CPU", "#flame")
     compiler.press("Bottom-up")
     assert [compiler.point(1, share).split()[0] for share in (0.3, 0.5, 0.7)] == \
         ["lex", "parse", "emit"]
     assert "alloc 6.out Self 10.0 ms · 10.0% Calls 100" in compiler.point(1, 0.95)
-    assert "emit 6.out Self 6.00 ms · 6.0% Calls 60" in compiler.point(2, 0.93)
+    assert compiler.point(2, 0.93) == (
+        "alloc, called through emit The figures are alloc's own, on this path. "
+        "Self 6.00 ms · 6.0% Calls 60 Self/call 100 µs")
 
 
 def test_the_metric_option_chooses_the_first_view(page):
@@ -130,11 +79,13 @@ def test_the_metric_option_chooses_the_first_view(page):
 def test_searching(compiler):
     plain = compiler.colour(2, 0.5)
     compiler.type("/", "ALL")
-    assert compiler.text("#found") == "1 function · 10.0 ms · 10.0%"
+    assert compiler.text("#found") == "1 function · 10.0 ms · 10.0% Hide *ALL*"
     assert compiler.texts("#functions tr[data-index] .name") == ["alloc"]
     assert compiler.colour(2, 0.5) != plain
     compiler.type(Keys.BACKSPACE * 3, "a")
-    assert compiler.text("#found") == "3 functions · 100 ms · 100.0%"
+    assert compiler.text("#found").startswith("3 functions · 100 ms · 100.0%")
+    compiler.type(Keys.ESCAPE)
+    assert compiler.text("#found") == "" and focus(compiler) == "search"
 
 
 def test_sorting_and_choosing_functions(compiler):
@@ -153,7 +104,7 @@ def test_sorting_and_choosing_functions(compiler):
 
 def test_the_keyboard_alone(compiler):
     for _ in range(20):
-        if compiler.browser.switch_to.active_element.tag_name != "canvas":
+        if focus(compiler) != "canvas":
             compiler.type(Keys.TAB)
     compiler.type(Keys.DOWN, Keys.DOWN, Keys.RIGHT)
     assert compiler.text("#tooltip").startswith("emit")
@@ -163,21 +114,24 @@ def test_the_keyboard_alone(compiler):
     assert compiler.texts(".crumbs button") == ["all", "main"]
     compiler.type(Keys.ESCAPE)
     assert compiler.texts(".crumbs button") == []
+    assert focus(compiler) == "canvas" and compiler.text("#tooltip").startswith("main")
+    compiler.type(Keys.DOWN, "h")
+    assert compiler.texts(".chip") == ["Hiding parse"]
 
 
 def test_light_and_dark(page):
     page.open(export("html", *write_tree(COMPILER)), scheme="dark")
     assert max(page.colour(0, 0.9)) < 80
-    page.find("#theme").click()
+    page.press("◐")
     assert min(page.colour(0, 0.9)) > 200
 
 
 def test_a_deep_tree_opens_a_few_rows_at_a_time(page):
     nodes = [(depth, f"f{depth % 7}", 1, 10**9 - depth) for depth in range(60000)]
     page.open(export("html", *write_tree(nodes)))
-    rows = page.find("#flame canvas").size["height"] / ROW
+    rows = page.box("#flame canvas")["height"] / ROW
     page.press("Show deeper frames")
-    assert page.find("#flame canvas").size["height"] / ROW == 2 * rows
+    assert page.box("#flame canvas")["height"] / ROW == 2 * rows
     page.press("Bottom-up")
     assert "Calls 8,572" in page.point(1, 0.5)
 
@@ -201,12 +155,12 @@ def test_a_differential_flame_graph(page):
                       (1, "parse", 6, 160 * MS)], "new")
     Path("diff.html").write_text(tare("diff", "--html", *old, *new).stdout)
     page.open("diff.html")
-    assert "Old time 100 ms New time 200 ms Change +100.0%" in page.text("#summary")
+    assert "On a CPU 100 ms → 200 ms Change +100.0%" in page.text("#summary")
     assert "64.0 ms → 160 ms Change +96.0 ms · +150.0%" in page.point(2, 0.5)
     slower, faster = page.colour(2, 0.5), page.colour(2, 0.83)
     assert slower[0] > slower[2] and faster[2] > faster[0]
     assert page.texts("#functions tr[data-index]")[0] == \
-        "parse +135 ms +540.0% 25.0 ms 160 ms +3 3 6"
+        "parse +135 ms +540.0% 25.0 ms 160 ms +3 3 6 slower per call"
     page.press("Old widths")
     assert "gone 6.out Total 5.00 ms → 0 ns" in page.point(2, 0.92)
 
@@ -219,11 +173,10 @@ def test_meters(page):
     assert [row.split()[0] for row in page.texts("#phases tbody tr")][:2] == ["link", "read"]
     median = report()["histograms"]["message_bytes"]["p50"]
     assert f"message_bytes 2,000 values 1 1,000 p50 {median}" in page.text("#histograms")
-    assert {"worker 1", "worker 2"} < set(page.texts(".declared .lane > :first-child"))
+    assert {"worker 1", "worker 2"} < set(page.texts(".declared .bar-row > :first-child"))
     assert page.texts("#utilisation .value") == \
         [f"{row['utilization']:.1%}" for row in report()["mmu"]]
-    assert [row.split()[:3] for row in page.texts("#slowest tbody tr")] == \
-        [["collect", "‹", "main"]] * 3
+    assert page.texts("#slowest .path") == ["main › collect"] * 3
 
 
 def test_the_timeline(page):
@@ -232,8 +185,7 @@ def test_the_timeline(page):
     assert any(page.point(row, 0.5, "#timeline canvas").startswith("link") for row in range(12))
 
     def picture():
-        return page.browser.execute_script("return arguments[0].toDataURL()",
-                                           page.find("#timeline canvas"))
+        return page.run("return document.querySelector('#timeline canvas').toDataURL()")
 
     whole = picture()
     page.press("Zoom in")
@@ -244,9 +196,9 @@ def test_the_timeline(page):
 
 def test_the_start_up_waterfall(page):
     page.open(export("html", shop().save()))
-    assert page.texts("#boot .lane > span") == \
+    assert page.texts("#boot .bar-row > span") == \
         ["loading", "2.00 ms", "constructors libstore.so.1", "5.00 ms", "main", "3.00 ms"]
-    track, bar = (page.find(f"#boot .lane:nth-child(2) {part}").rect for part in ("div", "div *"))
+    track, bar = (page.box(f"#boot .bar-row:nth-child(2) {part}") for part in ("div", "div *"))
     assert (bar["x"] - track["x"], bar["width"]) == \
         pytest.approx((0.2 * track["width"], 0.5 * track["width"]), abs=1)
 
@@ -256,8 +208,11 @@ def test_waiting_is_kept_apart_from_time_on_a_cpu(page):
     assert "On a CPU 600 ms Waiting 500 ms" in page.text("#summary")
     assert page.texts("#functions tr[data-index] .name")[0] == "parse"
     assert page.point(1, 0.9).startswith("main")
-    page.press("Time", "#flame")
-    assert "On CPU 8.00 ms · 1.3% Waiting 500 ms" in page.point(1, 0.9)
+    page.press("Elapsed", "#flame")
+    assert "On CPU 8.00 ms Waiting 500 ms" in page.point(1, 0.9)
+    page.press("Waiting", "#flame")
+    assert page.point(1, 0.1).startswith("flush")
+    assert page.rows("#functions")[0]["Function"] == "flush"
     assert "io 98.4%" in page.text("#threads")
 
 
@@ -266,7 +221,87 @@ def test_without_probes_no_counts_are_shown(page):
     assert "Calls" not in page.point(1, 0.5) + page.text("#summary, #flame, .split > div")
 
 
-def test_a_narrow_window_does_not_scroll_sideways(page):
+CUT_OFF = """return [...document.querySelectorAll(":is(td, th):not(:first-child), .path")]
+    .filter((cell) => cell.getBoundingClientRect().right > innerWidth ||
+                      cell.scrollWidth > cell.clientWidth + 4)
+    .map((cell) => cell.innerText)"""
+
+
+def test_nothing_is_cut_off_on_a_phone(page):
     record_meters()
-    page.open(export("html"), width=360)
-    assert page.browser.execute_script("return document.documentElement.scrollWidth") <= 360
+    pages = [export("html", path).rename(f"{path}.html")
+             for path in ("tare.data", server().save("server"), shop().save("shop"))]
+    Path("diff.html").write_text(tare("diff", "--html", "shop", "server").stdout)
+    for path in (*pages, "diff.html"):
+        page.open(path, width=390)
+        assert page.run("return document.documentElement.scrollWidth") <= 390
+        assert page.run(CUT_OFF) == []
+
+
+def test_a_deep_frame_stays_on_the_screen(page):
+    nodes = [(depth, f"f{depth}", 1, 10**9 - depth * MS) for depth in range(90)]
+    page.open(export("html", *write_tree(nodes)))
+    for _ in range(2):
+        page.press("Show deeper frames")
+    page.run("document.querySelector('#flame footer').scrollIntoView({block: 'end'})")
+    page.mouse((300, 800), "pointerDown", "pointerUp")
+    assert int(page.texts(".crumbs button")[-1][1:]) > 60
+    top = page.run("return document.querySelector('#flame canvas').getBoundingClientRect().y")
+    assert 46 < top < 900
+
+
+def test_cpp_names_are_told_apart_and_found(page):
+    profile = Profile()
+    insert = "_ZNSt6vectorI?SaI?EE17_M_realloc_insertIJRK?EEEvN9__gnu_cxx17__normal_iteratorIP?S1_"
+    symbols = [pattern.replace("?", kind)
+               for pattern in ("_ZN5Shape4areaE?", insert + "EEDpOT_") for kind in "id"]
+    for rank, symbol in enumerate(symbols):
+        profile.call([symbol], 1, (100 - rank) * MS)
+    page.open(export("html", profile.save()))
+    labels = [text.replace(":: ", "::") for text in page.texts("tr[data-index] .name")]
+    assert labels[:2] == ["Shape::area(int)", "Shape::area(double)"]
+    assert labels[2:] == \
+        [f"std::vector<…>::_M_realloc_insert<…> [{kind}]" for kind in ("int", "double")]
+    for text, count in (("vector::_m_realloc", 2), ("vector<double", 1),
+                        ("std::*", 2), (symbols[0], 1)):
+        page.type("/", Keys.ESCAPE, text)
+        assert len(page.texts("tr[data-index]")) == count, text
+        page.type(Keys.ESCAPE, Keys.TAB)
+
+
+def test_a_range_narrows_every_section(page):
+    page.open(export("html", server().save()))
+    assert page.texts("#slowest .path") == ["main › eval", "work › parse"]
+    page.drag(0.6, 0.95)
+    start, end = (float(part.split("=")[1]) for part in page.fragment().split("&"))
+    assert (start, end) == pytest.approx((0.6, 0.95), abs=0.002)
+    assert page.texts("#slowest .path") == ["work › parse"]
+    assert page.texts("#flame .switcher :disabled") == ["Calls", "Allocated"]
+    assert [row["Waiting"] for row in page.rows(".by-thread")] == [""] * 3
+    assert "does not keep lines by time" in page.text("#lines")
+    page.click(1, 0.5, "#time canvas")
+    assert page.texts(".chip") == []
+
+
+def test_choosing_threads(page):
+    page.open(export("html", server().save()))
+    page.press("helper (200) helper --flag", "#threads")
+    assert [row["Function"] for row in page.rows("#functions")] == ["assist"]
+    page.press("worker 101, pid 100", "#threads")
+    assert page.text("#narrowing") == "Only 2 threads 234 ms on a CPU"
+    page.press("Only 2 threads")
+    assert page.rows("#functions")[0]["Function"] == "parse"
+
+
+def test_any_metric_of_the_profile_is_offered(page):
+    page.open(export("html", server().save()))
+    page.press("Allocated", "#flame")
+    assert "Total, allocated 3.00 MiB · 75.0%" in page.point(1, 0.5)
+    assert [row["Self, allocated"] for row in page.rows("#functions")[:2]] == \
+        ["3.00 MiB 75.0%", "1.00 MiB 25.0%"]
+
+
+def test_a_damaged_fragment_is_passed_over(page):
+    page.open(export("html", server().save()),
+              "#zoom=x.99&function=-1&thread=length&from=9&to=2&metric=__proto__&sort=-&hide=((*[")
+    assert page.rows("#functions")[0]["Function"] and page.point(1, 0.01).startswith("main")

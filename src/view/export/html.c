@@ -26,7 +26,9 @@ static int write_without_markup(const char *json, size_t size, void *out) {
 static void write_html(struct export *export) {
     const char *mark = strstr(page_template, DATA_MARK);
     json_t *data = export->diff ? page_diff(export->diff) : page_data(export);
-    json_object_set_new(data, "by_calls", json_boolean(export->weight == WEIGHT_CALLS));
+    // Time with its waiting is every format's default, but the page begins as the report does.
+    json_set_text(data, "first_metric",
+                  export->weight == METRIC_TIME ? "" : metric_names[export->weight]);
     fwrite(page_template, 1, (size_t)(mark - page_template), export->out);
     json_dump_callback(data, write_without_markup, export->out, JSON_COMPACT);
     fputs(mark + strlen(DATA_MARK), export->out);

@@ -1,4 +1,6 @@
 // The page's building blocks. Strings only ever become text nodes, never markup.
+import { choice, choose, watch } from "./state.js";
+import { count } from "./words.js";
 
 /** @typedef {Node | string | false | null | undefined} Child */
 
@@ -46,25 +48,50 @@ export function button(label, act, attributes = {}) {
 }
 
 /**
- * A row of buttons of which one is pressed, at first the first. One choice needs no buttons.
- * @template Value
- * @param {string} label
- * @param {[string, Value][]} choices
- * @param {(value: Value) => void} choose
+ * A row of buttons for one of the reader's choices. With a single option it is hidden.
+ * @param {string} label @param {string} key
+ * @param {[text: string, value: string, title?: string][]} options
+ * @param {Record<string, string>} also what else a press changes
  */
-export function switcher(label, choices, choose) {
-  const buttons = choices.map(([text, value], index) =>
-    button(
-      text,
-      () => {
-        buttons.forEach((other, at) => (other.ariaPressed = String(at === index)));
-        choose(value);
-      },
-      { "aria-pressed": String(index === 0) },
-    ),
+export function switcher(label, key, options, also = {}) {
+  const buttons = options.map(([text, value, title = ""]) =>
+    button(text, () => choose({ ...also, [key]: value }), { value, title }),
   );
   const attributes = { class: "switcher", role: "group", "aria-label": label };
-  return choices.length > 1 && element("div", attributes, ...buttons);
+  const made = element("div", attributes, ...buttons);
+  made.hidden = options.length < 2;
+  watch([key], () => showPressed(made, choice(key)));
+  return made;
+}
+
+/** @param {HTMLElement} group @param {string} value */
+export function showPressed(group, value) {
+  for (const one of group.querySelectorAll("button")) one.ariaPressed = String(one.value === value);
+}
+
+/** Replaces what a container holds, and leaves the focus inside it. @param {HTMLElement} container @param {Child[]} children */
+export function refill(container, ...children) {
+  const buttons = () => [...container.querySelectorAll("button")];
+  const focused = buttons().findIndex((one) => one === document.activeElement);
+  container.replaceChildren();
+  filled(container, {}, children);
+  if (focused >= 0) (buttons()[focused] ?? buttons().at(-1))?.focus({ preventScroll: true });
+}
+
+/**
+ * The first few of a list, and a button for more.
+ * @template Item
+ * @param {Item[]} items @param {number} limit @param {(shown: Item[]) => Child} show
+ */
+export function firstOf(items, limit, show) {
+  const made = element("div");
+  const more = button(`Show more of ${count(items.length)}`, () => fill((limit *= 4)), {
+    class: "more",
+  });
+  /** @param {number} most */
+  const fill = (most) => refill(made, show(items.slice(0, most)), items.length > most && more);
+  fill(limit);
+  return made;
 }
 
 /** @param {string} id @param {string} title @param {string} remark @param {Child[]} children */
@@ -91,11 +118,7 @@ export function table(headings, rows) {
   const head = element("tr", {}, ...headings.map((text) => element("th", {}, text)));
   const body = element("tbody");
   for (const cells of rows) body.append(tableRow(cells));
-  return element(
-    "div",
-    { class: "scroll" },
-    element("table", {}, element("thead", {}, head), body),
-  );
+  return element("table", {}, element("thead", {}, head), body);
 }
 
 /** A figure above a bar that shows its share. @param {string} text @param {number} share */

@@ -1,5 +1,6 @@
 // The flame graph: draws frames on a canvas, and answers the pointer and the keyboard.
 import { button, element, hideTooltip, showTooltip } from "./dom.js";
+import { pathTo } from "./frames.js";
 import {
   FILL_INK,
   ROW,
@@ -22,7 +23,8 @@ import {
  * @property {(frame: Frame) => string} label
  * @property {(frame: Frame) => string} detail
  * @property {(frame: Frame) => [string, [string, string][], string]} tooltip
- * @property {(frame: Frame) => void} chosen
+ * @property {(frame: Frame) => void} zoom asks for that frame to be shown
+ * @property {(frame: Frame) => void} hide
  */
 
 const FIRST_ROWS = 24;
@@ -34,7 +36,8 @@ export class Flame {
   canvas = element("canvas", {
     tabindex: "0",
     role: "application",
-    "aria-label": "Flame graph. Arrow keys move, Enter zooms in, and Backspace zooms out.",
+    "aria-label":
+      "Flame graph. Arrow keys move, Enter zooms in, Backspace zooms out, and H hides a function.",
   });
   crumbs = element("nav", { class: "crumbs", "aria-label": "Zoom" });
   deeper = button("", () => this.showMoreRows(), { class: "more" });
@@ -62,16 +65,21 @@ export class Flame {
   }
 
   /** @param {Frame} frame */
-  zoom(frame) {
+  show(frame) {
     this.top = frame;
     this.draw();
+  }
+
+  /** The graph is shorter after a zoom, so its top may have left the screen. @param {Frame} frame */
+  zoom(frame) {
+    this.look.zoom(frame);
+    this.crumbs.scrollIntoView({ block: "nearest" });
   }
 
   /** Zooms in on a box, or out from the top one. @param {FrameBox | undefined} box */
   enter(box) {
     if (!box) return;
     const frame = box.frame === this.top ? (box.frame.parent ?? box.frame) : box.frame;
-    this.look.chosen(frame);
     this.zoom(frame);
     if (frame === box.frame && !matchMedia("(prefers-reduced-motion)").matches) this.growFrom(box);
   }
@@ -114,6 +122,7 @@ export class Flame {
   }
 
   draw() {
+    if (!this.canvas.clientWidth) return;
     this.point(undefined);
     this.deeper.hidden = !this.layOut();
     this.deeper.disabled = this.rows >= MOST_ROWS;
@@ -138,15 +147,13 @@ export class Flame {
   }
 
   showCrumbs() {
-    const path = [];
-    for (let frame = /** @type {Frame | null} */ (this.top); frame; frame = frame.parent)
-      path.push(frame);
-    const shown = path.filter((frame, at) => at < CRUMBS || !frame.parent).reverse();
+    const path = [rootOf(this.top), ...pathTo(this.top)];
+    const shown = path.filter((_, at) => !at || at >= path.length - CRUMBS);
     /** @type {HTMLElement[]} */
     const crumbs = shown.map((frame) =>
       button(this.look.label(frame), () => {
         this.zoom(frame);
-        this.canvas.focus();
+        this.canvas.focus({ preventScroll: true });
       }),
     );
     if (shown.length < path.length) crumbs.splice(1, 0, element("span", {}, "…"));
@@ -186,16 +193,21 @@ export class Flame {
       ArrowRight: () => beside(1) ?? from,
       Enter: () => this.enter(from),
       Backspace: () => this.enter(this.boxes[0]),
-      Escape: () => this.zoom(rootOf(this.top)),
+      Escape: () => {
+        const { top } = this;
+        this.zoom(rootOf(top));
+        return this.boxes.find(({ frame }) => frame === top);
+      },
+      h: () => this.look.hide(from.frame),
     };
-    if (!Object.hasOwn(keys, event.key) || event.altKey || event.metaKey) return;
+    if (!Object.hasOwn(keys, event.key) || event.altKey || event.metaKey || event.ctrlKey) return;
     event.preventDefault();
     this.point(keys[event.key]() ?? this.boxes[0]);
   }
 }
 
 /** @param {Frame} frame */
-export function rootOf(frame) {
+function rootOf(frame) {
   while (frame.parent) frame = frame.parent;
   return frame;
 }

@@ -1,23 +1,15 @@
 // The call tree as frames, top-down or bottom-up. A frame finds its children when first asked, so
 // the work follows what is drawn and not the size of the profile.
+import { remembered, treeTotals } from "./sums.js";
 
 /**
  * @typedef {object} Frame
  * @property {number} callee an index into the functions; the root has none
  * @property {Frame | null} parent
- * @property {(column: Column) => number} total what its width stands for
- * @property {(column: Column) => number} own the same without callees
+ * @property {(key: string) => number} total what its width stands for
+ * @property {(key: string) => number} own the same without callees
  * @property {() => Frame[]} children
  */
-
-/** @template Key, Value @param {(key: Key) => Value} compute @returns {(key: Key) => Value} */
-export function remembered(compute) {
-  const known = new Map();
-  return (key) => {
-    if (!known.has(key)) known.set(key, compute(key));
-    return known.get(key);
-  };
-}
 
 /** @param {Tree} tree @returns {Frame} */
 export function topDown(tree) {
@@ -28,11 +20,7 @@ export function topDown(tree) {
     next[node] = first[tree.parent[node]];
     first[tree.parent[node]] = node;
   }
-  const totals = remembered((/** @type {Column} */ column) => {
-    const sums = Float64Array.from(tree[column]);
-    for (let node = size - 1; node > 0; node--) sums[tree.parent[node]] += sums[node];
-    return sums;
-  });
+  const totals = remembered((/** @type {string} */ key) => treeTotals(tree, key));
 
   /** @param {number} node @param {Frame | null} parent */
   function frameOf(node, parent) {
@@ -42,8 +30,8 @@ export function topDown(tree) {
     const frame = {
       callee: tree.callee[node],
       parent,
-      total: (column) => totals(column)[node],
-      own: (column) => tree[column][node],
+      total: (key) => totals(key)[node],
+      own: (key) => tree.own[key][node],
       children() {
         if (children) return children;
         children = [];
@@ -71,8 +59,8 @@ export function bottomUp(tree) {
   function frameOf(callee, parent, origins, callers) {
     /** @type {Frame[] | undefined} */
     let children;
-    const total = remembered((/** @type {Column} */ summed) => {
-      const values = tree[summed];
+    const total = remembered((/** @type {string} */ key) => {
+      const values = tree.own[key];
       return origins.reduce((sum, node) => sum + values[node], 0);
     });
     /** @type {Frame} */
@@ -105,13 +93,20 @@ export function bottomUp(tree) {
   return frameOf(-1, null, nodes, nodes);
 }
 
-/** The sum over every node that is a match or lies under one. @param {Tree} tree @param {Column} column @param {boolean[]} matches */
-export function matchedTotal(tree, column, matches) {
-  const inside = new Uint8Array(tree.parent.length);
-  let sum = 0;
-  for (let node = 1; node < inside.length; node++) {
-    inside[node] = inside[tree.parent[node]] || Number(matches[tree.callee[node]]);
-    if (inside[node]) sum += tree[column][node];
+/** The frames from below the root down to this one. @param {Frame} frame */
+export function pathTo(frame) {
+  const path = [];
+  for (let at = frame; at.parent; at = at.parent) path.push(at);
+  return path.reverse();
+}
+
+/** The frame that these functions lead to, or the last on the way that is there. @param {Frame} root @param {number[]} callees @param {(frame: Frame) => unknown} isThere */
+export function frameAt(root, callees, isThere) {
+  let frame = root;
+  for (const callee of callees) {
+    const child = frame.children().find((one) => one.callee === callee);
+    if (!child || !isThere(child)) break;
+    frame = child;
   }
-  return sum;
+  return frame;
 }

@@ -1,58 +1,15 @@
 // The sections for what a profile may hold besides its call tree. Each is absent without data.
-import { element, figures, gauged, legend, section, shape, table, withTooltip } from "./dom.js";
+import { element, figures, gauged, section, shape, table, withTooltip } from "./dom.js";
 import { namedColour } from "./paint.js";
 import { count, counted, duration, percent } from "./words.js";
 
-/** @type {Record<string, string>} */
-const KERNEL_COLOURS = {
-  running: "oklch(0.72 0.14 155)",
-  runnable: "oklch(0.82 0.14 90)",
-  lock: "oklch(0.68 0.16 25)",
-  io: "oklch(0.68 0.13 255)",
-  sleep: "oklch(0.8 0.03 260)",
-  other: "oklch(0.7 0.04 320)",
-};
 const HISTOGRAM_BARS = 56;
 const LONG_TAIL = 10; // times the median
-const SLOWEST_CALLS = 10;
 
 /** @param {string} label @param {HTMLElement} track @param {string} figure */
-function lane(label, track, figure) {
+export function barRow(label, track, figure) {
   const name = element("span", { title: label }, label);
-  return element("div", { class: "lane" }, name, track, element("span", {}, figure));
-}
-
-/** @param {Thread[]} threads @param {"kernel" | "declared"} kind @param {string} heading */
-function stackedBars(threads, kind, heading) {
-  /** @type {Map<string, string>} */
-  const colours = new Map();
-  const bars = element("div", { class: `lanes ${kind}` });
-  for (const thread of threads) {
-    const states = thread[kind].filter(([, ns]) => ns);
-    const whole = states.reduce((sum, [, ns]) => sum + ns, 0);
-    const parts = states.map(([state, ns]) => {
-      const colour = kind === "kernel" ? KERNEL_COLOURS[state] : namedColour(state);
-      colours.set(state, colour);
-      const style = `width: ${(100 * ns) / whole}%; background: ${colour}`;
-      const label = ns / whole > 0.06 && `${state} ${percent(ns, whole)}`;
-      return withTooltip(element("span", { style }, label), `${thread.name}: ${state}`, [
-        ["Time", duration(ns)],
-        ["Share", percent(ns, whole)],
-      ]);
-    });
-    if (whole)
-      bars.append(lane(thread.name, element("div", { class: "track" }, ...parts), duration(whole)));
-  }
-  if (!colours.size) return null;
-  return element("div", {}, element("h3", {}, heading), bars, legend([...colours]));
-}
-
-/** @param {Meters} meters */
-export function threadsSection({ threads }) {
-  const declared = stackedBars(threads, "declared", "As the program declared");
-  const kernel = stackedBars(threads, "kernel", "As the kernel saw");
-  const remark = "Where each thread's life went.";
-  return (declared || kernel) && section("threads", "Threads", remark, declared, kernel);
+  return element("div", { class: "bar-row" }, name, track, element("span", {}, figure));
 }
 
 /** @param {Meters} meters */
@@ -180,7 +137,7 @@ export function utilizationSection({ utilization }) {
 export function bootSection({ boot }) {
   if (!boot.length) return null;
   const end = boot.reduce((latest, [, , start, ns]) => Math.max(latest, start + ns), 1);
-  const steps = element("div", { class: "lanes" });
+  const steps = element("div", { class: "bar-rows" });
   for (const [phase, module, start, ns] of boot) {
     const place = `margin-left: ${(100 * start) / end}%; width: ${(100 * ns) / end}%`;
     const bar = element("span", {
@@ -191,23 +148,7 @@ export function bootSection({ boot }) {
       ["Starts at", duration(start)],
       ["Takes", duration(ns)],
     ]);
-    steps.append(lane(label, track, duration(ns)));
+    steps.append(barRow(label, track, duration(ns)));
   }
   return section("boot", "Start-up", `${duration(end)} in all.`, steps);
-}
-
-/** @param {Meters} meters @param {Profile} profile */
-export function slowestSection({ slowest }, { functions }) {
-  if (!slowest.length) return null;
-  const longestFirst = slowest.toSorted((a, b) => b[2] - a[2]).slice(0, SLOWEST_CALLS);
-  const rows = longestFirst.map(([path, start, ns]) => {
-    const [name, ...callers] = path.map((index) => functions[index].label);
-    const through = callers.map((caller) => ` ‹ ${caller}`).join("");
-    return [
-      element("span", { title: name + through }, name, element("small", {}, through)),
-      duration(start),
-      gauged(duration(ns), ns / longestFirst[0][2]),
-    ];
-  });
-  return section("slowest", "Slowest calls", "", table(["Call", "Started at", "Took"], rows));
 }

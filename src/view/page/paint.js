@@ -1,10 +1,10 @@
 // Colours and canvases, which follow the theme.
 import { byId } from "./dom.js";
+import { scopesOf } from "./names.js";
 
 const HUES = [255, 160, 310, 90, 205, 15, 125, 280, 55, 345];
 /** @type {Map<string, string>} */
 const NAMED = new Map();
-const OUTER_SCOPE = /^.*?(::|\+(?=0x))/; // or the module of an unnamed function
 const WARM_HUE = 55;
 const SLOWER_HUE = 25;
 const FASTER_HUE = 245;
@@ -77,10 +77,10 @@ export function functionFill(rank, name, heat) {
     : fill(WARM_HUE + 50 * (0.6 - strength), strength);
 }
 
-/** @param {number} before @param {number} after */
-export function changeFill(before, after) {
-  const size = Math.abs(after - before) / Math.max(before, after, 1);
-  return fill(after > before ? SLOWER_HUE : FASTER_HUE, size ** 0.8, 0.15 * size ** 0.8);
+/** @param {number} change as a share of the larger side, from -1 to 1 */
+export function changeFill(change) {
+  const strength = Math.min(Math.abs(change), 1) ** 0.8;
+  return fill(change > 0 ? SLOWER_HUE : FASTER_HUE, strength, 0.15 * strength);
 }
 
 /** The colour of a state, scope or step, which it keeps throughout the page. @param {string} name */
@@ -120,20 +120,36 @@ export function paintBox(pen, { x, y, width }, colour) {
 }
 
 /**
- * Writes as much of a name as fits, giving up its outer scopes first, and the detail only where both do.
+ * Ever shorter forms of a name: without its outer scopes, with its class cut short, and alone.
+ * @param {string} name
+ */
+function* shortenings(name) {
+  yield name;
+  const scopes = scopesOf(name);
+  for (let first = 1; first < scopes.length - 1; first++) yield scopes.slice(first).join("");
+  const [own, owner] = scopes.toReversed();
+  if (owner?.endsWith("::"))
+    for (const length of [12, 8, 4])
+      if (owner.length > length + 3) yield `${owner.slice(0, length)}…::${own}`;
+  if (owner) yield own;
+}
+
+/**
+ * Writes as much of a name as fits, and the detail only where both do.
  * @param {CanvasRenderingContext2D} pen @param {Box} box
  * @param {string} ink @param {string} name @param {string} detail
  */
 export function labelBox(pen, { x, y, width }, ink, name, detail) {
   const room = width - 11;
-  let text = name;
-  let size = pen.measureText(text).width;
-  for (; size > room && OUTER_SCOPE.test(name); size = pen.measureText(text).width)
-    text = name = name.replace(OUTER_SCOPE, "");
-  for (let length = name.length; size > room; size = pen.measureText(text).width) {
+  let [text, size] = ["", 0];
+  for (text of shortenings(name)) if ((size = pen.measureText(text).width) <= room) break;
+  const shortest = text;
+  // Overloads differ at their end, so that is kept where there is room for both ends.
+  for (let length = text.length; size > room; size = pen.measureText(text).width) {
     length = Math.min(length - 1, Math.floor((length * room) / size));
     if (length < 2) return;
-    text = `${name.slice(0, length)}…`;
+    const tail = length >= 10 && /[)\]]( const)?$/.test(shortest) ? length >> 1 : 0;
+    text = `${shortest.slice(0, length - tail)}…${shortest.slice(shortest.length - tail)}`;
   }
   pen.fillStyle = ink;
   pen.fillText(text, x + 5, y + ROW / 2);
@@ -148,4 +164,41 @@ export function boxAt(boxes, { offsetX, offsetY }) {
   return boxes.find(
     ({ x, y, width }) => offsetY >= y && offsetY < y + ROW && offsetX >= x && offsetX < x + width,
   );
+}
+
+/** Each module's rank, the costliest first. @param {Profile} profile */
+export function rankModules({ functions, figures: whole }) {
+  const { cpu, self } = whole.functions.self;
+  /** @type {Map<string, number>} */
+  const costs = new Map();
+  for (const row of whole.order) {
+    const { module } = functions[row];
+    costs.set(module, (costs.get(module) ?? 0) + (cpu ?? self)[row]);
+  }
+  return new Map([...costs].sort((a, b) => b[1] - a[1]).map(([name], rank) => [name, rank]));
+}
+
+/** Round times at which to mark an axis, each with its label. @param {number} from @param {number} length @param {number} width in pixels */
+function* axisTicks(from, length, width) {
+  const least = (length * 110) / width;
+  const power = 10 ** Math.floor(Math.log10(least));
+  const step = power * ([1, 2, 5].find((times) => times * power >= least) ?? 10);
+  const [unit, size] = step >= 1e8 ? ["s", 1e9] : ["ms", 1e6];
+  const digits = Math.max(0, Math.ceil(Math.log10(size / step)));
+  for (let ns = Math.ceil(from / step) * step; ns < from + length; ns += step)
+    yield {
+      x: Math.round(((ns - from) / length) * width),
+      label: `${(ns / size).toFixed(digits)} ${unit}`,
+    };
+}
+
+/** Draws them, and leaves the pen muted. @param {CanvasRenderingContext2D} pen @param {number} from @param {number} length */
+export function drawAxis(pen, from, length) {
+  const { clientWidth: width, clientHeight: height } = pen.canvas;
+  for (const { x, label } of axisTicks(from, length, width)) {
+    pen.fillStyle = themed("--line");
+    pen.fillRect(x, 0, 1, height);
+    pen.fillStyle = themed("--muted");
+    if (x + 60 < width) pen.fillText(label, x + 5, ROW / 2);
+  }
 }

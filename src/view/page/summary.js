@@ -1,6 +1,7 @@
 // The head of the page: what ran, its main figures, and what was skipped, lost or estimated.
 import { element, figures } from "./dom.js";
-import { isListed } from "./explorer.js";
+import { watch } from "./state.js";
+import { NARROWING, currentView } from "./view.js";
 import { count, counted, duration, percent, relativeChange, signed } from "./words.js";
 
 /** @type {Record<string, string>} */
@@ -22,17 +23,17 @@ function circumstances(run) {
   return parts.filter(Boolean).join(" · ");
 }
 
-/** @param {Profile} profile */
-function runTiles({ run, functions }) {
+/** @param {Run} run @param {View} view */
+function runTiles(run, { all, order, range, threads }) {
   /** @type {[string, number, (value: number) => string][]} */
   const tiles = [
-    ["Wall time", run.wall_ns, duration],
-    ["On a CPU", run.all_ns - run.waiting_ns, duration],
-    ["Waiting", run.waiting_ns, duration],
-    ["Calls", run.calls, count],
-    ["Functions reached", functions.filter(isListed).length, count],
-    ["Functions probed", run.probeable, (all) => percent(run.probed, all)],
-    ["Probe cost, taken out", run.overhead_ns, duration],
+    ["Wall time", range ? range[1] - range[0] : run.wall_ns, duration],
+    ["On a CPU", all.cpu, duration],
+    ["Waiting", run.waiting_matters ? all.waiting : 0, duration],
+    ["Calls", all.calls ?? 0, count],
+    ["Functions reached", order.length, count],
+    ["Functions probed", run.probeable, (whole) => percent(run.probed, whole)],
+    ["Probe cost, taken out", range || threads ? 0 : run.overhead_ns, duration],
   ];
   return tiles.flatMap(([label, value, format]) => (value ? [tile(label, format(value))] : []));
 }
@@ -42,17 +43,21 @@ function tile(label, value) {
   return [label, value];
 }
 
-/** @param {Run} run @param {Run} old */
-function changeTiles(run, old) {
-  const [before, after] = [old.all_ns, run.all_ns];
-  const tiles = [
-    tile("Old time", duration(before)),
-    tile("New time", duration(after)),
-    tile("Change", relativeChange(before, after)),
+/** @param {Profile} profile */
+function changeTiles({ run, old, figures: { all } }) {
+  /** @param {string} label @param {string} key @param {(value: number) => string} format */
+  const change = (label, key, format) => {
+    const [before, after] = [all[`old_${key}`], all[key]];
+    return [
+      tile(label, `${format(before)} → ${format(after)}`),
+      tile("Change", relativeChange(before, after)),
+    ];
+  };
+  return [
+    ...change("On a CPU", "cpu", duration),
+    ...(run.waiting_matters || old?.waiting_matters ? change("Waiting", "waiting", duration) : []),
+    ...("calls" in all ? [tile("Calls", signed(all.calls - all.old_calls, count))] : []),
   ];
-  if (!run.uncounted && !old.uncounted)
-    tiles.push(tile("Calls", signed(run.calls - old.calls, count)));
-  return tiles;
 }
 
 /** @param {string[]} notes */
@@ -68,6 +73,12 @@ function notesList(notes) {
 export function summary(profile) {
   const { run, old } = profile;
   const oldNotes = old?.notes.map((note) => `In the old run: ${note}`) ?? [];
+  const tiles = element("div");
+  watch(NARROWING, () =>
+    tiles.replaceChildren(
+      figures(old ? changeTiles(profile) : runTiles(run, currentView(profile)), "tiles"),
+    ),
+  );
   return element(
     "div",
     { id: "summary" },
@@ -75,7 +86,9 @@ export function summary(profile) {
     element("p", {}, circumstances(run)),
     old &&
       element("p", {}, "Against ", element("code", {}, old.command), ` · ${circumstances(old)}`),
-    figures(old ? changeTiles(run, old) : runTiles(profile), "tiles"),
+    run.filters &&
+      element("p", { id: "filters" }, "Exported with ", element("code", {}, run.filters)),
+    tiles,
     notesList([...run.notes, ...oldNotes]),
   );
 }

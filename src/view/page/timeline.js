@@ -9,8 +9,10 @@ import {
   paintBox,
   redrawOnChange,
   namedColour,
-  themed,
+  drawAxis,
 } from "./paint.js";
+import { watch } from "./state.js";
+import { chosenRange, chosenThreads } from "./view.js";
 import { count, duration } from "./words.js";
 
 /** @typedef {{name: string, start: number, ns: number}} Span */
@@ -123,30 +125,15 @@ class Timeline {
   }
 
   draw() {
+    if (!this.canvas.clientWidth) return;
     const height = (this.rows.length + 1) * ROW;
     const pen = blank(this.canvas, height);
-    this.drawAxis(pen, height);
+    drawAxis(pen, this.from, this.length);
     this.rows.forEach(({ heading }, at) => pen.fillText(heading, 4, (at + 1.55) * ROW));
     this.boxes = this.rows.flatMap(({ spans }, at) => this.layOut(spans, (at + 1) * ROW));
     for (const box of this.boxes) {
       paintBox(pen, box, namedColour(box.span.name));
       if (box.width > 28) labelBox(pen, box, FILL_INK, box.span.name, duration(box.span.ns));
-    }
-  }
-
-  /** @param {CanvasRenderingContext2D} pen @param {number} height */
-  drawAxis(pen, height) {
-    const width = this.canvas.clientWidth;
-    const least = (this.length * 110) / width;
-    const power = 10 ** Math.floor(Math.log10(least));
-    const step = power * ([1, 2, 5].find((times) => times * power >= least) ?? 10);
-    const digits = Math.max(0, Math.ceil(6 - Math.log10(step)));
-    for (let ns = Math.ceil(this.from / step) * step; ns < this.from + this.length; ns += step) {
-      const x = Math.round(((ns - this.from) / this.length) * width);
-      pen.fillStyle = themed("--line");
-      pen.fillRect(x, 0, 1, height);
-      pen.fillStyle = themed("--muted");
-      if (x + 60 < width) pen.fillText(`${(ns / 1e6).toFixed(digits)} ms`, x + 5, ROW / 2);
     }
   }
 
@@ -166,11 +153,19 @@ class Timeline {
   }
 }
 
-/** @param {Meters} meters */
-export function timelineSection({ threads, dropped_spans: dropped }) {
+/** @param {Meters} meters @param {Profile} profile */
+export function timelineSection({ dropped_spans: dropped }, profile) {
+  const { threads } = profile;
   const rows = timelineRows(threads);
   if (!rows.length) return null;
-  const timeline = new Timeline(rows.slice(0, MOST_TIMELINE_ROWS));
+  const timeline = new Timeline(rows);
+  watch(["thread", "from", "to"], () => {
+    const chosen = chosenThreads(profile);
+    const shown = chosen ? timelineRows(threads.filter((_, row) => chosen.has(row))) : rows;
+    const [from, to] = chosenRange(profile) ?? [0, Infinity];
+    timeline.rows = shown.slice(0, MOST_TIMELINE_ROWS);
+    timeline.show(from, to - from);
+  });
   const remarks = ["Drag to pan. Ctrl and the wheel, or a double click, zoom."];
   if (dropped) remarks.push(`The ${count(dropped)} earliest spans were not kept.`);
   if (rows.length > MOST_TIMELINE_ROWS)

@@ -1,36 +1,87 @@
-// What html.c puts into the page. Times are nanoseconds.
+// What src/view/page_data puts into the page. Times are nanoseconds.
 
-type Column = "self_ns" | "cpu_ns" | "calls" | "old_self_ns" | "old_calls";
+// A list of figures for each metric, under its name in model/metrics.h. A diff adds `old_NAME`, and
+// its tree has `blamed`: the change in self time, where the diff blames the function.
+type Columns = Record<string, ArrayLike<number>>;
 
-// One entry a node. Node 0 is the root, and a parent precedes its children. Only a diff has the
-// old columns, and it lacks `cpu_ns`.
-type Tree = Record<Column | "parent" | "callee", number[]>;
+interface Metric {
+  key: string;
+  label: string;
+  title: string;
+  unit: "nanoseconds" | "bytes" | "count";
+}
+
+// One entry a node. Node 0 is the root, and a parent precedes its children.
+interface Tree {
+  parent: number[];
+  callee: number[];
+  own: Columns;
+  elsewhere?: Columns; // under --module: in functions of other modules that it calls
+  stand_ins: number[]; // nodes that only show who called their children
+}
+
+// The tree's own figures, by thread.
+interface Parts {
+  node: number[];
+  thread: number[];
+  own: Columns;
+}
+
+// The same by time. The two lists of times are by bucket.
+interface Slices extends Parts {
+  bucket: number[];
+  start_ns: number[];
+  end_ns: number[];
+}
 
 interface FunctionRow {
   name: string;
-  label: string; // without arguments
-  module: string;
+  symbol?: string; // where it differs
+  brief: string; // without arguments
+  label: string; // made by the page
+  module: string; // empty for [outside] and the like
+  module_file?: string; // where the module goes by the name of a link
+  aliases?: string[]; // of functions that the linker folded into the same code
   source: string;
   remark: string;
-  calls: number;
-  self_ns: number;
-  cpu_ns: number; // a diff has the old figures in place of this and the next
-  total_ns: number;
-  old_calls: number;
-  old_self_ns: number;
+  listed?: true; // not for one that was not reached, or that a filter hides
+  calls_mark: string;
+  uncounted?: true; // no calls would only mean that nothing counted them
+  frameless?: true;
+  why?: string; // in a diff
+  blamed?: boolean;
 }
 
-type Edge = [caller: number, callee: number, calls: number, ns: number];
+interface Sums {
+  self: Columns;
+  total: Columns;
+}
+
+interface Figures {
+  all: Record<string, number>; // what shares are of
+  order: number[]; // the functions to list, as the report ranks them
+  functions: Sums;
+  edges: Sums & { caller: number[]; callee: number[] };
+}
+
+// Made by view.js.
+interface View extends Figures {
+  metrics: Metric[];
+  tree: Tree;
+  byThread: Columns; // of all threads, chosen or not
+  threads: Set<number> | null;
+  range: [from: number, to: number] | null;
+  hidden: boolean[] | null;
+}
 
 interface Run {
   command: string;
+  filters: string;
   clock: string;
-  uncounted: boolean;
   started_unix_ms: number;
   wall_ns: number;
-  all_ns: number;
-  waiting_ns: number; // 0 where it is too little to show
-  calls: number;
+  waiting_matters: boolean;
+  least_sure_ns: number; // less time on a CPU than this rests on few samples
   overhead_ns: number;
   samples: number;
   probed: number;
@@ -38,11 +89,47 @@ interface Run {
   notes: string[];
 }
 
+type States = [state: string, ns: number][];
+
 interface Thread {
   name: string;
-  kernel: [state: string, ns: number][];
-  declared: [state: string, ns: number][];
+  process: number;
+  kernel: States;
+  declared: States;
   spans: [name: string, isState: boolean, start_ns: number, ns: number][];
+}
+
+interface SlowCall {
+  path: number[]; // outermost first
+  thread: number;
+  start_ns: number;
+  ns: number;
+}
+
+interface Line {
+  function: number;
+  file: string;
+  line: number;
+  place: string; // as in parse.c:12
+  inlined: string;
+  ns: number;
+  samples: number;
+}
+
+// A function's source text in one file.
+interface Listing {
+  function: number;
+  file: string;
+  warning: string;
+  text: [line: number, text: string][];
+}
+
+interface Lines {
+  rows: Line[];
+  whole_ns: number;
+  least_sure_samples: number;
+  by_thread?: [row: number, thread: number, ns: number, samples: number][];
+  listings: Listing[];
 }
 
 interface Scope {
@@ -65,7 +152,6 @@ interface Distribution {
 }
 
 interface Meters {
-  threads: Thread[];
   dropped_spans: number;
   scopes: Scope[];
   counters: [name: string, value: string][];
@@ -73,16 +159,24 @@ interface Meters {
   distributions: Distribution[];
   utilization: [window_ns: number, share: number][];
   boot: [phase: string, module: string, start_ns: number, ns: number][];
-  slowest: [innermostFirst: number[], start_ns: number, ns: number][];
 }
 
+// A diff has `old`, and nothing from `parts` on.
 interface Profile {
   run: Run;
   old?: Run;
-  by_calls: boolean;
+  metrics: Metric[];
+  first_metric: string;
   functions: FunctionRow[];
+  figures: Figures;
   tree: Tree;
-  edges: Edge[];
+  parts?: Parts; // where there are several threads
+  slices?: Slices;
+  by_thread: Columns;
+  threads: Thread[];
+  processes: { name: string; command: string }[];
+  lines?: Lines;
+  slowest: SlowCall[];
   meters?: Meters;
 }
 

@@ -44,3 +44,25 @@ export function relativeChange(before, after) {
   if (!before) return after ? "new" : "0.0%";
   return signed(after - before, (size) => percent(size, before));
 }
+
+/** Three significant digits, in powers of 1,024. @param {number} size */
+export function bytes(size) {
+  const power = Math.min(Math.floor(Math.log2(Math.max(size, 1) * 1.0245) / 10), 4);
+  const unit = ["B", "KiB", "MiB", "GiB", "TiB"][power];
+  return `${power ? (size / 1024 ** power).toPrecision(3) : size} ${unit}`;
+}
+
+/** @param {Metric} metric @returns {(value: number) => string} */
+export function formatOf({ unit }) {
+  return { nanoseconds: duration, bytes, count }[unit];
+}
+
+/** As the report writes it: blank where nothing counted, and marked where some calls were not. @param {FunctionRow} row @param {number} calls */
+export function callsText(row, calls) {
+  return !calls && row.uncounted ? "" : row.calls_mark + count(calls);
+}
+
+/** The report's mark for a figure that rests on few samples. @param {Run} run @param {number} ns on a CPU */
+export function doubtMark(run, ns) {
+  return ns < run.least_sure_ns ? "~" : "";
+}

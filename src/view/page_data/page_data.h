@@ -4,6 +4,7 @@
 
 #include "view/export/export.h"
 #include "view/json/values.h"
+#include "view/page_data/page_columns.h"
 
 json_t *page_data(const struct export *export);
 json_t *page_diff(const struct diff *diff);
@@ -12,8 +13,15 @@ json_t *page_diff(const struct diff *diff);
 json_t *page_run(const struct analysis *analysis);
 json_t *page_function(const struct analysis *analysis, uint32_t frame, bool demangled);
 
-// Everything but the call tree.
+// The parts of one profile's page.
+void page_add_tree(json_t *page, const struct analysis *analysis, metric_set metrics);
+json_t *page_lines(const struct export *export);
+json_t *page_slowest(const struct analysis *analysis);
+json_t *page_threads(const struct profile *profile);
 json_t *page_meters(const struct export *export);
+
+// The frames that lead to a node of the tree, outermost first.
+json_t *page_path(const struct analysis *analysis, uint32_t node);
 
 // A raw string, or NULL, as printable text.
 json_t *page_text(const char *raw);

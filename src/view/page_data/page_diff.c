@@ -2,22 +2,39 @@
 // tree has every path of either profile.
 #include "view/page_data/page_data.h"
 
-static const char *const calls_key[SIDES] = {"old_calls", "calls"};
-static const char *const self_key[SIDES] = {"old_self_ns", "self_ns"};
+#include <string.h>
+
+static const char *const prefixes[SIDES] = {"old_", ""};
+
+static bool change_is_real(const struct diff *diff, const struct change *change) {
+    const char *cause = change_cause(diff, change);
+    return strcmp(cause, "unchanged") != 0 && !strstr(cause, "noise") && !strstr(cause, "machine");
+}
 
 static json_t *functions_of(const struct diff *diff) {
     json_t *rows = json_array();
     VEC_EACH (change, diff->changes) {
         enum side named = naming_side(change);
         json_t *row = page_function(diff->analysis[named], change->function[named], true);
-        for (int side = 0; side < SIDES; side++) {
-            json_set_number(row, calls_key[side], change->cost[side].calls);
-            json_set_number(row, self_key[side], change->cost[side].self_ns);
-        }
+        json_set_text(row, "why", change_cause(diff, change));
+        json_object_set_new(row, "blamed", json_boolean(change_is_real(diff, change)));
         json_array_append_new(rows, row);
     }
     json_array_append_new(rows, page_function(diff->analysis[NEW], NONE, true));
     return rows;
+}
+
+static json_t *figures_of(const struct diff *diff, metric_set metrics) {
+    json_t *all = json_object(), *self = json_object(), *order = json_array();
+    for (int side = 0; side < SIDES; side++) {
+        page_set_figures(all, prefixes[side], metrics, diff->analysis[side]->all.self);
+        struct page_columns columns = page_columns_in(self, prefixes[side], metrics);
+        VEC_EACH (change, diff->changes)
+            page_columns_append(&columns, change->cost[side].self);
+    }
+    for (uint32_t i = 0; i < diff->changes.count; i++)
+        page_append_index(order, i);
+    return json_pack("{so so s{so}}", "all", all, "order", order, "functions", "self", self);
 }
 
 // Adds one side's paths, and returns where each of its nodes went; to be freed.
@@ -34,38 +51,62 @@ static uint32_t *add_paths(struct tree *both, const struct diff *diff, int side)
     return places;
 }
 
-static void add_costs(json_t *columns, const struct tree *tree, const uint32_t *places,
-                      size_t count, int side) {
-    VEC(struct cost) costs = {zeroed(count, sizeof(struct cost)), count, count};
+// One side's cost for each node of both; to be freed.
+static struct cost *costs_by_place(const struct tree *tree, const uint32_t *places, size_t count) {
+    struct cost *costs = zeroed(count, sizeof *costs);
     for (size_t i = 0; i < tree->nodes.count; i++)
-        cost_add_self(&costs.items[places[i]], &tree->nodes.items[i].cost);
-    json_object_set_new(columns, calls_key[side],
-                        PAGE_LIST(cost, costs, json_unsigned(cost->calls)));
-    json_object_set_new(columns, self_key[side],
-                        PAGE_LIST(cost, costs, json_unsigned(cost->self_ns)));
-    VEC_FREE(costs);
+        cost_add_self(&costs[places[i]], &tree->nodes.items[i].cost);
+    return costs;
 }
 
-static json_t *tree_of(const struct diff *diff) {
+// Each node's change in self time where the diff blames its function, or 0.
+static json_t *blamed_changes(const struct diff *diff, const struct tree *both,
+                              struct cost *const costs[SIDES]) {
+    bool *blamed = zeroed(diff->changes.count, sizeof *blamed);
+    for (size_t i = 0; i < diff->changes.count; i++)
+        blamed[i] = change_is_real(diff, &diff->changes.items[i]);
+    json_t *list = json_array();
+    for (size_t i = 0; i < both->nodes.count; i++) {
+        uint32_t row = both->nodes.items[i].function;
+        json_int_t change = (json_int_t)(costs[NEW][i].self_ns - costs[OLD][i].self_ns);
+        json_array_append_new(list,
+                              json_integer(row < diff->changes.count && blamed[row] ? change : 0));
+    }
+    free(blamed);
+    return list;
+}
+
+static json_t *tree_of(const struct diff *diff, metric_set metrics) {
     struct tree both = tree_start();
     uint32_t *places[SIDES];
     for (int side = 0; side < SIDES; side++)
         places[side] = add_paths(&both, diff, side);
-    json_t *columns = json_object();
-    json_object_set_new(columns, "parent",
-                        PAGE_LIST(node, both.nodes, json_integer((int32_t)node->parent)));
-    json_object_set_new(columns, "callee",
-                        PAGE_LIST(node, both.nodes, json_integer((int32_t)node->function)));
+    json_t *own = json_object();
+    struct cost *costs[SIDES];
     for (int side = 0; side < SIDES; side++) {
-        add_costs(columns, &diff->analysis[side]->tree, places[side], both.nodes.count, side);
+        costs[side] = costs_by_place(&diff->analysis[side]->tree, places[side], both.nodes.count);
+        struct page_columns columns = page_columns_in(own, prefixes[side], metrics);
+        for (size_t i = 0; i < both.nodes.count; i++)
+            page_columns_append(&columns, costs[side][i].self);
+    }
+    json_object_set_new(own, "blamed", blamed_changes(diff, &both, costs));
+    json_t *parents = PAGE_LIST(node, both.nodes, json_integer((int32_t)node->parent));
+    json_t *callees = PAGE_LIST(node, both.nodes, json_integer((int32_t)node->function));
+    for (int side = 0; side < SIDES; side++) {
         free(places[side]);
+        free(costs[side]);
     }
     tree_free(&both);
-    return columns;
+    return json_pack("{so so so}", "parent", parents, "callee", callees, "own", own);
 }
 
 json_t *page_diff(const struct diff *diff) {
-    return json_pack("{so so so so s[]}", "run", page_run(diff->analysis[NEW]), "old",
-                     page_run(diff->analysis[OLD]), "functions", functions_of(diff), "tree",
-                     tree_of(diff), "edges");
+    metric_set metrics =
+        page_metrics_of(diff->analysis[OLD]) & page_metrics_of(diff->analysis[NEW]);
+    return json_pack(
+        "{so so so so so so}", "run", page_run(diff->analysis[NEW]), "old",
+        page_run(diff->analysis[OLD]), "metrics",
+        page_metric_list(&(enum metric){METRIC_TIME}, 1, metrics), "functions", functions_of(diff),
+        "figures", figures_of(diff, metrics), "tree",
+        tree_of(diff, metrics & ~(METRIC_BIT(METRIC_CPU) | METRIC_BIT(METRIC_WAITING))));
 }

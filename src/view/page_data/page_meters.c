@@ -12,11 +12,12 @@ static void append_to(json_t *threads, uint32_t thread, const char *list, json_t
     json_array_append_new(json_object_get(json_array_get(threads, thread), list), item);
 }
 
-static json_t *threads_of(const struct profile *profile) {
+json_t *page_threads(const struct profile *profile) {
     json_t *threads = json_array();
     for (uint32_t i = 0; i < profile->threads.count; i++) {
-        json_array_append_new(threads, json_pack("{so s[] s[] s[]}", "name",
+        json_array_append_new(threads, json_pack("{so si s[] s[] s[]}", "name",
                                                  page_text_owned(export_thread_name(profile, i)),
+                                                 "process", (int)profile->threads.items[i].process,
                                                  "kernel", "declared", "spans"));
         for (int state = 0; state < OS_STATES; state++)
             append_to(threads, i, "kernel",
@@ -82,28 +83,10 @@ static json_t *boot_step_of(const struct profile *profile, const struct boot_pha
                      json_unsigned(step->start_ns), json_unsigned(step->ns));
 }
 
-static json_t *slowest_of(const struct export *export) {
-    const struct analysis *analysis = export->analysis;
-    const struct tree_node *nodes = analysis->tree.nodes.items;
-    json_t *list = json_array();
-    VEC_EACH (call, analysis->profile->slowest) {
-        uint32_t node = analysis->parts[call->node].node;
-        if (node == NONE)
-            continue;
-        json_t *path = json_array();
-        for (; node; node = nodes[node].parent)
-            json_array_append_new(path, json_unsigned(frame_of(analysis, &nodes[node])));
-        json_array_append_new(
-            list, json_pack("[ooo]", path, json_unsigned(call->start_ns), json_unsigned(call->ns)));
-    }
-    return list;
-}
-
 json_t *page_meters(const struct export *export) {
     const struct profile *profile = export->analysis->profile;
     const struct meters *meters = &profile->meters;
     json_t *all = json_object();
-    json_object_set_new(all, "threads", threads_of(profile));
     json_set_number(all, "dropped_spans", meters->dropped_spans);
     json_object_set_new(all, "scopes", PAGE_LIST(scope, meters->scopes, scope_of(scope)));
     json_object_set_new(
@@ -120,6 +103,5 @@ json_t *page_meters(const struct export *export) {
         PAGE_LIST(row, meters->utilization,
                   json_pack("[of]", json_unsigned(row->window_ns), utilization_share(row))));
     json_object_set_new(all, "boot", PAGE_LIST(step, profile->boot, boot_step_of(profile, step)));
-    json_object_set_new(all, "slowest", slowest_of(export));
     return all;
 }
