@@ -114,7 +114,7 @@ static void add_row(struct listing *listing, const struct step *step) {
     bool stands_out =
         listing->tree.typical_count &&
         row->own.self_ns - row->typical.self_ns > (double)listing->call->ns * STANDS_OUT / 100;
-    uint64_t ns = (uint64_t)MIN(row->own.total_ns, (double)(listing->call->ns / 2) * 2);
+    uint64_t ns = (uint64_t)MIN(row->own.total_ns, 1e18);
     cells_share(table, "", ns, listing->call->ns);
     table_cell(table, STYLE_PLAIN, "%s", ns ? duration_text(row->own.total_ns).text : "");
     table_cell(table, STYLE_DIM, "%s",
