@@ -99,6 +99,14 @@ def test_a_program_whose_main_thread_has_exited_is_recorded_and_restored():
     assert calls()["step"] == 1000
 
 
+def test_a_program_that_lives_in_a_signal_handler_is_recorded():
+    with resident() as process:
+        ask(process, "handler")
+        with attached(process.pid):
+            ask(process, "work")
+    assert calls()["step"] == 1000
+
+
 def test_a_long_write_is_not_cut_short():
     with resident() as process:
         print("write", file=process.stdin, flush=True)

@@ -18,9 +18,9 @@
 #define COMMANDS_SYMBOL "tare_runtime_commands"
 #define FINISH_SYMBOL                                                                              \
     "tare_runtime_finish" // takes a `struct remainder`, and the place of the result
-#define SAFEPOINT_SYMBOL "tare_runtime_safepoint" // its argument counts the caller's `frames`
+#define SAFEPOINT_SYMBOL "tare_runtime_safepoint"
 
-enum { MOST_PLACES = 1 << 15, MOST_OPEN_FRAMES = 1 << 13 };
+enum { MOST_PLACES = 1 << 15 };
 
 enum attach_command {
     COMMAND_NONE,
@@ -44,12 +44,6 @@ enum reply {
 struct resumption {
     uint64_t place;
     bool doubtful; // it may be what a signal handler left behind
-};
-
-// A call that began before the probes were there.
-struct open_frame {
-    int64_t sp;
-    uint32_t word; // as a stub would give it
 };
 
 // What is left of a blocking transfer that a stop has cut short.
@@ -88,7 +82,6 @@ struct command_header {
 struct attach_commands {
     struct command_header header;
     struct resumption resumptions[MOST_PLACES];
-    struct open_frame frames[MOST_OPEN_FRAMES]; // outermost first
 };
 
 #endif

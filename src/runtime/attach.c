@@ -5,10 +5,8 @@
 #include "runtime/modules.h"
 #include "runtime/parking.h"
 #include "runtime/requests.h"
-#include "runtime/stack.h"
 #include "runtime/start.h"
 #include "runtime/thread.h"
-#include "runtime/tree.h"
 
 #include <fcntl.h>
 #include <link.h>
@@ -159,18 +157,10 @@ static void run_command(void) {
         SYSTEM_CALL(SYS_futex, posted, FUTEX_WAIT_PRIVATE, COMMAND_UNDER_WAY);
 }
 
-EXPORT void tare_runtime_safepoint(uint32_t frame_count) {
+EXPORT void tare_runtime_safepoint(void) {
     run_command();
-    if (!modules_are_patched() || !thread_rejoin())
-        return;
-    for (const struct open_frame *frame = commands.frames; frame < commands.frames + frame_count;
-         frame++) {
-        struct arena_node *node = tree_step(stack_node(), frame->word & PROBE_FUNCTION, false);
-        if (frame->word & PROBE_LEAF)
-            local.top[1] = (struct frame){frame->sp, node};
-        else
-            stack_push(frame->sp, node);
-    }
+    if (modules_are_patched())
+        thread_rejoin();
 }
 
 // A later stop may cut it short again, so it goes on for as long as bytes move.

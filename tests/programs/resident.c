@@ -254,6 +254,21 @@ static void settle(void) {
             i++;
 }
 
+static void serve_in_handler(int signal) {
+    take_over(&signal);
+}
+
+// As PostgreSQL's workers do, it never returns from the handler.
+static void enter_handler(void) {
+    sigset_t blocked, none;
+    sigemptyset(&none);
+    sigfillset(&blocked);
+    signal(SIGUSR2, serve_in_handler);
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+    raise(SIGUSR2);
+    sigsuspend(&none);
+}
+
 static void do_nothing(void) {
 }
 
@@ -277,6 +292,7 @@ static const struct action *action_named(const char *name) {
         {"condition", wait_for_condition},
         {"retire", retire},
         {"settle", settle},
+        {"handler", enter_handler},
         {"write", write_at_length},
         {"nap", nap},
         {"fork", fork_resident},

@@ -35,24 +35,42 @@ static bool may_hold_lock_in(const struct user_regs_struct *registers) {
     }
 }
 
+static const struct code_file *file_of(const struct stack_frame *frame) {
+    return frame->site ? frame->site->place.file : NULL;
+}
+
+static bool is_in_function(const struct stack_frame *frame, const char *pattern) {
+    const struct code_file *file = file_of(frame);
+    const char *name = file && file->is_elf
+                           ? dwfl_module_addrname(file->image.module,
+                                                  file->image.base + frame->site->place.address)
+                           : NULL;
+    return name && fnmatch(pattern, name, FNM_EXTMATCH) == 0;
+}
+
+// Some servers start their workers in a signal handler, which those then never leave. libc holds
+// no lock if the signal came while the program was waiting for one, or letting one in.
+static bool was_waiting(const struct target *target, const struct stack_frame *frame,
+                        const struct stack_frame *end) {
+    while (frame + 1 < end && file_of(frame + 1) == target->libc.file)
+        frame++;
+    return is_in_function(frame, "*@(select|poll|epoll_*wait*|sig*mask|sigsuspend|pause|sleep|"
+                                 "accept?(4)|kill|raise|gsignal)");
+}
+
 // dlopen takes the locks of the loader and of the allocator, which may be the program's own.
 static bool may_call_dlopen(struct target *target, const struct stopped_thread *thread) {
     stack_frames_t frames = target_unwind(target, thread);
     bool safe = frames.count;
     VEC_EACH (frame, frames) {
-        const struct code_file *file = frame->site ? frame->site->place.file : NULL;
-        const char *name = file && file->is_elf
-                               ? dwfl_module_addrname(file->image.module,
-                                                      file->image.base + frame->site->place.address)
-                               : NULL;
+        bool in_libc = file_of(frame) == target->libc.file;
         if (frame == frames.items)
-            safe &= file != target->libc.file || !may_hold_lock_in(&thread->registers);
-        else
-            safe &= !frame->interrupted;
-        safe &=
-            file != target->loader.file &&
-            (!name || fnmatch("?(*_)@(?(m|c|re|aligned_)alloc|free|*memalign|fork|dl_iterate_phdr)",
-                              name, FNM_EXTMATCH) != 0);
+            safe &= !in_libc || !may_hold_lock_in(&thread->registers);
+        else if (frame->interrupted)
+            safe &= in_libc && was_waiting(target, frame, frames.items + frames.count);
+        safe &= file_of(frame) != target->loader.file &&
+                !is_in_function(
+                    frame, "?(*_)@(?(m|c|re|aligned_)alloc|free|*memalign|fork|dl_iterate_phdr)");
     }
     VEC_FREE(frames);
     return safe;

@@ -3,7 +3,7 @@
 #include "process/live_thread.h"
 #include "record/attach/arena_sharing.h"
 #include "record/attach/loading.h"
-#include "record/attach/open_calls.h"
+#include "record/attach/planning.h"
 #include "record/attach/safepoint.h"
 #include "record/control/request_server.h"
 #include "record/launch/executable.h"
@@ -60,10 +60,10 @@ static enum attempt judge_reply(const struct job *job, enum reply reply) {
     return reply == REPLY_DONE ? DONE : reply <= REPLY_BUSY ? AGAIN : FAILED;
 }
 
-static enum attempt probe(struct job *job, struct safepoint *safepoint, struct open_calls *calls) {
+static enum attempt probe(struct job *job, struct safepoint *safepoint) {
     struct recorder *recorder = job->recorder;
     safepoint->header.pid = (uint32_t)job->pid;
-    safepoint->header.loader = calls->loader;
+    safepoint->header.loader = target_module_list(safepoint->target);
     arena_offer(recorder, &safepoint->header);
     enum reply reply = safepoint_command(safepoint, COMMAND_OPEN);
     if (reply != REPLY_DONE)
@@ -72,27 +72,21 @@ static enum attempt probe(struct job *job, struct safepoint *safepoint, struct o
     reply = safepoint_command(safepoint, COMMAND_PROBE); // which closes the file either way
     if (!shared || judge_reply(job, reply) != DONE)
         return FAILED;
-    VEC_EACH (hijack, safepoint->hijacks) {
-        open_calls_find(calls, safepoint->target, hijack->thread);
-        safepoint_admit(safepoint, hijack, calls->frames.items, calls->frames.count);
-    }
+    safepoint_admit_all(safepoint);
     return DONE;
 }
 
 static enum attempt plan_and_probe(struct job *job, struct target *target) {
-    struct open_calls calls;
     enum attempt attempt = FAILED;
-    bool planned = open_calls_plan(&calls, job->recorder, target, job->error);
-    if (planned)
+    if (plan_for_target(job->recorder, target, job->error))
         attempt = load_runtime(target, job->last_resort, job->error);
     if (attempt == DONE) {
         struct safepoint safepoint;
         attempt = safepoint_open(&safepoint, target, job->last_resort, job->error);
         if (attempt == DONE)
-            attempt = probe(job, &safepoint, &calls);
+            attempt = probe(job, &safepoint);
         safepoint_close(&safepoint);
     }
-    open_calls_free(&calls);
     return attempt;
 }
 

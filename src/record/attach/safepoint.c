@@ -117,12 +117,7 @@ enum reply safepoint_command(struct safepoint *safepoint, enum attach_command co
     return safepoint->lost ? REPLY_FAILED : safepoint->header.reply;
 }
 
-void safepoint_admit(struct safepoint *safepoint, const struct hijack *hijack,
-                     const struct open_frame *frames, size_t count) {
-    const struct target *target = safepoint->target;
-    safepoint->lost =
-        safepoint->lost ||
-        !tracee_write(target->tid, target->commands + offsetof(struct attach_commands, frames),
-                      frames, count * sizeof *frames) ||
-        !hijack_aim(hijack, target->safepoint, count, 0) || !hijack_run(hijack);
+void safepoint_admit_all(struct safepoint *safepoint) {
+    VEC_EACH (hijack, safepoint->hijacks)
+        safepoint->lost = safepoint->lost || !hijack_run(hijack);
 }

@@ -24,8 +24,7 @@ void safepoint_close(struct safepoint *safepoint);
 // Sends the header, and reads it back.
 enum reply safepoint_command(struct safepoint *safepoint, enum attach_command command);
 
-// Lets one thread join the recording, in the middle of these calls.
-void safepoint_admit(struct safepoint *safepoint, const struct hijack *hijack,
-                     const struct open_frame *frames, size_t count);
+// Lets each thread join the recording.
+void safepoint_admit_all(struct safepoint *safepoint);
 
 #endif
