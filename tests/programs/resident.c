@@ -263,7 +263,7 @@ static void enter_handler(void) {
     sigset_t blocked, none;
     sigemptyset(&none);
     sigfillset(&blocked);
-    signal(SIGUSR2, serve_in_handler);
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = serve_in_handler}, NULL);
     sigprocmask(SIG_SETMASK, &blocked, NULL);
     raise(SIGUSR2);
     sigsuspend(&none);
