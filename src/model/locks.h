@@ -11,11 +11,13 @@ enum lock_kind { LOCK_MUTEX, LOCK_RWLOCK, LOCK_SEMAPHORE, LOCK_SPIN, LOCK_FUTEX,
 
 extern const char *const lock_kind_names[LOCK_KINDS];
 
-// One lock, or several that share a name. Readers add up those of one name and kind.
+// A static lock, or all the others that one path was the first to use.
 struct lock {
-    const char *symbol; // mangled, perhaps with +0xOFFSET; NULL for a lock that is not static
-    uint32_t module;    // that holds a static lock, or NONE
-    uint32_t first_use; // the node that names a lock without a symbol, or NONE
+    const char *symbol; // of the variable that holds it
+    uint64_t address;   // as in the module's file
+    uint64_t offset;    // in that variable
+    uint32_t module;    // NONE for a lock that is not static
+    uint32_t first_use; // the node that names such a lock, or NONE
     uint32_t kind;
     uint64_t count; // how many locks it stands for
 };

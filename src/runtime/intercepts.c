@@ -1,0 +1,40 @@
+#include "runtime/intercepts.h"
+
+#include "runtime/heap/heap.h"
+#include "runtime/locks/locks.h"
+
+#include <sys/mman.h>
+
+void intercepts_begin(void) {
+    if (runtime.settings.heap)
+        heap_begin();
+    if (runtime.settings.locks)
+        locks_begin();
+}
+
+void intercepts_end(void) {
+    heap_end();
+    locks_end();
+}
+
+void *map_table(size_t size) {
+    void *table = map_private(size);
+    if (table) {
+        SYSTEM_CALL(SYS_madvise, table, size, MADV_WIPEONFORK);
+        SYSTEM_CALL(SYS_madvise, table, size, MADV_NOHUGEPAGE);
+    }
+    return table;
+}
+
+uint32_t site_claim(struct pool *pool, uint32_t *owners, uint32_t size, uint32_t *full) {
+    if (LOAD(*full))
+        return 0;
+    uint32_t site = pool_claim(pool, owners, size, runtime.process);
+    if (!site)
+        STORE(*full, true);
+    return site;
+}
+
+uint64_t on_intercept(struct intercept *call) {
+    return call->kind < FIRST_LOCK_CALL ? on_heap_call(call) : on_lock_call(call);
+}

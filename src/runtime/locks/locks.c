@@ -1,0 +1,299 @@
+// A thread that finds a lock taken joins its waiters. Whoever releases the lock is charged with all
+// the waiting since the last charge, and with the time that the next holder takes to wake. So the
+// holders' figures add up to the waiters'.
+#include "runtime/locks/locks.h"
+
+#include "runtime/locks/glibc.h"
+#include "runtime/locks/tables.h"
+#include "runtime/pairs.h"
+
+#include <errno.h>
+#include <unwind.h>
+
+// An attempt to take a lock.
+struct attempt {
+    enum lock_kind kind;
+    bool may_wait;
+    bool shared; // it leaves the lock open to others
+    bool busy, reentered;
+};
+
+static inline struct lock_thread *own_locks(void) {
+    return &lock_figures->threads[own_thread_slot()];
+}
+
+static inline bool is_counting(void) {
+    return !LOAD(runtime.arena->stopped);
+}
+
+static void change_waiting(struct lock_state *state, uint64_t base_change, int64_t waiters_change) {
+    int64_t base = LOAD(state->waiting.base), waiters = LOAD(state->waiting.waiters);
+    while (!pair_compare_and_swap(&state->waiting, &base, &waiters,
+                                  (int64_t)((uint64_t)base + base_change),
+                                  waiters + waiters_change)) {
+    }
+}
+
+// Charges a site with the waiting that nobody has been charged with.
+static void charge(struct lock_state *state, uint32_t site) {
+    int64_t base = LOAD(state->waiting.base), waiters = LOAD(state->waiting.waiters);
+    if (!waiters && (uint64_t)base == LOAD(state->charged))
+        return;
+    uint64_t now = read_counter(); // first, so that a delay here cannot add to the waiting
+    while (!pair_compare_and_swap(&state->waiting, &base, &waiters, base, waiters)) {
+    }
+    uint64_t total = (uint64_t)base + (uint64_t)waiters * now, charged;
+    do
+        charged = LOAD(state->charged);
+    while ((int64_t)(total - charged) > 0 && !COMPARE_AND_SWAP(state->charged, charged, total));
+    if (site && now && (int64_t)(total - charged) > 0 && is_counting())
+        FETCH_ADD(lock_figures->sites[site].caused, total - charged);
+}
+
+// Returns when the wait began, or 0 if the thread has none.
+static uint64_t leave_waiters(uint64_t now) {
+    struct lock_thread *thread = own_locks();
+    uint64_t since = __atomic_exchange_n(&thread->waiting_since, 0, __ATOMIC_ACQ_REL);
+    struct lock_state *state = lock_state_numbered(thread->waiting_lock);
+    if (since && state)
+        change_waiting(state, now > since ? now : since, -1);
+    return since;
+}
+
+static void join_waiters(struct lock_state *state, uint32_t site, uint64_t now) {
+    struct lock_thread *thread = own_locks();
+    leave_waiters(0); // a longjmp has left that wait, and its length is not known
+    thread->waiting_site = site;
+    thread->waiting_lock = lock_state_number(state);
+    thread->holding_site = state ? LOAD(state->holder) ?: LOAD(state->reader) : 0;
+    if (state)
+        change_waiting(state, -now, 1);
+    STORE(thread->waiting_since, now);
+}
+
+static void add_wait(uint32_t site, uint64_t since, uint64_t now) {
+    uint64_t counted_since = LOAD(lock_figures->counting_since);
+    since = since > counted_since ? since : counted_since;
+    if (now > since && is_counting())
+        SOLE_ADD(lock_figures->sites[site % LOCK_SITES].waited, now - since);
+}
+
+static void end_wait(void) {
+    uint64_t now = read_counter(), since = leave_waiters(now);
+    if (since)
+        add_wait(own_locks()->waiting_site, since, now);
+}
+
+__attribute__((used)) static _Unwind_Reason_Code cancel_wait(int version, _Unwind_Action actions) {
+    (void)version;
+    if (actions & _UA_CLEANUP_PHASE && lock_figures)
+        end_wait();
+    return _URC_CONTINUE_UNWIND;
+}
+
+// Returns false if the recording is no longer the same.
+static __attribute__((noinline)) bool run_call(const struct intercept *call, uint64_t *result) {
+    ON_UNWINDING(cancel_wait);
+    uint64_t recording = recording_identity();
+    *result = intercept_proceed(call);
+    return recording == recording_identity();
+}
+
+static inline struct attempt attempt_of(const struct intercept *call, struct lock_state *state) {
+    const void *lock = (const void *)call->arguments[0];
+    bool own;
+    switch (call->kind) {
+    case CALL_MUTEX_LOCK:
+    case CALL_MUTEX_TRYLOCK:
+        own = mutex_is_held_by(lock, local.thread->tid);
+        return (struct attempt){LOCK_MUTEX, call->kind == CALL_MUTEX_LOCK && !own,
+                                .busy = mutex_is_held(lock), .reentered = own};
+    case CALL_READ_LOCK:
+    case CALL_READ_TRYLOCK:
+        return (struct attempt){LOCK_RWLOCK, call->kind == CALL_READ_LOCK, .shared = true,
+                                .busy = rwlock_stops_reader(lock)};
+    case CALL_WRITE_LOCK:
+    case CALL_WRITE_TRYLOCK:
+        return (struct attempt){LOCK_RWLOCK, call->kind == CALL_WRITE_LOCK,
+                                .busy = rwlock_stops_writer(lock)};
+    case CALL_SEMAPHORE_WAIT:
+    case CALL_SEMAPHORE_TRYWAIT:
+        return (struct attempt){LOCK_SEMAPHORE, call->kind == CALL_SEMAPHORE_WAIT,
+                                .shared = semaphore_value(lock) > 1,
+                                .busy = !semaphore_value(lock)};
+    default:
+        return (struct attempt){LOCK_SPIN, call->kind == CALL_SPIN_LOCK,
+                                .busy = state && LOAD(state->holder)};
+    }
+}
+
+// With no room left, the reader is known by the path that unlocks.
+static void add_reader(struct lock_state *state, uint32_t site) {
+    struct lock_thread *thread = own_locks();
+    STORE(state->reader, site);
+    SOLE_ADD(state->shared_turns, 1);
+    for (size_t i = 0; i < MOST_READ_LOCKS; i++) {
+        if (!thread->reading[i].lock) {
+            thread->reading[i].lock = lock_state_number(state);
+            thread->reading[i].site = site;
+            return;
+        }
+    }
+}
+
+static uint32_t remove_reader(const struct lock_state *state) {
+    struct lock_thread *thread = own_locks();
+    uint32_t number = lock_state_number(state);
+    for (size_t i = 0; i < MOST_READ_LOCKS; i++) {
+        if (thread->reading[i].lock == number) {
+            thread->reading[i].lock = 0;
+            return thread->reading[i].site % LOCK_SITES;
+        }
+    }
+    return 0;
+}
+
+// A semaphore has no holder. Its waiters wait for whoever posts it.
+static inline void hold(struct lock_state *state, struct attempt attempt, uint32_t site) {
+    if (attempt.kind == LOCK_RWLOCK && attempt.shared) {
+        add_reader(state, site);
+    } else if (!attempt.shared && !attempt.reentered) {
+        STORE(state->holder, attempt.kind == LOCK_SEMAPHORE ? 0 : site);
+        SOLE_ADD(state->turns, 1);
+    }
+}
+
+// A lock that looked free may be taken by another thread first. Its turns then show that.
+static uint64_t acquire(const struct intercept *call) {
+    struct lock_state *state = lock_state_at(call->arguments[0], true), absent = {0};
+    const struct lock_state *seen = state ? state : &absent;
+    uint32_t turns = LOAD(seen->turns), shared_turns = LOAD(seen->shared_turns);
+    uint32_t releases = LOAD(seen->releases);
+    struct attempt attempt = attempt_of(call, state);
+    uint32_t site = lock_site_for(call, state, attempt.kind);
+    uint64_t since = attempt.may_wait ? read_counter() : 0, result;
+    bool contended = attempt.may_wait && attempt.busy;
+    if (contended && since)
+        join_waiters(state, site, since);
+    if (!run_call(call, &result))
+        return result;
+    if (!contended && attempt.may_wait) {
+        contended = LOAD(seen->turns) != turns ||
+                    (!attempt.shared && LOAD(seen->shared_turns) != shared_turns);
+        if (contended && since)
+            join_waiters(state, site, since);
+    }
+    bool acquired = (int)result == 0 || (int)result == EOWNERDEAD;
+    if (contended)
+        end_wait();
+    if (contended && state && acquired) // a holder in another process releases it unseen
+        charge(state, LOAD(state->releases) != releases ? LOAD(state->releaser) : 0);
+    else if (contended && state)
+        charge(state, LOAD(state->holder) ?: LOAD(state->reader));
+    if (acquired && state)
+        hold(state, attempt, site);
+    if (acquired && is_counting()) {
+        SOLE_ADD(lock_figures->sites[site].acquisitions, 1);
+        SOLE_ADD(lock_figures->sites[site].contended, contended);
+    }
+    return result;
+}
+
+// A lock that was taken before the recording is charged to the path that releases it.
+static void release(const struct intercept *call, struct lock_state *state, enum lock_kind kind,
+                    uint32_t holder) {
+    if (!holder && LOAD(state->name))
+        holder = lock_site_for(call, state, kind);
+    STORE(state->holder, 0);
+    STORE(state->releaser, holder);
+    SOLE_ADD(state->releases, 1);
+    charge(state, holder);
+}
+
+// Of several readers, the last to leave is the one that kept the writer waiting.
+static void unlock(const struct intercept *call, struct lock_state *state) {
+    const void *lock = (const void *)call->arguments[0];
+    if (call->kind == CALL_MUTEX_UNLOCK) {
+        if (!mutex_is_reentered(lock))
+            release(call, state, LOCK_MUTEX, LOAD(state->holder));
+    } else if (call->kind == CALL_SEMAPHORE_POST) {
+        release(call, state, LOCK_SEMAPHORE, 0);
+    } else if (call->kind == CALL_SPIN_UNLOCK) {
+        if (LOAD(state->holder)) // pthread_spin_init is the same function
+            release(call, state, LOCK_SPIN, LOAD(state->holder));
+    } else if (rwlock_is_written_by(lock, local.thread->tid)) {
+        release(call, state, LOCK_RWLOCK, LOAD(state->holder));
+    } else {
+        uint32_t reader = remove_reader(state);
+        if (rwlock_readers(lock) <= 1)
+            release(call, state, LOCK_RWLOCK, reader);
+    }
+}
+
+// The mutex is free meanwhile. Taking it back is part of the wait, and no acquisition.
+static uint64_t wait_for_condition(const struct intercept *call, struct lock_state *state) {
+    uint32_t holder = LOAD(state->holder);
+    uint64_t result;
+    release(call, state, LOCK_MUTEX, holder);
+    if (run_call(call, &result))
+        hold(state, (struct attempt){.kind = LOCK_MUTEX}, holder);
+    return result;
+}
+
+// Whoever wakes the futex stands for its holder.
+static uint64_t wait_for_futex(struct intercept *call) {
+    struct lock_state *state = lock_state_at(call->arguments[1], true);
+    uint32_t site = lock_site_for(call, state, LOCK_FUTEX);
+    uint64_t since = read_counter(), result;
+    if (since)
+        join_waiters(state, site, since);
+    if (!run_call(call, &result))
+        return result;
+    end_wait();
+    if (state)
+        charge(state, result == 0 ? LOAD(state->releaser) : 0);
+    if (result == 0 && is_counting())
+        SOLE_ADD(lock_figures->sites[site].contended, 1);
+    return result;
+}
+
+static inline uint32_t futex_operation(const struct intercept *call) {
+    return call->arguments[0] == SYS_futex ? (uint32_t)call->arguments[2] & (uint32_t)FUTEX_CMD_MASK
+                                           : UINT32_MAX;
+}
+
+uint64_t on_lock_call(struct intercept *call) {
+    struct lock_state *state;
+    uint32_t operation;
+    switch (lock_figures && runtime.process && call->node ? call->kind : NOT_INTERCEPTED) {
+    case NOT_INTERCEPTED:
+        break;
+    case CALL_MUTEX_UNLOCK:
+    case CALL_RWLOCK_UNLOCK:
+    case CALL_SEMAPHORE_POST:
+    case CALL_SPIN_UNLOCK:
+        if ((state = lock_state_at(call->arguments[0], false)))
+            unlock(call, state);
+        break;
+    case CALL_CONDITION_WAIT:
+        if ((state = lock_state_at(call->arguments[1], false)))
+            return wait_for_condition(call, state);
+        break;
+    case CALL_LOCK_RENEWAL:
+        if ((state = lock_state_at(call->arguments[0], false)))
+            state->name = state->holder = state->reader = state->releaser = 0;
+        break;
+    case CALL_SYSCALL:
+        operation = futex_operation(call);
+        if (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET)
+            return wait_for_futex(call);
+        if ((operation == FUTEX_WAKE || operation == FUTEX_WAKE_BITSET) &&
+            (state = lock_state_at(call->arguments[1], false)))
+            release(call, state, LOCK_FUTEX, 0);
+        break;
+    default:
+        return acquire(call);
+    }
+    call->declined = true;
+    return 0;
+}
