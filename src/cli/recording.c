@@ -10,7 +10,7 @@ enum { RECURSION_FOLD, RECURSION_FULL };
 
 static const char *output = DEFAULT_PROFILE;
 static bool quiet, no_probes, lines, heap, locks;
-static unsigned clock_choice = NO_CLOCK, recursion;
+static unsigned clock_choice = NO_CLOCK, source = SAMPLE_SOURCES, recursion;
 static uint64_t rate, max_nodes = DEFAULT_MAX_NODES;
 static struct texts modules, excluded, timed, only;
 
@@ -24,6 +24,10 @@ const struct flag recording_flags[] = {
     {"rate", .value = "HZ",
      .help = "samples a second; without it, sampling starts fast and slows to 1000",
      .number = &rate, .least = 1, .most = MOST_RATE},
+    {"sampler", .value = "SOURCE",
+     .help = "take samples by perf events, by ptrace or from the probes, in place of the best of "
+             "these that is allowed",
+     .choice = &source, .choices = sample_source_names},
     {"module", .value = "GLOB",
      .help = "also probe every function inside these modules, such as 'libc*'", .texts = &modules},
     {"exclude", .value = "GLOB", .help = "leave these functions or modules without probes",
@@ -42,9 +46,10 @@ const struct flag recording_flags[] = {
 };
 
 const struct flag sampling_flags[] = {
-    {"no-probes", .help = "change no code: sample instructions, for time by function and by line",
+    {"no-probes", .help = "change no code: only sample stacks, for a call tree without counts",
      .on = &no_probes},
-    {"lines", .help = "also sample instructions, to show the hot lines inside functions",
+    {"lines",
+     .help = "sample source lines even where time comes from the probes, as under --clock ticks",
      .on = &lines},
     {"heap", .help = "count allocations, bytes, the peak and leaks by call path", .on = &heap},
     {"locks", .help = "find contended locks, their waiters and their holders", .on = &locks},
@@ -59,6 +64,8 @@ struct record_options recording_options(enum profile_clock clock) {
     return (struct record_options){.output = output,
                                    .clock = clock_choice == NO_CLOCK ? clock : clock_choice,
                                    .rate = rate,
+                                   .source = source,
+                                   .source_chosen = source != SAMPLE_SOURCES,
                                    .max_nodes = max_nodes,
                                    .full_recursion = recursion == RECURSION_FULL,
                                    .no_probes = no_probes,
@@ -75,6 +82,8 @@ struct record_options recording_options(enum profile_clock clock) {
 const char *recording_conflict(const struct record_options *options) {
     if (!options->no_probes)
         return NULL;
+    if (options->source_chosen && options->source == SOURCE_PROBES)
+        return "--sampler probes needs probes; leave out --no-probes";
     return options->clock == PROFILE_TICKS ? "--clock ticks needs probes; leave out --no-probes"
            : options->timed.count          ? "--time needs probes; leave out --no-probes"
            : options->only.count           ? "--only needs probes; leave out --no-probes"
@@ -92,7 +101,7 @@ bool recording_report(const struct outcome *outcome, summary_printer *print) {
                                                  outcome->profile.count, outcome->output, &error)) {
         // The planner has already read the debug files of all that has probes.
         static struct debug_names names;
-        if (profile.uncounted || profile.lines.count)
+        if (profile.uncounted || profile.lines.count || profile.sample_rows.count)
             name_from_debug_files(&profile, &names);
         print(stderr, &profile, outcome->output);
     }

@@ -49,7 +49,7 @@ static int open_in(const struct task *task, const char *name) {
 }
 
 // The last of NSpid's ids is the one in the thread's own namespace.
-static uint32_t own_id(uint32_t pid, uint32_t tid) {
+uint32_t task_own_id(uint32_t pid, uint32_t tid) {
     char text[4096];
     read_proc(text, sizeof text, "/proc/%u/task/%u/status", pid, tid);
     char *line = strstr(text, "\nNSpid:");
@@ -62,11 +62,11 @@ static uint32_t own_id(uint32_t pid, uint32_t tid) {
 static uint32_t outer_id(uint32_t pid, uint32_t inner) {
     char path[64];
     snprintf(path, sizeof path, "/proc/%u/task", pid);
-    DIR *tasks = own_id(pid, pid) == pid ? NULL : opendir(path);
+    DIR *tasks = task_own_id(pid, pid) == pid ? NULL : opendir(path);
     uint32_t found = inner;
     for (const struct dirent *entry; tasks && (entry = readdir(tasks));) {
         uint32_t tid = (uint32_t)strtoul(entry->d_name, NULL, 10);
-        if (tid && own_id(pid, tid) == inner)
+        if (tid && task_own_id(pid, tid) == inner)
             found = tid;
     }
     if (tasks)
@@ -192,6 +192,26 @@ enum os_state task_wait(const struct task *task, char state) {
     if (number == SYS_restart_syscall)
         number = restarted_call((pid_t)task->tid, arguments);
     return wait_in_syscall(number, arguments[0], arguments[1]);
+}
+
+enum task_place task_read_place(const struct task *task, uint64_t *address, uint64_t *stack) {
+    char text[256];
+    read_proc(text, sizeof text, "/proc/%u/task/%u/syscall", task->pid, task->tid);
+    char *last = strrchr(text, ' '),
+         *before = last ? memrchr(text, ' ', (size_t)(last - text)) : NULL;
+    if (!before)
+        return *text == 'r' ? PLACE_RUNNING : PLACE_HIDDEN;
+    *address = strtoull(last, NULL, 16);
+    *stack = strtoull(before, NULL, 16);
+    return PLACE_KNOWN;
+}
+
+uint64_t process_cpu_ns(uint32_t pid) {
+    clockid_t clock;
+    struct timespec time;
+    return clock_getcpuclockid((pid_t)pid, &clock) == 0 && clock_gettime(clock, &time) == 0
+               ? (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec
+               : 0;
 }
 
 char *task_command(uint32_t pid) {

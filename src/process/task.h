@@ -14,7 +14,6 @@ struct task {
 
 struct task_times {
     uint64_t run_ns, queue_ns, turns;
-    uint64_t user_ns; // in steps of 10 ms
 };
 
 struct task_status {
@@ -22,12 +21,15 @@ struct task_status {
     bool exiting;
     int cpu;
     uint32_t parent_pid;
-    uint64_t user_ns, system_ns;
+    uint64_t user_ns, system_ns; // in steps of 10 ms
 };
 
 // `tid` is as the thread itself sees it, which differs inside another pid namespace.
 struct task task_open(uint32_t pid, uint32_t tid);
 void task_close(struct task *task);
+
+// The id that a thread has in its own pid namespace.
+uint32_t task_own_id(uint32_t pid, uint32_t tid);
 
 // False once the thread is gone. The first also updates its name.
 bool task_read_status(struct task *task, struct task_status *status);
@@ -35,6 +37,13 @@ bool task_read_times(const struct task *task, struct task_times *times);
 
 // What a thread that is not running waits for.
 enum os_state task_wait(const struct task *task, char state);
+
+// Where a blocked thread will go on, and its stack pointer. Yama may hide them.
+enum task_place { PLACE_KNOWN, PLACE_RUNNING, PLACE_HIDDEN };
+enum task_place task_read_place(const struct task *task, uint64_t *address, uint64_t *stack);
+
+// The time that all of a process's threads have run, or 0 once it is gone.
+uint64_t process_cpu_ns(uint32_t pid);
 
 // A process's arguments joined by spaces, to be freed.
 char *task_command(uint32_t pid);

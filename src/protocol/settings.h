@@ -13,9 +13,12 @@ struct arena_settings {
     uint32_t max_nodes;
     bool ticks, full_recursion, timed, boot, until_listen, until_notice;
     bool heap, locks;
-    uint64_t ns_per_tick;    // times 2^32; set where `timed`
-    uint64_t read_cost;      // the ticks that 256 of the stubs' clock reads take
+    bool call_details, arguments, tracing; // see protocol/calls.h
+    uint64_t ns_per_tick;                  // times 2^32; set where `timed`
+    uint64_t read_cost;                    // the ticks that 256 of the stubs' clock reads take
     bool positions;          // probes also keep each thread's position, for the sampler
+    bool traced;             // the sampler uses ptrace, and must be asked to give way
+    bool admits_recorder;    // Yama lets it look only at a process that says so
     uint64_t extension_size; // see arena_extension
     char runtime_path[PATH_SIZE];
 };

@@ -48,6 +48,10 @@ uint64_t clock_since_start(const struct clock *clock, uint64_t ticks) {
     return ticks > clock->ticks ? clock_to_ns(clock, ticks - clock->ticks) : 0;
 }
 
+uint64_t clock_monotonic(const struct clock *clock, uint64_t ticks) {
+    return clock->ns + clock_since_start(clock, ticks);
+}
+
 uint64_t clock_read_cost(void) {
     enum { READS = 256, TRIES = 16 };
     uint64_t least = UINT64_MAX;

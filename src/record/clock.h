@@ -24,6 +24,9 @@ uint64_t clock_to_ticks(const struct clock *clock, uint64_t ns);
 // Nanoseconds from the start to a reading of the counter, which may be nonsense.
 uint64_t clock_since_start(const struct clock *clock, uint64_t ticks);
 
+// The same on the monotonic clock.
+uint64_t clock_monotonic(const struct clock *clock, uint64_t ticks);
+
 // The ticks that 256 of a stub's clock reads take.
 uint64_t clock_read_cost(void);
 

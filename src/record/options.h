@@ -16,6 +16,8 @@ struct record_options {
     const char *output;
     enum profile_clock clock;
     uint64_t rate; // samples a second, or 0 to start fast and slow down
+    enum sample_source source;
+    bool source_chosen; // or else the best that is allowed is taken
     uint64_t max_nodes;
     bool full_recursion, paused;
     bool no_probes, lines; // sample instructions in place of probes, or beside them

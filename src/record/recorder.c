@@ -1,6 +1,9 @@
 #include "record/recorder.h"
 
 #include "record/catalogue.h"
+#include "record/sample/sampler.h"
+#include "record/tracker.h"
+#include "record/unprobed.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -85,6 +88,12 @@ bool recorder_use_arena(struct recorder *recorder, int file, struct error *error
     return true;
 }
 
+static void find_threads(struct recorder *recorder) {
+    if (LOAD(recorder->arena->changes) != recorder->changes_seen)
+        track_changes(recorder);
+    unprobed_update(recorder);
+}
+
 struct recorder *recorder_create(const struct record_options *options, const char *command,
                                  struct error *error) {
     struct recorder *recorder = zeroed(1, sizeof *recorder);
@@ -95,16 +104,15 @@ struct recorder *recorder_create(const struct record_options *options, const cha
     recorder->clock = clock_start();
     recorder->on = !options->paused;
     recorder->on_since_ns = recorder->clock.ns;
-    recorder->next_function = 1;
     recorder->arena_file = recorder->runtime_file = recorder->displaced = -1;
-    recorder->modules_matched = zeroed(options->modules.count, sizeof(bool));
     profile->command = profile_text(profile, command);
     profile->clock = options->clock;
     profile->ticks_per_second = SECOND;
     profile->started_unix_ns = (uint64_t)started.tv_sec * SECOND + (uint64_t)started.tv_nsec;
     recorder->catalogue = catalogue_create(options);
     choose_settings(recorder);
-    if (find_runtime(recorder->settings.runtime_path, error)) {
+    recorder->sampler = sampler_create(recorder, find_threads, error);
+    if (recorder->sampler && find_runtime(recorder->settings.runtime_path, error)) {
         recorder_use_arena(recorder, memfd_create("tare", MFD_CLOEXEC | MFD_ALLOW_SEALING), error);
         return recorder;
     }
@@ -114,9 +122,9 @@ struct recorder *recorder_create(const struct record_options *options, const cha
 
 void recorder_destroy(struct recorder *recorder) {
     close_arena(recorder);
+    sampler_destroy(recorder->sampler);
     catalogue_destroy(recorder->catalogue);
     profile_free(&recorder->profile);
-    free(recorder->modules_matched);
     free(recorder);
 }
 
@@ -130,4 +138,11 @@ void recorder_unlock(struct recorder *recorder) {
 
 void recorder_wake(const struct recorder *recorder) {
     eventfd_write(recorder->wake_main, 1);
+}
+
+void start_thread(void *(*body)(void *), void *argument) {
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, body, argument) != 0)
+        _exit(1); // the program carries on, and the command says that the recorder has died
+    pthread_detach(thread);
 }

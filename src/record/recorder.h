@@ -1,9 +1,9 @@
 // The recorder: a process of its own, which plans for the profiled ones, samples them, and writes
 // the file. It outlives the command that started it if they do.
 //
-// Its threads are the main one, one that answers mail, a sampler for each CPU in use, and at times
-// a watcher that samples instructions. Samplers hold `lock` for reading, and change only their own
-// threads; everybody else holds it for writing.
+// Its threads are the main one, one that answers requests, and the samplers. Those that sample the
+// probes' positions hold `lock` for reading, and change only their own threads; everybody else
+// holds it for writing.
 #ifndef TARE_RECORD_RECORDER_H
 #define TARE_RECORD_RECORDER_H
 
@@ -15,6 +15,7 @@
 #include "record/clock.h"
 #include "record/options.h"
 #include "record/planned.h"
+#include "record/sample/time_account.h"
 
 #include <pthread.h>
 
@@ -27,47 +28,23 @@ struct program {
     uint64_t cost;                               // to its first thread, by then
 };
 
-// What the samples have given one node, in nanoseconds.
-struct charge {
-    uint32_t node;
-    uint64_t samples, overhead;
-    uint64_t ns[OS_STATES];
-};
-
-// Where a thread is. `calls` tells a second stay in a node from the first.
-struct position {
-    uint32_t node;
-    enum whereabouts { IN_PROGRAM, IN_ENTRY_PROBE, IN_EXIT_PROBE, IN_RUNTIME, WHEREABOUTS } in;
-    uint64_t calls;
-};
-
-// The kernel's totals say how long a thread ran and waited; samples say where. Time of each kind is
-// owed until a sample of that kind takes it.
-struct time_account {
-    uint64_t at_ns;
-    struct task_times times;
-    int64_t owed_cpu, owed_off, owed_queue;
-    struct position position;
-    enum os_state state;
-    uint32_t last_cpu_node;
-    uint64_t still_at_ns, due_ns; // while it waits: last seen in place, and next to be asked about
-
-    VEC(struct charge) charges;
-    struct map charge_of;
-    uint64_t os_ns[OS_STATES], unobserved_ns, samples;
-    uint64_t ns_in[WHEREABOUTS];
-};
-
+// Slot 0 is for a thread or process that has no probes.
 struct watched_thread {
     uint32_t slot, tid;
     struct watched_process *process;
     struct task task;
     bool ended;
-    int cpu; // whose sampler looks after it
     uint64_t start_ticks;
     uint64_t runtime_mark; // see struct mark
+
+    // The sampler's.
     struct time_account account;
-    struct position seen_at; // for a thread with no probes, whose slot is 0
+    bool by_position;        // and not by its stack
+    bool has_run;            // since this was last cleared
+    int cpu;                 // whose sampler reads its position
+    uint32_t stack_index;    // among the threads whose stacks are sampled, plus one
+    uint64_t sampled_run_ns; // its total at the last hit
+    struct position seen_at; // stands for the position of a thread in slot 0
 };
 
 struct watched_process {
@@ -76,6 +53,7 @@ struct watched_process {
     uint64_t start_ticks;
     void *meters;
     bool forked;
+    struct sampled_process *sampled; // the sampler's
 };
 
 // While recording is on, what to subtract from the arena's figures; while it is off, the figures.
@@ -122,12 +100,7 @@ struct recorder {
     struct error failure;
 
     struct catalogue *catalogue; // private to catalogue.c
-    VEC(struct planned) plans;
-    uint32_t next_function;
-    uint64_t planning_ns;
-    bool *modules_matched;
     VEC(struct program) programs;
-    VEC(struct load) loads; // during start-up
     VEC(struct awaited) awaited;
     struct watched_process *processes[ARENA_PROCESSES];
     uint32_t process_slots; // how many have been in use
@@ -138,8 +111,10 @@ struct recorder {
     uint32_t own_rows;
     VEC(struct summed_row) summed;
     struct map summed_of;
-    struct watcher *watcher; // once instructions are sampled
-    bool samples_root;       // the first program has no probes, and is sampled
+    struct sampler *sampler;
+    struct intercepts *intercepts; // for --heap and --locks
+    struct unprobed *unprobed;     // private to unprobed.c
+    bool samples_root;             // the first program has no probes, and is sampled
 };
 
 #define EACH_PROCESS(process, recorder)                                                            \
@@ -160,6 +135,14 @@ _Noreturn void recorder_main(struct recorder *recorder, int front);
 void recorder_lock(struct recorder *recorder);
 void recorder_unlock(struct recorder *recorder);
 void recorder_wake(const struct recorder *recorder);
+
+// Starts a thread of the recorder.
+void start_thread(void *(*body)(void *), void *argument);
+
+// Nanoseconds in the unit of the profile's nodes.
+static inline uint64_t recorder_units(const struct recorder *recorder, uint64_t ns) {
+    return recorder->settings.ticks ? clock_to_ticks(&recorder->clock, ns) : ns;
+}
 
 static inline uint32_t at_most(uint32_t value, uint32_t limit) {
     return value < limit ? value : limit;

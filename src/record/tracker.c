@@ -2,11 +2,10 @@
 
 #include "base/ticks.h"
 #include "meters/arena.h"
+#include "process/live_thread.h"
 #include "record/harvest/harvest.h"
 #include "record/harvest/trees.h"
-#include "record/sample/instructions.h"
 #include "record/sample/sampler.h"
-#include "record/sample/time_account.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -77,8 +76,6 @@ static void watch_process(struct recorder *recorder, uint32_t slot) {
         recorder->process_slots = slot + 1;
     if (!awaited_of(recorder, pid))
         track_pid(recorder, pid, true);
-    if (recorder->options.lines)
-        instructions_follow(recorder, pid, SUBJECT_PROBED);
 }
 
 static void watch_thread(struct recorder *recorder, uint32_t slot, struct watched_process *process,
@@ -94,9 +91,7 @@ static void watch_thread(struct recorder *recorder, uint32_t slot, struct watche
     if (running)
         thread->task = task_open(process->pid, thread->tid);
     VEC_PUSH(recorder->threads, thread);
-    int cpu = account_open(recorder, thread);
-    if (running)
-        sampler_adopt(recorder, thread, cpu);
+    sampler_add_thread(recorder, thread);
 }
 
 // Harvests and forgets the threads that have finished, and all those of `process`.
@@ -120,8 +115,8 @@ static void end_threads(struct recorder *recorder, const struct watched_process 
             STORE(*owner, thread_owner(thread->process->slot, THREAD_SPARE));
         }
         recorder->slots[thread->slot] = NULL;
+        sampler_remove_thread(recorder, thread);
         task_close(&thread->task);
-        account_clear(&thread->account);
         free(thread);
     }
     recorder->threads.count = kept;
@@ -164,7 +159,6 @@ static void release_process(struct recorder *recorder, struct watched_process *p
     uint32_t slot = process->slot, chunks = arena_node_count(&recorder->settings) / CHUNK_NODES;
     marks_forget(recorder, slot);
     release(&arena->chunk_pool, arena->chunk_owners, chunks, 1, slot);
-    release(&arena->segment_pool, arena->segment_owners, ARENA_SEGMENTS, 1, slot);
     release(&arena->thread_pool, arena->thread_owners, ARENA_THREADS, THREAD_STAGES, slot);
     __atomic_fetch_sub(&arena->nodes_used, LOAD(arena->processes[slot].nodes), __ATOMIC_SEQ_CST);
     STORE(arena->processes[slot].pid, 0);
@@ -189,6 +183,7 @@ static void end_process(struct recorder *recorder, struct watched_process *proce
         end = now;
     end_threads(recorder, process, end);
     harvest_process(recorder, process, end);
+    sampler_remove_process(recorder, process);
     release_process(recorder, process);
 }
 
@@ -219,13 +214,14 @@ uint32_t track_program(struct recorder *recorder, uint32_t pid) {
     program.command = profile_text(&recorder->profile, command);
     free(command);
     track_pid(recorder, pid, true);
+    sampler_prepare(recorder);
     return (uint32_t)VEC_PUSH(recorder->programs, program) + 1;
 }
 
 static bool has_died(const struct awaited *awaited) {
     if (awaited->descriptor >= 0)
         return poll(&(struct pollfd){awaited->descriptor, POLLIN, 0}, 1, 0) > 0;
-    struct task task = task_open(awaited->pid, awaited->pid);
+    struct task task = task_open(awaited->pid, live_thread_of(awaited->pid));
     struct task_status status;
     bool died = !task_read_status(&task, &status) || status.state == 'Z';
     task_close(&task);

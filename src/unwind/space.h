@@ -25,7 +25,8 @@ struct code_site {
     uint32_t lowered; // how far a stub has moved the stack pointer down
     const struct unwind_rule *rule;
     bool target_sought;
-    struct code_place target; // see space_call_target
+    struct code_place last_callee; // that a stack has shown for a call here
+    struct code_place target;      // see space_call_target
 };
 
 // The plan whose block of stubs begins at `start`, and where its module lies; or NULL.

@@ -1,9 +1,15 @@
 #include "unwind/unwinder.h"
 
+#include "base/now.h"
 #include "process/tracee.h"
 #include "unwind/expression.h"
 
-enum { MOST_FRAMES = 1 << 16, WORD = sizeof(uint64_t), LONGEST_SEARCH = 64 << 10 };
+enum {
+    MOST_FRAMES = 1 << 16,
+    WORD = sizeof(uint64_t),
+    LONGEST_SEARCH = 64 << 10,
+    FRESH = 2 * MILLISECOND
+};
 
 struct cursor {
     struct address_space *space;
@@ -125,8 +131,23 @@ static bool joins_copy(struct cursor *cursor, const struct stack_frame *frame) {
             now == cursor->last_return);
 }
 
+// A stack keeps the remains of calls that have returned, and those can lead to a caller that is
+// new. So what is read long after the sample is trusted only for calls that are known to be made.
+static bool is_credible(struct cursor *cursor, const struct stack_frame *frame, bool late) {
+    struct code_site *caller =
+        space_site(cursor->space, cursor->tid, cursor->registers.values[DWARF_PC] - 1);
+    if (!caller)
+        return true; // it will be cut there anyway
+    if (!late)
+        caller->last_callee = frame->site->place;
+    return (caller->last_callee.file == frame->site->place.file &&
+            caller->last_callee.function == frame->site->place.function) ||
+           calls(cursor, caller, frame->site);
+}
+
 static bool walk(struct cursor *cursor, stack_frames_t *frames) {
     bool interrupted = true, joined = !cursor->memory.sample->copy_size;
+    bool is_old = !joined && now_ns() - cursor->memory.sample->at_ns > FRESH;
     while (frames->count < MOST_FRAMES) {
         uint64_t address = cursor->registers.values[DWARF_PC] - !interrupted;
         struct code_site *site = space_site(cursor->space, cursor->tid, address);
@@ -148,6 +169,8 @@ static bool walk(struct cursor *cursor, stack_frames_t *frames) {
         if (!cursor->registers.values[DWARF_PC])
             return !rule->guessed; // as at the start of a coroutine
         if (!joined && cursor->memory.left_copy && !(joined = joins_copy(cursor, frame)))
+            return false;
+        if (!is_credible(cursor, frame, is_old && cursor->memory.left_copy))
             return false;
         cursor->last_slot = frame->slot;
         cursor->last_return = cursor->registers.values[DWARF_PC];

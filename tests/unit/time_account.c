@@ -11,7 +11,7 @@
 
 enum { NAPPING = 1, WORKING };
 
-static struct recorder recorder = {.on = true};
+static struct recorder recorder = {.on = true, .settings.ticks = true};
 
 struct look {
     uint64_t at_ms;
@@ -32,7 +32,7 @@ static void take(struct watched_thread *thread, struct look look) {
 
 // The milliseconds of waiting that a nap gets, when it is seen for 40 and is over within 60.
 static uint64_t nap_ms(unsigned long turns_since) {
-    struct watched_thread thread = {0};
+    struct watched_thread thread = {.by_position = true};
     take(&thread, (struct look){1, NAPPING, 'S', 1, 1});
     take(&thread, (struct look){41, NAPPING, 'S', 1, 1});
     take(&thread, (struct look){63, WORKING, 'R', 3, 1 + turns_since});

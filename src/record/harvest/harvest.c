@@ -6,12 +6,12 @@
 #include "record/catalogue.h"
 #include "record/harvest/boot.h"
 #include "record/harvest/tree_import.h"
-#include "record/sample/time_account.h"
+#include "record/sample/sampler.h"
 
 #include <limits.h>
 #include <unistd.h>
 
-enum { OWN_ROWS = 1024, KEPT_SLOW_CALLS = 100, LONG_PLANNING = SECOND / 2 };
+enum { OWN_ROWS = 1024, OWN_NODES = 1000000, KEPT_SLOW_CALLS = 100, LONG_PLANNING = SECOND / 2 };
 
 static const struct program *program_of(const struct recorder *recorder,
                                         const struct watched_process *process) {
@@ -35,7 +35,7 @@ static uint32_t add_process(struct recorder *recorder, const struct watched_proc
 
 static bool has_room_for_rows(const struct recorder *recorder) {
     return recorder->own_rows < OWN_ROWS &&
-           recorder->profile.nodes.count < recorder->settings.max_nodes;
+           recorder->profile.nodes.count < at_most(recorder->settings.max_nodes, OWN_NODES);
 }
 
 // Where there is no room for its threads, a process shares one row, with no pid, with its
@@ -81,10 +81,11 @@ static struct summed_row *summed_row(struct recorder *recorder, const struct wat
 }
 
 static void add_times(struct recorder *recorder, struct thread *row,
-                      const struct time_account *account, uint64_t end_ns) {
+                      const struct watched_thread *thread, uint64_t end_ns) {
+    const struct time_account *account = &thread->account;
     for (int state = 0; state < OS_STATES; state++)
         row->os_ns[state] += account->os_ns[state];
-    if (!recorder->settings.ticks)
+    if (!recorder->settings.ticks || !thread->slot)
         row->unobserved_ns += account->unobserved_ns;
     if (end_ns > row->end_ns)
         row->end_ns = end_ns;
@@ -107,9 +108,9 @@ uint32_t harvest_thread(struct recorder *recorder, struct watched_thread *thread
     struct profile *profile = &recorder->profile;
     struct task_status status;
     uint64_t end_ns = clock_since_start(&recorder->clock, end_ticks);
-    if (!LOAD(recorder->arena->processes[thread->process->slot].in_exec))
+    if (thread->slot && !LOAD(recorder->arena->processes[thread->process->slot].in_exec))
         task_read_status(&thread->task, &status);
-    account_settle(recorder, thread, recorder->clock.ns + end_ns);
+    sampler_settle(recorder, thread, recorder->clock.ns + end_ns);
     const char *type = *thread->task.name ? profile_text(profile, thread->task.name)
                                           : program_of(recorder, thread->process)->name;
 
@@ -121,7 +122,10 @@ uint32_t harvest_thread(struct recorder *recorder, struct watched_thread *thread
                                 process_row(recorder, thread->process, false), thread->tid);
     recorder->own_rows += ended && row == &own;
     profile->threads.items[row->thread].summed += row != &own;
-    add_times(recorder, &profile->threads.items[row->thread], &thread->account, end_ns);
+    add_times(recorder, &profile->threads.items[row->thread], thread, end_ns);
+    sampler_keep_stacks(recorder, thread, profile->threads.items[row->thread].root);
+    if (!thread->slot)
+        return row->thread;
     import_thread_tree(recorder, thread,
                        clock_to_ticks(&recorder->clock, end_ns) + recorder->clock.ticks,
                        row->thread, row == &own ? NULL : &row->nodes);
@@ -140,8 +144,6 @@ static void note_troubles(struct recorder *recorder, const struct watched_proces
          "once, their counts and paths may be inexact"},
         {TROUBLE_NO_COUNTER,
          "forbade itself the cycle counter; its later calls are counted and not timed"},
-        {TROUBLE_UNSEEN_FORK,
-         "forked in code that has no probes; its parent's paths at that moment may be inexact"},
         {TROUBLE_NO_ACCESS, "started a program that was not recorded: it had changed its user or "
                             "its root, and could not reach the recording"},
         {TROUBLE_NO_METERS, "has no meters in this profile: it had changed its user or its root, "

@@ -2,6 +2,7 @@
 
 #include "record/catalogue.h"
 #include "record/harvest/probe_costs.h"
+#include "record/sample/sampler.h"
 
 struct tree_import {
     struct recorder *recorder;
@@ -19,7 +20,8 @@ struct tree_import {
 
 static const struct charge *charge_of(const struct tree_import *import, const struct visit *visit) {
     const struct time_account *account = &import->thread->account;
-    uint32_t index = map_get(&account->charge_of, visit->node, 0);
+    uint32_t index =
+        import->thread->by_position ? map_get(&account->charge_of, visit->node, 0) : NONE;
     return index == NONE ? NULL : &account->charges.items[index];
 }
 
@@ -172,6 +174,21 @@ static void add_slowest(struct tree_import *import, size_t i, uint32_t row) {
                                         .ns = clock_to_ns(&recorder->clock, LOAD(call->ticks))});
 }
 
+static void keep_slices(const struct tree_import *import) {
+    const struct timeline *timeline = &import->thread->account.timeline;
+    struct map placed = {0};
+    for (size_t i = 0; timeline->slices.count && i < import->visits.count; i++)
+        if (charge_of(import, &import->visits.items[i]))
+            *map_at(&placed, import->visits.items[i].node, 0) = import->placed[i];
+    VEC_EACH (each, timeline->slices) {
+        struct slice slice = *each;
+        slice.owner = map_get(&placed, slice.owner, 0);
+        if (slice.owner != NONE)
+            sampler_keep_slice(import->recorder, slice);
+    }
+    map_free(&placed);
+}
+
 void import_thread_tree(struct recorder *recorder, const struct watched_thread *thread,
                         uint64_t end_ticks, uint32_t row, struct map *nodes) {
     struct tree_import import = {.recorder = recorder,
@@ -204,6 +221,8 @@ void import_thread_tree(struct recorder *recorder, const struct watched_thread *
         root->self += tree_runtime_ticks(recorder, thread);
         root->overhead += tree_runtime_ticks(recorder, thread);
     }
+    if (thread->by_position)
+        keep_slices(&import);
     if (import.queued_ns)
         add_wait(&import, import.root, OS_RUNNABLE, import.queued_ns);
     free(import.placed);

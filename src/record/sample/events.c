@@ -1,98 +1,210 @@
 #include "record/sample/events.h"
 
-#include "record/recorder.h"
+#include "base/atomics.h"
+#include "base/now.h"
+#include "record/sample/event_registers.h"
 
-#include <asm/perf_regs.h>
+#include <limits.h>
 #include <linux/perf_event.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
+#include <sys/param.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, RING_SPAN = 50 * MILLISECOND };
+enum {
+    PAGE = 4096,
+    WORD = sizeof(uint64_t),
+    USUAL_RING = 512 << 10, // what a user may lock for each CPU, without drawing on ulimit -l
+    SMALLEST_RING = 64 << 10,
+    ALL_RINGS = 4 << 20, // a few CPUs get larger ones
+    LARGEST_RECORD = 1 << 16,
+};
 
-// The words of a sample, and of a notice of lost ones. The stack's true size follows the stack.
-enum { WORD_FRAME_POINTER = 2, WORD_STACK_POINTER, WORD_ADDRESS, WORD_STACK_SIZE, WORD_STACK };
-enum { WORD_LOST = 2 };
+struct ring {
+    int cpu, event;
+    struct perf_event_mmap_page *page;
+    uint64_t size, end;
+};
 
-static int open_event(uint32_t tid, enum event_reach reach, uint64_t period_ns, bool with_stacks) {
-    struct perf_event_attr attributes = {
-        .type = PERF_TYPE_SOFTWARE,
-        .size = sizeof attributes,
-        .config = PERF_COUNT_SW_CPU_CLOCK,
-        .sample_period = period_ns,
-        .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-        .sample_regs_user = 1 << PERF_REG_X86_BP | 1 << PERF_REG_X86_SP | 1 << PERF_REG_X86_IP,
-        .sample_stack_user = with_stacks ? STACK_WORDS * sizeof(uint64_t) : 0,
-        .exclude_kernel = reach != REACH_KERNEL,
-        .mmap = true,
-        .comm = true,
-        .comm_exec = true};
-    return (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+// The layouts are those of perf_event_open(2), for the attributes below.
+struct sample_record {
+    struct perf_event_header header;
+    uint32_t pid, tid;
+    uint64_t at_ns, period, abi;
+    uint64_t registers[DWARF_REGISTERS];
+    uint64_t room; // for the stack; how much of that is filled follows it
+    uint8_t stack[];
+};
+
+struct task_record {
+    struct perf_event_header header;
+    uint32_t pid, parent_pid, tid;
+};
+
+// Ends every other record.
+struct record_id {
+    uint32_t pid, tid;
+    uint64_t at_ns;
+};
+
+static struct perf_event_attr attributes_for(enum event_reach reach, uint64_t config) {
+    return (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
+                                    .size = sizeof(struct perf_event_attr),
+                                    .config = config,
+                                    .exclude_kernel = reach != REACH_KERNEL,
+                                    .use_clockid = true,
+                                    .clockid = CLOCK_MONOTONIC};
 }
 
-// The event stays open: the kernel's wait comes with the first one on the machine.
-enum event_reach events_prepare(void) {
-    enum event_reach reach = REACH_KERNEL;
-    while (reach && open_event(0, reach, SECOND, false) < 0)
-        reach--;
-    return reach;
+static int open_event(struct perf_event_attr attributes, pid_t tid, int cpu) {
+    return (int)syscall(SYS_perf_event_open, &attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-bool events_open(struct event_stream *stream, uint32_t tid, enum event_reach reach,
-                 uint64_t period_ns, bool with_stacks) {
-    int event = reach ? open_event(tid, reach, period_ns, with_stacks) : -1;
+// The kernel checks the permission before it looks for the thread.
+enum event_reach events_reach(void) {
+    for (enum event_reach reach = REACH_KERNEL; reach; reach--)
+        if (open_event(attributes_for(reach, PERF_COUNT_SW_CPU_CLOCK), INT_MAX, -1) < 0 &&
+            errno == ESRCH)
+            return reach;
+    return REACH_NONE;
+}
+
+bool events_allowed(uint32_t pid) {
+    int event = open_event(attributes_for(REACH_USER, PERF_COUNT_SW_CPU_CLOCK), (pid_t)pid, -1);
+    return event >= 0 && close(event) == 0;
+}
+
+// A ring belongs to an idle event of our own, and so outlasts every thread that writes to it.
+static bool open_ring(struct events *events, int cpu, uint64_t size) {
+    int event = open_event(attributes_for(REACH_USER, PERF_COUNT_SW_DUMMY), getpid(), cpu);
     if (event < 0)
-        return false;
-    uint64_t size = PAGE, words = WORD_STACK + (with_stacks ? STACK_WORDS + 1 : 0);
-    while (size < RING_SPAN / period_ns * words * sizeof(uint64_t))
-        size *= 2;
-    void *ring = mmap(NULL, PAGE + size, PROT_READ | PROT_WRITE, MAP_SHARED, event, 0);
-    close(event); // the mapping keeps it
-    if (ring != MAP_FAILED)
-        *stream = (struct event_stream){.ring = ring, .size = size, .with_stacks = with_stacks};
-    return stream->ring;
-}
-
-// A record may wrap around the ring's end, but none of its words does.
-static const uint64_t *word_at(const struct event_stream *stream, uint64_t word) {
-    uint64_t position = PAGE + (stream->ring->data_tail + word * sizeof word) % stream->size;
-    return (const uint64_t *)stream->ring + position / sizeof word;
-}
-
-static void read_sample(const struct event_stream *stream, struct sample *moment) {
-    moment->address = *word_at(stream, WORD_ADDRESS);
-    moment->stack_pointer = *word_at(stream, WORD_STACK_POINTER);
-    moment->frame_pointer = *word_at(stream, WORD_FRAME_POINTER);
-    moment->words = *word_at(stream, WORD_STACK_SIZE) == sizeof moment->stack
-                        ? *word_at(stream, WORD_STACK + STACK_WORDS) / sizeof *moment->stack
-                        : 0;
-    for (size_t i = 0; i < moment->words; i++)
-        moment->stack[i] = *word_at(stream, WORD_STACK + i);
-}
-
-enum event_kind events_next(struct event_stream *stream, struct sample *moment) {
-    enum event_kind kind = EVENT_NONE;
-    while (!kind && stream->ring && stream->ring->data_tail < LOAD(stream->ring->data_head)) {
-        const struct perf_event_header *header = (const void *)word_at(stream, 0);
-        if (header->type == PERF_RECORD_MMAP) {
-            kind = EVENT_NEW_CODE;
-        } else if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC) {
-            kind = EVENT_EXEC;
-            stream->past_exec = true;
-        } else if (header->type == PERF_RECORD_LOST) {
-            stream->lost += *word_at(stream, WORD_LOST);
-        } else if (header->type == PERF_RECORD_SAMPLE &&
-                   header->size >= WORD_STACK * sizeof(uint64_t)) {
-            kind = EVENT_SAMPLE;
-            read_sample(stream, moment);
+        return errno == ENODEV; // that CPU is off
+    for (; size >= SMALLEST_RING; size /= 2) {
+        void *page = mmap(NULL, PAGE + size, PROT_READ | PROT_WRITE, MAP_SHARED, event, 0);
+        if (page != MAP_FAILED) {
+            VEC_PUSH(events->rings, (struct ring){cpu, event, page, size, 0});
+            return true;
         }
-        STORE(stream->ring->data_tail, stream->ring->data_tail + header->size);
     }
-    return kind;
+    close(event);
+    return false;
 }
 
-void events_close(struct event_stream *stream) {
-    if (stream->ring)
-        munmap(stream->ring, PAGE + stream->size);
-    stream->ring = NULL;
+bool events_open(struct events *events, enum event_reach reach, uint64_t period_ns) {
+    int cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
+    uint64_t size = USUAL_RING;
+    while (size * 2 * (uint64_t)cpus <= ALL_RINGS)
+        size *= 2;
+    *events = (struct events){.reach = reach, .period_ns = period_ns, .owner = getpid()};
+    for (int cpu = 0; cpu < cpus; cpu++) {
+        if (open_ring(events, cpu, size))
+            continue;
+        VEC_EACH (ring, events->rings) {
+            munmap(ring->page, PAGE + ring->size);
+            close(ring->event);
+        }
+        VEC_FREE(events->rings);
+        return false;
+    }
+    events->record = zeroed(LARGEST_RECORD, 1);
+    return events->rings.count;
+}
+
+bool events_cover(struct events *events, uint32_t tid) {
+    struct perf_event_attr attributes = attributes_for(events->reach, PERF_COUNT_SW_CPU_CLOCK);
+    attributes.sample_period = events->period_ns;
+    attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD |
+                             PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attributes.sample_regs_user = EVENT_REGISTERS;
+    attributes.sample_stack_user = STACK_COPY_SIZE;
+    attributes.inherit = attributes.task = attributes.mmap = attributes.comm = true;
+    attributes.comm_exec = attributes.sample_id_all = true;
+    size_t before = events->opened.count;
+    VEC_EACH (ring, events->rings) {
+        int event = open_event(attributes, (pid_t)tid, ring->cpu);
+        if (event >= 0)
+            VEC_PUSH(events->opened, event);
+        if (event >= 0 && ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, ring->event) == 0)
+            continue;
+        while (events->opened.count > before)
+            close(events->opened.items[--events->opened.count]);
+        return false;
+    }
+    *map_at(&events->covered, tid, 0) = true;
+    return true;
+}
+
+bool events_is_covered(const struct events *events, uint32_t tid) {
+    return map_get(&events->covered, tid, 0) != NONE;
+}
+
+void events_set_period(struct events *events, uint64_t period_ns) {
+    VEC_EACH (event, events->opened)
+        if (period_ns != events->period_ns)
+            ioctl(*event, PERF_EVENT_IOC_PERIOD, &period_ns);
+    events->period_ns = period_ns;
+}
+
+static const struct perf_event_header *header_at(const struct ring *ring, uint64_t position) {
+    return (const void *)((const char *)ring->page + PAGE + position % ring->size);
+}
+
+static const void *whole_record(struct events *events, const struct ring *ring, uint64_t position) {
+    const struct perf_event_header *header = header_at(ring, position);
+    size_t first = ring->size - position % ring->size;
+    if (header->size <= first)
+        return header;
+    memcpy(events->record, header, first);
+    memcpy((char *)events->record + first, header_at(ring, 0), header->size - first);
+    return events->record;
+}
+
+static bool read_sample(const struct sample_record *record, struct event *event) {
+    if (record->header.size < sizeof *record || record->abi != PERF_SAMPLE_REGS_ABI_64)
+        return false;
+    uint64_t filled = 0;
+    if (record->room)
+        memcpy(&filled, record->stack + record->room, sizeof filled);
+    *event =
+        (struct event){.kind = EVENT_SAMPLE,
+                       .sample = {record->tid, record->at_ns, registers_of_event(record->registers),
+                                  record->stack, MIN(filled, record->room)},
+                       .period_ns = record->period,
+                       .in_kernel = (record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) !=
+                                    PERF_RECORD_MISC_USER};
+    return true;
+}
+
+static bool read_change(struct events *events, const struct task_record *record,
+                        struct event *event) {
+    const struct perf_event_header *header = &record->header;
+    const struct record_id *id = (const void *)((const char *)record + header->size - sizeof *id);
+    if (header->type == PERF_RECORD_FORK)
+        *map_at(&events->covered, record->tid, 0) = true;
+    bool is_exec = header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC;
+    *event = (struct event){.kind = is_exec ? EVENT_EXEC : EVENT_NEW_CODE,
+                            .sample = {.tid = id->tid, .at_ns = id->at_ns}};
+    return is_exec || header->type == PERF_RECORD_MMAP;
+}
+
+void events_drain(struct events *events, void (*handle)(void *context, struct event *event),
+                  void *context) {
+    if (!events->rings.count || events->owner != getpid())
+        return;
+    VEC_EACH (ring, events->rings)
+        ring->end = LOAD(ring->page->data_head);
+    for (int samples = false; samples <= true; samples++) {
+        VEC_EACH (ring, events->rings) {
+            for (uint64_t at = ring->page->data_tail; at < ring->end;
+                 at += header_at(ring, at)->size) {
+                struct event event;
+                if ((header_at(ring, at)->type == PERF_RECORD_SAMPLE) == samples &&
+                    (samples ? read_sample(whole_record(events, ring, at), &event)
+                             : read_change(events, whole_record(events, ring, at), &event)))
+                    handle(context, &event);
+            }
+            if (samples)
+                STORE(ring->page->data_tail, ring->end);
+        }
+    }
 }

@@ -1,31 +1,49 @@
-// Has the kernel sample one thread, through perf_event_open(2). The thread is never stopped.
+// Has the kernel sample threads, through perf_event_open(2). They are never stopped. Each CPU has
+// one ring for all of them, and the threads and children that they start are sampled from birth.
 #ifndef TARE_RECORD_SAMPLE_EVENTS_H
 #define TARE_RECORD_SAMPLE_EVENTS_H
 
-#include "record/sample/sample.h"
+#include "unwind/stack_memory.h"
 
 // What the kernel permits. A sample in the kernel gives the instruction that entered it.
 enum event_reach { REACH_NONE, REACH_USER, REACH_KERNEL };
 
-// A zeroed stream is closed.
-struct event_stream {
-    struct perf_event_mmap_page *ring;
-    uint64_t size;
-    uint64_t lost; // samples that found the ring full
-    bool with_stacks, past_exec;
+// It is quick, and opens nothing.
+enum event_reach events_reach(void);
+
+// Whether they are permitted for one process.
+bool events_allowed(uint32_t pid);
+
+// Zeroed, it is closed.
+struct events {
+    enum event_reach reach;
+    uint64_t period_ns;
+    pid_t owner; // a forked copy of it has no rings
+    VEC(struct ring) rings;
+    VEC(int) opened;
+    struct map covered; // tids
+    uint64_t *record;   // room for one that wraps around its ring's end
 };
 
-enum event_kind { EVENT_NONE, EVENT_SAMPLE, EVENT_NEW_CODE, EVENT_EXEC };
+// May take many milliseconds: the kernel changes its own code for the first event on the machine.
+bool events_open(struct events *events, enum event_reach reach, uint64_t period_ns);
 
-// The first call may take many milliseconds, and spares later ones that wait.
-enum event_reach events_prepare(void);
+// One sample for each period that the thread spends on a CPU.
+bool events_cover(struct events *events, uint32_t tid);
+bool events_is_covered(const struct events *events, uint32_t tid);
 
-// One sample for each `period_ns` that the thread spends on a CPU. Stacks take a larger ring.
-bool events_open(struct event_stream *stream, uint32_t tid, enum event_reach reach,
-                 uint64_t period_ns, bool with_stacks);
+// Threads that have inherited their events keep the old period.
+void events_set_period(struct events *events, uint64_t period_ns);
 
-enum event_kind events_next(struct event_stream *stream, struct sample *moment);
+struct event {
+    enum { EVENT_SAMPLE, EVENT_NEW_CODE, EVENT_EXEC } kind;
+    struct stack_sample sample; // of the others, only the thread and the time
+    uint64_t period_ns;
+    bool in_kernel;
+};
 
-void events_close(struct event_stream *stream);
+// Empties the rings. The samples come last.
+void events_drain(struct events *events, void (*handle)(void *context, struct event *event),
+                  void *context);
 
 #endif

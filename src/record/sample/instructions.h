@@ -1,38 +1,21 @@
-// Instruction sampling: time by function and by source line, with no change to the program's code.
-// A thread of the recorder, the watcher, does it. All of this needs the recorder's lock.
+// Earlier names of what unprobed.h and sampler.h declare.
 #ifndef TARE_RECORD_SAMPLE_INSTRUCTIONS_H
 #define TARE_RECORD_SAMPLE_INSTRUCTIONS_H
 
-#include "meters/arena.h"
-#include "record/recorder.h"
+#include "record/sample/events.h"
+#include "record/sample/sampler.h"
+#include "record/unprobed.h"
 
-enum subject_kind {
-    SUBJECT_NONE,
-    SUBJECT_ATTACHED, // it was running already
-    SUBJECT_UNPROBED, // so are its children, and whatever it runs next
-    SUBJECT_EXEC,     // it becomes unprobed with its next exec
-    SUBJECT_PROBED,   // only its lines are wanted, until its next exec
-};
-
-// Whether this recording has a use for programs that can have no probes.
-bool instructions_stand_in(const struct record_options *options);
-
-// Whether a running process can be sampled without ptrace.
-bool instructions_have_events(uint32_t pid);
-
-// Says how a process is to be sampled from now on.
-void instructions_follow(struct recorder *recorder, uint32_t pid, enum subject_kind kind);
-
-// Before recording is started, stopped or reset.
-void instructions_control(struct recorder *recorder, enum meter_event event);
-
-// Ends the processes that have gone, and finds new ones.
-void instructions_update(struct recorder *recorder);
-
-// Moves all samples into the profile, after the probes' trees.
-void instructions_harvest(struct recorder *recorder);
-
-// Once the recording has finished: returns when no thread is held any longer.
-void instructions_release(const struct recorder *recorder);
+#define SUBJECT_NONE FOLLOW_NOT
+#define SUBJECT_ATTACHED FOLLOW_ATTACHED
+#define SUBJECT_UNPROBED FOLLOW_STARTED
+#define SUBJECT_EXEC FOLLOW_AFTER_EXEC
+#define instructions_stand_in unprobed_are_wanted
+#define instructions_have_events events_allowed
+#define instructions_follow unprobed_follow
+#define instructions_control unprobed_control
+#define instructions_update unprobed_update
+#define instructions_harvest unprobed_harvest
+#define instructions_release sampler_release
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "elf/image.h"
 #include "process/registers.h"
+#include "process/tracee.h"
 #include "record/recorder.h"
 
 #include <fcntl.h>
@@ -11,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { PATIENCE = SECOND };
+enum { PATIENCE = SECOND, NAP = 200 * MICROSECOND };
 
 // LeakSanitizer traces its own process at exit, and fails the program if it cannot.
 static bool checks_for_leaks(const struct image *image) {
@@ -64,12 +65,16 @@ static bool take_sample(struct interrupts *interrupts, struct hold *hold, bool b
     struct user_regs_struct registers;
     if (ptrace(PTRACE_GETREGS, hold->tid, 0, &registers) != 0)
         return false;
-    struct catch caught = {.moment = {.address = registers.rip,
-                                      .stack_pointer = registers.rsp,
-                                      .frame_pointer = registers.rbp},
-                           .in_kernel = registers_call(&registers) >= 0};
-    sample_read_stack(&caught.moment, hold->tid);
-    ROW_AT(map_at(&interrupts->catch_of, hold->tid, 0), interrupts->catches, caught);
+    VEC_RESERVE(interrupts->catches, interrupts->catches.count + 1);
+    struct catch *caught = &interrupts->catches.items[interrupts->catches.count++];
+    caught->sample =
+        (struct stack_sample){.tid = hold->tid,
+                              .at_ns = now_ns(),
+                              .registers.known = ALL_REGISTERS,
+                              .copy_size = stack_read(hold->tid, registers_sp(&registers),
+                                                      caught->stack, sizeof caught->stack)};
+    registers_for_dwarf(&registers, caught->sample.registers.values);
+    caught->in_kernel = registers_call(&registers) >= 0;
     if (!by_us)
         return false;
     if (registers_mend_call(&registers))
@@ -110,6 +115,9 @@ void interrupts_serve(struct interrupts *interrupts, uint64_t until_ns) {
             serve(interrupts, (uint32_t)tid, status);
         if (tid < 0) // a thread that calls exec takes its process's id
             STORE(interrupts->holds.count, 0);
+        uint32_t awaited = LOAD(interrupts->awaited);
+        if (awaited && !hold_of(interrupts, awaited))
+            STORE(interrupts->awaited_is_held, awaited == ANY_THREAD);
         left = excess(until_ns, now_ns());
         if (sigtimedwait(&stops, NULL,
                          &(struct timespec){(time_t)(left / SECOND), (long)(left % SECOND)}) < 0)
@@ -125,21 +133,16 @@ bool interrupts_hold_any(const struct interrupts *interrupts) {
     return LOAD(interrupts->holds.count);
 }
 
-const struct catch *interrupt_result(const struct interrupts *interrupts, uint32_t tid) {
-    uint32_t index = map_get(&interrupts->catch_of, tid, 0);
-    return index == NONE ? NULL : &interrupts->catches.items[index];
-}
-
-void interrupts_forget_results(struct interrupts *interrupts) {
-    interrupts->catches.count = 0;
-    map_free(&interrupts->catch_of);
-}
-
 // A transfer that stays blocked is cut short in the end, as a signal would cut it.
-void interrupts_await_release(struct interrupts *interrupts) {
-    for (uint64_t start = now_ns();
-         interrupts_hold_any(interrupts) && now_ns() - start < 2ULL * PATIENCE;) {
+void interrupts_await_release(struct interrupts *interrupts, uint32_t tid) {
+    STORE(interrupts->awaited, tid);
+    STORE(interrupts->awaited_is_held, true);
+    for (uint64_t start = now_ns(); interrupts_hold_any(interrupts) &&
+                                    LOAD(interrupts->awaited_is_held) &&
+                                    now_ns() - start < 2ULL * PATIENCE;) {
         STORE(interrupts->hurried, now_ns() - start > PATIENCE);
-        usleep(MILLISECOND / MICROSECOND);
+        usleep(NAP / MICROSECOND);
     }
+    STORE(interrupts->awaited, 0);
+    STORE(interrupts->hurried, false);
 }

@@ -5,12 +5,13 @@
 #define TARE_RECORD_SAMPLE_INTERRUPTS_H
 
 #include "base/map.h"
-#include "record/sample/sample.h"
 #include "record/sample/transfers.h"
+#include "unwind/stack_memory.h"
 
 struct catch {
-    struct sample moment;
+    struct stack_sample sample; // without its copy, which is below
     bool in_kernel;
+    uint8_t stack[STACK_COPY_SIZE];
 };
 
 // Zeroed, it holds no thread.
@@ -20,12 +21,14 @@ struct interrupts {
         struct transfer transfer;
     })
     holds;
-    VEC(struct catch) catches;
-    struct map catch_of;
-    bool hurried;
+    VEC(struct catch) catches; // for the caller to take
+    uint32_t awaited;          // the thread that another of ours wants let go, ANY_THREAD or 0
+    bool awaited_is_held, hurried;
 };
 
-// Why a thread's process must not be traced, or NULL.
+enum { ANY_THREAD = INT32_MAX };
+
+// Why a thread's process must not be traced, or NULL. The runtime guards those with probes.
 const char *interrupts_would_harm(uint32_t tid);
 
 // Asks the thread to stop, and does not wait. Returns why it cannot be traced, or NULL.
@@ -37,11 +40,7 @@ void interrupts_serve(struct interrupts *interrupts, uint64_t until_ns);
 bool interrupt_is_pending(const struct interrupts *interrupts, uint32_t tid);
 bool interrupts_hold_any(const struct interrupts *interrupts);
 
-// Where it stopped, or NULL.
-const struct catch *interrupt_result(const struct interrupts *interrupts, uint32_t tid);
-void interrupts_forget_results(struct interrupts *interrupts);
-
-// For another thread, before it ends the process.
-void interrupts_await_release(struct interrupts *interrupts);
+// For another thread, once no more interrupts will begin: returns when `tid` is not held.
+void interrupts_await_release(struct interrupts *interrupts, uint32_t tid);
 
 #endif

@@ -1,149 +1,183 @@
-#include "record/sample/sampler.h"
+#include "record/sample/sampler_state.h"
 
-#include "base/ticks.h"
-#include "record/sample/time_account.h"
-#include "record/tracker.h"
+#include "record/harvest/join.h"
 
-#include <linux/futex.h>
-#include <sched.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-enum {
-    MOST_CPUS = CPU_SETSIZE,
-    IDLE_PERIOD = 16 * MILLISECOND,
-    IDLE_PER_THREAD = 100 * MICROSECOND,
-    PATIENT_LOOKS = 8,
-    LONGEST_EXIT = 20 * MILLISECOND
-};
-
-struct sampler {
-    struct recorder *recorder;
-    int cpu;
-    uint32_t adoptions; // a futex
-};
-
-// A short run needs its samples sooner than a long one.
-static uint64_t period_at(const struct recorder *recorder, uint64_t now) {
-    static const struct {
-        uint64_t until, period;
-    } schedule[] = {{50ULL * MILLISECOND, 250ULL * MICROSECOND},
-                    {2ULL * SECOND, 500ULL * MICROSECOND},
-                    {UINT64_MAX, MILLISECOND}};
-    if (recorder->options.rate)
-        return SECOND / recorder->options.rate;
-    if (recorder->settings.ticks) // samples then only tell running from waiting and from probing
-        return MILLISECOND;
-    size_t step = 0;
-    while (now - recorder->clock.ns > schedule[step].until)
-        step++;
-    return schedule[step].period;
+struct sampler *sampler_create(struct recorder *recorder, thread_finder *find_threads,
+                               struct error *error) {
+    struct sources sources;
+    if (!sources_choose(&sources, &recorder->options, error))
+        return NULL;
+    struct sampler *sampler = zeroed(1, sizeof *sampler);
+    sampler->recorder = recorder;
+    sampler->sources = sources;
+    sampler->find_threads = find_threads;
+    recorder->settings.positions = sources.positions;
+    recorder->settings.admits_recorder = sources.needs_leave;
+    recorder->settings.traced = sources.ptrace && !sources.reach;
+    return sampler;
 }
 
-// The scheduler lets a thread that asks for short turns take the CPU as soon as it wakes.
-void wake_promptly(void) {
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime, deadline, period;
-    } attributes = {.size = sizeof attributes,
-                    .nice = nice(0),
-                    .runtime = 100ULL * MICROSECOND}; // see sched_setattr(2)
-    syscall(SYS_sched_setattr, 0, &attributes, 0);
-    prctl(PR_SET_TIMERSLACK, 1);
+void sampler_destroy(struct sampler *sampler) {
+    free(sampler);
 }
 
-static void settle_on(int cpu) {
-    cpu_set_t set;
-    CPU_ZERO(&set);
-    CPU_SET((size_t)cpu, &set);
-    sched_setaffinity(0, sizeof set, &set);
-    wake_promptly();
+static void start_sampling_stacks(struct sampler *sampler) {
+    if (sampler->started)
+        return;
+    sampler->started = true;
+    stacks_init(&sampler->stacks, sampler->recorder);
+    start_thread(sample_stacks, sampler);
 }
 
-// The time that the kernel takes to end or replace a process is no function's. An exit that is long
-// past was that of a child of vfork.
-static bool is_leaving(const struct recorder *recorder, const struct watched_process *process) {
-    const struct arena_process *shared = &recorder->arena->processes[process->slot];
-    return LOAD(shared->in_exec) ||
-           ticks_now() - LOAD(shared->exit_ticks) < clock_to_ticks(&recorder->clock, LONGEST_EXIT);
+static bool samples_probed_stacks(const struct sampler *sampler) {
+    return !sampler->sources.positions || (sampler->recorder->options.lines &&
+                                           (sampler->sources.reach || sampler->sources.ptrace));
 }
 
-struct census {
-    uint64_t threads;
-    bool running;
-};
+void sampler_prepare(struct recorder *recorder) {
+    if (samples_probed_stacks(recorder->sampler))
+        start_sampling_stacks(recorder->sampler);
+}
 
-static struct census sample_threads(const struct sampler *sampler) {
-    struct recorder *recorder = sampler->recorder;
-    struct census census = {0};
-    uint64_t now = now_ns();
-    pthread_rwlock_rdlock(&recorder->lock);
-    VEC_EACH (each, recorder->threads) {
-        struct watched_thread *thread = *each;
-        if (LOAD(thread->cpu) != sampler->cpu || thread->ended || recorder->finished)
-            continue;
-        census.threads++;
-        if (is_leaving(recorder, thread->process))
-            continue;
-        int cpu = account_sample(recorder, thread, now);
-        census.running |= cpu >= 0;
-        if (cpu >= 0 && cpu != sampler->cpu)
-            sampler_adopt(recorder, thread, cpu);
+void sampler_expect_unprobed(struct recorder *recorder) {
+    start_sampling_stacks(recorder->sampler);
+    STORE(recorder->sampler->newest_ns, now_ns());
+}
+
+void sampler_add_thread(struct recorder *recorder, struct watched_thread *thread) {
+    struct sampler *sampler = recorder->sampler;
+    struct watched_process *process = thread->process;
+    thread->by_position = thread->slot && sampler->sources.positions;
+    int cpu = account_open(recorder, thread);
+    thread->sampled_run_ns = thread->account.times.run_ns;
+    if (thread->task.stat < 0)
+        return;
+    if (thread->by_position) {
+        recorder->profile.sample_sources |= 1U << SOURCE_PROBES;
+        position_sampler_adopt(sampler, thread, cpu);
     }
-    pthread_rwlock_unlock(&recorder->lock);
-    return census;
+    if (thread->slot && !samples_probed_stacks(sampler))
+        return;
+    start_sampling_stacks(sampler);
+    if (!process->sampled)
+        process->sampled = zeroed(1, sizeof *process->sampled);
+    process->sampled->threads++;
+    thread->stack_index =
+        1 + (uint32_t)VEC_PUSH(sampler->threads, (struct sampled_thread){.watched = thread});
+    *map_at(&sampler->thread_of, thread->task.tid, 0) = thread->stack_index - 1;
+    STORE(sampler->newest_ns, now_ns());
 }
 
-static void *sample(void *argument) {
-    struct sampler *sampler = argument;
-    struct recorder *recorder = sampler->recorder;
-    settle_on(sampler->cpu);
-    uint64_t noise = (uint64_t)sampler->cpu, period = 0;
-    for (unsigned idle_looks = 0;;) {
-        uint32_t adoptions = LOAD(sampler->adoptions);
-        struct census census = sample_threads(sampler);
-        if (LOAD(recorder->arena->changes) != LOAD(recorder->changes_seen)) {
-            recorder_lock(recorder);
-            track_changes(recorder);
-            recorder_unlock(recorder);
+// Another thread may have its tid by now.
+static void move_index(struct sampler *sampler, const struct watched_thread *thread, uint32_t to) {
+    uint32_t *index = map_at(&sampler->thread_of, thread->task.tid, 0);
+    if (*index == thread->stack_index - 1)
+        *index = to;
+}
+
+void sampler_remove_thread(struct recorder *recorder, struct watched_thread *thread) {
+    struct sampler *sampler = recorder->sampler;
+    account_clear(&thread->account);
+    if (!thread->stack_index)
+        return;
+    struct sampled_thread *entry = &sampler->threads.items[thread->stack_index - 1];
+    account_clear(&entry->lines);
+    move_index(sampler, thread, NONE);
+    *entry = sampler->threads.items[--sampler->threads.count];
+    if (entry->watched != thread) {
+        move_index(sampler, entry->watched, thread->stack_index - 1);
+        entry->watched->stack_index = thread->stack_index;
+    }
+    thread->process->sampled->threads--;
+    thread->stack_index = 0;
+}
+
+void sampler_remove_process(struct recorder *recorder, struct watched_process *process) {
+    if (process->sampled)
+        stacks_forget(&recorder->sampler->stacks, &process->sampled->code);
+    free(process->sampled);
+    process->sampled = NULL;
+}
+
+void sampler_before_exec(struct recorder *recorder, uint32_t pid) {
+    recorder->sampler->exec_pid = pid;
+    collect_events(recorder->sampler);
+    recorder->sampler->exec_pid = 0;
+}
+
+bool sampler_saw_exec(const struct watched_process *process) {
+    return process->sampled && process->sampled->exec_ns;
+}
+
+void sampler_settle(struct recorder *recorder, struct watched_thread *thread, uint64_t end_ns) {
+    collect_events(recorder->sampler);
+    if (sampler_saw_exec(thread->process) && thread->process->sampled->exec_ns < end_ns) {
+        end_ns = thread->process->sampled->exec_ns;
+        thread->account.kernel = (struct position){0}; // some of that time is the next program's
+    }
+    account_settle(recorder, thread, end_ns);
+}
+
+void sampler_keep_stacks(struct recorder *recorder, const struct watched_thread *thread,
+                         uint32_t root) {
+    struct sampler *sampler = recorder->sampler;
+    if (!thread->stack_index)
+        return;
+    const struct sampled_thread *entry = &sampler->threads.items[thread->stack_index - 1];
+    if (!thread->by_position && (entry->by == BY_EVENTS || entry->by == BY_PTRACE))
+        recorder->profile.sample_sources |=
+            1U << (entry->by == BY_EVENTS ? SOURCE_EVENTS : SOURCE_PTRACE);
+    tallies_add(&sampler->tallies, thread->by_position ? &entry->lines : &thread->account, root,
+                thread->by_position ? TALLY_LINES
+                : thread->slot      ? TALLY_PROBED
+                                    : TALLY_UNPROBED);
+}
+
+void sampler_keep_slice(struct recorder *recorder, struct slice slice) {
+    timeline_add(&recorder->sampler->tallies.by_node, slice);
+}
+
+void sampler_control(struct recorder *recorder, enum meter_event event) {
+    struct sampler *sampler = recorder->sampler;
+    VEC_EACH (thread, sampler->threads) {
+        sampler_settle(recorder, thread->watched, now_ns());
+        if (event == METER_RESET) {
+            account_clear(&thread->watched->account);
+            account_clear(&thread->lines);
         }
-        idle_looks = census.running ? 0 : idle_looks + 1;
-        if (idle_looks < PATIENT_LOOKS)
-            period = period_at(recorder, now_ns());
-        else if (period < IDLE_PERIOD + census.threads * IDLE_PER_THREAD)
-            period += period / 2;
-        // An uneven period cannot keep step with the program.
-        noise = noise * 6364136223846793005 + 1442695040888963407;
-        uint64_t pause = period / 2 + (noise >> 33) % period;
-        struct timespec timeout = {(time_t)(pause / SECOND), (long)(pause % SECOND)};
-        syscall(SYS_futex, &sampler->adoptions, FUTEX_WAIT_PRIVATE, adoptions,
-                census.threads ? &timeout : NULL);
-        if (LOAD(sampler->adoptions) != adoptions)
-            idle_looks = 0;
     }
-    return NULL;
+    if (event == METER_RESET)
+        tallies_clear(&sampler->tallies);
 }
 
-void start_thread(void *(*body)(void *), void *argument) {
-    pthread_t thread;
-    if (pthread_create(&thread, NULL, body, argument) != 0)
-        _exit(1); // the program carries on, and the front says that the recorder has died
-    pthread_detach(thread);
+void sampler_harvest(struct recorder *recorder) {
+    struct sampler *sampler = recorder->sampler;
+    join_samples(recorder, &sampler->stacks, &sampler->tallies);
 }
 
-void sampler_adopt(struct recorder *recorder, struct watched_thread *thread, int cpu) {
-    static struct sampler samplers[MOST_CPUS];
-    struct sampler *sampler = &samplers[cpu %= MOST_CPUS];
-    STORE(thread->cpu, cpu);
-    if (__atomic_fetch_add(&sampler->adoptions, 1, __ATOMIC_SEQ_CST) == 0) {
-        sampler->recorder = recorder;
-        sampler->cpu = cpu;
-        start_thread(sample, sampler);
-    } else {
-        syscall(SYS_futex, &sampler->adoptions, FUTEX_WAKE_PRIVATE, 1);
-    }
+void sampler_release(const struct recorder *recorder) {
+    interrupts_await_release(&recorder->sampler->interrupts, ANY_THREAD);
+}
+
+void sampler_hold_off(struct recorder *recorder) {
+    recorder_lock(recorder);
+    recorder->sampler->holds_off++;
+    recorder_unlock(recorder);
+    sampler_release(recorder);
+}
+
+void sampler_carry_on(struct recorder *recorder) {
+    recorder_lock(recorder);
+    recorder->sampler->holds_off--;
+    recorder_unlock(recorder);
+}
+
+void sampler_give_way(struct recorder *recorder, uint32_t tid) {
+    struct sampler *sampler = recorder->sampler;
+    recorder_lock(recorder);
+    sampler->ways_given = tid ? sampler->ways_given + 1 : (uint32_t)excess(sampler->ways_given, 1);
+    sampler->way_given_ns = now_ns();
+    recorder_unlock(recorder);
+    if (tid)
+        interrupts_await_release(&sampler->interrupts, tid);
 }

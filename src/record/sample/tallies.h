@@ -1,27 +1,32 @@
-// The time that samples gave each spot, and its way into the profile.
+// What stacks have shown of the threads that are already in the profile. It waits here until the
+// profile is written, since naming it takes time.
 #ifndef TARE_RECORD_SAMPLE_TALLIES_H
 #define TARE_RECORD_SAMPLE_TALLIES_H
 
-#include "record/sample/places.h"
+#include "record/sample/time_account.h"
 
-struct tally {
-    uint32_t root; // of its thread's tree in the profile; NONE where probes give the tree
-    uint32_t spot;
-    uint64_t samples;
-    uint64_t ns[OS_STATES];
+enum tally_kind {
+    TALLY_PROBED,
+    TALLY_UNPROBED,
+    TALLY_LINES, // the nodes have their time from the probes already
+};
+
+// One path in one tree of the profile.
+struct tally_path {
+    uint32_t root, path;
+    enum tally_kind kind;
 };
 
 // Zeroed, it is empty.
 struct tallies {
-    VEC(struct tally) rows;
-    struct map row_of;
+    VEC(struct tally_path) paths;
+    VEC(struct charge) charges; // whose nodes are among those paths
+    struct map path_of, charge_of;
+    struct timeline by_path, by_node;
 };
 
-struct tally *tally_for(struct tallies *tallies, uint32_t root, uint32_t spot);
+void tallies_add(struct tallies *tallies, const struct time_account *account, uint32_t root,
+                 enum tally_kind kind);
 void tallies_clear(struct tallies *tallies);
-
-// Names the spots, and adds their functions, nodes, waits and lines to the profile.
-void tallies_harvest(struct recorder *recorder, const struct places *places,
-                     const struct tallies *tallies);
 
 #endif

@@ -1,45 +1,38 @@
 #include "record/sample/time_account.h"
 
+#include "record/sample/charges.h"
+#include "record/sample/position.h"
+#include "record/sample/system_calls.h"
+
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     LONGEST_GAP = 100 * MILLISECOND, // one sample stands for no more running than this
     LONGEST_SWITCH = 20 * MICROSECOND,
+    LONGEST_TICK = 10 * MILLISECOND,
     STATUS_EVERY = 32,
     LONGEST_NEGLECT = SECOND, // a waiting thread that stays in place is asked this often
 };
 
-static struct charge *charge_for(struct time_account *account, uint32_t node) {
-    uint32_t *index = map_at(&account->charge_of, node, 0);
-    if (*index == NONE)
-        *index = (uint32_t)VEC_PUSH(account->charges, (struct charge){.node = node});
-    return &account->charges.items[*index];
-}
-
-// Pays up to `most` of what is owed. Node 0 means that nobody saw where the time went.
-static void pay(const struct recorder *recorder, struct time_account *account, int64_t *owed,
-                int64_t most, struct position position, enum os_state state) {
-    int64_t ns = *owed < most ? *owed : most;
-    if (ns <= 0)
-        return;
+// Takes up to `most` from what is owed.
+static uint64_t take(int64_t *owed, int64_t most) {
+    int64_t ns = MAX(MIN(*owed, most), 0);
     *owed -= ns;
-    if (!recorder->on)
-        return;
-    if (position.in == IN_PROGRAM || state <= OS_RUNNABLE) // or it waits for a plan
-        account->os_ns[state] += (uint64_t)ns;
-    if (!position.node) {
-        account->unobserved_ns += (uint64_t)ns;
-        return;
-    }
-    account->ns_in[position.in] += (uint64_t)ns;
-    struct charge *charge = charge_for(account, position.node);
-    *(position.in != IN_PROGRAM ? &charge->overhead : &charge->ns[state]) += (uint64_t)ns;
+    return (uint64_t)ns;
 }
 
-static void pay_queue(const struct recorder *recorder, struct time_account *account,
-                      struct position position) {
-    pay(recorder, account, &account->owed_off, account->owed_queue, position, OS_RUNNABLE);
+static uint64_t take_queueing(struct time_account *account) {
+    uint64_t ns = take(&account->owed_off, account->owed_queue);
     account->owed_queue = 0;
+    return ns;
+}
+
+// What a hypervisor takes is as waiting for a CPU. `doubt` stays, since the totals may be stale.
+static void take_stolen(struct time_account *account, int64_t doubt) {
+    uint64_t ns = take(&account->owed_off, account->stolen - doubt);
+    account->stolen -= (int64_t)ns;
+    account->queued_ns += account->is_stopped_by_us ? 0 : ns;
 }
 
 static bool is_waiting(const struct time_account *account) {
@@ -51,65 +44,85 @@ static bool has_had_one_turn(const struct time_account *account, const struct ta
 }
 
 static bool has_stayed(const struct time_account *account, struct position position) {
-    return is_waiting(account) && position.node == account->position.node &&
+    return is_waiting(account) && !account->is_traced && position.node == account->position.node &&
            position.calls == account->position.calls && position.in == account->position.in;
+}
+
+static void note_system_time(struct time_account *account, const struct task_status *status) {
+    account->owed_system += (int64_t)excess(status->system_ns, account->system_ns);
+    account->system_ns = MAX(account->system_ns, status->system_ns);
 }
 
 // Brings what is owed up to `now`. Without the kernel's totals, the last state is taken to have
 // held.
-static void accrue(const struct recorder *recorder, struct time_account *account,
+static void accrue(const struct recorder *recorder, struct watched_thread *thread,
                    const struct task_times *times, uint64_t now) {
+    struct time_account *account = &thread->account;
     int64_t elapsed = (int64_t)excess(now, account->at_ns), ran = is_waiting(account) ? 0 : elapsed;
-    int64_t counted = ran;
     if (times) {
         ran = (int64_t)(times->run_ns - account->times.run_ns);
-        counted = recorder->options.clock == PROFILE_USER
-                      ? (int64_t)(times->user_ns - account->times.user_ns)
-                      : ran;
-        // With no turn but the one after the last sample, it never blocked: the rest was stolen.
-        bool never_blocked = !is_waiting(account) && times->turns - account->times.turns <= 1;
-        int64_t stolen = never_blocked && ran * 2 > elapsed ? elapsed - ran : 0;
         // The kernel adds a wait in the queue only once it is over, so this may exceed `elapsed`.
         int64_t queued = (int64_t)(times->queue_ns - account->times.queue_ns);
-        account->owed_queue += queued > stolen ? queued : stolen;
+        // With no turn but the one that a sample caused, it never blocked.
+        bool never_blocked = !is_waiting(account) &&
+                             (times->turns == account->times.turns ||
+                              (has_had_one_turn(account, times) && (ran + queued) * 2 > elapsed));
+        account->stolen = never_blocked ? account->stolen + elapsed - ran - queued : 0;
+        account->owed_queue += queued;
         account->times = *times;
     }
-    account->owed_cpu += counted;
+    account->owed_cpu += ran;
     account->owed_off += elapsed - ran;
     if (is_waiting(account))
-        pay(recorder, account, &account->owed_off,
-            (int64_t)excess(account->still_at_ns, account->at_ns), account->position,
-            account->state);
+        charge(recorder, thread, account->position, account->state, account->still_at_ns,
+               take(&account->owed_off, (int64_t)excess(account->still_at_ns, account->at_ns)));
+    account->still_at_ns = MAX(account->still_at_ns, account->at_ns);
     account->at_ns = now;
 }
 
 // The wait that was last seen ended at some time since. If it was the only one, all the time off a
 // CPU was its own; otherwise half is the best guess.
-static void end_wait(const struct recorder *recorder, struct time_account *account, bool only_one) {
+static void end_wait(const struct recorder *recorder, struct watched_thread *thread,
+                     bool only_one) {
+    struct time_account *account = &thread->account;
     int64_t waited = account->owed_off - account->owed_queue;
-    pay(recorder, account, &account->owed_off, only_one ? waited : waited / 2, account->position,
-        account->state);
+    uint64_t ns = take(&account->owed_off, only_one ? waited : waited / 2);
+    charge(recorder, thread, account->position, account->state,
+           MIN(account->still_at_ns + ns, account->at_ns), ns);
 }
 
-static void charge_running(const struct recorder *recorder, struct time_account *account,
-                           struct position position) {
-    int64_t longest =
-        LONGEST_GAP + (recorder->options.rate ? 4LL * SECOND / (int64_t)recorder->options.rate : 0);
-    bool has_run = account->owed_cpu > 0;
-    pay(recorder, account, &account->owed_cpu, longest, position, OS_RUNNING);
-    pay(recorder, account, &account->owed_cpu, INT64_MAX, (struct position){0}, OS_RUNNING);
-    pay_queue(recorder, account, position);
-    if (position.in != IN_PROGRAM || !position.node || !recorder->on || !has_run)
-        return;
-    account->last_cpu_node = position.node;
-    account->samples++;
-    charge_for(account, position.node)->samples++;
-}
+// What a look has found.
+struct look {
+    uint64_t now;
+    struct task_times times;
+    bool timed;  // the totals could be read
+    bool stayed; // it is in the same wait as before
+    enum os_state state;
+    struct position position;
+    uint64_t longest_ns; // until the next look, while it waits
+};
 
-static void charge_waiting(const struct recorder *recorder, struct time_account *account,
-                           struct position position) {
-    pay_queue(recorder, account, position);
-    pay(recorder, account, &account->owed_off, INT64_MAX, position, account->state);
+static void book(const struct recorder *recorder, struct watched_thread *thread,
+                 const struct look *look) {
+    struct time_account *account = &thread->account;
+    uint64_t interval = excess(look->now, account->at_ns);
+    bool woke_once = has_had_one_turn(account, &look->times);
+    accrue(recorder, thread, look->timed ? &look->times : NULL, look->now);
+    if (!look->stayed && is_waiting(account))
+        end_wait(recorder, thread, woke_once && look->state == OS_RUNNING);
+    account->state = look->state;
+    account->position = look->position;
+    account->still_at_ns = look->now;
+    account->due_ns = look->now + (look->stayed ? MIN(2 * interval, look->longest_ns) : 0);
+    if (is_waiting(account)) {
+        account->stolen = 0;
+        charge(recorder, thread, look->position, OS_RUNNABLE, look->now, take_queueing(account));
+        charge(recorder, thread, look->position, look->state, look->now,
+               take(&account->owed_off, INT64_MAX));
+    } else {
+        account->queued_ns += take_queueing(account);
+        take_stolen(account, LONGEST_TICK);
+    }
 }
 
 int account_open(const struct recorder *recorder, struct watched_thread *thread) {
@@ -118,92 +131,144 @@ int account_open(const struct recorder *recorder, struct watched_thread *thread)
     struct task_times times = {0};
     task_read_status(&thread->task, &status);
     task_read_times(&thread->task, &times);
-    uint64_t now = now_ns(),
-             start = recorder->clock.ns + clock_since_start(&recorder->clock, thread->start_ticks);
-    account->at_ns = start < now ? start : now;
+    uint64_t now = now_ns(), start = clock_monotonic(&recorder->clock, thread->start_ticks);
+    account->at_ns = MIN(start, now);
     // The kernel counts from a thread's birth, which is earlier where it came through exec or
     // attach.
     uint64_t age = now - account->at_ns;
     account->times.run_ns = excess(times.run_ns, age);
     account->times.queue_ns = excess(times.queue_ns, excess(age, times.run_ns));
-    account->times.user_ns = excess(status.user_ns, age);
+    account->system_ns = excess(status.system_ns, age);
+    return status.cpu;
+}
+
+// Fills in the state. Returns the thread's CPU, or -1 once it has ended.
+static int read_state(struct watched_thread *thread, struct look *look) {
+    struct task_status status;
+    if (!task_read_status(&thread->task, &status) || status.state == 'Z' || status.state == 'X') {
+        thread->ended = true;
+        return -1;
+    }
+    note_system_time(&thread->account, &status);
+    thread->account.is_traced = status.state == 't';
+    look->state = status.state == 'R' ? OS_RUNNING : task_wait(&thread->task, status.state);
     return status.cpu;
 }
 
 // A thread that has had one turn, and has run or queued all the while, is the one that this sampler
 // displaced. Its status, which costs more than all the rest, is then read only now and then.
-static bool was_displaced(const struct recorder *recorder, const struct time_account *account,
-                          const struct task_times *times, uint64_t now) {
+static bool was_displaced(const struct time_account *account, const struct look *look) {
+    const struct task_times *times = &look->times;
     uint64_t accounted =
         times->run_ns - account->times.run_ns + times->queue_ns - account->times.queue_ns;
-    return !is_waiting(account) && has_had_one_turn(account, times) &&
-           times->turns % STATUS_EVERY && account->at_ns + accounted + LONGEST_SWITCH > now &&
-           recorder->options.clock != PROFILE_USER;
+    return look->timed && !is_waiting(account) && has_had_one_turn(account, times) &&
+           times->turns % STATUS_EVERY && account->at_ns + accounted + LONGEST_SWITCH > look->now;
 }
 
 int account_sample(const struct recorder *recorder, struct watched_thread *thread, uint64_t now) {
     struct time_account *account = &thread->account;
-    struct position position = thread_position(recorder, thread);
-    bool stayed = has_stayed(account, position);
-    if (stayed && now < account->due_ns) {
+    struct look look = {.now = now,
+                        .times = account->times,
+                        .position = thread_position(recorder, thread),
+                        .longest_ns = LONGEST_NEGLECT};
+    look.stayed = has_stayed(account, look.position);
+    if (look.stayed && now < account->due_ns) {
         account->still_at_ns = now;
         return -1;
     }
-    struct task_times times = account->times;
-    bool timed = task_read_times(&thread->task, &times);
-    stayed &= timed && times.run_ns == account->times.run_ns;
-    struct task_status status = {.state = 'R', .cpu = thread->cpu};
-    if (!stayed && !(timed && was_displaced(recorder, account, &times, now)) &&
-        (!task_read_status(&thread->task, &status) || status.state == 'Z' || status.state == 'X')) {
-        thread->ended = true;
+    look.timed = task_read_times(&thread->task, &look.times);
+    look.stayed &= look.timed && look.times.run_ns == account->times.run_ns;
+    look.state = look.stayed ? account->state : OS_RUNNING;
+    int cpu = thread->cpu;
+    if (!look.stayed && !was_displaced(account, &look) && (cpu = read_state(thread, &look)) < 0)
         return -1;
-    }
-    if (!stayed)
-        times.user_ns = status.user_ns;
-    uint64_t interval = excess(now, account->at_ns);
-    bool woke_once = has_had_one_turn(account, &times);
-    accrue(recorder, account, timed ? &times : NULL, now);
-    if (!stayed && is_waiting(account))
-        end_wait(recorder, account, woke_once && status.state == 'R');
-    if (!stayed)
-        account->state = status.state == 'R' ? OS_RUNNING : task_wait(&thread->task, status.state);
-    // A thread on another CPU may have moved on since its position was read.
-    account->position = position =
-        is_waiting(account) ? thread_position(recorder, thread) : position;
-    account->still_at_ns = now;
-    account->due_ns = now + (stayed && interval < LONGEST_NEGLECT / 2 ? 2 * interval
-                             : stayed                                 ? LONGEST_NEGLECT
-                                                                      : 0);
-    (is_waiting(account) ? charge_waiting : charge_running)(recorder, account, position);
-    return is_waiting(account) ? -1 : status.cpu;
+    if (look.state != OS_RUNNING) // a thread on another CPU may have moved on since it was read
+        look.position = thread_position(recorder, thread);
+    book(recorder, thread, &look);
+    if (is_waiting(account))
+        return -1;
+    uint64_t rate = recorder->options.rate,
+             longest = LONGEST_GAP + (rate ? 4ULL * SECOND / rate : 0);
+    uint64_t ran = excess(account->times.run_ns, thread->sampled_run_ns);
+    thread->sampled_run_ns = account->times.run_ns;
+    if (ran || !look.timed)
+        account_hit(account,
+                    (struct hit){look.position, now, look.timed ? MIN(ran, longest) : MILLISECOND,
+                                 is_in_system_call(recorder, look.position)});
+    charge_hits(recorder, thread, false);
+    return cpu;
+}
+
+bool account_look(const struct recorder *recorder, struct watched_thread *thread, uint64_t now,
+                  uint64_t longest_ns, wait_locator *locate) {
+    struct time_account *account = &thread->account;
+    if (is_waiting(account) && now < account->due_ns)
+        return false;
+    struct look look = {.now = now,
+                        .times = account->times,
+                        .state = account->state,
+                        .position = account->position,
+                        .longest_ns = longest_ns};
+    look.timed = task_read_times(&thread->task, &look.times);
+    look.stayed = is_waiting(account) && !account->is_traced && look.timed &&
+                  look.times.turns == account->times.turns;
+    if (!look.stayed && read_state(thread, &look) < 0)
+        return false;
+    thread->has_run |= !look.stayed;
+    if (!look.stayed && look.state != OS_RUNNING && !locate(recorder, thread, &look.position))
+        return true;
+    book(recorder, thread, &look);
+    charge_hits(recorder, thread, false);
+    return !is_waiting(account);
+}
+
+void account_hit(struct time_account *account, struct hit hit) {
+    VEC_PUSH(account->hits, hit);
+    account->due_ns = 0;
+}
+
+void account_skip(const struct recorder *recorder, struct watched_thread *thread) {
+    charge_hits(recorder, thread, true);
+    thread->sampled_run_ns = thread->account.times.run_ns;
+}
+
+static bool is_still_waiting(const struct recorder *recorder, const struct watched_thread *thread,
+                             const struct task_times *times) {
+    const struct time_account *account = &thread->account;
+    return thread->by_position ? has_stayed(account, thread_position(recorder, thread))
+                               : is_waiting(account) && times->turns == account->times.turns;
 }
 
 void account_settle(const struct recorder *recorder, struct watched_thread *thread, uint64_t end) {
     struct time_account *account = &thread->account;
     struct task_times times = account->times;
-    if (has_stayed(account, thread_position(recorder, thread)))
+    struct task_status status;
+    struct task task = thread->task; // its name may be another program's by now
+    bool timed = end > account->at_ns && task_read_times(&task, &times);
+    if (timed && task_read_status(&task, &status))
+        note_system_time(account, &status);
+    if (is_still_waiting(recorder, thread, &times))
         account->still_at_ns = end;
-    bool timed = end > account->at_ns && task_read_times(&thread->task, &times);
     // A process that has ended went on running while the kernel took it apart.
     if (timed && times.run_ns - account->times.run_ns > end - account->at_ns)
         times.run_ns = account->times.run_ns + (end - account->at_ns);
-    pay(recorder, account, &account->owed_cpu, LONGEST_GAP,
-        (struct position){.node = account->last_cpu_node}, OS_RUNNING);
     bool woke_once = has_had_one_turn(account, &times);
-    accrue(recorder, account, timed ? &times : NULL, end > account->at_ns ? end : account->at_ns);
+    accrue(recorder, thread, timed ? &times : NULL, MAX(end, account->at_ns));
     if (is_waiting(account))
-        end_wait(recorder, account, woke_once);
-    pay(recorder, account, &account->owed_cpu, INT64_MAX, (struct position){0}, OS_RUNNING);
-    pay_queue(recorder, account, (struct position){0});
-    pay(recorder, account, &account->owed_off, INT64_MAX, (struct position){0},
-        is_waiting(account) ? account->state : OS_OTHER);
+        end_wait(recorder, thread, woke_once);
+    account->queued_ns += take_queueing(account);
+    take_stolen(account, 0);
+    charge_hits(recorder, thread, true);
+    charge(recorder, thread, (struct position){0}, is_waiting(account) ? account->state : OS_OTHER,
+           account->at_ns, take(&account->owed_off, INT64_MAX));
 }
 
 void account_clear(struct time_account *account) {
+    VEC_FREE(account->hits);
     VEC_FREE(account->charges);
     map_free(&account->charge_of);
+    timeline_clear(&account->timeline);
     memset(account->os_ns, 0, sizeof account->os_ns);
     memset(account->ns_in, 0, sizeof account->ns_in);
     account->unobserved_ns = account->samples = 0;
-    account->last_cpu_node = 0;
 }

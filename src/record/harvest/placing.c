@@ -1,0 +1,259 @@
+// A stack and the probes' tree differ in three ways. The stack lacks functions that left by a tail
+// call, though a direct call still names the first of them. The tree lacks functions without
+// probes. And in both, a recursive call is a leaf whose callees hang from its parent.
+#include "record/harvest/placing.h"
+
+#include "record/catalogue.h"
+#include "record/harvest/tree_index.h"
+
+// How far along a path the two trees have been followed.
+struct cursor {
+    uint32_t node; // NONE before the function that --only chose
+    uint32_t host; // where its callees hang
+    uint32_t
+        counted; // the last host in the probes' tree, or NONE once the path has left it for good
+    uint32_t row;
+    // A function of the C runtime that the tree lacks. It gets a node only if the path ends in it.
+    uint32_t pending;
+    bool pending_by_tail, cut;
+};
+
+struct placing {
+    struct recorder *recorder;
+    const struct paths *paths;
+    struct naming *naming;
+    struct tree_index index;
+    bool *in_c_runtime; // for each function that probes counted
+    size_t functions;
+    VEC(struct cursor) cursors;
+    struct map cursor_of, row_of, found_anywhere;
+    VEC(uint32_t) unplaced;
+    struct tally_path whole; // the one in hand
+};
+
+struct placing *placing_begin(struct recorder *recorder, const struct paths *paths,
+                              struct naming *naming) {
+    struct placing *placing = zeroed(1, sizeof *placing);
+    struct profile *profile = &recorder->profile;
+    *placing = (struct placing){.recorder = recorder,
+                                .paths = paths,
+                                .naming = naming,
+                                .in_c_runtime = zeroed(profile->functions.count, sizeof(bool)),
+                                .functions = profile->functions.count};
+    tree_index_open(&placing->index, profile);
+    bool *modules = zeroed(profile->modules.count, sizeof *modules);
+    for (size_t i = 0; i < profile->modules.count; i++)
+        modules[i] = !catalogue_wants_whole(recorder, profile->modules.items[i].path);
+    for (size_t i = 0; i < placing->functions; i++)
+        placing->in_c_runtime[i] = modules[profile->functions.items[i].module];
+    free(modules);
+    return placing;
+}
+
+static const struct node *node_at(const struct placing *placing, uint32_t node) {
+    return &placing->recorder->profile.nodes.items[node];
+}
+
+static void move_to(const struct placing *placing, struct cursor *cursor, uint32_t number) {
+    const struct node *node = node_at(placing, number);
+    bool is_leaf = (node->flags & NODE_REENTRY && !placing->recorder->options.full_recursion) ||
+                   node_at(placing, node->parent)->flags & NODE_TRUNCATED;
+    cursor->node = number;
+    cursor->host = is_leaf ? node->parent : number;
+    if (!(node->flags & NODE_UNCOUNTED))
+        cursor->counted = cursor->host;
+    cursor->pending = 0;
+    cursor->cut = false;
+}
+
+// A coroutine's stack, or one that was cut, does not begin where its path in the tree does.
+static uint32_t find_anywhere(struct placing *placing, uint32_t function) {
+    uint32_t root = placing->whole.root, *known = map_at(&placing->found_anywhere, root, function);
+    if (*known == NONE) {
+        uint32_t node = counted_anywhere(&placing->index, root, function);
+        *known = node == NONE ? root : node;
+    }
+    return *known == root ? NONE : *known;
+}
+
+static uint32_t find_counted(struct placing *placing, const struct cursor *cursor,
+                             struct sought_call call, bool in_c_runtime) {
+    const struct tree_index *index = &placing->index;
+    uint32_t from = cursor->counted, root = placing->whole.root;
+    if (cursor->cut)
+        return find_anywhere(placing, call.function);
+    uint32_t node = counted_child(index, from, call);
+    if (node == NONE)
+        node = counted_below(index, from, call, placing->in_c_runtime, placing->functions);
+    if (node == NONE && node_at(placing, from)->flags & NODE_TRUNCATED)
+        return NONE;
+    if (node == NONE && node_at(placing, from)->flags & NODE_CUT)
+        node = counted_child(index, counted_past_budget(index, root), call);
+    return node == NONE && from == root && !in_c_runtime ? find_anywhere(placing, call.function)
+                                                         : node;
+}
+
+static void add_uncounted(struct placing *placing, struct cursor *cursor, struct point_name name,
+                          struct sought_call call) {
+    struct profile *profile = &placing->recorder->profile;
+    if (placing->whole.kind == TALLY_UNPROBED || !name.has_probe)
+        profile->functions.items[name.function].flags |= FUNCTION_UNCOUNTED;
+    uint32_t flags = (call.by_tail ? NODE_TAIL : 0U) | (cursor->cut ? NODE_CALLERS_UNKNOWN : 0U);
+    uint32_t host =
+        node_at(placing, cursor->host)->flags & NODE_TRUNCATED ? cursor->node : cursor->host;
+    move_to(placing, cursor,
+            uncounted_child(&placing->index, host, name.function, call.caller, flags));
+}
+
+static void choose_start(struct placing *placing, struct cursor *cursor, struct point_name name) {
+    const struct recorder *recorder = placing->recorder;
+    if (!globs_match_symbol(recorder->options.only,
+                            recorder->profile.functions.items[name.function].symbol))
+        return;
+    uint32_t node = counted_child(&placing->index, placing->whole.root,
+                                  (struct sought_call){name.function, NONE, false});
+    if (node != NONE)
+        move_to(placing, cursor, node);
+}
+
+// Where there are probes, the C runtime's frames and the program's entry are not on a path unless
+// the tree has them, and the PLT belongs to its caller. A named function of generated code stays
+// above all that it calls, though the tree has those without it.
+static void enter(struct placing *placing, struct cursor *cursor, uint32_t number,
+                  struct sought_call call) {
+    const struct point *point = &placing->paths->points.items[number];
+    struct point_name name = name_of_point(placing->naming, number);
+    call.function = name.function;
+    if (cursor->node == NONE) {
+        choose_start(placing, cursor, name);
+        return;
+    }
+    if (placing->whole.kind == TALLY_UNPROBED) {
+        if (point->file != NONE || name.is_function ||
+            node_at(placing, cursor->node)->function != name.function)
+            add_uncounted(placing, cursor, name, call);
+        return;
+    }
+    uint32_t node = name.has_probe && cursor->counted != NONE
+                        ? find_counted(placing, cursor, call, point->in_c_runtime)
+                        : NONE;
+    if (node != NONE) {
+        move_to(placing, cursor, node);
+    } else if (point->in_c_runtime) {
+        cursor->pending = number;
+        cursor->pending_by_tail = call.by_tail;
+    } else if (name.is_function ||
+               (point->file == NONE && node_at(placing, cursor->node)->function != name.function)) {
+        add_uncounted(placing, cursor, name, call);
+        if (point->file == NONE && name.is_function)
+            cursor->counted = NONE;
+    }
+}
+
+uint32_t place_row(struct placing *placing, struct placement placement, uint32_t location) {
+    struct profile *profile = &placing->recorder->profile;
+    uint32_t *row =
+        map_at(&placing->row_of, (uint64_t)placement.node << 32 | location, placement.row);
+    if (*row == NONE)
+        *row =
+            (uint32_t)VEC_PUSH(profile->sample_rows, (struct sample_row){.node = placement.node,
+                                                                         .location = location,
+                                                                         .caller = placement.row});
+    return *row;
+}
+
+// Returns the function that made the call, where it may have a node.
+static uint32_t pass_call(struct placing *placing, struct cursor *cursor, const struct path *path) {
+    if (!path->caller || cursor->node == NONE)
+        return NONE;
+    uint32_t current = node_at(placing, cursor->node)->function;
+    if (current == NONE)
+        return NONE;
+    struct point_name caller = name_of_point(placing->naming, path->caller);
+    uint32_t location =
+        caller.function == current ? inlined_location_of_point(placing->naming, path->call) : NONE;
+    if (location != NONE)
+        cursor->row = place_row(placing, (struct placement){cursor->node, cursor->row}, location);
+    bool is_shown =
+        placing->whole.kind == TALLY_UNPROBED || caller.has_probe ||
+        (caller.is_function && !placing->paths->points.items[path->caller].in_c_runtime);
+    return is_shown ? caller.function : current;
+}
+
+static bool is_entry(struct placing *placing, const struct path *path) {
+    const struct point *point = &placing->paths->points.items[path->function];
+    if (path->parent != ROOT_PATH || point->file == NONE || placing->whole.kind == TALLY_UNPROBED)
+        return false;
+    const struct code_file *file = placing->paths->files.all.items[point->file];
+    return file->is_elf && file->image.base + point->address == file->image.header.e_entry;
+}
+
+static struct cursor step(struct placing *placing, struct cursor cursor, const struct path *path) {
+    const struct point *points = placing->paths->points.items;
+    struct naming *naming = placing->naming;
+    if (is_entry(placing, path))
+        return cursor;
+    cursor.cut |= path->callers_unknown;
+    struct sought_call call = {.caller = pass_call(placing, &cursor, path)};
+    uint32_t target = points[path->call].target;
+    bool folds = placing->whole.kind != TALLY_UNPROBED;
+    if (target && target != path->function && !(folds && points[path->caller].in_c_runtime) &&
+        name_of_point(naming, target).function != name_of_point(naming, path->function).function) {
+        enter(placing, &cursor, target, call);
+        if (!name_of_point(naming, path->function).is_function ||
+            (folds && points[target].in_c_runtime && points[path->function].in_c_runtime))
+            return cursor;
+        call =
+            (struct sought_call){.caller = name_of_point(naming, target).function, .by_tail = true};
+        if (cursor.pending)
+            call.caller = NONE;
+    }
+    enter(placing, &cursor, path->function, call);
+    return cursor;
+}
+
+static uint32_t *cursor_slot(struct placing *placing, uint32_t path) {
+    return map_at(&placing->cursor_of, (uint64_t)placing->whole.root << 32 | path,
+                  placing->whole.kind == TALLY_UNPROBED);
+}
+
+static struct cursor follow(struct placing *placing, uint32_t number) {
+    const struct path *paths = placing->paths->all.items;
+    uint32_t root = placing->whole.root, known = NONE;
+    placing->unplaced.count = 0;
+    for (; number != ROOT_PATH && (known = *cursor_slot(placing, number)) == NONE;
+         number = paths[number].parent)
+        VEC_PUSH(placing->unplaced, number);
+    struct cursor cursor = {
+        placing->recorder->options.only.count ? NONE : root, root, root, NONE, 0, false, false};
+    if (known != NONE)
+        cursor = placing->cursors.items[known];
+    while (placing->unplaced.count) {
+        number = placing->unplaced.items[--placing->unplaced.count];
+        cursor = step(placing, cursor, &paths[number]);
+        *cursor_slot(placing, number) = (uint32_t)VEC_PUSH(placing->cursors, cursor);
+    }
+    return cursor;
+}
+
+// Time in the C runtime before any function of the program is the root's, as the loader's is.
+struct placement place_path(struct placing *placing, struct tally_path path) {
+    placing->whole = path;
+    struct cursor cursor = follow(placing, path.path);
+    if (cursor.pending && (cursor.node != path.root || cursor.cut))
+        add_uncounted(placing, &cursor, name_of_point(placing->naming, cursor.pending),
+                      (struct sought_call){.caller = node_at(placing, cursor.node)->function,
+                                           .by_tail = cursor.pending_by_tail});
+    return (struct placement){cursor.node, cursor.row};
+}
+
+void placing_end(struct placing *placing) {
+    tree_index_close(&placing->index);
+    free(placing->in_c_runtime);
+    VEC_FREE(placing->cursors);
+    VEC_FREE(placing->unplaced);
+    map_free(&placing->cursor_of);
+    map_free(&placing->row_of);
+    map_free(&placing->found_anywhere);
+    free(placing);
+}

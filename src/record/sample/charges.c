@@ -1,0 +1,124 @@
+#include "record/sample/charges.h"
+
+#include <sys/param.h>
+
+enum {
+    WINDOW = 100 * MILLISECOND,  // of running, between two divisions
+    LONGEST_OWED = SECOND,       // running that no hit has stood for
+    STALENESS = 4 * MILLISECOND, // the total of a thread on a CPU moves only with the timer
+    SYSTEM_STEP = 10 * MILLISECOND,
+    MOST_HITS = 4096,
+};
+
+struct charge *charge_for(struct time_account *account, struct position position) {
+    return ROW_AT(map_at(&account->charge_of, position.node, position.point), account->charges,
+                  (struct charge){.node = position.node, .point = position.point});
+}
+
+static void add_slice(const struct recorder *recorder, struct time_account *account, uint32_t node,
+                      enum os_state state, uint64_t end_ns, uint64_t ns) {
+    uint64_t end = excess(end_ns, recorder->clock.ns);
+    bool runs = state == OS_RUNNING;
+    if (runs || recorder->options.clock <= PROFILE_TICKS)
+        timeline_add(&account->timeline, (struct slice){node, excess(end, ns), MAX(end, ns), runs,
+                                                        runs ? ns : 0, runs ? 0 : ns});
+}
+
+void charge(const struct recorder *recorder, struct watched_thread *thread,
+            struct position position, enum os_state state, uint64_t end_ns, uint64_t ns) {
+    struct time_account *account = &thread->account;
+    bool awaits_plan = position.in != IN_PROGRAM && state > OS_RUNNABLE;
+    if (!ns || !recorder->on || awaits_plan)
+        return;
+    if (position.in != IN_RUNTIME)
+        account->os_ns[state] += ns;
+    if (!position.node) {
+        account->unobserved_ns += ns;
+        return;
+    }
+    account->ns_in[position.in] += ns;
+    struct charge *row = charge_for(account, position);
+    if (position.in != IN_PROGRAM) {
+        row->overhead += ns;
+        return;
+    }
+    row->ns[state] += ns;
+    add_slice(recorder, account, position.node, state, end_ns, ns);
+}
+
+// Each has the figure for user code, then that for the kernel.
+struct division {
+    uint64_t weight[2], ns[2];
+};
+
+static uint64_t owed(int64_t ns) {
+    return ns > 0 ? (uint64_t)ns : 0;
+}
+
+static uint64_t most_for(uint64_t weight) {
+    return weight ? weight + weight / 8 + STALENESS : 0;
+}
+
+// The kernel's split of user and system time comes from the timer, so it has no bias. Where the
+// hits may have one, those in system calls get no more than the system time.
+static struct division divide(const struct time_account *account, uint64_t ran, bool only_user) {
+    struct division division = {0};
+    VEC_EACH (hit, account->hits)
+        division.weight[hit->in_kernel] += hit->weight_ns;
+    uint64_t all = division.weight[0] + division.weight[1];
+    uint64_t system = MIN(ran, owed(account->owed_system + SYSTEM_STEP / 2));
+    uint64_t placed = MIN(ran, most_for(all));
+    if (account->view == KERNEL_HIDDEN) {
+        division.ns[1] = MIN(system, excess(ran, all));
+        division.ns[0] = MIN(ran - division.ns[1], placed);
+        return division;
+    }
+    division.ns[1] = scale(placed, division.weight[1], all);
+    if (account->view == KERNEL_BIASED)
+        division.ns[1] = MIN(division.ns[1], system);
+    if (account->view == KERNEL_BIASED && only_user) // a page fault is caught in user code
+        division.ns[1] = MIN(placed, MAX(division.ns[1], owed(account->owed_system)));
+    division.ns[0] = division.weight[0] ? placed - division.ns[1] : 0;
+    return division;
+}
+
+static void charge_hit(const struct recorder *recorder, struct watched_thread *thread,
+                       const struct hit *hit, uint64_t ns, uint64_t queued_ns) {
+    struct time_account *account = &thread->account;
+    charge(recorder, thread, hit->position, OS_RUNNING, hit->at_ns, ns);
+    charge(recorder, thread, hit->position, OS_RUNNABLE, hit->at_ns, queued_ns);
+    if (ns && hit->weight_ns && hit->position.in == IN_PROGRAM && hit->position.node &&
+        recorder->on) {
+        account->samples++;
+        charge_for(account, hit->position)->samples++;
+    }
+}
+
+void charge_hits(const struct recorder *recorder, struct watched_thread *thread, bool last) {
+    struct time_account *account = &thread->account;
+    uint64_t ran = owed(account->owed_cpu);
+    if (!last && ran < WINDOW && account->hits.count < MOST_HITS)
+        return;
+    bool only_user = recorder->options.clock == PROFILE_USER;
+    struct division division = divide(account, ran, only_user);
+    if (!last && account->view == KERNEL_BIASED && !division.weight[0] && ran < LONGEST_OWED &&
+        account->hits.count < MOST_HITS)
+        return; // for a hit in user code
+    uint64_t placed = division.ns[0] + division.ns[1], queued = account->queued_ns;
+    VEC_EACH (hit, account->hits) {
+        uint64_t ns =
+            scale(division.ns[hit->in_kernel], hit->weight_ns, division.weight[hit->in_kernel]);
+        if (!hit->in_kernel || !only_user)
+            charge_hit(recorder, thread, hit, ns, scale(queued, ns, ran));
+    }
+    if (account->view == KERNEL_HIDDEN && !only_user)
+        charge_hit(recorder, thread, &(struct hit){account->kernel, account->at_ns, 0, true},
+                   division.ns[1], scale(queued, division.ns[1], ran));
+    charge(recorder, thread, (struct position){0}, OS_RUNNING, account->at_ns, ran - placed);
+    charge(recorder, thread, (struct position){0}, OS_RUNNABLE, account->at_ns,
+           queued - scale(queued, placed, ran));
+    account->owed_cpu -= (int64_t)ran;
+    account->owed_system =
+        MAX(MIN(account->owed_system - (int64_t)division.ns[1], SYSTEM_STEP), -SYSTEM_STEP);
+    account->queued_ns = account->hits.count = 0;
+}

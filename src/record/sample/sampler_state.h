@@ -1,0 +1,74 @@
+// What the parts of the sampler share.
+#ifndef TARE_RECORD_SAMPLE_SAMPLER_STATE_H
+#define TARE_RECORD_SAMPLE_SAMPLER_STATE_H
+
+#include "record/sample/interrupts.h"
+#include "record/sample/sampler.h"
+#include "record/sample/source.h"
+#include "record/sample/stacks.h"
+#include "record/sample/tallies.h"
+
+struct sampled_process {
+    struct process_code code;
+    uint64_t exec_ns; // when events showed that it ran another program, or 0
+    bool judged;
+    const char *harm; // that ptrace would do it
+    uint32_t threads;
+    // Whether a thread that is seldom asked may have woken; see wakes_unseen.
+    uint64_t checked_ns, cpu_ns;
+    int64_t unexplained_ns;
+    bool stirs;
+};
+
+// A thread whose stack is sampled.
+struct sampled_thread {
+    struct watched_thread *watched;
+    enum { BY_NOTHING_YET, BY_EVENTS, BY_PTRACE, BY_NOTHING } by;
+    bool running, last_in_kernel;
+    struct time_account lines; // has the hits, where its time comes from its position
+};
+
+struct sampler {
+    struct recorder *recorder;
+    struct sources sources;
+    thread_finder *find_threads;
+    bool started, ready; // the thread that samples stacks, and its events
+
+    VEC(struct sampled_thread) threads;
+    struct map thread_of; // a tid, to its index there
+    uint64_t newest_ns;   // when the latest of them came
+    uint32_t exec_pid;    // a process that is known not to have made its exec yet
+
+    struct events events;
+    struct interrupts interrupts;
+    uint32_t holds_off, ways_given;
+    uint64_t way_given_ns;
+
+    struct stacks stacks;
+    struct tallies tallies;
+};
+
+static inline struct sampled_thread *sampled_thread_of(const struct sampler *sampler,
+                                                       uint32_t tid) {
+    uint32_t index = map_get(&sampler->thread_of, tid, 0);
+    return index == NONE ? NULL : &sampler->threads.items[index];
+}
+
+// position_sampler.c: gives a thread to a CPU's sampler, and starts or wakes that.
+void position_sampler_adopt(struct sampler *sampler, struct watched_thread *thread, int cpu);
+
+// stack_sampler.c: the body of its thread.
+void *sample_stacks(void *sampler);
+void collect_events(struct sampler *sampler);
+
+// pacing.c
+// A short run needs its samples sooner than a long one.
+uint64_t sampling_period(const struct recorder *recorder, enum sample_source source);
+// An uneven period cannot keep step with the program.
+uint64_t uneven(uint64_t period, uint64_t *noise);
+// For a thread whose looks must not wait until the program gives up its CPU.
+void wake_promptly(void);
+// The time that the kernel takes to end or replace a process is no function's.
+bool is_leaving(const struct recorder *recorder, const struct watched_process *process);
+
+#endif

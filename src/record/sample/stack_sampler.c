@@ -1,0 +1,277 @@
+// The thread that samples stacks. At each look it takes the kernel's samples, asks each thread's
+// state, unwinds those that have blocked, and, where there are no events, interrupts those that
+// run.
+#include "record/sample/sampler_state.h"
+
+#include "process/tracee.h"
+#include "record/sample/charges.h"
+
+#include <sys/param.h>
+
+enum {
+    EAGER_FOR = 20 * MILLISECOND, // after a new thread, which may be a short one
+    IDLE_LOOKS = 20,
+    IDLE_PERIOD = 8 * MILLISECOND,
+    LONGEST_PERIOD = 12 * MILLISECOND, // short of filling a ring
+    REST = 8, // with much to do, it rests this many times as long as a look took
+    NEGLECT_PER_THREAD = 400 * MICROSECOND,
+    MANY_THREADS = 8,
+    EAGER_EVENTS = 1024, // past so many descriptors, a thread gets events only once it runs
+    LONGEST_GAP = 100 * MILLISECOND, // one interrupt stands for no more running than this
+    LONGEST_WAY_GIVEN = 5,           // seconds
+};
+
+static struct position position_of(struct sampler *sampler, struct watched_process *process,
+                                   struct stack_sample *sample, bool in_kernel) {
+    struct sampled_process *sampled = process->sampled;
+    bool in_exec = process->slot && process->pid != sampler->exec_pid &&
+                   LOAD(sampler->recorder->arena->processes[process->slot].in_exec);
+    sampled->code.space.frozen = in_exec || sampled->exec_ns;
+    return stacks_position(&sampler->stacks, process, &sampled->code, sample, in_kernel);
+}
+
+// Whether a sample is of the program that the thread is known to run, and no earlier or later one.
+static bool is_in_life(const struct recorder *recorder, const struct watched_thread *thread,
+                       uint64_t at_ns) {
+    const struct watched_process *process = thread->process;
+    const struct arena_process *shared = &recorder->arena->processes[process->slot];
+    uint64_t end_ns = process->sampled->exec_ns;
+    if (is_leaving(recorder, process))
+        end_ns = clock_monotonic(&recorder->clock, LOAD(shared->exit_ticks));
+    return at_ns >= clock_monotonic(&recorder->clock, thread->start_ticks) &&
+           (!end_ns || at_ns < end_ns);
+}
+
+static void take_hit(struct sampler *sampler, struct sampled_thread *thread,
+                     struct stack_sample *sample, uint64_t weight_ns, bool in_kernel) {
+    struct recorder *recorder = sampler->recorder;
+    struct watched_thread *watched = thread->watched;
+    if (!recorder->on || !weight_ns || !is_in_life(recorder, watched, sample->at_ns))
+        return;
+    struct position position = position_of(sampler, watched->process, sample, in_kernel);
+    if (!watched->by_position) {
+        account_hit(&watched->account, (struct hit){position, sample->at_ns, weight_ns, in_kernel});
+    } else if (position.node && position.in == IN_PROGRAM) {
+        struct charge *line = charge_for(&thread->lines, position);
+        line->samples++;
+        line->ns[OS_RUNNING] += weight_ns;
+    }
+}
+
+static void handle_event(void *argument, struct event *event) {
+    struct sampler *sampler = argument;
+    struct sampled_thread *thread = sampled_thread_of(sampler, event->sample.tid);
+    if (!thread)
+        return;
+    struct watched_process *process = thread->watched->process;
+    if (event->kind == EVENT_SAMPLE)
+        take_hit(sampler, thread, &event->sample, event->period_ns, event->in_kernel);
+    else if (event->kind == EVENT_NEW_CODE)
+        process->sampled->code.space.stale = true;
+    else if (!process->slot && !process->sampled->exec_ns &&
+             event->sample.at_ns > clock_monotonic(&sampler->recorder->clock, process->start_ticks))
+        process->sampled->exec_ns = event->sample.at_ns;
+}
+
+void collect_events(struct sampler *sampler) {
+    if (sampler->ready)
+        events_drain(&sampler->events, handle_event, sampler);
+}
+
+static bool locate_wait(const struct recorder *recorder, struct watched_thread *thread,
+                        struct position *position) {
+    struct stack_sample sample = {.tid = thread->task.tid, .at_ns = now_ns()};
+    struct task_times before = {0}, after = {0};
+    uint64_t *values = sample.registers.values;
+    *position = (struct position){0};
+    task_read_times(&thread->task, &before);
+    enum task_place place =
+        task_read_place(&thread->task, &values[DWARF_PC], &values[DWARF_STACK_POINTER]);
+    if (place != PLACE_KNOWN)
+        return place == PLACE_HIDDEN;
+    sample.registers.known = 1U << DWARF_PC | 1U << DWARF_STACK_POINTER;
+    *position = position_of(recorder->sampler, thread->process, &sample, true);
+    task_read_times(&thread->task, &after);
+    return after.turns == before.turns;
+}
+
+// A process's own clock shows cheaply whether any of its many threads has run unseen.
+static bool wakes_unseen(struct sampled_process *process, uint32_t pid, uint64_t now) {
+    if (process->threads < MANY_THREADS || process->checked_ns == now)
+        return process->checked_ns == now && process->stirs;
+    uint64_t cpu_ns = process_cpu_ns(pid);
+    process->unexplained_ns += (int64_t)(cpu_ns - process->cpu_ns);
+    process->cpu_ns = cpu_ns;
+    process->checked_ns = now;
+    process->stirs = process->unexplained_ns > 0;
+    return process->stirs;
+}
+
+static void choose_means(struct sampler *sampler, struct sampled_thread *thread) {
+    struct watched_thread *watched = thread->watched;
+    struct events *events = &sampler->events;
+    bool inherited = events_is_covered(events, watched->task.tid);
+    if (!inherited && !thread->running && events->opened.count > EAGER_EVENTS)
+        return;
+    thread->by = inherited || (events->rings.count && events_cover(events, watched->task.tid))
+                     ? BY_EVENTS
+                 : sampler->sources.ptrace ? BY_PTRACE
+                                           : BY_NOTHING;
+    if (watched->by_position)
+        return;
+    if (!inherited && thread->by == BY_EVENTS)
+        account_skip(sampler->recorder, watched);
+    watched->account.is_stopped_by_us = thread->by == BY_PTRACE;
+    watched->account.view = thread->by != BY_EVENTS         ? KERNEL_BIASED
+                            : events->reach == REACH_KERNEL ? KERNEL_SEEN
+                                                            : KERNEL_HIDDEN;
+    if (watched->account.view == KERNEL_HIDDEN)
+        watched->account.kernel = stacks_named(&sampler->stacks, "[kernel]");
+}
+
+static void look_at(struct sampler *sampler, struct sampled_thread *thread, uint64_t now) {
+    struct watched_thread *watched = thread->watched;
+    struct sampled_process *process = watched->process->sampled;
+    struct time_account *account = &watched->account;
+    if (interrupt_is_pending(&sampler->interrupts, watched->task.tid))
+        return;
+    thread->running = false;
+    if (watched->ended || process->exec_ns || is_leaving(sampler->recorder, watched->process))
+        return;
+    uint64_t run_ns = account->times.run_ns;
+    if (thread->by != BY_EVENTS && !watched->by_position &&
+        wakes_unseen(process, watched->process->pid, now))
+        account->due_ns = 0;
+    thread->running = watched->by_position
+                          ? account->state == OS_RUNNING
+                          : account_look(sampler->recorder, watched, now,
+                                         sampler->threads.count * NEGLECT_PER_THREAD, locate_wait);
+    process->unexplained_ns =
+        process->stirs ? 0 : process->unexplained_ns - (int64_t)(account->times.run_ns - run_ns);
+    if (thread->by == BY_NOTHING_YET && sampler->ready && !watched->ended)
+        choose_means(sampler, thread);
+}
+
+static void take_catches(struct sampler *sampler) {
+    VEC_EACH (caught, sampler->interrupts.catches) {
+        struct sampled_thread *thread = sampled_thread_of(sampler, caught->sample.tid);
+        if (!thread)
+            continue;
+        struct watched_thread *watched = thread->watched;
+        uint64_t weight_ns = sampling_period(sampler->recorder, SOURCE_PTRACE);
+        if (!watched->by_position) {
+            weight_ns = MIN(excess(watched->account.times.run_ns, watched->sampled_run_ns),
+                            LONGEST_GAP + 4 * weight_ns);
+            watched->sampled_run_ns = watched->account.times.run_ns;
+        }
+        caught->sample.copy = caught->stack;
+        thread->last_in_kernel = caught->in_kernel;
+        take_hit(sampler, thread, &caught->sample, weight_ns, caught->in_kernel);
+    }
+    sampler->interrupts.catches.count = 0;
+}
+
+// A thread that was woken stands in its system call for as long as it queues for a CPU, and is left
+// alone until it has run for a while. The total of one that is on a CPU may be stale.
+static bool is_worth_interrupting(const struct sampler *sampler,
+                                  const struct sampled_thread *thread) {
+    const struct watched_thread *watched = thread->watched;
+    return thread->running && !interrupt_is_pending(&sampler->interrupts, watched->task.tid) &&
+           (watched->by_position || !thread->last_in_kernel ||
+            excess(watched->account.times.run_ns, watched->sampled_run_ns) * 2 >=
+                sampling_period(sampler->recorder, SOURCE_PTRACE));
+}
+
+static void interrupt(struct sampler *sampler, const struct sampled_thread *thread) {
+    struct watched_thread *watched = thread->watched;
+    struct sampled_process *process = watched->process->sampled;
+    if (!process->judged && !watched->process->slot && thread->by == BY_PTRACE)
+        process->harm = interrupts_would_harm(watched->task.tid);
+    process->judged = true;
+    const char *refusal = thread->by == BY_NOTHING ? "nor is ptrace"
+                          : process->harm          ? process->harm
+                          : is_leaving(sampler->recorder, watched->process)
+                              ? NULL
+                              : interrupt_begin(&sampler->interrupts, watched->task.tid);
+    if (refusal && !tracee_is_ending((pid_t)watched->task.tid))
+        profile_note(&sampler->recorder->profile,
+                     "%s lacks samples: perf_event_open is not %s here, and %s.",
+                     watched->task.name,
+                     sampler->recorder->options.source_chosen ? "used" : "allowed", refusal);
+}
+
+// Attaching needs ptrace first.
+static bool may_interrupt(struct sampler *sampler, uint64_t now) {
+    const struct recorder *recorder = sampler->recorder;
+    if (now - sampler->way_given_ns > (uint64_t)LONGEST_WAY_GIVEN * SECOND)
+        sampler->ways_given = 0;
+    return recorder->on && !sampler->holds_off && !sampler->ways_given &&
+           (recorder->root_pid || !recorder->options.target);
+}
+
+// Returns whether any thread runs.
+static bool look(struct sampler *sampler) {
+    struct recorder *recorder = sampler->recorder;
+    sampler->find_threads(recorder);
+    collect_events(sampler);
+    events_set_period(&sampler->events, sampling_period(recorder, SOURCE_EVENTS));
+    uint64_t now = now_ns();
+    bool running = false;
+    VEC_EACH (thread, sampler->threads) {
+        look_at(sampler, thread, now);
+        running |= thread->running;
+    }
+    take_catches(sampler);
+    if (may_interrupt(sampler, now))
+        VEC_EACH (thread, sampler->threads)
+            if (thread->by >= BY_PTRACE && is_worth_interrupting(sampler, thread))
+                interrupt(sampler, thread);
+    return running;
+}
+
+static uint64_t period_after(const struct sampler *sampler, unsigned idle_looks, uint64_t cost_ns) {
+    const struct recorder *recorder = sampler->recorder;
+    bool by_events = sampler->events.rings.count;
+    uint64_t period = sampling_period(recorder, by_events ? SOURCE_EVENTS : SOURCE_PTRACE);
+    if (by_events) // looks then only find waits, threads and children
+        period = MIN(2 * period, IDLE_PERIOD);
+    if (idle_looks > IDLE_LOOKS && now_ns() - LOAD(sampler->newest_ns) > EAGER_FOR)
+        period = MAX(period, IDLE_PERIOD);
+    return recorder->options.rate && !by_events ? period
+                                                : MAX(period, MIN(cost_ns * REST, LONGEST_PERIOD));
+}
+
+static uint64_t own_cpu_ns(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
+// While it holds a thread it waits for nothing else, not even the lock.
+static bool take_lock(struct sampler *sampler) {
+    if (interrupts_hold_any(&sampler->interrupts))
+        return pthread_rwlock_trywrlock(&sampler->recorder->lock) == 0;
+    recorder_lock(sampler->recorder);
+    return true;
+}
+
+void *sample_stacks(void *argument) {
+    struct sampler *sampler = argument;
+    struct recorder *recorder = sampler->recorder;
+    wake_promptly();
+    if (sampler->sources.reach)
+        events_open(&sampler->events, sampler->sources.reach,
+                    sampling_period(recorder, SOURCE_EVENTS));
+    uint64_t noise = 0;
+    for (unsigned idle_looks = 0;;) {
+        uint64_t start = own_cpu_ns();
+        if (take_lock(sampler)) {
+            sampler->ready = true;
+            idle_looks = !recorder->finished && look(sampler) ? 0 : idle_looks + 1;
+            recorder_unlock(recorder);
+        }
+        uint64_t period = period_after(sampler, idle_looks, own_cpu_ns() - start);
+        interrupts_serve(&sampler->interrupts, now_ns() + uneven(period, &noise));
+    }
+    return NULL;
+}

@@ -1,0 +1,42 @@
+// Turns a thread's registers and stack into its position.
+#ifndef TARE_RECORD_SAMPLE_STACKS_H
+#define TARE_RECORD_SAMPLE_STACKS_H
+
+#include "record/recorder.h"
+#include "record/sample/paths.h"
+
+struct stacks {
+    struct recorder *recorder;
+    struct paths paths;
+    stack_frames_t frames;
+    VEC(uint32_t) points;
+    VEC(struct file_use {
+        bool in_c_runtime;
+        uint32_t hits;
+        struct symbol_loading *loading; // once it has had enough of them to be worth its lines
+    })
+    files;
+    struct map helpers; // a function's point, to whether it only helps another make a system call
+};
+
+// What unwinding keeps of one process.
+struct process_code {
+    struct address_space space;
+    uint32_t map; // among the paths' maps, plus one
+    uint64_t map_read_ns;
+};
+
+void stacks_init(struct stacks *stacks, struct recorder *recorder);
+struct file_use *stacks_file(struct stacks *stacks, const struct code_file *file);
+
+// Node 0 if the address is in no code. `in_kernel` is for a thread that is not in user code.
+struct position stacks_position(struct stacks *stacks, struct watched_process *process,
+                                struct process_code *code, struct stack_sample *sample,
+                                bool in_kernel);
+
+// A position that stands for all code of one kind.
+struct position stacks_named(struct stacks *stacks, const char *name);
+
+void stacks_forget(struct stacks *stacks, struct process_code *code);
+
+#endif
