@@ -8,7 +8,7 @@
 
 enum { LATEST_SECOND = 1000000000 };
 
-static struct texts processes, threads, modules, focus, hidden, programs;
+static struct texts processes, threads, modules, focus, hidden, programs, folders;
 static bool inlined;
 static double from_seconds = -1, to_seconds = -1;
 static struct debug_names debug_names; // lasts as long as the command
@@ -37,8 +37,19 @@ const struct flag file_flags[] = {
     {0},
 };
 
+const struct flag source_flags[] = {
+    {"source-map", .value = "OLD=NEW",
+     .help = "find source files in the folder NEW; without OLD=, by the ends of their paths",
+     .texts = &folders},
+    {0},
+};
+
 static struct patterns patterns_of(struct texts texts) {
     return (struct patterns){texts.items, texts.count};
+}
+
+struct patterns source_folders(void) {
+    return patterns_of(folders);
 }
 
 static struct filter chosen_filter(void) {

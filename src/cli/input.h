@@ -8,6 +8,10 @@
 // Groups of options: the filters, and for a command that reads saved files, those and --program.
 extern const struct flag filter_flags[], file_flags[];
 
+// --source-map, and the folders that it was given.
+extern const struct flag source_flags[];
+struct patterns source_folders(void);
+
 // It must stay where it was opened.
 struct input {
     const char *path;

@@ -166,6 +166,19 @@ bool check_function_pattern(const struct profile *profile, const char *option, c
     return check(profile, functions_of(profile), option, (struct patterns){&pattern, 1}, error);
 }
 
+bool check_code_pattern(const struct profile *profile, const char *option, const char *pattern,
+                        struct error *error) {
+    if (check_function_pattern(profile, option, pattern, error))
+        return true;
+    VEC_EACH (location, profile->locations)
+        if (names_match(pattern, NULL, location->inlined))
+            return true;
+    VEC_EACH (line, profile->lines)
+        if (names_match(pattern, NULL, line->inlined))
+            return true;
+    return false;
+}
+
 bool patterns_match_module(struct patterns patterns, const struct module *module) {
     VEC_EACH (pattern, patterns)
         if (names_module(*pattern, module))

@@ -47,4 +47,8 @@ bool *functions_matching(const struct profile *profile, struct patterns patterns
 bool check_function_pattern(const struct profile *profile, const char *option, const char *pattern,
                             struct error *error);
 
+// The same where an inlined function may match too.
+bool check_code_pattern(const struct profile *profile, const char *option, const char *pattern,
+                        struct error *error);
+
 #endif

@@ -100,6 +100,12 @@ char *text_fitted(const char *text, size_t width) {
     return text_of("%.*s…%s", (int)head.bytes, text, last_columns(text, width - 1 - head.width));
 }
 
+char *text_cut(const char *text, size_t width) {
+    if (text_width(text) <= width || !width)
+        return text_fitted(text, width);
+    return text_of("%.*s…", (int)first_columns(text, width - 1).bytes, text);
+}
+
 enum word_rank { RANK_PROGRAM, RANK_FIRST_FILE, RANK_FILE, RANK_OTHER, RANKS };
 
 struct command_word {

@@ -21,6 +21,9 @@ size_t text_width(const char *text);
 // namespaces, a file its outer folders, and anything else its middle.
 char *text_fitted(const char *text, size_t width);
 
+// The same for text that loses its end.
+char *text_cut(const char *text, size_t width);
+
 // The same for a command line, which loses options before it loses the names of files.
 char *command_fitted(const char *text, size_t width);
 

@@ -14,7 +14,7 @@ static const struct export_format *const formats[] = {
 
 static unsigned format, metric;
 static bool mangled;
-static const char *output;
+static const char *output, *source;
 static double every;
 
 static const struct flag flags[] = {
@@ -25,6 +25,9 @@ static const struct flag flags[] = {
      .help = "weigh stacks by self time with its waiting, or by another figure", .choice = &metric,
      .choices = metric_names},
     {"no-demangle", .help = "write symbols as the linker has them", .on = &mangled},
+    {"source", .value = "GLOB", .help = "put these functions' source text into an html page",
+     .text = &source},
+    {.group = source_flags},
     {"every", .value = "SECONDS",
      .help = "write OUT again at this interval while the recording lasts", .real = &every,
      .least = 0.01, .most = 86400},
@@ -39,12 +42,16 @@ static bool export_input(const struct input *input, struct stack_history *histor
         !input_has_metric(input, metric))
         return false;
     struct error error;
+    if (source && !check_code_pattern(profile, "--source", source, &error))
+        return complain(false, "%s: %s", input->path, error.text);
     char *path = output ? output_name(output, pid, &error) : NULL;
     if (output && !path)
         return complain(false, "%s", error.text);
     struct export export = {
         .analysis = &input->analysis,
         .weight = metric,
+        .source = source,
+        .source_folders = source_folders(),
         .demangled = !mangled,
         .history = history,
     };
@@ -71,6 +78,8 @@ static int run(int count, char **operands) {
     bool repeats = every > 0;
     if (repeats && (!output || !strcmp(output, "-")))
         return complain(EXIT_USAGE, "--every replaces a file; name it with -o");
+    if (source && formats[format] != &html_format)
+        return complain(EXIT_USAGE, "--source is only for --format html");
     const char *path = count ? operands[0] : DEFAULT_PROFILE;
     if (repeats)
         await_recording(path);

@@ -19,6 +19,11 @@ static const struct flag flags[] = {
      .text = &asked.callers},
     {"callees", .value = "GLOB", .help = "show what this function calls, and how often",
      .text = &asked.callees},
+    {"source", .value = "GLOB", .help = "show this function's source, with each line's share",
+     .text = &asked.source},
+    {"disassemble", .value = "GLOB", .help = "show its instructions likewise",
+     .text = &asked.disassemble},
+    {.group = source_flags},
     {"by", .help = "sum by function, module, file, thread or process", .choice = &by,
      .choices = grouping_names},
     {"boot", .help = "show the phases of start-up and every function's microseconds", .on = &boot},
@@ -48,6 +53,7 @@ static void settle_options(void) {
     options.order = order;
     options.metric = metric;
     options.has_metric = metric != METRIC_CPU;
+    options.source_folders = source_folders();
     options.depth = depth;
     options.limit = limit != UINT64_MAX ? limit : json || boot || skipped ? 0 : USUAL_LIMIT;
     if (options.threshold < 0)
@@ -58,8 +64,8 @@ static void print_text(struct report *report) {
     if (options.full_names)
         report->screen.width = INT_MAX;
     print_overview(report);
-    if (!(asked.tree || asked.bottom_up || asked.callers || asked.callees || by || boot || meters ||
-          skipped))
+    if (!(asked.tree || asked.bottom_up || asked.callers || asked.callees || asked.source ||
+          asked.disassemble || by || boot || meters || skipped))
         print_everything(report);
     if (boot) {
         if (!report->analysis->profile->boot.count)
@@ -73,6 +79,10 @@ static void print_text(struct report *report) {
         print_neighbours(report, asked.callers, true);
     if (asked.callees)
         print_neighbours(report, asked.callees, false);
+    if (asked.source)
+        print_source(report, asked.source);
+    if (asked.disassemble)
+        print_disassembly(report, asked.disassemble);
     if (asked.tree)
         print_tree(report);
     if (asked.bottom_up)
@@ -88,7 +98,10 @@ static void print_text(struct report *report) {
 
 static bool check_patterns(const struct profile *profile, struct error *error) {
     return (!asked.callers || check_function_pattern(profile, "--callers", asked.callers, error)) &&
-           (!asked.callees || check_function_pattern(profile, "--callees", asked.callees, error));
+           (!asked.callees || check_function_pattern(profile, "--callees", asked.callees, error)) &&
+           (!asked.source || check_code_pattern(profile, "--source", asked.source, error)) &&
+           (!asked.disassemble ||
+            check_code_pattern(profile, "--disassemble", asked.disassemble, error));
 }
 
 static int run(int count, char **operands) {

@@ -17,7 +17,9 @@ struct export {
     enum metric weight;      // where a format has room for one figure, or shows one first
     bool demangled;
     struct stack_history
-        *history;     // where set, stacks hold only what they gained since it last saw them
+        *history;       // where set, stacks hold only what they gained since it last saw them
+    const char *source; // for html: the functions whose source text goes into the page, or NULL
+    struct patterns source_folders;
     notes_t warnings; // what the format had no room for
 };
 

@@ -1,6 +1,7 @@
 #include "view/json/report.h"
 
 #include "names/names.h"
+#include "view/json/listings.h"
 #include "view/json/values.h"
 #include "view/meters.h"
 #include "view/text/cells.h"
@@ -363,6 +364,10 @@ void print_json_report(const struct report *report, struct json_extras extras) {
     add_slowest(root, analysis);
     add_boot(root, analysis->profile);
     add_sources(root, analysis);
+    if (extras.source)
+        json_object_set_new(root, "source", source_json(report, extras.source));
+    if (extras.disassemble)
+        json_object_set_new(root, "disassembly", disassembly_json(report, extras.disassemble));
 
     fputc('{', report->screen.out);
     json_print(root, report->screen.out, JSON_EMBED | JSON_INDENT(1));

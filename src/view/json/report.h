@@ -7,7 +7,7 @@
 // What to add to the usual members.
 struct json_extras {
     bool tree, bottom_up;
-    const char *callers, *callees; // patterns
+    const char *callers, *callees, *source, *disassemble; // patterns
 };
 
 void print_json_report(const struct report *report, struct json_extras extras);

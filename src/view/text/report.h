@@ -15,6 +15,7 @@ struct report_options {
     bool ascending, full_names, system_shares;
     bool has_metric; // else self and total are time on a CPU
     enum metric metric;
+    struct patterns source_folders; // see source_text_read
 };
 
 enum mark {
@@ -58,6 +59,8 @@ struct tree bottom_up_tree(const struct report *report);
 
 void print_waits(struct report *report);
 void print_lines(struct report *report);
+void print_source(struct report *report, const char *pattern);
+void print_disassembly(struct report *report, const char *pattern);
 
 void print_latencies(struct report *report);
 void print_slowest(struct report *report);

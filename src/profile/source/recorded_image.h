@@ -1,0 +1,15 @@
+// A module's file, opened long after the recording.
+#ifndef TARE_PROFILE_SOURCE_RECORDED_IMAGE_H
+#define TARE_PROFILE_SOURCE_RECORDED_IMAGE_H
+
+#include "elf/image.h"
+#include "model/model.h"
+
+// A regular file for reading, or -1 with errno set. A pipe or a device is never waited for.
+int open_regular_file(const char *path);
+
+// Fails unless the file is still the one that was recorded. Close it either way.
+bool recorded_image_open(struct image *image, const struct profile *profile, uint32_t module,
+                         struct error *error);
+
+#endif
