@@ -81,6 +81,7 @@ void profile_free(struct profile *profile) {
     VEC_FREE(profile->sources);
     VEC_FREE(profile->spreads);
     VEC_FREE(profile->texts);
+    calls_free(&profile->calls);
     meters_free(&profile->meters);
     map_free(&profile->text_index);
     *profile = (struct profile){0};

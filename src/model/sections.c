@@ -188,6 +188,7 @@ static void code_slow_call(struct codec *codec, struct slow_call *call) {
     code_index_or_none(codec, &call->thread, codec->profile->threads.count);
     code_u64(codec, &call->start_ns);
     code_u64(codec, &call->ns);
+    code_index(codec, &call->detail, codec->profile->calls.details.count + 1);
 }
 
 static void code_boot_phase(struct codec *codec, struct boot_phase *phase) {
@@ -239,6 +240,7 @@ void code_sections(struct codec *codec) {
     CODE_SECTION(codec, "threads", profile->threads, code_thread);
     CODE_SECTION(codec, "waits", profile->waits, code_wait);
     CODE_SECTION(codec, "latencies", profile->latencies, code_latency);
+    code_call_sections(codec);
     CODE_SECTION(codec, "slowest", profile->slowest, code_slow_call);
     CODE_SECTION(codec, "boot", profile->boot, code_boot_phase);
     CODE_SECTION(codec, "lines", profile->lines, code_line_sample);

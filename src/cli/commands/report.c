@@ -1,5 +1,6 @@
 #include "view/json/report.h"
 #include "cli/input.h"
+#include "view/text/slow_calls.h"
 
 enum { USUAL_LIMIT = 20 };
 
@@ -26,6 +27,9 @@ static const struct flag flags[] = {
     {.group = source_flags},
     {"by", .help = "sum by function, module, file, thread or process", .choice = &by,
      .choices = grouping_names},
+    {"slowest", .value = "N",
+     .help = "show the inside of the N slowest calls of --time's functions",
+     .number = &asked.slowest, .least = 1, .most = UINT32_MAX},
     {"boot", .help = "show the phases of start-up and every function's microseconds", .on = &boot},
     {"meters", .help = "show only thread states and what tare.h measured", .on = &meters},
     {"system-shares", .help = "show thread states as shares of all threads' time",
@@ -65,7 +69,7 @@ static void print_text(struct report *report) {
         report->screen.width = INT_MAX;
     print_overview(report);
     if (!(asked.tree || asked.bottom_up || asked.callers || asked.callees || asked.source ||
-          asked.disassemble || by || boot || meters || skipped))
+          asked.disassemble || asked.slowest || by || boot || meters || skipped))
         print_everything(report);
     if (boot) {
         if (!report->analysis->profile->boot.count)
@@ -87,6 +91,8 @@ static void print_text(struct report *report) {
         print_tree(report);
     if (asked.bottom_up)
         print_bottom_up(report);
+    if (asked.slowest)
+        print_inside_slowest(report, asked.slowest);
     if (meters) {
         print_own_meters(report);
         print_thread_states(report);

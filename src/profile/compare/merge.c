@@ -1,6 +1,7 @@
 #include "profile/compare/merge.h"
 
 #include "base/compare.h"
+#include "profile/call_trees.h"
 #include "profile/compare/identity.h"
 #include "profile/overhead.h"
 
@@ -218,12 +219,16 @@ static void add_node_details(const struct addition *add) {
     }
     VEC_EACH (call, add->input->slowest)
         if (parts[call->node].node != NONE && !parts[call->node].hidden)
-            VEC_PUSH(sum->slowest, (struct slow_call){.node = add->nodes[call->node],
-                                                      .thread = moved(add->threads, call->thread),
-                                                      .start_ns = call->start_ns,
-                                                      .ns = call->ns});
+            VEC_PUSH(sum->slowest,
+                     (struct slow_call){
+                         .node = add->nodes[call->node],
+                         .thread = moved(add->threads, call->thread),
+                         .start_ns = call->start_ns,
+                         .ns = call->ns,
+                         .detail = call_detail_copy(sum, add->analysis, call->detail, add->nodes)});
     VEC_SORT(sum->slowest, longest_first);
     sum->slowest.count = MIN(sum->slowest.count, MOST_SLOW_CALLS);
+    call_details_prune(sum);
 }
 
 static void add_function_details(const struct addition *add) {

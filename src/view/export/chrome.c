@@ -1,12 +1,13 @@
 // Chrome's trace events, for Perfetto and DevTools: everything that has a place in time.
 #include "base/compare.h"
 #include "names/names.h"
+#include "profile/call_trees.h"
 #include "view/export/export.h"
 
 #include <inttypes.h>
 
 // Slices on one track must nest, so each group of a thread has its own.
-enum track_group { SCOPES, STATES, SLOW_CALLS, START_UP };
+enum track_group { SCOPES, STATES, SLOW_CALLS, START_UP, TRACED_CALLS };
 
 enum { FIRST_SPARE_TID = 1 << 22 }; // above any that Linux gives
 
@@ -49,6 +50,15 @@ static slices_t slices_of(const struct export *export) {
                                 "call", NULL});
     }
     VEC_FREE(calls);
+    traced_calls_t traced = traced_calls_of(export->analysis);
+    VEC_EACH (call, traced) {
+        uint32_t function = export->analysis->tree.nodes.items[call->node].function;
+        VEC_PUSH(slices,
+                 (struct slice){call->thread, TRACED_CALLS, call->start_ns, call->ns,
+                                analysis_name(export->analysis, function, export->demangled),
+                                "trace", NULL});
+    }
+    VEC_FREE(traced);
     VEC_EACH (step, profile->boot)
         VEC_PUSH(slices,
                  (struct slice){NONE, START_UP, step->start_ns, step->ns, step->phase, "start-up",
@@ -85,7 +95,7 @@ static uint32_t pid_of(const struct profile *profile, const struct slice *slice)
 }
 
 static struct track *add_track(struct chrome *chrome, const struct slice *slice) {
-    static const char *const suffixes[] = {"", ": states", ": slowest calls", ""};
+    static const char *const suffixes[] = {"", ": states", ": slowest calls", "", ": traced calls"};
     const struct profile *profile = chrome->profile;
     uint32_t pid = pid_of(profile, slice);
     uint32_t tid = slice->thread == NONE ? 0 : profile->threads.items[slice->thread].tid;
@@ -156,6 +166,9 @@ static void write_chrome(struct export *export) {
     if (profile->meters.dropped_spans)
         NOTE(&export->warnings, "the timeline no longer holds its %" PRIu64 " earliest spans",
              profile->meters.dropped_spans);
+    if (profile->calls.dropped)
+        NOTE(&export->warnings, "the trace no longer holds its %" PRIu64 " earliest calls",
+             profile->calls.dropped);
     close_tracks(&chrome);
     map_free(&chrome.taken);
     VEC_FREE(slices);
@@ -163,10 +176,11 @@ static void write_chrome(struct export *export) {
 
 static const char *lacks_timeline(const struct export *export) {
     const struct profile *profile = export->analysis->profile;
-    if (profile->meters.timeline.count || profile->slowest.count || profile->boot.count)
+    if (profile->meters.timeline.count || profile->slowest.count || profile->boot.count ||
+        profile->calls.trace.count)
         return NULL;
     return "a call tree has no timeline; one comes from tare.h's scopes and states, "
-           "'tare run --time' or 'tare boot'";
+           "'tare run --time' or '--trace', or 'tare boot'";
 }
 
 const struct export_format chrome_format = {.lacks = lacks_timeline, .write = write_chrome};

@@ -1,5 +1,5 @@
 // speedscope's own JSON: one "sampled" profile a thread, in which each stack is one sample.
-#include "view/export/export.h"
+#include "view/export/speedscope_trace.h"
 
 #include <inttypes.h>
 
@@ -69,12 +69,13 @@ static void write_speedscope(struct export *export) {
     fputs(",\"shared\":{\"frames\":[", out);
     write_frames(export);
     fputs("]},\n\"profiles\":[", out);
+    bool has_traces = write_speedscope_traces(export);
     stacks_t stacks = export_stacks(export, STACKS_BY_THREAD);
     drop_weightless(export, &stacks);
     for (size_t first = 0, end = 0; first < stacks.count; first = end) {
         while (end < stacks.count && same_owner(&stacks.items[first], &stacks.items[end]))
             end++;
-        fputs(first ? ",\n" : "\n", out);
+        fputs(first || has_traces ? ",\n" : "\n", out);
         write_profile(export, stacks.items + first, end - first);
     }
     fputs("]}\n", out);

@@ -2,6 +2,7 @@
 
 #include "names/names.h"
 #include "view/json/listings.h"
+#include "view/json/slow_call.h"
 #include "view/json/values.h"
 #include "view/meters.h"
 #include "view/text/cells.h"
@@ -276,9 +277,10 @@ static void add_lines(json_t *root, const struct analysis *analysis) {
     VEC_FREE(lines);
 }
 
-static void add_slowest(json_t *root, const struct analysis *analysis) {
+static void add_slowest(json_t *root, const struct analysis *analysis, size_t asked) {
     slow_calls_t calls = slow_calls_of(analysis);
-    for (size_t i = 0; i < rows_within(calls.count, MOST_PATHS); i++) {
+    size_t rows_left = asked ? SIZE_MAX : MOST_CALL_TREE_ROWS;
+    for (size_t i = 0; i < rows_within(calls.count, asked ? asked : MOST_PATHS); i++) {
         const struct slow_call *call = &calls.items[i];
         json_t *row = json_add_row(root, "slowest");
         set_function(row, analysis, analysis->tree.nodes.items[call->node].function);
@@ -287,6 +289,7 @@ static void add_slowest(json_t *root, const struct analysis *analysis) {
         if (call->thread != NONE)
             json_set_number(row, "tid", analysis->profile->threads.items[call->thread].tid);
         set_path(row, analysis, call->node);
+        json_set_call_detail(row, analysis, call, &rows_left);
     }
     VEC_FREE(calls);
 }
@@ -361,7 +364,7 @@ void print_json_report(const struct report *report, struct json_extras extras) {
         add_groups(root, "groups", report, report->options.by);
     add_waits(root, analysis);
     add_lines(root, analysis);
-    add_slowest(root, analysis);
+    add_slowest(root, analysis, extras.slowest);
     add_boot(root, analysis->profile);
     add_sources(root, analysis);
     if (extras.source)

@@ -8,6 +8,7 @@
 struct json_extras {
     bool tree, bottom_up;
     const char *callers, *callees, *source, *disassemble; // patterns
+    uint64_t slowest; // if not 0, just that many slow calls, each with its tree
 };
 
 void print_json_report(const struct report *report, struct json_extras extras);
