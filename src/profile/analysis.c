@@ -171,16 +171,18 @@ static void link_edges(struct analysis *analysis) {
 
 static void list_functions(struct analysis *analysis, struct patterns modules) {
     const struct profile *profile = analysis->profile;
+    char **names = function_names(profile);
     for (uint32_t i = 0; i < profile->functions.count; i++) {
         struct function_figures *function = &analysis->functions[i];
         const struct module *module = &profile->modules.items[profile->functions.items[i].module];
         function->symbol = function_symbol(profile, i);
-        function->name = name_demangled(function->symbol);
+        function->name = names[i];
         function->listed =
             !figures_are_zero(function->cost.total) && patterns_match_module(modules, module);
         if (!profile->functions.items[i].symbol)
             analysis->unnamed_cpu_ns += function->cost.self_cpu_ns;
     }
+    free(names);
 }
 
 static void prune(struct analysis *analysis, const bool *inside) {

@@ -1,5 +1,6 @@
 #include "view/text/cells.h"
 
+#include "names/demangle.h"
 #include "names/names.h"
 #include "profile/labels.h"
 
@@ -17,9 +18,10 @@ char *function_label(const struct report *report, uint32_t function) {
     char *unnamed = function == NONE ? NULL : unnamed_label(report->analysis->profile, function);
     if (unnamed)
         return unnamed;
-    bool full = report->options.full_names;
-    const char *name = analysis_name(report->analysis, function, full);
-    return full ? text_of("%s", name) : name_brief(name);
+    const char *symbol = analysis_name(report->analysis, function, false);
+    return looks_mangled(symbol) && !report->options.full_names
+               ? name_brief(symbol)
+               : text_of("%s", analysis_name(report->analysis, function, true));
 }
 
 char *marked_function_label(struct report *report, uint32_t function) {
