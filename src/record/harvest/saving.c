@@ -3,8 +3,8 @@
 #include "model/writer.h"
 #include "record/harvest/crashes.h"
 #include "record/harvest/harvest.h"
-#include "record/sample/instructions.h"
 #include "record/tracker.h"
+#include "record/unprobed.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -73,7 +73,7 @@ void save_begin(struct recorder *recorder) {
 static void gather(struct recorder *recorder, bool complete) {
     clock_update(&recorder->clock);
     track_harvest_all(recorder);
-    instructions_harvest(recorder);
+    unprobed_harvest(recorder);
     harvest_recording(recorder, complete);
     note_crashes(recorder);
 }

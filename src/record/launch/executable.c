@@ -4,7 +4,7 @@
 #include "elf/machine.h"
 #include "process/mappings.h"
 #include "process/task.h"
-#include "record/sample/instructions.h"
+#include "record/unprobed.h"
 
 #include <fcntl.h>
 #include <gelf.h>
@@ -119,7 +119,7 @@ static struct verdict judge_path(uint32_t pid, int folder, const char *path) {
 struct verdict judge_executable(const struct recorder *recorder, uint32_t pid, int folder,
                                 const char *path) {
     struct verdict verdict = judge_path(pid, folder, path);
-    verdict.sampled &= instructions_stand_in(&recorder->options);
+    verdict.sampled &= unprobed_are_wanted(&recorder->options);
     return verdict;
 }
 
