@@ -1,12 +1,16 @@
 #include "view/text/summary.h"
 
+#include "view/heap/heap.h"
+#include "view/locks/locks.h"
 #include "view/text/report.h"
 
 #include <string.h>
 
-enum { SUMMARY_ROWS = 10, SLOW_CALL_ROWS = 3 };
+enum { SUMMARY_ROWS = 10, SLOW_CALL_ROWS = 3, HEAP_AND_LOCK_ROWS = 3 };
 
 static void print_costliest(struct report *report) {
+    print_heap(report, HEAP_AND_LOCK_ROWS);
+    print_locks(report, HEAP_AND_LOCK_ROWS);
     print_costs(report, BY_FUNCTION, SUMMARY_ROWS);
     report->options.limit = SUMMARY_ROWS;
     print_lines(report);
