@@ -14,6 +14,7 @@ enum request_kind {
     REQUEST_EXEC,    // data: a path; number: its folder. Answer: whether the runtime can follow
     REQUEST_NESTED,  // data: the path of a program that another recording is about to run
     REQUEST_METERS,  // Answer: where a fresh meter region lies in the arena's file
+    REQUEST_TRACE,   // number: a thread that the program is about to trace, or 0 once it has
     REQUEST_EVENT,   // number: an event of tare.h
 };
 

@@ -5,8 +5,9 @@
 #include "record/control/control.h"
 #include "record/harvest/saving.h"
 #include "record/launch/executable.h"
-#include "record/sample/instructions.h"
+#include "record/sample/sampler.h"
 #include "record/tracker.h"
+#include "record/unprobed.h"
 
 #include <linux/futex.h>
 #include <string.h>
@@ -82,7 +83,7 @@ static bool consider_exec(struct recorder *recorder, const struct request *reque
     }
     if (verdict.followed || verdict.reason)
         track_pid(recorder, request->pid, verdict.followed || verdict.sampled);
-    instructions_follow(recorder, request->pid, verdict.sampled ? SUBJECT_EXEC : SUBJECT_NONE);
+    unprobed_follow(recorder, request->pid, verdict.sampled ? FOLLOW_AFTER_EXEC : FOLLOW_NOT);
     return verdict.followed;
 }
 
@@ -118,6 +119,10 @@ static uint64_t answer(struct recorder *recorder, struct request_slot *slot) {
     char *data = request_data(recorder->arena, slot);
     if (request.kind == REQUEST_READ)
         return copy_plan(recorder, &request, data);
+    if (request.kind == REQUEST_TRACE) {
+        sampler_give_way(recorder, request.number);
+        return 1;
+    }
     memcpy(request.text, data, sizeof request.text - 1);
     recorder_lock(recorder);
     track_changes(recorder);
