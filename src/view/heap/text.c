@@ -166,7 +166,7 @@ static void print_timeline(struct report *report, size_t limit) {
     VEC_SORT(curves, largest_first);
     struct table table = TABLE_OF(columns);
     size_t rows = limit ? MOST_CHARTS : 0;
-    for (size_t i = 0; i < rows_within(curves.count, rows); i++)
+    for (size_t i = 0; i < curves.count && (!rows || i < rows); i++)
         add_chart(&table, profile, curves.items[i]);
     if (curves.count)
         print_heading(&report->screen, "The heap over time", "of whole processes");

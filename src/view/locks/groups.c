@@ -128,7 +128,7 @@ static void finish(lock_groups_t *groups) {
 lock_groups_t lock_groups_of(const struct analysis *analysis) {
     const struct locks *locks = &analysis->profile->locks;
     struct lock_grouping grouping = {.analysis = analysis};
-    if (!profile_has_metric(analysis->profile, METRIC_LOCK_WAIT))
+    if (!profile_has_metric(analysis->profile, METRIC_LOCK_WAIT) || !locks->locks.count)
         return grouping.groups;
     VEC_EACH (lock, locks->locks) {
         uint32_t *members = members_beside(&grouping, lock);

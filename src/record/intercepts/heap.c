@@ -1,0 +1,182 @@
+// Turns the heap's sites into figures of the profile. Counts are taken when a thread ends. What a
+// site held at the peak, and what it never freed, are known only when the process ends.
+#include "protocol/heap.h"
+
+#include "record/intercepts/state.h"
+
+#include <string.h>
+
+struct taken_site {
+    bool placed;
+    uint32_t node; // in the profile
+    uint64_t allocations, bytes, temporary;
+};
+
+struct heap_harvest {
+    struct taken_site sites[HEAP_SITES];
+    struct heap_thread threads[ARENA_THREADS];
+    int64_t floors[ARENA_PROCESSES]; // the level that counts as empty, since a reset
+};
+
+static struct heap_tables *tables_of(const struct recorder *recorder) {
+    return heap_tables(recorder->arena, &recorder->settings);
+}
+
+#define EACH_SITE(site, tables)                                                                    \
+    for (uint32_t site = at_most(LOAD((tables)->site_pool.used), HEAP_SITES); (site)-- > 1;)
+
+void heap_start(struct recorder *recorder) {
+    recorder->intercepts->heap = zeroed(1, sizeof *recorder->intercepts->heap);
+    for (enum metric metric = METRIC_ALLOCATIONS; metric <= METRIC_TEMPORARY; metric++)
+        profile_add_figure(&recorder->profile, NONE, metric, 0);
+}
+
+static void take_counts(struct recorder *recorder, uint32_t number) {
+    const struct heap_site *site = &tables_of(recorder)->sites[number];
+    struct taken_site *taken = &recorder->intercepts->heap->sites[number];
+    uint64_t temporary = take(&site->temporary, &taken->temporary);
+    uint64_t allocations = take(&site->allocations, &taken->allocations);
+    uint64_t bytes = take(&site->bytes, &taken->bytes);
+    if (!LOAD(site->is_mapping)) {
+        add_figure(recorder, taken->node, METRIC_ALLOCATIONS, allocations);
+        add_figure(recorder, taken->node, METRIC_ALLOCATED, bytes);
+        add_figure(recorder, taken->node, METRIC_TEMPORARY, temporary);
+    } else if (allocations) {
+        struct heap_mapping *row =
+            ROW_AT(row_slot(recorder, MAPPING_ROWS, taken->node, 0),
+                   recorder->profile.heap.mappings, (struct heap_mapping){.node = taken->node});
+        row->calls += allocations;
+        row->bytes += bytes;
+    }
+}
+
+// `root` is NONE to discard them.
+static void take_sizes(struct recorder *recorder, uint32_t slot, uint32_t root) {
+    const struct heap_thread *shared = &tables_of(recorder)->threads[slot];
+    struct heap_thread *taken = &recorder->intercepts->heap->threads[slot];
+    for (uint32_t i = 0; i < SIZE_CLASSES; i++) {
+        uint64_t allocations = take(&shared->sizes[i].allocations, &taken->sizes[i].allocations);
+        uint64_t bytes = take(&shared->sizes[i].bytes, &taken->sizes[i].bytes);
+        if (!allocations || root == NONE)
+            continue;
+        struct heap_sizes *row =
+            ROW_AT(row_slot(recorder, SIZE_ROWS, root, i), recorder->profile.heap.sizes,
+                   (struct heap_sizes){.root = root, .size_class = i});
+        row->allocations += allocations;
+        row->bytes += bytes;
+    }
+}
+
+void heap_harvest_thread(struct recorder *recorder, const struct imported_thread *imported) {
+    struct heap_tables *tables = tables_of(recorder);
+    const struct thread *row = &recorder->profile.threads.items[imported->row];
+    struct map siblings = {0};
+    for (uint32_t i = 0; i < imported->visits->count; i++) {
+        uint32_t node = imported->visits->items[i].node;
+        uint32_t number =
+            node < arena_node_count(&recorder->settings) ? LOAD(tables->site_of_node[node]) : 0;
+        if (!number || number >= HEAP_SITES || imported->placed[i] == NONE)
+            continue;
+        struct taken_site *taken = &recorder->intercepts->heap->sites[number];
+        taken->placed = true;
+        taken->node = node_of_caller(imported, i, &siblings);
+        take_counts(recorder, number);
+        // The next thread on this tree gets new sites, so that live blocks stay this thread's.
+        // Threads that share a row share their sites too, or these would grow without end.
+        if (imported->ended && !row->summed)
+            STORE(tables->site_of_node[node], 0);
+    }
+    map_free(&siblings);
+    take_sizes(recorder, imported->thread->slot, row->root);
+}
+
+// The frees are read first, so that a running program cannot make this negative.
+static uint64_t live_bytes(const struct heap_site *site) {
+    uint64_t freed = LOAD(site->freed_bytes);
+    return LOAD(site->is_mapping) ? 0 : excess(LOAD(site->bytes), freed);
+}
+
+static uint64_t bytes_at_peak(const struct heap_site *site, uint64_t live, int64_t peak) {
+    int64_t change = LOAD(site->since_peak.peak) == peak ? LOAD(site->since_peak.bytes) : 0;
+    return change < 0 ? live - (uint64_t)change : excess(live, (uint64_t)change);
+}
+
+void heap_harvest_process(struct recorder *recorder, const struct watched_process *process) {
+    const struct heap_tables *tables = tables_of(recorder);
+    const struct heap_process *shared = &tables->processes[process->slot];
+    int64_t peak = LOAD(shared->live.peak);
+    EACH_SITE(number, tables) {
+        const struct taken_site *taken = &recorder->intercepts->heap->sites[number];
+        if (LOAD(tables->site_owners[number]) != process->slot || !taken->placed)
+            continue;
+        const struct heap_site *site = &tables->sites[number];
+        uint64_t live = live_bytes(site);
+        take_counts(recorder, number);
+        add_figure(recorder, taken->node, METRIC_PEAK, bytes_at_peak(site, live, peak));
+        add_figure(recorder, taken->node, METRIC_LEAKED, live);
+    }
+    note_loss(recorder, process, LOAD(shared->without_site), "allocations are in no figure");
+    note_loss(recorder, process, LOAD(shared->without_entry),
+              "allocations are counted, but left out of the peak and the leaks");
+}
+
+struct heap_level heap_level_of(const struct recorder *recorder, uint32_t process) {
+    const struct peak_pair *level = &tables_of(recorder)->processes[process].live;
+    int64_t floor = recorder->intercepts->heap->floors[process];
+    int64_t live = LOAD(level->bytes), peak = LOAD(level->peak);
+    return (struct heap_level){live > floor ? (uint64_t)live - (uint64_t)floor : 0,
+                               peak > floor ? (uint64_t)peak - (uint64_t)floor : 0};
+}
+
+static void detach_site(struct recorder *recorder, uint32_t number) {
+    struct heap_tables *tables = tables_of(recorder);
+    uint32_t node = LOAD(tables->sites[number].node);
+    if (node < arena_node_count(&recorder->settings))
+        COMPARE_AND_SWAP(tables->site_of_node[node], number, 0);
+}
+
+static void release_site(struct recorder *recorder, uint32_t number) {
+    struct heap_tables *tables = tables_of(recorder);
+    detach_site(recorder, number);
+    tables->sites[number] = (struct heap_site){0};
+    recorder->intercepts->heap->sites[number] = (struct taken_site){0};
+    STORE(tables->site_owners[number], 0);
+    if (number < LOAD(tables->site_pool.hint))
+        STORE(tables->site_pool.hint, number);
+    STORE(tables->full, false);
+}
+
+void heap_release(struct recorder *recorder, uint32_t process) {
+    struct heap_tables *tables = tables_of(recorder);
+    EACH_SITE(number, tables)
+    if (LOAD(tables->site_owners[number]) == process)
+        release_site(recorder, number);
+    tables->processes[process] = (struct heap_process){0};
+    recorder->intercepts->heap->floors[process] = 0;
+}
+
+// Older blocks are forgotten, like those from before an attachment. Their sites are freed by a
+// later reset, once no block refers to them. A peak must never fall, so the level is raised to it.
+void heap_reset(struct recorder *recorder) {
+    struct heap_tables *tables = tables_of(recorder);
+    EACH_SITE(number, tables) {
+        struct heap_site *site = &tables->sites[number];
+        if (LOAD(site->forgotten) && !live_bytes(site)) {
+            release_site(recorder, number);
+        } else if (LOAD(tables->site_owners[number])) {
+            detach_site(recorder, number);
+            STORE(site->forgotten, true);
+            recorder->intercepts->heap->sites[number].placed = false;
+        }
+    }
+    EACH_PROCESS (process, recorder) {
+        struct heap_process *shared = &tables->processes[(*process)->slot];
+        int64_t peak = recorder->intercepts->heap->floors[(*process)->slot] =
+            LOAD(shared->live.peak);
+        STORE(shared->live.bytes, peak);
+        STORE(shared->without_site, 0);
+        STORE(shared->without_entry, 0);
+    }
+    VEC_EACH (thread, recorder->threads)
+        take_sizes(recorder, (*thread)->slot, NONE);
+}

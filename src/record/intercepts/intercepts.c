@@ -1,0 +1,88 @@
+#include "record/intercepts/intercepts.h"
+
+#include "protocol/locks.h"
+#include "record/intercepts/state.h"
+
+#include <inttypes.h>
+
+size_t intercepts_size(const struct arena_settings *settings) {
+    return sizeof(struct resident_peaks) + heap_tables_size(settings) + lock_tables_size(settings);
+}
+
+void intercepts_start(struct recorder *recorder) {
+    recorder->intercepts = zeroed(1, sizeof *recorder->intercepts);
+    if (recorder->settings.heap)
+        heap_start(recorder);
+    if (recorder->settings.locks)
+        locks_start(recorder);
+    memory_watch_start(recorder);
+}
+
+void add_figure(struct recorder *recorder, uint32_t node, enum metric metric, uint64_t value) {
+    if (value && node != NONE)
+        ROW_AT(row_slot(recorder, FIGURE_ROWS, node, metric), recorder->profile.figures,
+               (struct figure){node, metric, 0})
+            ->value += value;
+}
+
+// After a tail call or in a recursion, the caller is not the parent but another of its children.
+uint32_t node_of_caller(const struct imported_thread *imported, uint32_t index,
+                        struct map *siblings) {
+    const struct visit *visits = imported->visits->items, *visit = &visits[index];
+    if (visit->parent == NONE || imported->placed[index] == NONE)
+        return imported->placed[index];
+    uint32_t caller = visit->parent;
+    if (visit->caller && visit->caller != visits[caller].function) {
+        for (uint32_t i = siblings->count ? 0 : (uint32_t)imported->visits->count; i--;)
+            if (imported->placed[i] != NONE)
+                *map_at(siblings, visits[i].parent, visits[i].function) = i;
+        uint32_t sibling = map_get(siblings, visit->parent, visit->caller);
+        caller = sibling == NONE ? caller : sibling;
+    }
+    return imported->placed[imported->placed[caller] == NONE ? index : caller];
+}
+
+void note_loss(struct recorder *recorder, const struct watched_process *process, uint64_t count,
+               const char *what) {
+    if (count)
+        profile_note(&recorder->profile, "A table was full: %" PRIu64 " of %s's %s.", count,
+                     recorder->programs.items[process->program].name, what);
+}
+
+void intercepts_harvest_thread(struct recorder *recorder, const struct imported_thread *imported) {
+    if (recorder->settings.heap && imported->thread->slot)
+        heap_harvest_thread(recorder, imported);
+    if (recorder->settings.locks && imported->thread->slot)
+        locks_harvest_thread(recorder, imported);
+}
+
+void intercepts_harvest_process(struct recorder *recorder, const struct watched_process *process,
+                                uint32_t row) {
+    if (recorder->settings.heap)
+        heap_harvest_process(recorder, process);
+    if (recorder->settings.locks)
+        locks_harvest_process(recorder, process);
+    memory_watch_harvest(recorder, process, row);
+}
+
+void intercepts_release(struct recorder *recorder, const struct watched_process *process) {
+    if (recorder->settings.heap)
+        heap_release(recorder, process->slot);
+    if (recorder->settings.locks)
+        locks_release(recorder, process->slot);
+    memory_watch_forget(recorder, process->slot);
+    STORE(resident_peaks(recorder->arena, &recorder->settings)->bytes[process->slot], 0);
+}
+
+void intercepts_reset(struct recorder *recorder) {
+    recorder->profile.figures.count = 0;
+    heap_free(&recorder->profile.heap);
+    locks_free(&recorder->profile.locks);
+    map_free(&recorder->intercepts->rows);
+    if (recorder->settings.heap)
+        heap_reset(recorder);
+    if (recorder->settings.locks)
+        locks_reset(recorder);
+    EACH_PROCESS (process, recorder)
+        memory_watch_forget(recorder, (*process)->slot);
+}
