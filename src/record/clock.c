@@ -3,7 +3,6 @@
 #include "base/arithmetic.h"
 #include "base/ticks.h"
 
-#include <cpuid.h>
 #include <time.h>
 
 // Of several tries, the one that was least disturbed.
@@ -63,12 +62,4 @@ uint64_t clock_read_cost(void) {
             least = last - start;
     }
     return least;
-}
-
-bool clock_is_invariant(void) {
-    enum { INVARIANT_TSC = 1 << 8 };
-    const unsigned power_management = 0x80000007;
-    unsigned unused, features = 0;
-    __get_cpuid(power_management, &unused, &unused, &unused, &features);
-    return features & INVARIANT_TSC;
 }

@@ -30,7 +30,4 @@ uint64_t clock_monotonic(const struct clock *clock, uint64_t ticks);
 // The ticks that 256 of a stub's clock reads take.
 uint64_t clock_read_cost(void);
 
-// Whether the counter keeps one rate, whatever the CPU's speed.
-bool clock_is_invariant(void);
-
 #endif

@@ -66,7 +66,7 @@ static void close_arena(struct recorder *recorder) {
 }
 
 bool recorder_use_arena(struct recorder *recorder, int file, struct error *error) {
-    size_t size = recorder->arena_end = arena_size(&recorder->settings);
+    size_t size = arena_size(&recorder->settings);
     close_arena(recorder);
     recorder->arena_file = file;
     sighandler_t too_large = signal(SIGXFSZ, SIG_IGN);
@@ -89,7 +89,7 @@ bool recorder_use_arena(struct recorder *recorder, int file, struct error *error
 }
 
 static void find_threads(struct recorder *recorder) {
-    if (LOAD(recorder->arena->changes) != recorder->changes_seen)
+    if (track_is_behind(recorder))
         track_changes(recorder);
     unprobed_update(recorder);
 }
@@ -110,6 +110,7 @@ struct recorder *recorder_create(const struct record_options *options, const cha
     profile->ticks_per_second = SECOND;
     profile->started_unix_ns = (uint64_t)started.tv_sec * SECOND + (uint64_t)started.tv_nsec;
     recorder->catalogue = catalogue_create(options);
+    recorder->tracker = tracker_create();
     choose_settings(recorder);
     recorder->sampler = sampler_create(recorder, find_threads, error);
     if (recorder->sampler && find_runtime(recorder->settings.runtime_path, error)) {
@@ -122,6 +123,7 @@ struct recorder *recorder_create(const struct record_options *options, const cha
 
 void recorder_destroy(struct recorder *recorder) {
     close_arena(recorder);
+    free(recorder->tracker);
     sampler_destroy(recorder->sampler);
     catalogue_destroy(recorder->catalogue);
     profile_free(&recorder->profile);

@@ -25,6 +25,7 @@ struct program {
     uint32_t pid, parent_pid, first_tid;
     uint32_t module;                             // in the profile
     uint64_t exec_ticks, start_ticks, end_ticks; // of its first process
+    bool follows_exec;                           // its process ran another before
     uint64_t cost;                               // to its first thread, by then
 };
 
@@ -53,6 +54,9 @@ struct watched_process {
     uint64_t start_ticks;
     void *meters;
     bool forked;
+    const char *title; // see struct process
+    uint64_t peak_resident_bytes;
+    uint64_t described_ns;           // when those two were last read
     struct sampled_process *sampled; // the sampler's
 };
 
@@ -80,9 +84,8 @@ struct recorder {
     struct arena_settings settings;
     struct arena *arena;
     int arena_file;
-    int runtime_file;   // where programs preload the runtime through /proc, or -1
-    uint64_t arena_end; // meter regions follow the arena in its file
-    int front;          // a socket to the command that started it
+    int runtime_file; // where programs preload the runtime through /proc, or -1
+    int front;        // a socket to the command that started it
     int wake_main;
     struct clock clock;
 
@@ -94,17 +97,17 @@ struct recorder {
     uint64_t ready_ticks;
     uint32_t ready_pid;
     uint64_t ready_cost; // to that process's first thread
-    uint32_t root_pid, changes_seen;
+    uint32_t root_pid;
     int displaced; // the profile before last, held so that nobody waits for its blocks to be freed
     pid_t saver;   // the last child that saved to the file
     struct error failure;
 
     struct catalogue *catalogue; // private to catalogue.c
+    struct tracker *tracker;     // private to tracker.c
     VEC(struct program) programs;
     VEC(struct awaited) awaited;
     struct watched_process *processes[ARENA_PROCESSES];
     uint32_t process_slots; // how many have been in use
-    struct watched_thread *slots[ARENA_THREADS];
     VEC(struct watched_thread *) threads;
     struct mark *marks; // for each node
     bool marked;        // some of them are not zero
@@ -138,11 +141,6 @@ void recorder_wake(const struct recorder *recorder);
 
 // Starts a thread of the recorder.
 void start_thread(void *(*body)(void *), void *argument);
-
-// Nanoseconds in the unit of the profile's nodes.
-static inline uint64_t recorder_units(const struct recorder *recorder, uint64_t ns) {
-    return recorder->settings.ticks ? clock_to_ticks(&recorder->clock, ns) : ns;
-}
 
 static inline uint32_t at_most(uint32_t value, uint32_t limit) {
     return value < limit ? value : limit;

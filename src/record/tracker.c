@@ -1,8 +1,10 @@
 #include "record/tracker.h"
 
+#include "base/command_line.h"
 #include "base/ticks.h"
 #include "meters/arena.h"
 #include "process/live_thread.h"
+#include "process/tracee.h"
 #include "record/harvest/harvest.h"
 #include "record/harvest/trees.h"
 #include "record/sample/sampler.h"
@@ -15,8 +17,45 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+enum { FIRST_DESCRIPTION = 20 * MILLISECOND, LONGEST_DESCRIPTION = SECOND };
+
+struct tracker {
+    struct watched_thread *slots[ARENA_THREADS];
+    uint32_t changes_seen;
+    uint64_t meter_bytes; // their regions follow the arena in its file
+};
+
+struct tracker *tracker_create(void) {
+    return zeroed(1, sizeof(struct tracker));
+}
+
+bool track_is_behind(const struct recorder *recorder) {
+    return LOAD(recorder->arena->changes) != recorder->tracker->changes_seen;
+}
+
+// Nothing can be read once the process has ended. A young one is asked more often.
+void track_description(struct recorder *recorder, struct watched_process *process) {
+    uint64_t now = now_ns(), start = clock_monotonic(&recorder->clock, process->start_ticks);
+    uint64_t age = excess(process->described_ns, start);
+    if (now < MAX(start, process->described_ns) +
+                  MIN(MAX(age / 2, FIRST_DESCRIPTION), LONGEST_DESCRIPTION))
+        return;
+    process->described_ns = now;
+    char text[1024];
+    size_t size = read_proc(text, sizeof text, "/proc/%u/cmdline", process->pid);
+    uint64_t peak = (uint64_t)tracee_status((pid_t)process->pid, "VmHWM") << 10;
+    if (!size || LOAD(recorder->arena->processes[process->slot].in_exec))
+        return;
+    char *command = command_line_from_proc(text, size);
+    bool is_own = strcmp(command, recorder->programs.items[process->program].command) != 0;
+    process->title = is_own ? profile_text(&recorder->profile, text) : NULL;
+    process->peak_resident_bytes = MAX(process->peak_resident_bytes, peak);
+    free(command);
+}
 
 static struct awaited *awaited_of(const struct recorder *recorder, uint32_t pid) {
     VEC_EACH (awaited, recorder->awaited)
@@ -81,7 +120,7 @@ static void watch_process(struct recorder *recorder, uint32_t slot) {
 static void watch_thread(struct recorder *recorder, uint32_t slot, struct watched_process *process,
                          bool running) {
     const struct arena_thread *shared = &recorder->arena->threads[slot];
-    struct watched_thread *thread = recorder->slots[slot] = zeroed(1, sizeof *thread);
+    struct watched_thread *thread = recorder->tracker->slots[slot] = zeroed(1, sizeof *thread);
     *thread = (struct watched_thread){.slot = slot,
                                       .tid = LOAD(shared->tid),
                                       .process = process,
@@ -114,7 +153,7 @@ static void end_threads(struct recorder *recorder, const struct watched_process 
             tree_clear(recorder, thread);
             STORE(*owner, thread_owner(thread->process->slot, THREAD_SPARE));
         }
-        recorder->slots[thread->slot] = NULL;
+        recorder->tracker->slots[thread->slot] = NULL;
         sampler_remove_thread(recorder, thread);
         task_close(&thread->task);
         free(thread);
@@ -124,7 +163,7 @@ static void end_threads(struct recorder *recorder, const struct watched_process 
 
 void track_changes(struct recorder *recorder) {
     struct arena *arena = recorder->arena;
-    STORE(recorder->changes_seen, LOAD(arena->changes));
+    recorder->tracker->changes_seen = LOAD(arena->changes);
     if (recorder->finished)
         return;
     clock_update(&recorder->clock);
@@ -136,7 +175,7 @@ void track_changes(struct recorder *recorder) {
         uint32_t owner = LOAD(arena->thread_owners[slot]), stage = owner % THREAD_STAGES;
         struct watched_process *process =
             recorder->processes[owner / THREAD_STAGES % ARENA_PROCESSES];
-        if (process && !recorder->slots[slot] &&
+        if (process && !recorder->tracker->slots[slot] &&
             (stage == THREAD_RUNNING || stage == THREAD_FINISHED))
             watch_thread(recorder, slot, process, stage == THREAD_RUNNING);
     }
@@ -165,10 +204,10 @@ static void release_process(struct recorder *recorder, struct watched_process *p
     STORE(arena->process_owners[slot], 0);
     if (slot < LOAD(arena->process_pool.hint))
         STORE(arena->process_pool.hint, slot);
-    for (struct request_slot *box = arena->request_slots;
-         box < arena->request_slots + ARENA_REQUESTS; box++)
-        if (LOAD(box->pid) == process->pid && !awaited_of(recorder, process->pid))
-            STORE(box->stage, REQUEST_FREE); // it was killed while it held one
+    for (struct request_slot *request = arena->request_slots;
+         request < arena->request_slots + ARENA_REQUESTS; request++)
+        if (LOAD(request->pid) == process->pid && !awaited_of(recorder, process->pid))
+            STORE(request->stage, REQUEST_FREE); // it was killed while it held one
     if (process->meters) {
         madvise(process->meters, METER_ARENA_SIZE, MADV_REMOVE);
         munmap(process->meters, METER_ARENA_SIZE);
@@ -202,6 +241,7 @@ static uint64_t end_processes_of(struct recorder *recorder, uint32_t pid) {
 uint32_t track_program(struct recorder *recorder, uint32_t pid) {
     struct program program = {
         .pid = pid, .module = NONE, .exec_ticks = end_processes_of(recorder, pid)};
+    program.follows_exec = program.exec_ticks;
     if (!recorder->programs.count)
         program.exec_ticks = LOAD(recorder->arena->launch_ticks);
     struct task task = task_open(pid, pid);
@@ -242,6 +282,8 @@ void track_deaths(struct recorder *recorder) {
         if (!recorder->finished)
             end_processes_of(recorder, awaited.pid);
     }
+    EACH_PROCESS (process, recorder)
+        track_description(recorder, *process);
 }
 
 void track_harvest_all(struct recorder *recorder) {
@@ -266,7 +308,7 @@ uint64_t track_meters(struct recorder *recorder, uint32_t slot) {
                      recorder->programs.items[process->program].name);
         return 0;
     }
-    uint64_t offset = recorder->arena_end;
+    uint64_t offset = arena_size(&recorder->settings) + recorder->tracker->meter_bytes;
     if (ftruncate(recorder->arena_file, (off_t)(offset + METER_ARENA_SIZE)) != 0)
         return 0;
     void *region = mmap(NULL, METER_ARENA_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
@@ -275,7 +317,7 @@ uint64_t track_meters(struct recorder *recorder, uint32_t slot) {
         return 0;
     if (!recorder->on)
         meters_control(region, METER_STOP);
-    recorder->arena_end += METER_ARENA_SIZE;
+    recorder->tracker->meter_bytes += METER_ARENA_SIZE;
     process->meters = region;
     return offset;
 }

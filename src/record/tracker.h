@@ -5,6 +5,15 @@
 
 #include "record/recorder.h"
 
+// To be freed.
+struct tracker *tracker_create(void);
+
+// Whether track_changes would find anything.
+bool track_is_behind(const struct recorder *recorder);
+
+// Reads a process's title and the peak of its memory, if that is due.
+void track_description(struct recorder *recorder, struct watched_process *process);
+
 // Looks through the arena for what has begun or finished.
 void track_changes(struct recorder *recorder);
 

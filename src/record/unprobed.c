@@ -191,12 +191,18 @@ static void update(struct recorder *recorder, struct unprobed_process *process, 
         enum following next =
             process->following == FOLLOW_AFTER_EXEC ? FOLLOW_STARTED : process->following;
         uint64_t cpu_ns = process->cpu_ns;
+        bool had_row = process->following != FOLLOW_AFTER_EXEC;
         end_process(recorder, process, true);
         struct unprobed_process *successor = begin_process(recorder, pid, next, !process->image);
         if (cpu_ns)
             successor->seen_cpu_ns = process->seen_cpu_ns;
-    } else if (process->following != FOLLOW_AFTER_EXEC && (searching || !process->threads.count)) {
-        search(recorder, process);
+        if (had_row && successor->following != FOLLOW_AFTER_EXEC)
+            recorder->programs.items[successor->watched.program].follows_exec = true;
+    } else if (process->following != FOLLOW_AFTER_EXEC) {
+        if (image)
+            track_description(recorder, &process->watched);
+        if (searching || !process->threads.count)
+            search(recorder, process);
     }
 }
 

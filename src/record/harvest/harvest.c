@@ -5,6 +5,7 @@
 #include "meters/arena.h"
 #include "record/catalogue.h"
 #include "record/harvest/boot.h"
+#include "record/harvest/node_times.h"
 #include "record/harvest/tree_import.h"
 #include "record/sample/sampler.h"
 
@@ -29,6 +30,7 @@ static uint32_t add_process(struct recorder *recorder, const struct watched_proc
                          .command = pid ? program->command : program->name,
                          .host = profile_text(&recorder->profile, host),
                          .pid = pid,
+                         .is_exec = pid && program->follows_exec && !process->forked,
                          .parent_pid = pid ? process->parent_pid : 0,
                          .start_ns = clock_since_start(&recorder->clock, process->start_ticks)});
 }
@@ -85,8 +87,7 @@ static void add_times(struct recorder *recorder, struct thread *row,
     const struct time_account *account = &thread->account;
     for (int state = 0; state < OS_STATES; state++)
         row->os_ns[state] += account->os_ns[state];
-    if (!recorder->settings.ticks || !thread->slot)
-        row->unobserved_ns += account->unobserved_ns;
+    row->unobserved_ns += unobserved_of(recorder, thread);
     if (end_ns > row->end_ns)
         row->end_ns = end_ns;
     recorder->profile.samples += account->samples;
@@ -159,6 +160,10 @@ void harvest_process(struct recorder *recorder, struct watched_process *process,
                      uint64_t end_ticks) {
     uint32_t row = process_row(recorder, process, !process->meters && !has_room_for_rows(recorder));
     recorder->profile.processes.items[row].end_ns = clock_since_start(&recorder->clock, end_ticks);
+    if (recorder->profile.processes.items[row].pid) {
+        recorder->profile.processes.items[row].title = process->title;
+        recorder->profile.processes.items[row].peak_resident_bytes = process->peak_resident_bytes;
+    }
     note_troubles(recorder, process);
     if (process->meters)
         meters_harvest(process->meters, &recorder->profile, row,
@@ -187,8 +192,7 @@ static void harvest_latency(struct recorder *recorder, uint32_t function,
 void harvest_recording(struct recorder *recorder, bool complete) {
     struct profile *profile = &recorder->profile;
     profile->complete = complete;
-    profile->ticks_per_second =
-        recorder->settings.ticks ? recorder->clock.ticks_per_second : SECOND;
+    finish_times(recorder);
     profile->lost_events += LOAD(recorder->arena->lost_events);
     profile->wall_ns = recorder->recorded_ns +
                        (recorder->on ? excess(recorder->end_ns ? recorder->end_ns : now_ns(),
@@ -200,9 +204,6 @@ void harvest_recording(struct recorder *recorder, bool complete) {
             if (LOAD(timing->latency_owners[i]))
                 harvest_latency(recorder, LOAD(timing->latency_owners[i]), &timing->latencies[i]);
     }
-    if (recorder->settings.ticks && !clock_is_invariant())
-        profile_note(profile, "This CPU's cycle counter changes its rate, so times under --clock "
-                              "ticks are estimates.");
     if (recorder->options.boot)
         boot_harvest(recorder);
     uint64_t planning_ns = catalogue_planning_ns(recorder);
@@ -214,4 +215,19 @@ void harvest_recording(struct recorder *recorder, bool complete) {
                      (double)planning_ns / SECOND);
     if (complete)
         catalogue_check_patterns(recorder);
+}
+
+void harvest_forget(struct recorder *recorder) {
+    struct profile *profile = &recorder->profile;
+    profile->processes.count = profile->threads.count = profile->nodes.count =
+        profile->waits.count = profile->figures.count = profile->slowest.count = 0;
+    profile->samples = recorder->own_rows = 0;
+    meters_free(&profile->meters);
+    profile->meters = (struct meters){0};
+    VEC_EACH (row, recorder->summed)
+        map_free(&row->nodes);
+    VEC_FREE(recorder->summed);
+    map_free(&recorder->summed_of);
+    EACH_PROCESS (process, recorder)
+        (*process)->row = NONE;
 }

@@ -15,4 +15,7 @@ void harvest_process(struct recorder *recorder, struct watched_process *process,
 // What belongs to the whole recording; last of all.
 void harvest_recording(struct recorder *recorder, bool complete);
 
+// Takes the threads and processes that have ended out of the profile again.
+void harvest_forget(struct recorder *recorder);
+
 #endif

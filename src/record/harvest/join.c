@@ -1,5 +1,6 @@
 #include "record/harvest/join.h"
 
+#include "record/harvest/node_times.h"
 #include "record/harvest/placing.h"
 
 #include <fnmatch.h>
@@ -19,32 +20,22 @@ static void add_wait(struct join *join, uint32_t node, enum os_state state, uint
         ->ns += ns;
 }
 
-// Waiting for a CPU is no path's doing, so the root has the one row for it. Returns all waiting.
-static uint64_t add_waits(struct join *join, uint32_t root, uint32_t node,
-                          const struct charge *charge) {
-    uint64_t waiting = 0;
-    for (enum os_state state = OS_RUNNABLE;
-         state < OS_STATES && join->recorder->options.clock <= PROFILE_TICKS; state++) {
-        waiting += charge->ns[state];
+// Waiting for a CPU is no path's doing, so the root has the one row for it.
+static void add_waits(struct join *join, uint32_t root, uint32_t node,
+                      const struct charge *charge) {
+    for (enum os_state state = OS_RUNNABLE; state < OS_STATES; state++)
         if (charge->ns[state])
             add_wait(join, state == OS_RUNNABLE ? root : node, state, charge->ns[state]);
-    }
-    return waiting;
 }
 
 static void add_charge(struct join *join, struct tally_path path, struct placement placement,
                        const struct charge *charge) {
-    struct recorder *recorder = join->recorder;
-    struct profile *profile = &recorder->profile;
-    uint64_t waiting = 0, cpu_ns = charge->ns[OS_RUNNING];
-    if (path.kind != TALLY_LINES) {
-        waiting = add_waits(join, path.root, placement.node, charge);
-        struct node *node = &profile->nodes.items[placement.node];
-        node->samples += charge->samples;
-        node->self += recorder_units(recorder, cpu_ns + waiting + charge->overhead);
-        node->waiting += recorder_units(recorder, waiting);
-        node->overhead += recorder_units(recorder, charge->overhead);
-    }
+    struct profile *profile = &join->recorder->profile;
+    uint64_t waiting = waiting_of(join->recorder, charge), cpu_ns = charge->ns[OS_RUNNING];
+    if (path.kind != TALLY_LINES)
+        add_sampled_time(join->recorder, placement.node, charge);
+    if (waiting)
+        add_waits(join, path.root, placement.node, charge);
     join->cpu_ns += cpu_ns;
     if (!charge->point || placement.node == path.root)
         return;

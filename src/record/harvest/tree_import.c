@@ -1,7 +1,8 @@
 #include "record/harvest/tree_import.h"
 
 #include "record/catalogue.h"
-#include "record/harvest/probe_costs.h"
+#include "record/harvest/node_times.h"
+#include "record/sample/charges.h"
 #include "record/sample/sampler.h"
 
 struct tree_import {
@@ -12,18 +13,10 @@ struct tree_import {
     uint32_t root;
     uint64_t queued_ns;  // waiting for a CPU is no path's doing, so the root has the one row for it
     uint32_t *placed;    // for each visit, its node in the profile, or NONE
-    uint64_t *costs;     // for each visit, the probes' part of its ticks
     struct map on_path;  // a function of the profile, to how often it stands on the path
     VEC(uint32_t) path;  // visits
     struct map selected; // a function of the arena, to whether --only names it
 };
-
-static const struct charge *charge_of(const struct tree_import *import, const struct visit *visit) {
-    const struct time_account *account = &import->thread->account;
-    uint32_t index =
-        import->thread->by_position ? map_get(&account->charge_of, visit->node, 0) : NONE;
-    return index == NONE ? NULL : &account->charges.items[index];
-}
 
 static uint32_t flags_of(const struct tree_import *import, uint32_t function) {
     const struct plan_function *described = catalogue_function(import->recorder, function);
@@ -35,7 +28,7 @@ static void find_used(struct tree_import *import) {
     for (size_t i = import->visits.count; i--;) {
         const struct visit *visit = &import->visits.items[i];
         bool used = import->placed[i] || visit->calls || visit->ticks || visit->flags & ARENA_CUT ||
-                    charge_of(import, visit);
+                    charge_of_node(import->thread, visit->node);
         import->placed[i] = used ? 0 : NONE;
         if (used && visit->parent != NONE)
             import->placed[visit->parent] = 1;
@@ -136,29 +129,15 @@ static void add_figures(struct tree_import *import, size_t i) {
     const struct recorder *recorder = import->recorder;
     const struct visit *visit = &import->visits.items[i];
     struct node *node = &recorder->profile.nodes.items[import->placed[i]];
-    const struct charge *found = charge_of(import, visit);
-    struct charge charge = found ? *found : (struct charge){0};
-    uint64_t waiting = 0;
-    for (enum os_state state = OS_RUNNABLE;
-         state < OS_STATES && recorder->options.clock <= PROFILE_TICKS; state++) {
-        waiting += charge.ns[state];
-        if (charge.ns[state] && state != OS_RUNNABLE)
-            add_wait(import, import->placed[i], state, charge.ns[state]);
-    }
-    import->queued_ns += waiting ? charge.ns[OS_RUNNABLE] : 0;
     node->calls += visit->calls;
-    node->samples += charge.samples;
     node->flags |= visit->flags & ARENA_CUT ? NODE_CUT : 0;
-    if (recorder->settings.ticks) {
-        waiting = clock_to_ticks(&recorder->clock, waiting);
-        node->self += visit->ticks;
-        node->waiting += waiting < visit->ticks ? waiting : visit->ticks;
-        node->overhead += import->costs[i];
-    } else {
-        node->self += charge.ns[OS_RUNNING] + waiting + charge.overhead;
-        node->waiting += waiting;
-        node->overhead += charge.overhead;
-    }
+    const struct charge *charge = charge_of_node(import->thread, visit->node);
+    if (!charge || !waiting_of(recorder, charge))
+        return;
+    import->queued_ns += charge->ns[OS_RUNNABLE];
+    for (enum os_state state = OS_RUNNABLE + 1; state < OS_STATES; state++)
+        if (charge->ns[state])
+            add_wait(import, import->placed[i], state, charge->ns[state]);
 }
 
 static void add_slowest(struct tree_import *import, size_t i, uint32_t row) {
@@ -178,7 +157,7 @@ static void keep_slices(const struct tree_import *import) {
     const struct timeline *timeline = &import->thread->account.timeline;
     struct map placed = {0};
     for (size_t i = 0; timeline->slices.count && i < import->visits.count; i++)
-        if (charge_of(import, &import->visits.items[i]))
+        if (charge_of_node(import->thread, import->visits.items[i].node))
             *map_at(&placed, import->visits.items[i].node, 0) = import->placed[i];
     VEC_EACH (each, timeline->slices) {
         struct slice slice = *each;
@@ -197,7 +176,6 @@ void import_thread_tree(struct recorder *recorder, const struct watched_thread *
                                  .nodes = nodes,
                                  .root = recorder->profile.threads.items[row].root};
     import.placed = zeroed(import.visits.count, sizeof *import.placed);
-    import.costs = recorder->settings.ticks ? probe_costs(recorder, thread, &import.visits) : NULL;
     find_used(&import);
 
     for (uint32_t i = 0; i < import.visits.count; i++) {
@@ -216,17 +194,12 @@ void import_thread_tree(struct recorder *recorder, const struct watched_thread *
         if (recorder->settings.timed)
             add_slowest(&import, i, row);
     }
-    if (recorder->settings.ticks) {
-        struct node *root = &recorder->profile.nodes.items[import.root];
-        root->self += tree_runtime_ticks(recorder, thread);
-        root->overhead += tree_runtime_ticks(recorder, thread);
-    }
+    add_probed_times(recorder, thread, &import.visits, import.placed, import.root);
     if (thread->by_position)
         keep_slices(&import);
     if (import.queued_ns)
         add_wait(&import, import.root, OS_RUNNABLE, import.queued_ns);
     free(import.placed);
-    free(import.costs);
     VEC_FREE(import.visits);
     VEC_FREE(import.path);
     map_free(&import.on_path);

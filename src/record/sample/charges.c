@@ -15,6 +15,11 @@ struct charge *charge_for(struct time_account *account, struct position position
                   (struct charge){.node = position.node, .point = position.point});
 }
 
+const struct charge *charge_of_node(const struct watched_thread *thread, uint32_t node) {
+    uint32_t index = thread->by_position ? map_get(&thread->account.charge_of, node, 0) : NONE;
+    return index == NONE ? NULL : &thread->account.charges.items[index];
+}
+
 static void add_slice(const struct recorder *recorder, struct time_account *account, uint32_t node,
                       enum os_state state, uint64_t end_ns, uint64_t ns) {
     uint64_t end = excess(end_ns, recorder->clock.ns);

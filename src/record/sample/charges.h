@@ -6,6 +6,9 @@
 
 struct charge *charge_for(struct time_account *account, struct position position);
 
+// What a node of the arena has been given, or NULL.
+const struct charge *charge_of_node(const struct watched_thread *thread, uint32_t node);
+
 // `ns` in one state, which ended at about `end_ns`.
 void charge(const struct recorder *recorder, struct watched_thread *thread,
             struct position position, enum os_state state, uint64_t end_ns, uint64_t ns);

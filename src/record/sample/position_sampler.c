@@ -59,10 +59,12 @@ static void *sample_positions(void *argument) {
     struct recorder *recorder = own->sampler->recorder;
     settle_on(own->cpu);
     uint64_t noise = (uint64_t)own->cpu, period = 0;
+    uint32_t changes = 0;
     for (unsigned idle_looks = 0;;) {
         uint32_t adoptions = LOAD(own->adoptions);
         struct census census = sample_threads(own);
-        if (LOAD(recorder->arena->changes) != LOAD(recorder->changes_seen)) {
+        if (LOAD(recorder->arena->changes) != changes) {
+            changes = LOAD(recorder->arena->changes);
             recorder_lock(recorder);
             own->sampler->find_threads(recorder);
             recorder_unlock(recorder);
