@@ -6,7 +6,8 @@
 #include "code/known_names.h"
 #include "code/machine.h"
 
-enum { ALIGNMENT = 16, MOST_GAP = 64 };
+// Two addresses that are far apart may have nothing to do with each other.
+enum { ALIGNMENT = 16, MOST_GAP = 64, MOST_IN_A_LONE_RANGE = 64 };
 
 static uint32_t end_of_body(const struct chunk *chunk) {
     return chunk->span.address + chunk->span.size - chunk->padding;
@@ -58,27 +59,40 @@ static void protect_range(struct code *code, struct chunk *first, struct chunk *
         refuse_chunk(chunk, "its program knows where it ends, and may copy it");
 }
 
-// Data holds a range as two pointers in a row. In a table of ranges, an end may be the next start.
-static void protect_stored_ranges(struct code *code) {
-    uint32_t table_end = NONE;
+static bool are_consecutive_ranges(const uint32_t *ends) {
+    return ends[0] <= ends[1] && ends[2] - ends[1] < MOST_GAP && ends[2] <= ends[3];
+}
+
+// Data holds a range as two pointers in a row. In a table of them, only some ends stand out, since
+// the rest are where the next function starts. Returns whether there is such a table.
+static bool protect_stored_ranges(struct code *code) {
+    const uint32_t *pointers = code->pointers.items;
+    bool has_table = false;
     for (size_t i = 0; i + 1 < code->pointers.count; i++) {
-        uint32_t start = code->pointers.items[i], end = code->pointers.items[i + 1];
-        struct chunk *last = start < end ? chunk_ending_near(code, end, 0) : NULL;
-        bool continues = start >= table_end && start - table_end < MOST_GAP && start <= end;
-        struct chunk *first = last || continues ? chunk_at(code, start) : NULL;
-        if (first && last && first <= last)
-            protect_range(code, first, last);
-        else if (!continues)
+        if (pointers[i] >= pointers[i + 1] || !chunk_at(code, pointers[i]) ||
+            !chunk_ending_near(code, pointers[i + 1], 0))
             continue;
-        else if (first && (last = chunk_holding(code, end - 1)))
-            keep_faults_in_place(code, first, last);
-        table_end = end;
+        size_t low = i;
+        while (low >= 2 && are_consecutive_ranges(pointers + low - 2))
+            low -= 2;
+        while (i + 3 < code->pointers.count && are_consecutive_ranges(pointers + i))
+            i += 2;
+        bool is_table = i - low > 2;
+        struct chunk *first = first_chunk_from(code, pointers[low]),
+                     *last = chunk_ending_near(code, pointers[i + 1], MOST_GAP);
+        if (!last)
+            last = chunk_holding(code, pointers[i + 1] - 1);
+        if (first && last && first <= last && (is_table || last - first < MOST_IN_A_LONE_RANGE))
+            protect_range(code, first, last);
+        has_table |= is_table;
         i++;
     }
+    return has_table;
 }
 
 struct scan {
     struct code *code;
+    bool has_table;    // of ranges of code
     struct map labels; // symbols in code that are no functions
     struct map jumps;  // pairs of chunks, the lower first, of which one jumps into the other
     const struct instruction *const *first, *const *end; // the takers in one chunk
@@ -103,13 +117,14 @@ static void protect_taken_end(const struct scan *scan, const struct instruction 
     uint32_t end = taker->target;
     bool is_sure = taker->reference == REFERS_BY_ADDRESS; // a number may be anything
     bool is_label = map_get(&scan->labels, end, 0) != NONE;
-    struct chunk *last = is_label && chunk_at(code, end)
-                             ? chunk_holding(code, end - 1)
-                             : chunk_ending_near(code, end, is_sure ? ALIGNMENT - 1 : 0);
+    struct chunk *last =
+        is_label && chunk_at(code, end)
+            ? chunk_holding(code, end - 1)
+            : chunk_ending_near(code, end, is_label || scan->has_table ? ALIGNMENT - 1 : 0);
     if (!last || last == chunk_holding(code, taker->address))
         return;
     struct chunk *first = start_taken_with(scan, end);
-    if (first && first <= last)
+    if (first && first <= last && last - first < MOST_IN_A_LONE_RANGE)
         protect_range(code, first, last);
     else if (is_sure && last->padding && end == end_of_body(last))
         protect_range(code, last, last);
@@ -193,7 +208,8 @@ void protect_self_read_code(struct code *code, const takers_t *takers) {
             chunk->unsafe = "a virtual machine loads it, and reads its code";
         return;
     }
-    struct scan scan = {.code = code, .end = takers->items};
+    struct scan scan = {
+        .code = code, .has_table = protect_stored_ranges(code), .end = takers->items};
     VEC_EACH (label, code->entrances)
         *map_at(&scan.labels, *label, 0) = 0;
     VEC_EACH (crossing, code->crossings)
@@ -206,7 +222,6 @@ void protect_self_read_code(struct code *code, const takers_t *takers) {
             scan.end++;
         protect_taken_addresses(&scan, chunk);
     }
-    protect_stored_ranges(code);
     protect_templates(code);
     map_free(&scan.labels);
     map_free(&scan.jumps);

@@ -3,6 +3,7 @@
 #include "names/demangle.h"
 #include "names/names.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 
@@ -28,12 +29,13 @@ bool text_matches(const char *pattern, const char *text) {
 
 // Demangling is slow, and most symbols can be ruled out first: they lack a word of the pattern.
 static bool may_match(const char *pattern, const char *symbol) {
-    static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_";
     enum { SHORTEST_WORD = 4 };
     size_t symbol_length = strlen(symbol);
     for (const char *word = pattern; *word && *word != '[';) {
-        size_t length = strspn(word, letters);
-        bool in_number = word > pattern && strchr("0123456789", word[-1]);
+        size_t length = 0;
+        while (isalpha((unsigned char)word[length]) || word[length] == '_')
+            length++;
+        bool in_number = word > pattern && isdigit((unsigned char)word[-1]);
         if (length >= SHORTEST_WORD && !in_number && !memmem(symbol, symbol_length, word, length) &&
             !memmem(implied_words, sizeof implied_words, word, length))
             return false;
