@@ -1,6 +1,7 @@
 #include "record/recorder.h"
 
 #include "record/catalogue.h"
+#include "record/intercepts/intercepts.h"
 #include "record/sample/sampler.h"
 #include "record/tracker.h"
 #include "record/unprobed.h"
@@ -49,6 +50,7 @@ static void choose_settings(struct recorder *recorder) {
     settings->boot = options->boot > UNTIL_EXIT;
     settings->until_notice = hears_notices(options);
     settings->until_listen = options->boot == UNTIL_LISTEN;
+    settings->extension_size = intercepts_size(settings);
     if (settings->ticks)
         settings->read_cost = clock_read_cost();
     if (settings->timed) {

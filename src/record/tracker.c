@@ -7,6 +7,7 @@
 #include "process/tracee.h"
 #include "record/harvest/harvest.h"
 #include "record/harvest/trees.h"
+#include "record/intercepts/intercepts.h"
 #include "record/sample/sampler.h"
 
 #include <errno.h>
@@ -196,6 +197,7 @@ static void release(struct pool *pool, uint32_t *owners, uint32_t size, uint32_t
 static void release_process(struct recorder *recorder, struct watched_process *process) {
     struct arena *arena = recorder->arena;
     uint32_t slot = process->slot, chunks = arena_node_count(&recorder->settings) / CHUNK_NODES;
+    intercepts_release(recorder, process);
     marks_forget(recorder, slot);
     release(&arena->chunk_pool, arena->chunk_owners, chunks, 1, slot);
     release(&arena->thread_pool, arena->thread_owners, ARENA_THREADS, THREAD_STAGES, slot);
@@ -239,6 +241,8 @@ static uint64_t end_processes_of(struct recorder *recorder, uint32_t pid) {
 }
 
 uint32_t track_program(struct recorder *recorder, uint32_t pid) {
+    if (!recorder->intercepts)
+        intercepts_start(recorder);
     struct program program = {
         .pid = pid, .module = NONE, .exec_ticks = end_processes_of(recorder, pid)};
     program.follows_exec = program.exec_ticks;

@@ -7,6 +7,7 @@
 #include "record/harvest/boot.h"
 #include "record/harvest/node_times.h"
 #include "record/harvest/tree_import.h"
+#include "record/intercepts/intercepts.h"
 #include "record/sample/sampler.h"
 
 #include <limits.h>
@@ -129,7 +130,7 @@ uint32_t harvest_thread(struct recorder *recorder, struct watched_thread *thread
         return row->thread;
     import_thread_tree(recorder, thread,
                        clock_to_ticks(&recorder->clock, end_ns) + recorder->clock.ticks,
-                       row->thread, row == &own ? NULL : &row->nodes);
+                       row->thread, row == &own ? NULL : &row->nodes, ended);
     keep_slowest(profile);
     boot_note_thread(recorder, thread, end_ticks);
     return row->thread;
@@ -164,6 +165,8 @@ void harvest_process(struct recorder *recorder, struct watched_process *process,
         recorder->profile.processes.items[row].title = process->title;
         recorder->profile.processes.items[row].peak_resident_bytes = process->peak_resident_bytes;
     }
+    if (process->slot)
+        intercepts_harvest_process(recorder, process, row);
     note_troubles(recorder, process);
     if (process->meters)
         meters_harvest(process->meters, &recorder->profile, row,
@@ -220,7 +223,7 @@ void harvest_recording(struct recorder *recorder, bool complete) {
 void harvest_forget(struct recorder *recorder) {
     struct profile *profile = &recorder->profile;
     profile->processes.count = profile->threads.count = profile->nodes.count =
-        profile->waits.count = profile->figures.count = profile->slowest.count = 0;
+        profile->waits.count = profile->slowest.count = 0;
     profile->samples = recorder->own_rows = 0;
     meters_free(&profile->meters);
     profile->meters = (struct meters){0};
@@ -230,4 +233,6 @@ void harvest_forget(struct recorder *recorder) {
     map_free(&recorder->summed_of);
     EACH_PROCESS (process, recorder)
         (*process)->row = NONE;
+    if (recorder->intercepts)
+        intercepts_reset(recorder);
 }

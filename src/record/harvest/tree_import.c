@@ -2,6 +2,7 @@
 
 #include "record/catalogue.h"
 #include "record/harvest/node_times.h"
+#include "record/intercepts/intercepts.h"
 #include "record/sample/charges.h"
 #include "record/sample/sampler.h"
 
@@ -169,7 +170,7 @@ static void keep_slices(const struct tree_import *import) {
 }
 
 void import_thread_tree(struct recorder *recorder, const struct watched_thread *thread,
-                        uint64_t end_ticks, uint32_t row, struct map *nodes) {
+                        uint64_t end_ticks, uint32_t row, struct map *nodes, bool ended) {
     struct tree_import import = {.recorder = recorder,
                                  .thread = thread,
                                  .visits = tree_read(recorder, thread, end_ticks),
@@ -199,6 +200,9 @@ void import_thread_tree(struct recorder *recorder, const struct watched_thread *
         keep_slices(&import);
     if (import.queued_ns)
         add_wait(&import, import.root, OS_RUNNABLE, import.queued_ns);
+    intercepts_harvest_thread(
+        recorder,
+        &(struct imported_thread){thread, &import.visits, import.placed, row, end_ticks, ended});
     free(import.placed);
     VEC_FREE(import.visits);
     VEC_FREE(import.path);
