@@ -37,6 +37,9 @@ const struct flag file_flags[] = {
     {0},
 };
 
+#define COMPARISON_NAME(constant, name, ...) (constant) == METRIC_TIME ? "time" : (name),
+const char *const comparison_metric_names[METRICS + 1] = {EACH_METRIC(COMPARISON_NAME) NULL};
+
 const struct flag source_flags[] = {
     {"source-map", .value = "OLD=NEW",
      .help = "find source files in the folder NEW; without OLD=, by the ends of their paths",

@@ -8,6 +8,9 @@
 // Groups of options: the filters, and for a command that reads saved files, those and --program.
 extern const struct flag filter_flags[], file_flags[];
 
+// The choices of --metric in diff and compare, which call the first one "time".
+extern const char *const comparison_metric_names[METRICS + 1];
+
 // --source-map, and the folders that it was given.
 extern const struct flag source_flags[];
 struct patterns source_folders(void);

@@ -118,11 +118,21 @@ static void outlive_interrupt(int number) {
     (void)number;
 }
 
-static bool record(const char *command, enum profile_clock clock, const char *path,
-                   struct profile *profile) {
-    const char *const words[] = {
-        "tare", "run", "-q", "-o",    path, "--clock", profile_clock_names[clock],
-        "--",   SHELL, "-c", command, NULL};
+static bool record(const char *command, enum profile_clock clock, const char *option,
+                   const char *path, struct profile *profile) {
+    const char *const words[] = {"tare",
+                                 "run",
+                                 option ? option : "-q",
+                                 "-q",
+                                 "-o",
+                                 path,
+                                 "--clock",
+                                 profile_clock_names[clock],
+                                 "--",
+                                 SHELL,
+                                 "-c",
+                                 command,
+                                 NULL};
     struct error error;
     // Ctrl-C ends the command, and then the folder must still be removed.
     sighandler_t usual = signal(SIGINT, outlive_interrupt);
@@ -132,7 +142,8 @@ static bool record(const char *command, enum profile_clock clock, const char *pa
     return ok;
 }
 
-bool trial_profile(const char *command, enum profile_clock clock, struct input *input) {
+bool trial_profile(const char *command, enum profile_clock clock, const char *option,
+                   struct input *input) {
     const char *base = getenv("TMPDIR");
     char *folder = text_of("%s/tare-XXXXXX", base && *base ? base : P_tmpdir);
     bool ok = mkdtemp(folder) ||
@@ -140,7 +151,7 @@ bool trial_profile(const char *command, enum profile_clock clock, struct input *
     char *path = text_of("%s/profile", folder);
     *input = (struct input){.path = command};
     if (ok) {
-        ok = record(command, clock, path, &input->profile);
+        ok = record(command, clock, option, path, &input->profile);
         unlink(path);
         rmdir(folder);
     }

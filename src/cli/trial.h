@@ -12,8 +12,9 @@ struct run_time {
 // Without probes.
 bool trial_time(const char *command, struct run_time *time);
 
-// Under `tare run`. The shell that starts the command is left out.
-bool trial_profile(const char *command, enum profile_clock clock, struct input *input);
+// Under `tare run`, with an option that may be NULL. The shell that starts the command is left out.
+bool trial_profile(const char *command, enum profile_clock clock, const char *option,
+                   struct input *input);
 
 // One line on a terminal's standard error, which the next replaces. An empty one erases it.
 __attribute__((format(printf, 1, 2))) void show_progress(const char *format, ...);

@@ -1,5 +1,6 @@
 #include "cli/trial.h"
 #include "profile/compare/estimate.h"
+#include "view/text/cells.h"
 #include "view/text/diff.h"
 
 #include <math.h>
@@ -11,9 +12,6 @@ static const double WANTED_PRECISION = 0.02;
 static const double PATIENCE_NS = 5e9, GATE_PATIENCE_NS = 30e9;
 static const double SHORTEST_TO_SAMPLE_NS = 1e8;
 
-enum { GATE_TIME, GATE_CPU, GATE_CALLS };
-static const char *const metrics[] = {"time", "cpu", "calls", NULL};
-
 static uint64_t runs, limit = FUNCTION_ROWS;
 static unsigned metric;
 static double fail_over = -1;
@@ -23,8 +21,9 @@ static const struct flag flags[] = {
     {"runs", 'r', "N",
      "time each command N times (default: 10, and more until the answer is clear)", .number = &runs,
      .least = 2, .most = 1e6},
-    {"metric", .help = "compare elapsed time, time on a CPU, or exact calls in one run each",
-     .choice = &metric, .choices = metrics},
+    {"metric", .value = "NAME",
+     .help = "compare elapsed time, time on a CPU, or an exact count from one run each",
+     .choice = &metric, .choices = comparison_metric_names},
     {"fail-over", .value = "PERCENT",
      .help = "exit 1 if NEW is worse by more than this, beyond what noise explains",
      .real = &fail_over},
@@ -58,7 +57,7 @@ static bool time_pairs(struct timings *timings, char **commands, size_t pairs) {
             struct run_time time;
             if (!trial_time(commands[side], &time))
                 return false;
-            VEC_PUSH(timings->ns[side], metric == GATE_CPU ? time.cpu_ns : time.elapsed_ns);
+            VEC_PUSH(timings->ns[side], metric == METRIC_CPU ? time.cpu_ns : time.elapsed_ns);
             timings->spent_ns += time.elapsed_ns;
         }
     }
@@ -91,8 +90,9 @@ static bool measure(struct timings *timings, char **commands) {
 }
 
 static void print_commands(struct screen *screen, char **commands, const struct word *figures) {
-    const struct column columns[] = {
-        {"", .left = true}, {.title = metrics[metric]}, {"command", .left = true, .shrinks = true}};
+    const struct column columns[] = {{"", .left = true},
+                                     {.title = comparison_metric_names[metric]},
+                                     {"command", .left = true, .shrinks = true}};
     struct table table = TABLE_OF(columns);
     for (enum side side = OLD; side < SIDES; side++) {
         table_cell(&table, STYLE_DIM, side == OLD ? "old" : "new");
@@ -133,34 +133,40 @@ static int print_time_verdict(struct screen *screen, char **commands,
     return print_gate(screen, change.low > gate_ratio(), change.high <= gate_ratio());
 }
 
-static int print_calls_verdict(struct screen *screen, char **commands, const struct diff *diff) {
-    uint64_t old = diff->analysis[OLD]->all.calls, new = diff->analysis[NEW]->all.calls;
-    print_commands(screen, commands, (struct word[]){count_text(old), count_text(new)});
+static int print_count_verdict(struct screen *screen, char **commands, const struct diff *diff) {
+    uint64_t old = diff->analysis[OLD]->all.self[metric],
+             new = diff->analysis[NEW]->all.self[metric];
+    const char *title = metric_descriptions[metric].title;
+    print_commands(screen, commands,
+                   (struct word[]){metric_text(metric, old), metric_text(metric, new)});
     if (old == new)
-        print_prose(screen, STYLE_BOLD, "", "The same number of calls");
+        print_prose(screen, STYLE_BOLD, "", "The same number of %s", title);
     else
-        print_prose(screen, STYLE_BOLD, "", "%s calls: %s", new > old ? "More" : "Fewer",
-                    growth_text((double)old, (double)new).text);
+        print_prose(screen, STYLE_BOLD, "", "%s %s: %s", new > old ? "More" : "Fewer", title,
+                    old ? growth_text((double)old, (double)new).text : "there were none");
     return print_gate(screen, new > old && (double)(new - old) * 100 > fail_over *(double)old,
                       true);
 }
 
-static bool has_calls(const struct input *input) {
+static bool has_count(const struct input *input) {
     const struct profile *profile = &input->profile;
-    return (input->analysis.all.calls && !profile->lost_events) ||
-           complain(false, "the calls of '%s' could not be counted; compare its time instead%s%s",
-                    input->path, profile->notes.count ? ". " : "",
+    bool counted = metric == METRIC_CALLS ? input->analysis.all.calls > 0
+                                          : profile_has_metric(profile, metric);
+    return (counted && !profile->lost_events) ||
+           complain(false, "the %s of '%s' could not be counted; compare its time instead%s%s",
+                    metric_descriptions[metric].title, input->path,
+                    profile->notes.count ? ". " : "",
                     profile->notes.count ? profile->notes.items[0] : "");
 }
 
-// `timings` is NULL where calls are compared.
+// `timings` is NULL where counts are compared.
 static int print_result(char **commands, const struct timings *timings,
                         const struct input *inputs) {
-    if (!timings && !(has_calls(&inputs[OLD]) && has_calls(&inputs[NEW])))
+    if (!timings && !(has_count(&inputs[OLD]) && has_count(&inputs[NEW])))
         return EXIT_USAGE;
     struct screen screen = screen_of(stdout);
     screen.markdown = markdown;
-    struct diff diff = diff_of(&inputs[OLD].analysis, &inputs[NEW].analysis);
+    struct diff diff = diff_by(&inputs[OLD].analysis, &inputs[NEW].analysis, metric);
     int status;
     if (timings) {
         status = print_time_verdict(&screen, commands, timings);
@@ -169,9 +175,8 @@ static int print_result(char **commands, const struct timings *timings,
                     "The verdict is from runs without probes; the functions "
                     "are from one profiled run of each.");
     } else {
-        diff_sort_by_calls(&diff);
-        status = print_calls_verdict(&screen, commands, &diff);
-        print_diff_calls(&screen, &diff, limit);
+        status = print_count_verdict(&screen, commands, &diff);
+        print_diff_functions(&screen, &diff, limit);
     }
     diff_free(&diff);
     return status;
@@ -183,9 +188,9 @@ static int profile_and_print(char **commands, const struct timings *timings) {
     struct input inputs[SIDES];
     size_t opened = 0;
     show_progress("profiling");
-    while (
-        opened < SIDES &&
-        trial_profile(commands[opened], is_short ? PROFILE_TICKS : PROFILE_SAMPLE, &inputs[opened]))
+    while (opened < SIDES &&
+           trial_profile(commands[opened], is_short ? PROFILE_TICKS : PROFILE_SAMPLE,
+                         metric_descriptions[metric].option, &inputs[opened]))
         opened++;
     show_progress("%s", "");
     int status = opened == SIDES ? print_result(commands, timings, inputs) : EXIT_USAGE;
@@ -198,7 +203,14 @@ static int run(int count, char **commands) {
     for (int i = 0; i < count; i++)
         if (!commands[i][strspn(commands[i], " \t\n")])
             return complain(EXIT_USAGE, "the %s command is empty", i == OLD ? "old" : "new");
-    if (metric == GATE_CALLS)
+    bool is_timed = metric == METRIC_TIME || metric == METRIC_CPU;
+    if (!is_timed && (metric == METRIC_SAMPLES || metric == METRIC_CONTENDED ||
+                      metric_descriptions[metric].unit == UNIT_NANOSECONDS))
+        return complain(EXIT_USAGE,
+                        "--metric %s varies too much to judge by one run; record both commands, "
+                        "and use 'tare diff'",
+                        metric_names[metric]);
+    if (!is_timed)
         return profile_and_print(commands, NULL);
     struct timings timings = {0};
     int status = measure(&timings, commands) ? profile_and_print(commands, &timings) : EXIT_USAGE;
@@ -214,7 +226,8 @@ const struct command compare_command = {
     .description = "Runs both commands in turns through a shell, without probes, and gives the "
                    "change in elapsed time with its confidence interval. One profiled run of each "
                    "then names the functions responsible.\n"
-                   "Counts have no noise, so --metric calls makes a gate that is steady even on a "
+                   "Counts have no noise, so --metric calls, allocations or allocated makes a gate "
+                   "that is steady even on a "
                    "busy machine.",
     .example = "tare compare './old input.txt' './new input.txt'\n"
                "tare compare --metric calls --fail-over 1 'main/app test' 'branch/app test'",

@@ -6,15 +6,13 @@
 
 enum { USUAL_LIMIT = 20 };
 
-static const char *const metrics[] = {"time", "calls", NULL};
-
 static bool json, markdown, html;
-static unsigned by_calls;
+static unsigned metric;
 static uint64_t limit = UINT64_MAX;
 
 static const struct flag flags[] = {
-    {"metric", .help = "rank by the change in time or in calls", .choice = &by_calls,
-     .choices = metrics},
+    {"metric", .value = "NAME", .help = "rank by the change in this", .choice = &metric,
+     .choices = comparison_metric_names},
     {"limit", 'n', "N", "show N functions, or all for 0 (default 20)", .number = &limit},
     {"json", .help = "print JSON, with every function unless --limit is given", .on = &json},
     {"markdown", .help = "print Markdown, as for a pull request", .on = &markdown},
@@ -30,23 +28,18 @@ static void print_text(const struct diff *diff, const struct input *old, const s
     print_heading(&screen, title, NULL);
     free(title);
     print_diff_totals(&screen, diff);
-    (by_calls ? print_diff_calls : print_diff_functions)(&screen, diff,
-                                                         limit == UINT64_MAX ? USUAL_LIMIT : limit);
+    print_diff_functions(&screen, diff, limit == UINT64_MAX ? USUAL_LIMIT : limit);
 }
 
 static int show(const struct input *old, const struct input *new) {
     struct error error;
     if (!check_same_clock(&old->profile, old->path, &new->profile, new->path, &error))
         return complain(EXIT_USAGE, "%s", error.text);
-    if (by_calls && (old->profile.uncounted || new->profile.uncounted))
-        return complain(EXIT_USAGE, "%s was recorded without probes, so it has no call counts",
-                        old->profile.uncounted ? old->path : new->path);
-    struct diff diff = diff_of(&old->analysis, &new->analysis);
-    if (by_calls && !html)
-        diff_sort_by_calls(&diff);
+    if (!input_has_metric(old, metric) || !input_has_metric(new, metric))
+        return EXIT_USAGE;
+    struct diff diff = diff_by(&old->analysis, &new->analysis, metric);
     if (html)
-        html_format.write(&(struct export){
-            .diff = &diff, .weight = by_calls ? METRIC_CALLS : METRIC_TIME, .out = stdout});
+        html_format.write(&(struct export){.diff = &diff, .weight = metric, .out = stdout});
     else if (json)
         print_diff_json(stdout, &diff, limit);
     else

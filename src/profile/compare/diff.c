@@ -4,9 +4,6 @@
 #include "names/names.h"
 #include "profile/compare/identity.h"
 
-#include <math.h>
-#include <sys/param.h>
-
 struct pairing {
     struct diff *diff;
     struct map names;      // of the modules and source files on each side
@@ -72,9 +69,9 @@ static uint64_t *blocked_times(const struct analysis *analysis) {
     const struct profile *profile = analysis->profile;
     uint64_t *ns = zeroed(profile->functions.count, sizeof *ns);
     VEC_EACH (wait, profile->waits) {
-        uint32_t function = profile->nodes.items[wait->node].function;
-        if (wait->state > OS_RUNNABLE && function != NONE &&
-            analysis->parts[wait->node].node != NONE)
+        uint32_t node = analysis->parts[wait->node].node;
+        uint32_t function = node == NONE ? NONE : analysis->tree.nodes.items[node].function;
+        if (wait->state > OS_RUNNABLE && function != NONE)
             ns[function] += wait->ns;
     }
     return ns;
@@ -101,31 +98,27 @@ static uint64_t distance(uint64_t a, uint64_t b) {
     return a > b ? a - b : b - a;
 }
 
-static uint64_t time_moved(const struct change *change) {
-    return distance(change->cost[OLD].self_ns, change->cost[NEW].self_ns);
+static uint64_t moved(const struct change *change, enum metric metric) {
+    return distance(change->cost[OLD].self[metric], change->cost[NEW].self[metric]);
 }
 
-static uint64_t calls_moved(const struct change *change) {
-    return distance(change->cost[OLD].calls, change->cost[NEW].calls);
-}
-
-static int by_time(const void *left, const void *right) {
+static int largest_first(const void *left, const void *right, void *context) {
     const struct change *a = left, *b = right;
-    return COMPARE_KEYS((time_moved(b), calls_moved(b), a->function[NEW], a->function[OLD]),
-                        (time_moved(a), calls_moved(a), b->function[NEW], b->function[OLD]));
-}
-
-static int by_calls(const void *a, const void *b) {
-    int sign = descending(calls_moved(a), calls_moved(b));
-    return sign ? sign : by_time(a, b);
+    enum metric metric = *(enum metric *)context;
+    int sign = descending(moved(a, metric), moved(b, metric));
+    return sign ? sign
+                : COMPARE_KEYS((moved(b, METRIC_TIME), moved(b, METRIC_CALLS), a->function[NEW],
+                                a->function[OLD]),
+                               (moved(a, METRIC_TIME), moved(a, METRIC_CALLS), b->function[NEW],
+                                b->function[OLD]));
 }
 
 enum side naming_side(const struct change *change) {
     return change->function[NEW] == NONE ? OLD : NEW;
 }
 
-struct diff diff_of(const struct analysis *old, const struct analysis *new) {
-    struct diff diff = {.analysis = {old, new}};
+struct diff diff_by(const struct analysis *old, const struct analysis *new, enum metric metric) {
+    struct diff diff = {.analysis = {old, new}, .metric = metric};
     struct pairing pairing = {.diff = &diff};
     void (*const steps[])(struct pairing *, enum side) = {collect_names, make_keys, add_side};
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
@@ -137,7 +130,10 @@ struct diff diff_of(const struct analysis *old, const struct analysis *new) {
         diff.apart += (change->function[OLD] == NONE || change->function[NEW] == NONE) &&
                       !goes_by_name(&pairing, side, change->function[side]);
     }
-    VEC_SORT(diff.changes, by_time);
+    if (diff.changes.count)
+        qsort_r(diff.changes.items, diff.changes.count, sizeof *diff.changes.items, largest_first,
+                &metric);
+    find_causes(&diff);
 
     for (uint32_t i = 0; i < diff.changes.count; i++) {
         enum side side = naming_side(&diff.changes.items[i]);
@@ -157,77 +153,12 @@ struct diff diff_of(const struct analysis *old, const struct analysis *new) {
     return diff;
 }
 
-static void forget_indices(struct diff *diff) {
-    for (enum side side = OLD; side < SIDES; side++) {
-        free(diff->change_of[side]);
-        diff->change_of[side] = NULL;
-    }
-}
-
-void diff_sort_by_calls(struct diff *diff) {
-    forget_indices(diff);
-    VEC_SORT(diff->changes, by_calls);
-}
-
-// Without its waiting for a CPU, which is the machine's doing.
-static double own_ns(const struct change *change, enum side side) {
-    const struct cost *cost = &change->cost[side];
-    return (double)MIN(cost->self_ns, cost->self_cpu_ns + change->blocked_ns[side]);
-}
-
-static double sampling_variance(const struct analysis *analysis, double ns) {
-    if (analysis->profile->clock == PROFILE_TICKS || !analysis->all.samples)
-        return 0;
-    double period = (double)analysis->all.self_cpu_ns / (double)analysis->all.samples;
-    return period * fmax(period, ns);
-}
-
-// Between the new time and the old one times `scale`: three standard errors of sampling, and no
-// less than two runs of one program usually differ by.
-static double noise_ns(const struct diff *diff, const struct change *change, double scale) {
-    double old_ns = own_ns(change, OLD);
-    double variance = scale * scale * sampling_variance(diff->analysis[OLD], old_ns) +
-                      sampling_variance(diff->analysis[NEW], own_ns(change, NEW));
-    double usual = fmax(old_ns / 20, (double)diff->analysis[OLD]->all.self_cpu_ns / 200);
-    return fmax(3 * sqrt(variance), usual);
-}
-
-static const char *cause_outside(const struct change *change, double noise) {
-    double moved = (double)change->cost[NEW].self_ns - (double)change->cost[OLD].self_ns;
-    double queued = moved - (own_ns(change, NEW) - own_ns(change, OLD));
-    if (fabs(queued) > noise)
-        return queued > 0 ? "machine was busier" : "machine was less busy";
-    return moved == 0 ? "unchanged" : "within noise";
-}
-
-const char *change_cause(const struct diff *diff, const struct change *change) {
-    const struct cost *old = &change->cost[OLD], *new = &change->cost[NEW];
-    if (change->function[OLD] == NONE || change->function[NEW] == NONE)
-        return change->function[OLD] == NONE ? "appeared" : "vanished";
-    bool counted = old->calls && new->calls;
-    double scale = counted ? (double)new->calls / (double)old->calls : 1;
-    double noise = noise_ns(diff, change, scale);
-
-    // What the new number of calls would have changed at the old price, and the rest.
-    double by_count = (scale - 1) * own_ns(change, OLD);
-    double by_price = own_ns(change, NEW) - scale * own_ns(change, OLD);
-    bool more = scale > 1, slower = by_price > 0;
-    if (fabs(by_price) <= fmax(noise, fabs(by_count) / 3)) {
-        if (!counted || new->calls == old->calls)
-            return cause_outside(change, noise);
-        return more ? "called more often" : "called less often";
-    }
-    if (!counted)
-        return slower ? "slower" : "faster";
-    if (fabs(by_count) > fabs(by_price) / 3)
-        return more ? (slower ? "more calls, each slower" : "more calls, each faster")
-                    : (slower ? "fewer calls, each slower" : "fewer calls, each faster");
-    if (fabs((double)new->self_cpu_ns - scale *(double)old->self_cpu_ns) < fabs(by_price) / 2)
-        return slower ? "waits longer per call" : "waits less per call";
-    return slower ? "slower per call" : "faster per call";
+struct diff diff_of(const struct analysis *old, const struct analysis *new) {
+    return diff_by(old, new, METRIC_TIME);
 }
 
 void diff_free(struct diff *diff) {
-    forget_indices(diff);
+    for (enum side side = OLD; side < SIDES; side++)
+        free(diff->change_of[side]);
     VEC_FREE(diff->changes);
 }
