@@ -83,6 +83,8 @@ void profile_free(struct profile *profile) {
     VEC_FREE(profile->texts);
     calls_free(&profile->calls);
     meters_free(&profile->meters);
+    heap_free(&profile->heap);
+    locks_free(&profile->locks);
     map_free(&profile->text_index);
     *profile = (struct profile){0};
 }

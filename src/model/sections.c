@@ -247,4 +247,6 @@ void code_sections(struct codec *codec) {
     CODE_SECTION(codec, "sources", profile->sources, code_source);
     CODE_SECTION(codec, "spreads", profile->spreads, code_spread);
     code_meter_sections(codec);
+    code_heap_sections(codec);
+    code_lock_sections(codec);
 }

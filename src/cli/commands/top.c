@@ -38,12 +38,15 @@ static void show(struct top *top, struct input *input) {
         input_close(top->shown);
     top->shown = input;
     top->ended = !input->profile.live;
-    if (top->ended)
+    if (top->ended) {
         interval_free(&top->interval);
+        heap_growth_free(&top->dashboard.growth);
+    }
     free(top->calls_so_far);
     top->calls_so_far = zeroed(input->profile.functions.count, sizeof *top->calls_so_far);
     for (size_t i = 0; i < input->profile.functions.count; i++)
         top->calls_so_far[i] = input->analysis.functions[i].cost.calls;
+    heap_growth_advance(&top->dashboard.growth, &input->analysis);
     interval_advance(&top->interval, &input->profile, &input->analysis);
     top->dashboard.report.analysis = &input->analysis;
     top->dashboard.interval_ns = top->interval.ns;
@@ -125,6 +128,7 @@ static int run(int count, char **operands) {
     }
     input_close(top.shown);
     interval_free(&top.interval);
+    heap_growth_free(&top.dashboard.growth);
     free(top.calls_so_far);
     free(top.dashboard.opened);
     return 0;

@@ -180,6 +180,9 @@ void find_causes(struct diff *diff) {
     struct judge judge = {.diff = diff};
     for (enum side side = OLD; side < SIDES; side++)
         judge.period_ns[side] = fmax(period_ns(diff->analysis[side]), 1);
+    if (diff->analysis[OLD]->profile->clock == PROFILE_TICKS)
+        judge.period_ns[OLD] = judge.period_ns[NEW] =
+            fmax(judge.period_ns[OLD], judge.period_ns[NEW]);
     VEC_EACH (change, diff->changes)
         judge.all_ns += own_ns(&judge, change, OLD) + own_ns(&judge, change, NEW);
     collect_paces(&judge);

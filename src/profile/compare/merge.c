@@ -3,6 +3,7 @@
 #include "base/compare.h"
 #include "profile/call_trees.h"
 #include "profile/compare/identity.h"
+#include "profile/compare/merge_heap_and_locks.h"
 #include "profile/overhead.h"
 
 #include <sys/param.h>
@@ -354,6 +355,7 @@ bool merger_add(struct merger *merger, const struct analysis *input, const char 
         add.threads[i] = add_thread(&add, profile->threads.items[i]);
     add_nodes(&add);
     add_figures(&add);
+    merge_heap_and_locks(add.sum, &merger->heap_and_locks, input, add.modules, add.nodes);
     add_sample_rows(&add);
     add_node_details(&add);
     add_function_details(&add);
@@ -368,9 +370,9 @@ bool merger_add(struct merger *merger, const struct analysis *input, const char 
 }
 
 void merger_free(struct merger *merger) {
-    struct map *maps[] = {&merger->modules,     &merger->addresses, &merger->processes,
-                          &merger->threads,     &merger->nodes,     &merger->rows,
-                          &merger->states.rows, &merger->note_index};
+    struct map *maps[] = {&merger->modules,     &merger->addresses,  &merger->processes,
+                          &merger->threads,     &merger->nodes,      &merger->rows,
+                          &merger->states.rows, &merger->note_index, &merger->heap_and_locks};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);
     VEC_FREE(merger->notes);

@@ -16,7 +16,7 @@ struct merged_note {
 // A zeroed merger is empty. It must stay where it is once used.
 struct merger {
     struct profile sum; // its ticks are nanoseconds
-    struct map modules, addresses, processes, threads, nodes, rows;
+    struct map modules, addresses, processes, threads, nodes, rows, heap_and_locks;
     VEC(struct merged_note) notes;
     struct map note_index;
     struct meter_sum states;

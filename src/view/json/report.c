@@ -1,9 +1,12 @@
 #include "view/json/report.h"
 
 #include "names/names.h"
+#include "view/heap/heap.h"
 #include "view/json/listings.h"
+#include "view/json/paths.h"
 #include "view/json/slow_call.h"
 #include "view/json/values.h"
+#include "view/locks/locks.h"
 #include "view/meters.h"
 #include "view/text/cells.h"
 
@@ -66,17 +69,6 @@ static void set_function(json_t *row, const struct analysis *analysis, uint32_t 
                       module_name(profile, profile->functions.items[function].module));
 }
 
-static void set_path(json_t *row, const struct analysis *analysis, uint32_t node) {
-    const struct tree_node *nodes = analysis->tree.nodes.items;
-    uint32_t *path = tree_path(&analysis->tree, node);
-    json_t *names = json_array();
-    for (size_t i = 0; i < nodes[node].depth; i++)
-        json_array_append_new(names,
-                              json_text(analysis_name(analysis, nodes[path[i]].function, true)));
-    json_object_set_new(row, "path", names);
-    free(path);
-}
-
 static void set_source(json_t *row, const char *file, uint32_t line) {
     json_set_text(row, "file", file);
     if (line)
@@ -108,7 +100,7 @@ static void add_run(json_t *root, const struct analysis *analysis) {
     json_object_set_new(root, "notes", notes);
     for (uint32_t i = 0, cuts = 0; i < analysis->tree.nodes.count; i++)
         if (analysis->tree.nodes.items[i].flags & NODE_CUT && cuts++ < MOST_PATHS)
-            set_path(json_add_row(root, "cuts"), analysis, i);
+            json_set_path(json_add_row(root, "cuts"), analysis, i);
 }
 
 static void add_coverage(json_t *root, const struct analysis *analysis) {
@@ -259,7 +251,7 @@ static void add_waits(json_t *root, const struct analysis *analysis) {
         json_t *row = json_add_row(root, "waits");
         json_set_text(row, "state", os_state_names[waits.items[i].state]);
         json_set_number(row, "ns", waits.items[i].ns);
-        set_path(row, analysis, waits.items[i].node);
+        json_set_path(row, analysis, waits.items[i].node);
     }
     VEC_FREE(waits);
 }
@@ -288,7 +280,7 @@ static void add_slowest(json_t *root, const struct analysis *analysis, size_t as
         json_set_number(row, "start_ns", call->start_ns);
         if (call->thread != NONE)
             json_set_number(row, "tid", analysis->profile->threads.items[call->thread].tid);
-        set_path(row, analysis, call->node);
+        json_set_path(row, analysis, call->node);
         json_set_call_detail(row, analysis, call, &rows_left);
     }
     VEC_FREE(calls);
@@ -363,6 +355,8 @@ void print_json_report(const struct report *report, struct json_extras extras) {
     if (report->options.by != BY_FUNCTION)
         add_groups(root, "groups", report, report->options.by);
     add_waits(root, analysis);
+    add_heap_json(root, analysis);
+    add_locks_json(root, analysis);
     add_lines(root, analysis);
     add_slowest(root, analysis, extras.slowest);
     add_boot(root, analysis->profile);

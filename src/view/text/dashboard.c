@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "profile/labels.h"
+#include "view/heap/heap.h"
 #include "view/text/cells.h"
 
 #include <string.h>
@@ -117,6 +118,7 @@ static void print_all(struct dashboard *dashboard) {
     if (!(side.screen.out = open_memstream(&below, &size)))
         return;
     side.options.limit = dashboard->height ? SIDE_ROWS : rows;
+    print_heap_growth(&side, &dashboard->growth, dashboard->interval_ns, side.options.limit);
     print_thread_states(&side);
     print_own_meters(&side);
     fclose(side.screen.out);

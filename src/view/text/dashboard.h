@@ -2,6 +2,7 @@
 #ifndef TARE_VIEW_TEXT_DASHBOARD_H
 #define TARE_VIEW_TEXT_DASHBOARD_H
 
+#include "profile/compare/heap_growth.h"
 #include "view/text/report.h"
 
 enum pane { PANE_ALL, PANE_THREADS, PANE_METERS, PANES };
@@ -10,7 +11,8 @@ struct dashboard {
     struct report report; // its analysis covers one interval
     uint64_t interval_ns;
     const uint64_t *calls_so_far; // by function
-    const char *status;           // such as "paused"
+    struct heap_growth growth;
+    const char *status; // such as "paused"
     enum pane pane;
     char filter[64];  // a part of a name
     char *opened;     // the symbol whose callers and callees are shown, or NULL

@@ -1,5 +1,7 @@
 #include "view/text/report.h"
 
+#include "view/heap/heap.h"
+#include "view/locks/locks.h"
 #include "view/meters.h"
 #include "view/text/cells.h"
 
@@ -29,7 +31,13 @@ void print_thread_states(struct report *report) {
 
 void print_everything(struct report *report) {
     struct report_options asked = report->options;
+    size_t side_rows = (asked.limit + 3) / 4; // there are many of these tables;
     print_waterfall(report);
+    if (!asked.has_metric) {
+        print_heap(report, side_rows);
+        print_heap_details(report, side_rows);
+        print_locks(report, side_rows);
+    }
     print_costs(report, BY_FUNCTION, asked.limit);
     if (report->analysis->profile->sample_rows.count && asked.limit)
         report->options.limit = rows_within(SIDE_TABLE_ROWS, asked.limit);
