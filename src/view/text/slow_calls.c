@@ -38,16 +38,19 @@ static void print_when_and_where(struct report *report, const struct slow_call *
     free(path);
 }
 
+char *argument_text(const struct call_argument *argument) {
+    double real;
+    memcpy(&real, &argument->value, sizeof real);
+    return argument->kind == ARGUMENT_STRING     ? text_of("\"%s\"", argument->text)
+           : argument->kind == ARGUMENT_REAL     ? text_of("%.15g", real)
+           : argument->kind == ARGUMENT_SIGNED   ? text_of("%" PRId64, (int64_t)argument->value)
+           : argument->kind == ARGUMENT_UNSIGNED ? text_of("%" PRIu64, argument->value)
+                                                 : text_of("0x%" PRIx64, argument->value);
+}
+
 static void print_arguments(struct report *report, const struct call_detail *detail) {
     VEC_EACH (argument, detail->arguments) {
-        double real;
-        memcpy(&real, &argument->value, sizeof real);
-        char *value =
-            argument->kind == ARGUMENT_STRING     ? text_of("\"%s\"", argument->text)
-            : argument->kind == ARGUMENT_REAL     ? text_of("%.15g", real)
-            : argument->kind == ARGUMENT_SIGNED   ? text_of("%" PRId64, (int64_t)argument->value)
-            : argument->kind == ARGUMENT_UNSIGNED ? text_of("%" PRIu64, argument->value)
-                                                  : text_of("0x%" PRIx64, argument->value);
+        char *value = argument_text(argument);
         print_prose(&report->screen, STYLE_PLAIN,
                     argument == detail->arguments.items ? "  given    " : "           ", "%s = %s",
                     argument->name, value);
