@@ -71,6 +71,20 @@ def test_waiting_threads_wait_on_and_get_their_time():
     assert all(any(name in wait["path"] for wait in report()["waits"]) for name in WAITS.values())
 
 
+@pytest.mark.parametrize("thread, function, state", [
+    ("descriptor", "wait_for_descriptor", "io"), ("condition", "wait_for_condition", "lock"),
+    ("poll", "wait_in_poll", "sleep"), ("sleep", "wait_asleep", "sleep")])
+def test_a_timed_wait_that_began_earlier_keeps_its_kind(thread, function, state):
+    def kinds():
+        return {wait["state"] for wait in report().get("waits", [])
+                if function in wait["path"]} & {"io", "lock", "sleep"}
+
+    with resident(thread) as process:
+        await_states(process.pid, "S")
+        with attached(process.pid):
+            assert eventually(kinds) == {state}
+
+
 def test_a_sleep_is_neither_broken_nor_begun_again():
     with resident() as process:
         print("nap", file=process.stdin, flush=True)

@@ -4,8 +4,10 @@
 #include "record/attach/probing.h"
 #include "record/control/control.h"
 #include "record/messages.h"
-#include "record/sample/instructions.h"
+#include "record/sample/events.h"
+#include "record/sample/sampler.h"
 #include "record/tracker.h"
+#include "record/unprobed.h"
 
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -30,11 +32,11 @@ static uint32_t *progress_of(struct attachment *attachment, const struct descend
 }
 
 static bool sample_only(struct recorder *recorder, pid_t pid, struct error *error) {
-    if (!(instructions_have_events((uint32_t)pid) ? tracee_exists : tracee_check)(pid, error))
+    if (!(events_allowed((uint32_t)pid) ? tracee_exists : tracee_check)(pid, error))
         return false;
     recorder_lock(recorder);
     track_pid(recorder, (uint32_t)pid, true);
-    instructions_follow(recorder, (uint32_t)pid, SUBJECT_ATTACHED);
+    unprobed_follow(recorder, (uint32_t)pid, FOLLOW_ATTACHED);
     recorder_unlock(recorder);
     return true;
 }
@@ -96,6 +98,7 @@ bool attachment_begin(struct attachment *attachment, struct recorder *recorder,
                       struct error *error) {
     const struct record_options *options = &recorder->options;
     *attachment = (struct attachment){.recorder = recorder, .command = getppid()};
+    sampler_hold_off(recorder);
     if (options->children)
         attachment->descendants = descendants_start(options->targets, options->target_count);
     VEC_EACH (process, attachment->descendants)
@@ -112,6 +115,7 @@ bool attachment_begin(struct attachment *attachment, struct recorder *recorder,
     if (attachment->attached)
         start_recording(recorder);
     recorder_unlock(recorder);
+    sampler_carry_on(recorder);
     return attachment->attached;
 }
 

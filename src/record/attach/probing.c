@@ -7,6 +7,7 @@
 #include "record/attach/safepoint.h"
 #include "record/control/request_server.h"
 #include "record/launch/executable.h"
+#include "record/sample/sampler.h"
 #include "record/tracker.h"
 
 #include <errno.h>
@@ -77,9 +78,10 @@ static enum attempt probe(struct job *job, struct safepoint *safepoint) {
 }
 
 static enum attempt plan_and_probe(struct job *job, struct target *target) {
-    enum attempt attempt = FAILED;
-    if (plan_for_target(job->recorder, target, job->error))
-        attempt = load_runtime(target, job->last_resort, job->error);
+    if (!plan_for_target(job->recorder, target, job->error))
+        return FAILED;
+    sampler_hold_off(job->recorder);
+    enum attempt attempt = load_runtime(target, job->last_resort, job->error);
     if (attempt == DONE) {
         struct safepoint safepoint;
         attempt = safepoint_open(&safepoint, target, job->last_resort, job->error);
@@ -87,6 +89,7 @@ static enum attempt plan_and_probe(struct job *job, struct target *target) {
             attempt = probe(job, &safepoint);
         safepoint_close(&safepoint);
     }
+    sampler_carry_on(job->recorder);
     return attempt;
 }
 

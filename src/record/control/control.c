@@ -3,11 +3,13 @@
 #include "base/file.h"
 #include "base/ticks.h"
 #include "protocol/live_socket.h"
+#include "record/harvest/harvest.h"
 #include "record/harvest/saving.h"
 #include "record/harvest/trees.h"
-#include "record/sample/instructions.h"
+#include "record/sample/sampler.h"
 #include "record/sample/time_account.h"
 #include "record/tracker.h"
+#include "record/unprobed.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -36,23 +38,10 @@ static void switch_recording(struct recorder *recorder, uint64_t now) {
     STORE(recorder->arena->stopped, !recorder->on);
 }
 
-static void forget_what_has_ended(struct recorder *recorder) {
-    struct profile *profile = &recorder->profile;
-    profile->processes.count = profile->threads.count = profile->nodes.count =
-        profile->waits.count = profile->slowest.count = 0;
-    profile->samples = recorder->own_rows = 0;
-    meters_free(&profile->meters);
-    profile->meters = (struct meters){0};
-    VEC_EACH (row, recorder->summed)
-        map_free(&row->nodes);
-    VEC_FREE(recorder->summed);
-    map_free(&recorder->summed_of);
-    EACH_PROCESS (process, recorder)
-        (*process)->row = NONE;
-}
-
 static void reset_recording(struct recorder *recorder, uint64_t now) {
-    forget_what_has_ended(recorder);
+    harvest_forget(recorder);
+    recorder->profile.slowest.count = 0;
+    calls_free(&recorder->profile.calls);
     VEC_EACH (thread, recorder->threads) {
         marks_reset(recorder, *thread);
         account_clear(&(*thread)->account);
@@ -76,8 +65,8 @@ bool control_apply(struct recorder *recorder, enum meter_event event,
     if (recorder->finished || event == (was_on ? METER_START : METER_STOP))
         return was_on;
     VEC_EACH (thread, recorder->threads)
-        account_settle(recorder, *thread, now);
-    instructions_control(recorder, event);
+        sampler_settle(recorder, *thread, now);
+    unprobed_control(recorder, event);
     EACH_PROCESS (process, recorder)
         if ((*process)->meters && *process != origin)
             meters_control((*process)->meters, event);

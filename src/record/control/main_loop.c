@@ -10,9 +10,9 @@
 #include "record/control/request_server.h"
 #include "record/harvest/saving.h"
 #include "record/messages.h"
-#include "record/sample/instructions.h"
 #include "record/sample/sampler.h"
 #include "record/tracker.h"
+#include "record/unprobed.h"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -81,7 +81,7 @@ static void begin(struct loop *loop, uint32_t pid, const char *note) {
     if (!track_is_alive(recorder, pid))
         track_pid(recorder, pid, true);
     if (recorder->samples_root)
-        instructions_follow(recorder, pid, SUBJECT_UNPROBED);
+        unprobed_follow(recorder, pid, FOLLOW_STARTED);
     save_begin(recorder);
     recorder_unlock(recorder);
     listen_as(loop, (pid_t)pid);
@@ -216,7 +216,7 @@ static bool has_ended(struct loop *loop) {
     struct recorder *recorder = loop->recorder;
     track_changes(recorder);
     track_deaths(recorder);
-    instructions_update(recorder);
+    unprobed_update(recorder);
     if (recorder->finished)
         return true;
     if (recorder->options.target)
@@ -285,7 +285,7 @@ _Noreturn void recorder_main(struct recorder *recorder, int front) {
             attachment_update(&loop.attachment);
     }
     save_final(recorder);
-    instructions_release(recorder);
+    sampler_release(recorder);
     if ((recorder->options.target && !recorder->samples_root) || recorder->ready_ticks)
         withdraw(recorder);
     report_to_command(&loop, 0);
