@@ -38,6 +38,7 @@ void code_free(struct code *code) {
     VEC_FREE(code->initialisers);
     VEC_FREE(code->strays);
     VEC_FREE(code->imports);
+    VEC_FREE(code->ranges);
     map_free(&code->slots);
     map_free(&code->bound);
     map_free(&code->islands);

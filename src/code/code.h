@@ -51,13 +51,14 @@ struct instruction {
     uint16_t marks;
     uint8_t length;
     uint8_t field; // where its displacement begins
-    uint8_t kind : 4, reference : 2;
+    uint8_t kind : 4, reference : 2, moves_stack : 1;
     uint8_t reads : 4, kills : 4; // of the registers that probes use
     uint8_t live;                 // those that its function reads later
     uint8_t live_abroad;          // those that are read where it leads, if that is another chunk
 };
 
-enum probing { UNPROBED, FRAMED, LEAF, FRAMELESS };
+// A frameless function has an exit where no probe would fit.
+enum probing { UNPROBED, PROBED, FRAMELESS };
 enum hook { NO_HOOK, HOOK_LOADER, HOOK_FIND_UNWIND };
 
 // A range of code: a function, or a fragment that others jump into, such as a cold part.
@@ -68,6 +69,9 @@ struct chunk {
     uint32_t handlers;   // its table of landing pads, or 0
     uint32_t owner;      // of a fragment: the chunk that jumps to it
     uint32_t function;   // its number in the plan
+    uint32_t host;       // the probed function that it is, or is a part of; else NONE
+    uint32_t first_range;
+    uint32_t intercept; // see intercept_kind
     const char *symbol;
     const char *aliases; // its other symbols, joined by \n
     const char *unsafe;  // why it must not be changed
@@ -77,6 +81,7 @@ struct chunk {
     uint32_t flags;   // enum plan_function_flag
     uint16_t kinds;   // a bit for each kind of instruction in it
     uint16_t marks;   // all that its instructions have, once the flow is traced
+    uint16_t depth;   // see struct plan_range
     uint8_t written;  // of the registers that probes use
     uint8_t live_out; // registers that its callers read after it returns
     bool unwinds, exported, resolver, called, address_taken, fragment;
@@ -86,11 +91,15 @@ struct chunk {
     bool runs_on;     // past its end
     bool follows_abi; // it leads to a call out of sight, so no compiler expects it to keep anything
     bool listed;      // it was meant to be probed
-    bool touched;     // its exits are wanted
-    bool entered;     // its entry has its gate, or needs none
-    bool broken;      // some exit that it leads to has no probe
-    bool direct;      // a branch can go straight to its stub
-    bool jumped_to;   // one that does is a tail call
+    bool touched;     // a probed function runs it
+    bool borrowed;    // it has no probe, but entries of the C runtime jump to it
+    bool reports_returns;
+    bool changes_stacks; // as longjmp and coroutines do
+    bool fills_own_slot;
+    bool entered;   // its entry has its gate, or needs none
+    bool broken;    // some exit that it leads to has no probe
+    bool direct;    // a branch can go straight to its stub
+    bool jumped_to; // one that does is a tail call
 };
 
 // A way from one chunk to another.
@@ -115,6 +124,7 @@ struct code {
     VEC(uint32_t) pointers;     // addresses of code that the data holds
     VEC(uint32_t) initialisers; // those that the loader calls
     VEC(struct chunk) strays;   // functions that are no chunk, each with its reason
+    VEC(struct plan_range) ranges;
     VEC(char *) texts;
     VEC(const char *) imports;
     struct map slots;   // a slot of the GOT, to its import
@@ -192,10 +202,6 @@ static inline struct instruction *entry_of(const struct code *code, const struct
     return first + (first->kind == LANDING && chunk->end > chunk->first + 1);
 }
 
-static inline bool has_exit_probes(const struct chunk *chunk) {
-    return chunk->touched && !chunk->broken;
-}
-
 static inline bool has_kind(const struct chunk *chunk, enum kind kind) {
     return chunk->kinds >> kind & 1;
 }
@@ -230,9 +236,6 @@ void read_relocations(struct code *code);
 void decode_chunks(struct code *code);
 void find_targets(struct code *code);
 void trace_flow(struct code *code);
-void choose_functions(struct code *code);
-void find_live_registers(struct code *code);
-void choose_sites(struct code *code);
 
 // Runs them all, on an open image.
 bool code_analyse(struct code *code, struct error *error);

@@ -2,6 +2,8 @@
 #include "code/known_names.h"
 #include "code/machine.h"
 #include "code/worklist.h"
+#include "plan/intercepts.h"
+#include "plan/passes.h"
 
 #include <string.h>
 
@@ -52,13 +54,16 @@ static void choose(struct code *code, struct chunk *chunk) {
     if (is_copied_at_run_time(chunk->symbol))
         chunk->unsafe = "its program may copy it elsewhere";
     chunk->hook = chunk->unsafe ? NO_HOOK : hook_for(chunk);
-    if (chunk->fragment || chunk->hook || options->scope == SCOPE_HOOKS ||
+    if (!chunk->fragment && !chunk->resolver)
+        chunk->intercept = intercept_kind(chunk->symbol, chunk->aliases, options, code->tid_offset);
+    if (chunk->fragment || chunk->hook || (options->scope == SCOPE_HOOKS && !chunk->intercept) ||
         is_start_up_code(chunk->symbol) ||
         (image->header.e_entry &&
          image_address(image, image->header.e_entry) == chunk->span.address))
         return;
     chunk->flags |= flags_for(options, chunk);
-    bool asked_for = chunk->flags & (PLAN_TIMED | PLAN_READY) && !chunk->resolver;
+    bool asked_for =
+        (chunk->flags & (PLAN_TIMED | PLAN_READY) && !chunk->resolver) || chunk->intercept;
     if (options->scope == SCOPE_ENTRIES && !asked_for && !is_worth_naming(code, chunk))
         return;
     chunk->listed = true;
@@ -67,9 +72,7 @@ static void choose(struct code *code, struct chunk *chunk) {
         chunk->skipped = globs_match_names(options->excluded, chunk->symbol, chunk->aliases)
                              ? "excluded"
                              : chunk->unsafe;
-    if (!chunk->skipped)
-        chunk->probing =
-            chunk->straight && !(chunk->flags & (PLAN_TIMED | PLAN_CONSTRUCTOR)) ? LEAF : FRAMED;
+    chunk->probing = chunk->skipped ? UNPROBED : PROBED;
     chunk->touched = chunk->probing;
 }
 
@@ -86,7 +89,7 @@ static void borrow_for(struct code *code, struct chunk *chunk, borrowers_t *borr
         add_edge(code, chunk, inner);
         if (!inner->touched)
             VEC_PUSH(*borrowers, inner);
-        inner->touched = true;
+        inner->touched = inner->borrowed = true;
     }
 }
 
@@ -105,6 +108,64 @@ static bool *touched(struct chunk *chunk) {
     return &chunk->touched;
 }
 
+bool jumps_to_left_out(const struct code *code, const struct instruction *jump) {
+    uint32_t import = map_get(&code->slots, machine_slot(code, jump), 0);
+    return import != NONE && is_left_out(code->imports.items[import]) &&
+           !code->options->whole_runtime;
+}
+
+bool needs_exit_probe(const struct code *code, const struct chunk *chunk,
+                      const struct instruction *exit) {
+    if (!(exit->marks & EXITS) || chunk->reports_returns)
+        return exit->marks & EXITS;
+    if (exit->kind == RETURN || !chunk->touched || chunk->borrowed)
+        return false;
+    const struct chunk *callee = is_direct_jump(exit) ? chunk_at(code, exit->target) : NULL;
+    return callee ? callee->probing : !jumps_to_left_out(code, exit);
+}
+
+bool is_counted_by_runtime(const struct code *code, const struct chunk *chunk) {
+    return (entry_of(code, chunk)->live | chunk->live_out) & SCRATCH_FLAGS ||
+           chunk->flags & (PLAN_TIMED | PLAN_READY | PLAN_CONSTRUCTOR | PLAN_DLOPEN);
+}
+
+static bool *reports_returns(struct chunk *chunk) {
+    return &chunk->reports_returns;
+}
+
+// A timed call ends in whichever function it has jumped to last, and another module may have
+// jumped.
+static void choose_returns(struct code *code) {
+    bool timed = times_calls(code->options);
+    VEC_EACH (chunk, code->chunks)
+        chunk->reports_returns =
+            chunk->touched &&
+            (code->options->positions || (timed && (chunk->flags & ~(uint32_t)PLAN_RUNTIME ||
+                                                    chunk->address_taken || chunk->exported)));
+    if (!timed)
+        return;
+    edges_t jumps = {0};
+    VEC_EACH (edge, code->edges)
+        VEC_PUSH(jumps, *edge);
+    VEC_EACH (crossing, code->crossings)
+        if (branch_of(code, crossing)->kind != CALL && crossing->to != NONE &&
+            code->chunks.items[crossing->to].touched)
+            VEC_PUSH(jumps, *crossing);
+    spread_trait(code, &jumps, ALONG_EDGES, reports_returns);
+    VEC_FREE(jumps);
+}
+
+// A function with a frame pointer that loads the stack pointer is only freeing an array.
+static bool changes_stacks(const struct code *code, const struct chunk *chunk) {
+    if (!chunk->switches || code->options->scope == SCOPE_HOOKS || why_untouchable(chunk->symbol))
+        return false;
+    EACH_INSTRUCTION (instruction, code, chunk)
+        if (instruction->marks & SWITCHES &&
+            image_frame_rule(&code->image, instruction->address).base != RULE_FRAME)
+            return true;
+    return false;
+}
+
 void choose_functions(struct code *code) {
     bool entries_only = code->options->scope == SCOPE_ENTRIES;
     // In libc, which has the thread's id, the indirect functions are memcpy and its kin.
@@ -120,4 +181,9 @@ void choose_functions(struct code *code) {
     if (entries_only)
         borrow_inner_functions(code);
     spread_trait(code, &code->edges, ALONG_EDGES, touched);
+    choose_returns(code);
+    VEC_EACH (chunk, code->chunks) {
+        chunk->changes_stacks = changes_stacks(code, chunk);
+        chunk->reports_returns |= chunk->changes_stacks;
+    }
 }

@@ -3,6 +3,7 @@
 #include "code/machine.h"
 #include "code/shards.h"
 #include "code/worklist.h"
+#include "plan/passes.h"
 
 #include <sys/param.h>
 
@@ -58,7 +59,9 @@ static unsigned live_past_branch(const struct code *code, const struct chunk *ch
                                                                 : branch->live_abroad);
     if (branch->kind != JUMP_INDIRECT)
         return 0;
-    return branch->marks & EXITS ? (chunk->unwinds ? 0 : SCRATCH_REGISTERS) : at_labels;
+    // One that calls nothing may be handing on arguments of another convention.
+    return branch->marks & EXITS ? (chunk->unwinds && chunk->calls ? 0 : SCRATCH_REGISTERS)
+                                 : at_labels;
 }
 
 // Where a sweep changed what is live.
@@ -173,9 +176,17 @@ static void hand_on(const struct code *code, const struct edge *crossing, struct
     }
 }
 
+// A caller in another module may rely on any register that the function leaves alone. Only one
+// that calls nothing can promise that without saving the register, which reads it.
+static unsigned kept_for_strangers(const struct chunk *chunk) {
+    bool is_shared = chunk->address_taken || chunk->exported;
+    return is_shared && !chunk->follows_abi ? SCRATCH_REGISTERS & ~(unsigned)chunk->written : 0;
+}
+
 static void find_live_out(const struct code *code, unsigned through_pointers) {
     VEC_EACH (chunk, code->chunks)
-        chunk->live_out = chunk->address_taken ? (uint8_t)through_pointers : 0;
+        chunk->live_out =
+            (uint8_t)((chunk->address_taken ? through_pointers : 0) | kept_for_strangers(chunk));
     struct worklist work = worklist_begin(code, &code->crossings, ALONG_EDGES);
     VEC_EACH (crossing, code->crossings)
         if (crossing->to != NONE)

@@ -3,6 +3,7 @@
 
 #include "code/remarks.h"
 #include "code/sources.h"
+#include "plan/passes.h"
 #include "plan/stubs.h"
 #include "protocol/arena.h"
 
@@ -55,8 +56,7 @@ static void append(struct packer *packer, struct plan_table *table, const void *
 
 static void add_function(struct packer *packer, struct chunk *chunk, struct source source) {
     uint32_t flags = chunk->flags | (source.inlined ? PLAN_INLINED : 0U) |
-                     (chunk->probing == FRAMELESS ? PLAN_FRAMELESS : 0U) |
-                     (chunk->probing == LEAF ? PLAN_LEAF : 0U);
+                     (chunk->probing == FRAMELESS ? PLAN_FRAMELESS : 0U);
     struct plan_function function = {
         .span = {chunk->span.address, chunk->span.size - chunk->padding},
         .line = source.line,
@@ -98,6 +98,14 @@ static void pack_stubs(struct packer *packer, const struct code *code) {
     APPEND_SECTIONS(packer, fixups, stubs, fixups);
     APPEND(packer, patches, stubs.patches->list);
     stubs_free(&stubs);
+}
+
+// Until the functions are numbered, a range names its host.
+static void pack_ranges(struct packer *packer, struct code *code) {
+    VEC_EACH (range, code->ranges)
+        if (range->function != RANGE_BORROWED)
+            range->function = code->chunks.items[range->function].function;
+    APPEND(packer, ranges, code->ranges);
 }
 
 static void add_build_id(struct packer *packer, const struct image *image) {
@@ -162,6 +170,7 @@ struct plan *plan_make(int file, const char *path, const struct plan_options *op
         describe_module(&packer, &code.image, &error) && code_analyse(&code, &error)) {
         list_functions(&packer, &code);
         pack_stubs(&packer, &code);
+        pack_ranges(&packer, &code);
     } else {
         packer.header.refusal = add_text(&packer, error.text);
     }

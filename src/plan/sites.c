@@ -1,6 +1,7 @@
 // Makes room for each function's probes, and settles for less where there is none.
 #include "code/shards.h"
 #include "code/worklist.h"
+#include "plan/passes.h"
 #include "plan/windows.h"
 
 // Paths from an entry to an exit without a call are copied whole, up to this size. They then run in
@@ -101,14 +102,14 @@ static bool open_exits(struct windows *windows, const struct chunk *chunk, enum 
     EACH_INSTRUCTION (instruction, windows->code, chunk) {
         bool goes_back = chunk->fragment && is_direct_jump(instruction) &&
                          chunk_at(windows->code, instruction->target);
-        if (instruction->marks & EXITS || goes_back)
+        if (goes_back || needs_exit_probe(windows->code, chunk, instruction))
             opened &= (is_direct_jump(instruction) ? windows_lengthen : windows_cover)(
                 windows, chunk, instruction, effort);
     }
     return opened;
 }
 
-// Without these a function still has its frame; the next probe that it reaches puts things right.
+// Without these, the next probe that the function reaches puts things right.
 static void open_resumptions(struct windows *windows, const struct chunk *chunk,
                              enum effort effort) {
     EACH_INSTRUCTION (instruction, windows->code, chunk)
@@ -133,9 +134,9 @@ static void open_all(struct windows *windows, struct chunk *first, const struct 
         chunk->broken = chunk->unsafe || !chunk->entered;
         if (chunk->broken)
             continue;
-        if (chunk->touched && chunk->marks & RESUMES)
+        if (chunk->touched && chunk->marks & RESUMES && watches_resumptions(windows->code->options))
             open_resumptions(windows, chunk, effort);
-        if (chunk->touched && !has_exits)
+        if ((chunk->touched || chunk->reports_returns) && !has_exits)
             chunk->broken = !open_exits(windows, chunk, effort);
         if (chunk->marks & WATCHED)
             open_syscalls(windows, chunk, effort);
@@ -163,7 +164,7 @@ static void open_shard(struct shard *shard) {
     open_plainly(shard->context, shard->first, border_of(shard));
 }
 
-// Running on into a function that is probed leaves a frame, which that one's entry removes.
+// Running on into a function that is probed passes that one's entry.
 static bool runs_on_unseen(const struct code *code, const struct chunk *chunk) {
     const struct chunk *next = chunk_at(code, chunk->span.address + chunk->span.size);
     return chunk->runs_on && !chunk->returns && !chunk->fragment && !(next && next->probing);
@@ -178,13 +179,13 @@ static void find_tail_calls(const struct code *code) {
         if (!(branch_of(code, crossing)->marks & EXITS) || crossing->to == NONE)
             continue;
         struct chunk *callee = &code->chunks.items[crossing->to];
-        callee->jumped_to |= callee->direct && has_exit_probes(&code->chunks.items[crossing->from]);
+        callee->jumped_to |= callee->direct && code->chunks.items[crossing->from].host != NONE;
     }
 }
 
 static void settle(struct code *code) {
     VEC_EACH (chunk, code->chunks)
-        chunk->broken |= runs_on_unseen(code, chunk);
+        chunk->broken |= chunk->reports_returns && runs_on_unseen(code, chunk);
     spread_trait(code, &code->edges, AGAINST_EDGES, broken);
     VEC_EACH (chunk, code->chunks) {
         if (chunk->probing && !chunk->entered) {
@@ -207,5 +208,6 @@ void choose_sites(struct code *code) {
     open_all(&windows, shards.items->first, shards.items[shards.count - 1].end, ANY_WINDOW);
     free(windows.spare);
     settle(code);
+    find_depths(code);
     find_tail_calls(code);
 }

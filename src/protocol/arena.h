@@ -20,7 +20,6 @@
 enum {
     ARENA_PROCESSES = 1 << 13,
     ARENA_THREADS = 1 << 14,
-    ARENA_SEGMENTS = 1 << 16,
     ARENA_FUNCTIONS = 1 << 22,             // over the whole recording
     ARENA_NO_CALLER = ARENA_FUNCTIONS - 1, // no function has this number
     ARENA_MOST_NODES = 1 << 25,
@@ -29,6 +28,7 @@ enum {
     ARENA_CHUNKS = (ARENA_MOST_NODES + ARENA_SPARE_NODES) / CHUNK_NODES,
     ARENA_TIMED = 1 << 12,
     ARENA_STEPS = 1 << 14,
+    ARENA_ALIGNMENT = 1 << 12,
     SLOWEST_CALLS = 16, // for each thread
 };
 
@@ -45,26 +45,11 @@ enum arena_node_flag {
 struct arena_node {
     uint32_t function;
     uint32_t parent; // with the flags above
-    uint32_t *row;   // in the process's index: row[f] leads to the node for a call of f from here
+    int64_t *row;    // in the thread's index: row[f] refers to the node for a call of f from here
     uint64_t calls;
     uint64_t ticks;
-    uint32_t *tail_row;
+    int64_t *tail_row;
     uint32_t last_child, sibling; // newest first
-};
-
-struct frame {
-    int64_t sp;
-    struct arena_node *node;
-};
-
-enum { SEGMENT_FRAMES = SEGMENT_SIZE / FRAME_SIZE - 3 };
-
-struct segment {
-    struct frame spill; // for a leaf called from the last frame of the segment before, in memory
-    uint32_t below, above;
-    uint64_t unused;
-    struct frame floor; // stands for the root, or for the last frame of the segment below
-    struct frame frames[SEGMENT_FRAMES];
 };
 
 struct timed_call {
@@ -83,22 +68,23 @@ struct arena_thread {
     _Alignas(128) uint64_t last_ticks; // how far time has been charged
     uint64_t clock_reads;              // by stubs
     uint64_t no_counter;               // it may not read the cycle counter
-    uint64_t in_runtime;
-    uint64_t start_ticks, end_ticks; // 0 where it could not
-    uint64_t runtime_ticks;          // spent in the runtime, and charged to no node
+    uint64_t inside;                   // enum inside
+    int64_t current;                   // under `positions`, a reference to the node that is running
+    uint64_t origin;                   // the address that its references count from
+    uint64_t start_ticks, end_ticks;   // 0 where it could not
+    uint64_t runtime_ticks;            // spent in the runtime, and charged to no node
 
     uint32_t tid;
     uint32_t root, truncated;
-    uint32_t first_segment, segment;
     uint32_t next_node;
     struct timed_call slowest[SLOWEST_CALLS];
 };
 
 enum process_trouble {
     TROUBLE_SHARED_STORAGE = 1 << 0, // a task runs beside a thread, on that thread's storage
-    TROUBLE_UNSEEN_FORK = 1 << 1,
-    TROUBLE_NO_ACCESS = 1 << 2, // it ran a program from where the recording is out of reach
-    TROUBLE_NO_METERS = 1 << 3, // it asked for meters from there
+    TROUBLE_GUESSED_CALLER = 1 << 1, // a call came through code with no unwind table
+    TROUBLE_NO_ACCESS = 1 << 2,      // it ran a program from where the recording is out of reach
+    TROUBLE_NO_METERS = 1 << 3,      // it asked for meters from there
     TROUBLE_NO_COUNTER = 1 << 4,
 };
 
@@ -145,16 +131,14 @@ struct arena {
 
     struct request_slot request_slots[ARENA_REQUESTS];
     struct block_log block_log;
-    struct pool process_pool, thread_pool, segment_pool, chunk_pool;
+    struct pool process_pool, thread_pool, chunk_pool;
     uint32_t process_owners[ARENA_PROCESSES];
     uint32_t thread_owners[ARENA_THREADS];
-    uint32_t segment_owners[ARENA_SEGMENTS];
     uint32_t chunk_owners[ARENA_CHUNKS];
 
     char request_data[ARENA_REQUESTS][REQUEST_SIZE];
     struct arena_process processes[ARENA_PROCESSES];
     struct arena_thread threads[ARENA_THREADS];
-    _Alignas(SEGMENT_SIZE) struct segment segments[ARENA_SEGMENTS + 1];
     struct arena_node nodes[];
 };
 
@@ -163,11 +147,6 @@ struct arena_timing {
     uint32_t latency_owners[ARENA_TIMED]; // functions
     struct arena_latency latencies[ARENA_TIMED];
     struct boot_step steps[ARENA_STEPS];
-    // One for each frame of the segments.
-    struct timed_start {
-        uint64_t ticks, cost;
-        uint32_t node, word;
-    } starts[(size_t)(ARENA_SEGMENTS + 1) * SEGMENT_SIZE / FRAME_SIZE];
 };
 
 static inline char *request_data(struct arena *arena, const struct request_slot *box) {
@@ -192,7 +171,7 @@ static inline struct arena_timing *arena_timing(struct arena *arena,
 static inline size_t arena_core_size(const struct arena_settings *settings) {
     size_t size = sizeof(struct arena) + arena_node_count(settings) * sizeof(struct arena_node) +
                   (settings->timed ? sizeof(struct arena_timing) : 0);
-    return (size + SEGMENT_SIZE - 1) / SEGMENT_SIZE * SEGMENT_SIZE;
+    return (size + ARENA_ALIGNMENT - 1) / ARENA_ALIGNMENT * ARENA_ALIGNMENT;
 }
 
 // Zeroed room after all the rest, for the tables of options that most recordings lack.
@@ -204,12 +183,10 @@ static inline size_t arena_size(const struct arena_settings *settings) {
     return arena_core_size(settings) + settings->extension_size;
 }
 
-_Static_assert(sizeof(struct segment) == SEGMENT_SIZE, "segments are aligned");
-_Static_assert(sizeof(struct frame) == FRAME_SIZE && offsetof(struct frame, node) == FRAME_NODE,
-               "stubs use frames");
 _Static_assert(offsetof(struct arena_thread, clock_reads) == THREAD_CLOCK_READS &&
                    offsetof(struct arena_thread, no_counter) == THREAD_NO_COUNTER &&
-                   offsetof(struct arena_thread, in_runtime) == THREAD_IN_RUNTIME,
+                   offsetof(struct arena_thread, inside) == THREAD_INSIDE &&
+                   offsetof(struct arena_thread, current) == THREAD_CURRENT,
                "stubs use threads");
 _Static_assert(offsetof(struct arena_node, row) == NODE_ROW &&
                    offsetof(struct arena_node, calls) == NODE_CALLS &&

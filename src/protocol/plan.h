@@ -6,10 +6,13 @@
 #ifndef TARE_PROTOCOL_PLAN_H
 #define TARE_PROTOCOL_PLAN_H
 
+#include "cfi/return_rules.h"
+
+#include <stdbool.h>
 #include <stdint.h>
 
 // The version changes with the layout of the header.
-enum { PLAN_VERSION = 1, PLAN_SEGMENTS = 8, PATCH_SIZE = 5 };
+enum { PLAN_VERSION = 2, PLAN_SEGMENTS = 8, PATCH_SIZE = 5 };
 
 struct plan_table {
     uint32_t offset, count;
@@ -26,8 +29,8 @@ struct plan_segment {
 
 // What the stubs read; the runtime fills it in.
 struct plan_links {
-    uint64_t nodes;
-    uint64_t probe_gate, entry_gate, syscall_gate;
+    uint64_t probe, syscall, intercept; // the runtime's trampolines
+    uint64_t blank;                     // memory that holds only zeroes
 };
 
 struct plan {
@@ -41,6 +44,7 @@ struct plan {
     struct plan_table origins; // struct plan_origin
     struct plan_table fixups;  // uint32_t: an offset times FIXUP_KINDS, plus the kind
     struct plan_table patches; // struct plan_patch
+    struct plan_table ranges;  // struct plan_range
     // The runtime reads no further.
     struct plan_table functions; // struct plan_function
     struct plan_table texts;     // bytes; offset 0 in it means none
@@ -83,6 +87,28 @@ struct plan_origin {
     uint16_t resumes; // a stopped thread may be moved between `address` and `offset`
 };
 
+// Stands for the function in a range of the C runtime that has no probe, and that its entries jump
+// to. There the own slot says which of them is running.
+#define RANGE_BORROWED UINT32_MAX
+
+// A part of a probed function in which all calls are made at the same depth. There its return
+// address lies at `offset` from `base`. Ranges stand in the order of their addresses.
+struct plan_range {
+    struct plan_span span;
+    uint32_t function;
+    int32_t offset;
+    uint16_t depth; // the function fills the slot this far below its return address, or 0
+    uint8_t base;   // enum return_base
+    bool has_own_slot : 1;
+    bool begins : 1; // the function
+};
+
+// Whether its calls put their return address where the function has filled the slot.
+static inline bool is_at_depth(const struct plan_range *range) {
+    return range->base == RETURN_FROM_STACK &&
+           range->offset + (int32_t)sizeof(uint64_t) == range->depth;
+}
+
 enum plan_function_flag {
     PLAN_INLINED = 1 << 0,
     PLAN_FRAMELESS = 1 << 1,
@@ -91,7 +117,6 @@ enum plan_function_flag {
     PLAN_DLOPEN = 1 << 4,
     PLAN_READY = 1 << 5,
     PLAN_TIMED = 1 << 6,
-    PLAN_LEAF = 1 << 7,
 };
 
 struct plan_function {

@@ -1,17 +1,27 @@
 // What a stub and the runtime agree on. Assembly includes this too.
+//
+// Each thread has a shadow, with a slot for each word of stack, found by the low 32 bits of the
+// word's address. A running function keeps its node in the slot of the word where its calls put
+// their return address, so a callee finds its caller's node in one load. A function that needs it
+// also keeps its node in its "own slot", just under that of its own return address.
+//
+// Slots and rows hold references. A reference is a node's distance from the thread's `nowhere`, so
+// untouched memory leads to a node that matches no function, and then to the slow path.
 #ifndef TARE_PROTOCOL_PROBE_H
 #define TARE_PROTOCOL_PROBE_H
 
-// Offsets in a thread's private storage, a frame, a node and a thread's record. The structures
-// assert them.
-#define LOCAL_TOP 0
-#define LOCAL_THREAD 8
-#define LOCAL_JUMP_TARGET 16
-#define LOCAL_JUMP_SLOT 24
-
-#define FRAME_SP 0
-#define FRAME_NODE 8
-#define FRAME_SIZE 16
+// Offsets in a thread's private storage, a node and a thread's record. The structures assert them.
+#define LOCAL_NOWHERE 0
+#define LOCAL_SHADOW 48
+#define LOCAL_TRUSTED 56
+#define LOCAL_THREAD 64
+#define LOCAL_JUMP_TARGET 72
+#define LOCAL_JUMP_SLOT 80
+#define LOCAL_JUMP_SP 88
+#define LOCAL_TIMED_SP 96
+#define LOCAL_STACK 104
+#define LOCAL_SIGNAL_STACK 120
+#define LOCAL_SPARE_STACK 136
 
 #define NODE_FUNCTION 0
 #define NODE_ROW 8
@@ -22,17 +32,18 @@
 #define THREAD_LAST_TICKS 0
 #define THREAD_CLOCK_READS 8
 #define THREAD_NO_COUNTER 16
-#define THREAD_IN_RUNTIME 24
+#define THREAD_INSIDE 24
+#define THREAD_CURRENT 32
 
-// A frame's `sp` is the address of its return address, or one of these. It is negated while the
-// function leaves by an indirect jump, and one less where its end must take the slow path.
-#define FRAME_UNUSED 0
-#define FRAME_IN_EXIT 1 // a probe, told apart under the ticks clock
-#define FRAME_IN_PROBE 2
+#define SLOT_STEP 8 // the size of a reference
+#define OWN_SLOT (-SLOT_STEP)
 
-// Frames lie in aligned segments, so these bits of an address tell when one is full.
-#define SEGMENT_SIZE 4096
-#define SEGMENT_POSITION (SEGMENT_SIZE - FRAME_SIZE)
+// A signal's frame lies deeper than this, so no handler can overwrite a slot that a function has
+// filled before it lowers the stack pointer.
+#define MOST_DEPTH 1024
+
+// Return addresses whose slot can be trusted are listed by their low bits.
+#define TRUSTED_RETURNS (1 << 16)
 
 // A stub that cannot finish alone calls the runtime with a word: a function, a kind and flags.
 #define PROBE_FUNCTION 0xffffff
@@ -43,22 +54,26 @@
 #define PROBE_LEAVE 0x2000000       // by a return, or a jump to unprobed code
 #define PROBE_JUMP 0x3000000        // by an indirect jump
 #define PROBE_SWITCH 0x4000000      // by a return, from code that may have changed stacks
-#define PROBE_SWITCH_JUMP 0x5000000 // the same, with the return address already popped
-#define PROBE_RESUME 0x6000000      // after a throw or longjmp; the operand is the frame's sp, or 0
+#define PROBE_SWITCH_JUMP 0x5000000 // the same, by a jump to the operand
+#define PROBE_RESUME 0x6000000      // at the operand, after a throw or longjmp
 #define PROBE_LOADER 0x7000000      // the list of modules has changed
 #define PROBE_FIND_UNWIND 0x8000000 // _dl_find_object; the operand comes back 1 if answered
 
-#define PROBE_LEAF 0x10000000      // its frame lies above the top, and is never pushed
-#define PROBE_FRAMELESS 0x20000000 // it is only counted
+#define PROBE_WHOLE 0x10000000     // the runtime counts the call too, and fills its own slot
+#define PROBE_FRAMELESS 0x20000000 // some of its exits have no probe
 #define PROBE_TIMED 0x40000000     // each call is timed
 #define PROBE_BOOT 0x80000000      // with PROBE_TIMED a step of start-up; alone, the end of it
 
-#define ALIAS_COUNT 256
+// Where a stub leaves an intercepted function's kind, from the stack pointer.
+#define INTERCEPT_KIND (-32)
 
 #ifndef __ASSEMBLER__
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/syscall.h>
+
+// What a thread is running. Stubs say so only where they keep its position.
+enum inside { INSIDE_PROGRAM, INSIDE_ENTRY_PROBE, INSIDE_EXIT_PROBE, INSIDE_RUNTIME };
 
 // The system calls that the runtime must see before they are made.
 static inline bool is_watched_syscall(uint64_t number, bool boot) {
@@ -66,7 +81,8 @@ static inline bool is_watched_syscall(uint64_t number, bool boot) {
            number == SYS_prctl || number == SYS_seccomp || number == SYS_fork ||
            number == SYS_clone || number == SYS_clone3 || number == SYS_execve ||
            number == SYS_execveat || number == SYS_exit || number == SYS_exit_group ||
-           number == SYS_ptrace || number == SYS_listen;
+           number == SYS_ptrace || number == SYS_listen || number == SYS_sigaltstack ||
+           number == SYS_mlockall;
 }
 #endif
 

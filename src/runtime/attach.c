@@ -1,10 +1,10 @@
 // Carries out a tracer's commands; see protocol/attach_commands.h.
 #include "protocol/attach_commands.h"
-#include "runtime/index.h"
 #include "runtime/install.h"
+#include "runtime/intercepts.h"
 #include "runtime/modules.h"
-#include "runtime/parking.h"
 #include "runtime/requests.h"
+#include "runtime/shadow/region.h"
 #include "runtime/start.h"
 #include "runtime/thread.h"
 
@@ -18,11 +18,8 @@
 EXPORT struct attach_commands tare_runtime_commands;
 static struct attach_commands commands __attribute__((alias(COMMANDS_SYMBOL)));
 
-extern char __ehdr_start[] __attribute__((visibility("hidden")));
-
-static bool is_in_runtime(uintptr_t address) {
-    return address >= (uintptr_t)__ehdr_start && address < (uintptr_t)_DYNAMIC &&
-           !is_in_call_for_tracer(address);
+static bool needs_recording(uintptr_t address) {
+    return is_in_runtime(address) && !is_in_call_for_tracer(address);
 }
 
 #define EACH_RESUMPTION(each)                                                                      \
@@ -34,7 +31,7 @@ static bool leave_stubs(bool mind_doubtful) {
     bool out = true;
     EACH_RESUMPTION (each) {
         uintptr_t *address = (uintptr_t *)each->place;
-        if (is_in_runtime(*address) || !modules_move_out(address))
+        if (needs_recording(*address) || !modules_move_out(address))
             out &= each->doubtful && !mind_doubtful;
     }
     return out;
@@ -42,8 +39,8 @@ static bool leave_stubs(bool mind_doubtful) {
 
 static void release(void) {
     modules_forget();
-    index_destroy();
-    parking_create();
+    intercepts_end();
+    regions_destroy();
     SYSTEM_CALL(SYS_munmap, runtime.arena, arena_size(&runtime.settings));
     runtime = (struct runtime){.generation = runtime.generation + 1};
 }

@@ -2,6 +2,7 @@
 
 #include "runtime/offers.h"
 #include "runtime/requests.h"
+#include "runtime/shadow/call_sites.h"
 
 #include <sys/mman.h>
 
@@ -84,9 +85,8 @@ static void fix_up(struct plan *plan, uintptr_t module, uint32_t first_function)
         SYSTEM_CALL(SYS_madvise, plan, whole_pages(plan->code.offset + plan->code.count),
                     MADV_POPULATE_WRITE);
     block_fix_up(plan, &label);
-    void (*entry_gate)(void) = runtime.settings.ticks ? ticking_entry_gate : sampled_entry_gate;
-    plan->links = (struct plan_links){(uintptr_t)process_nodes, (uintptr_t)probe_gate,
-                                      (uintptr_t)entry_gate, (uintptr_t)syscall_gate};
+    plan->links = (struct plan_links){(uintptr_t)probe_trampoline, (uintptr_t)syscall_trampoline,
+                                      (uintptr_t)intercept_trampoline, (uintptr_t)runtime.blank};
 }
 
 static bool matches(const struct plan *plan, uintptr_t module) {
@@ -201,7 +201,6 @@ static const char *apply(struct installed *installed, const struct module_offer 
     unwinding_describe(installed->unwinding, plan, module);
     if (plan->signal_return && !runtime.signal_return) {
         runtime.signal_return = module + plan->signal_return;
-        runtime.signal_unwinding = unwinding_signal_header(runtime.signal_return);
         runtime.tid_offset = plan->tid_offset;
     }
     return NULL;
@@ -237,6 +236,7 @@ void restore_code(const struct plan *plan, uintptr_t module) {
 }
 
 void uninstall(const struct installed *installed) {
+    call_sites_forget();
     unwinding_forget(installed->unwinding);
     SYSTEM_CALL(SYS_munmap, installed->plan, installed->size);
 }

@@ -1,5 +1,7 @@
 #include "runtime/limits.h"
 
+#include "runtime/shadow/region.h"
+
 #include <sys/resource.h>
 
 enum { LIMITS = 2 };
@@ -24,6 +26,8 @@ void limits_change(struct saved *saved) {
     size_t which = resource == RLIMIT_DATA;
     if (resource != resources[which] || (pid && pid != runtime.pid) || (!wanted && !surplus[which]))
         return;
+    if (wanted && wanted->rlim_cur <= INT64_MAX && !surplus[0] && !surplus[1])
+        regions_reserve();
     uint64_t share = surplus[which] ? surplus[which] : runtime.mapped[which];
     struct rlimit raised = wanted ? both_moved(*wanted, share, 0) : old;
     if (SYSTEM_CALL(SYS_prlimit64, 0, resource, wanted ? &raised : NULL, &old) != 0)

@@ -18,8 +18,8 @@ uint32_t pool_claim(struct pool *pool, uint32_t *owners, uint32_t size, uint32_t
 
 static void *map(size_t size, int flags, long file, uint64_t offset) {
     // Stubs need the room near the libraries.
-    uintptr_t hint =
-        ((uintptr_t)_DYNAMIC - (8ULL << 30) - runtime.mapped[0] - size - PAGE) & -(uintptr_t)PAGE;
+    uintptr_t hint = ((uintptr_t)_DYNAMIC - (8ULL << 30) - (runtime.mapped[0] + size) / 16 * 17) &
+                     -(uintptr_t)PAGE;
     long address = SYSTEM_CALL(SYS_mmap, hint, size, PROT_READ | PROT_WRITE, flags | MAP_NORESERVE,
                                file, offset);
     if (address < 0)

@@ -1,15 +1,19 @@
-// The slow path: what a stub asks for when it finds a new path or an unexpected frame.
+// The slow path: what a stub asks for when it finds a new path, or a caller that it cannot trust.
+#include "runtime/intercept.h"
 #include "runtime/modules.h"
 #include "runtime/requests.h"
-#include "runtime/stack.h"
+#include "runtime/shadow/bounds.h"
+#include "runtime/shadow/call_sites.h"
+#include "runtime/shadow/callers.h"
+#include "runtime/shadow/region.h"
 #include "runtime/thread.h"
 #include "runtime/timing.h"
 #include "runtime/tree.h"
 
-enum { MOST_THUNKS = 8 };
+enum { MOST_THUNKS = 8, ALIASES = 256 };
 
-// For entry_gate: a jump's target, exclusive-or the function that it is known to lead to.
-uintptr_t jump_aliases[ALIAS_COUNT];
+// A jump's target, exclusive-or the function that it is known to lead to.
+static uintptr_t jump_aliases[ALIASES];
 
 static bool leads_to(uintptr_t target, uintptr_t function) {
     for (int i = 0; i < MOST_THUNKS && target != function && modules_hold_code(target); i++)
@@ -19,9 +23,11 @@ static bool leads_to(uintptr_t target, uintptr_t function) {
 
 // Whether the last indirect jump led here, and not to unprobed code that has since returned.
 static bool was_jumped_to(uintptr_t function) {
-    uintptr_t target = local.jump_target;
+    uintptr_t target = local.jump_target, *alias = &jump_aliases[target / 16 % ALIASES];
+    if (target == function || *alias == (target ^ function))
+        return true;
     if (leads_to(target, function)) {
-        jump_aliases[target / 16 % ALIAS_COUNT] = target ^ function;
+        *alias = target ^ function;
         return true;
     }
     // A slot that was bound lazily has changed since the jump read it.
@@ -29,121 +35,142 @@ static bool was_jumped_to(uintptr_t function) {
            leads_to(*local.jump_slot, function);
 }
 
-static void count_call(struct arena_node *node) {
-    FETCH_ADD(node->calls, 1);
-}
-
-static void open_frame(uint32_t word, int64_t sp, struct arena_node *node) {
-    if (word & PROBE_LEAF) {
-        STORE(local.top[1].node, node);
-        STORE(local.top[1].sp, sp);
-    } else if (!(word & PROBE_FRAMELESS)) {
-        struct frame *frame = stack_push(sp, node);
-        if (frame && word & PROBE_TIMED)
-            timing_start(frame, word);
+// The node that left by a jump to this entry, or NULL. A signal handler leaves the last jump's mark
+// to the code that it interrupted.
+static struct arena_node *jumper(const struct saved *saved) {
+    uintptr_t sp = (uintptr_t)saved->stack;
+    bool jumped = (saved->word & PROBE_KIND) == PROBE_ENTER_TAIL;
+    if (!jumped && (local.jump_sp == sp || saved->stack[0] != runtime.signal_return)) {
+        jumped = local.jump_sp == sp && was_jumped_to(saved->operand);
+        local.jump_sp = 0;
+        local.trusted = trusted_returns;
     }
+    return jumped && *own_slot_of(sp) ? node_at(*own_slot_of(sp)) : NULL;
 }
 
-static void take_over(struct frame *frame, uint32_t word, int64_t sp) {
-    struct arena_node *node = tree_step(frame->node, word & PROBE_FUNCTION, true);
-    count_call(node);
-    if (word & (PROBE_LEAF | PROBE_FRAMELESS)) {
-        stack_pop();
-        open_frame(word, sp, node);
-        return;
-    }
-    STORE(frame->node, node);
-    STORE(frame->sp, frame->sp < 0 ? -frame->sp : frame->sp);
-    if (word & PROBE_TIMED)
-        timing_start(frame, word);
+static struct arena_node *caller_of(const struct saved *saved) {
+    if (!runtime.settings.positions)
+        return caller_node(frame_of_caller(saved));
+    struct arena_node *caller = saved->stack[0] == runtime.signal_return
+                                    ? current_node()
+                                    : caller_node(frame_of_caller(saved));
+    *slot_of((uintptr_t)saved->stack) = reference_to(caller); // for the exit
+    return caller;
 }
 
-// The frame at `sp`, made the top one, if nothing that is still running lies above it.
-static struct frame *own_frame(int64_t sp) {
-    struct frame *top = stack_top();
-    if (top && frame_sp(top) != sp) {
-        stack_abandon_deeper(sp);
-        top = stack_top();
-    }
-    return top && frame_sp(top) == sp ? top : NULL;
-}
-
-static void enter(const struct saved *saved, struct arena_node *leaf) {
+static void enter_whole(const struct saved *saved, struct arena_node *node) {
     uint32_t word = (uint32_t)saved->word;
-    int64_t sp = (int64_t)saved->stack;
-    // A signal handler ends no frame, whichever stack it runs on.
-    bool handler = saved->stack[0] == runtime.signal_return;
-    struct frame *top = stack_top();
-    bool tail = (word & PROBE_KIND) == PROBE_ENTER_TAIL ||
-                (top && top->sp < 0 && frame_sp(top) == sp && was_jumped_to(saved->operand));
-    if (tail && (top = own_frame(sp))) {
-        take_over(top, word, sp);
+    uintptr_t sp = (uintptr_t)saved->stack;
+    FETCH_ADD(node->calls, 1);
+    *own_slot_of(sp) = reference_to(node);
+    if (word & PROBE_FRAMELESS)
         return;
+    move_to(node);
+    if (word & PROBE_TIMED)
+        timing_start(saved, node);
+}
+
+static struct arena_node *enter(const struct saved *saved) {
+    uint32_t function = saved->word & PROBE_FUNCTION;
+    struct arena_node *jumped_from = jumper(saved);
+    struct arena_node *from = jumped_from ? jumped_from : caller_of(saved);
+    struct arena_node *node = index_find(jumped_from ? from->tail_row : from->row, function);
+    if (node && !(saved->word & PROBE_WHOLE))
+        return node;
+    enum inside outer = runtime_enter();
+    if (!node)
+        node = tree_step(from, function, jumped_from);
+    if (saved->word & PROBE_WHOLE)
+        enter_whole(saved, node);
+    runtime_leave(outer);
+    return node;
+}
+
+// Once two threads have changed stacks, either may resume what the other began.
+static bool stacks_may_migrate(void) {
+    static const struct local *first;
+    static bool several;
+    if (!LOAD(several) && LOAD(first) != &local && !COMPARE_AND_SWAP(first, NULL, &local))
+        STORE(several, true);
+    return LOAD(several);
+}
+
+static void switch_stack(struct machine_frame frame) {
+    if (is_on_own_stack(frame.sp) && !is_return_to_call(frame))
+        local.stack.size = 0; // the program has made a stack within this one
+    if (!is_on_own_stack(frame.sp) && stacks_may_migrate())
+        move_to(caller_node_afresh(frame));
+    else if (runtime.settings.positions)
+        move_to(caller_node(frame));
+}
+
+// A jump ends a timed call unless an exit probe will.
+static bool jumps_to_probe(void) {
+    uintptr_t target = local.jump_target, next;
+    for (int i = 0;
+         i < MOST_THUNKS && modules_hold_code(target) && (next = jump_destination(target)); i++) {
+        if (!modules_hold(next)) // a gate
+            return modules_plan_at(next, &(uintptr_t){0});
+        target = next;
     }
-    if (!handler)
-        stack_abandon_deeper(sp + 1);
-    struct arena_node *node =
-        tree_step(handler && leaf ? leaf : stack_node(), word & PROBE_FUNCTION, false);
-    count_call(node);
-    open_frame(word, sp, node);
+    return modules_hold_plt(target);
 }
 
-// Makes the frame at `sp` the top one, on whichever stack it lies.
-static bool return_to(int64_t sp) {
-    const struct frame *frame = stack_find(sp);
-    if (frame)
-        stack_abandon(frame);
-    return frame || stack_resume(sp);
+static void follow(const struct saved *saved, uint32_t kind) {
+    struct machine_frame frame = frame_of_caller(saved);
+    if (kind == PROBE_RESUME || kind == PROBE_SWITCH_JUMP)
+        frame = frame_at_operand(saved);
+    enum inside outer = runtime_enter();
+    if (kind != PROBE_JUMP || !jumps_to_probe())
+        timing_stop_below(frame.sp);
+    if (kind == PROBE_SWITCH || kind == PROBE_SWITCH_JUMP)
+        switch_stack(frame);
+    else if (runtime.settings.positions)
+        move_to(kind == PROBE_RESUME ? running_node(frame) : caller_node(frame));
+    // A handler may have left the runtime for good.
+    runtime_leave(kind == PROBE_RESUME ? INSIDE_PROGRAM : outer);
 }
 
-static void leave(int64_t sp, bool switched) {
-    if (return_to(sp))
-        stack_pop();
-    else if (switched)
-        stack_abandon(NULL); // a coroutine starts
-    else
-        stack_abandon_deeper(sp);
-}
-
-static void jump(int64_t sp) {
-    struct frame *frame = own_frame(sp);
-    if (frame && frame->sp > 0)
-        STORE(frame->sp, -frame->sp);
-}
-
-static void record(const struct saved *saved) {
-    uint32_t word = (uint32_t)saved->word, kind = word & PROBE_KIND;
-    int64_t sp = (int64_t)saved->stack;
-    struct frame *above = local.top + 1;
-    struct arena_node *leaf = above->sp > FRAME_IN_PROBE ? above->node : NULL;
-    uint32_t outer = runtime_enter(leaf ? leaf : stack_node());
-    STORE(above->sp, FRAME_UNUSED);
-    if (kind == PROBE_ENTER || kind == PROBE_ENTER_TAIL) {
-        enter(saved, leaf);
-    } else if (kind == PROBE_JUMP) {
-        jump(sp);
-    } else if (kind == PROBE_RESUME) {
-        if (!saved->operand || !return_to((int64_t)saved->operand))
-            stack_abandon_deeper(sp + 1);
-        outer = 0; // a handler may have left the runtime for good
-    } else if (kind == PROBE_LOADER) {
-        modules_update();
-    } else {
-        leave(kind == PROBE_SWITCH_JUMP ? sp - (int64_t)sizeof(void *) : sp, kind != PROBE_LEAVE);
-    }
+static void update_modules(void) {
+    enum inside outer = runtime_enter();
+    modules_update();
     runtime_leave(outer);
 }
 
 void on_probe(struct saved *saved) {
     uint32_t word = (uint32_t)saved->word, kind = word & PROBE_KIND;
+    struct arena_node *node = &local.nowhere;
     if (kind == PROBE_FIND_UNWIND) {
         saved->operand = modules_find_unwinding(saved->argument[0], (void *)saved->argument[1]);
         return;
     }
-    if (thread_ready())
-        record(saved);
-    else
+    if (!thread_ready())
         FETCH_ADD(runtime.arena->lost_events, 1);
+    else if (kind == PROBE_ENTER || kind == PROBE_ENTER_TAIL)
+        node = enter(saved);
+    else if (kind == PROBE_LOADER)
+        update_modules();
+    else
+        follow(saved, kind);
     if ((word & (PROBE_BOOT | PROBE_TIMED)) == PROBE_BOOT)
         request_ready();
+    saved->word = (uint64_t)reference_to(node);
+    saved->operand = (uintptr_t)slot_of((uintptr_t)saved->stack);
+}
+
+// The function has returned into the runtime, so its exit probe could not find the real caller.
+uint64_t run_intercept(struct intercept *call) {
+    uintptr_t sp = (uintptr_t)(call + 1);
+    uint32_t generation = runtime.generation;
+    call->node = call->reference ? node_at((int64_t)call->reference) : NULL;
+    uint64_t result = on_intercept(call);
+    if (!call->declined && generation == runtime.generation && local.region &&
+        (runtime.settings.positions || sp >= local.timed_sp)) {
+        enum inside outer = runtime_enter();
+        timing_stop_below(sp + sizeof sp);
+        if (*slot_of(sp))
+            move_to(node_at(*slot_of(sp)));
+        runtime_leave(outer);
+    }
+    return result;
 }

@@ -16,14 +16,25 @@
 #define EXPORT __attribute__((visibility("default")))
 enum { PAGE = 4096 };
 
+struct stack_bounds {
+    uintptr_t start, size;
+};
+
 struct local {
-    struct frame *top;
+    struct arena_node nowhere; // stands in where there is no node; nothing is found under it
+    uintptr_t shadow;
+    const void *trusted; // see TRUSTED_RETURNS
     struct arena_thread *thread;
     uintptr_t jump_target;      // of the last indirect jump out of a function
     const uintptr_t *jump_slot; // where the last jump through the PLT read its target
-    struct frame *set_aside;    // the real top, while a clone may copy this storage
-    bool shared;                // another task uses this storage too
-    uint32_t generation;        // the runtime's, when `thread` was set
+    uintptr_t jump_sp;
+    uintptr_t timed_sp; // of the innermost timed call
+    struct stack_bounds stack, signal_stack;
+    uintptr_t spare_stack; // its top, or 0 while it is in use
+    struct region *region; // NULL while the thread is not recorded
+    struct index *index;
+    bool shared;         // another task uses this storage too
+    uint32_t generation; // the runtime's, when `thread` was set
 };
 
 struct runtime {
@@ -31,10 +42,11 @@ struct runtime {
     struct arena_settings settings;
     uint32_t process; // in the arena
     uint32_t image, pid;
+    uint32_t first_tid; // of the thread that has the first stack
     uint32_t tid_offset;
     uint32_t generation; // counts the recordings that it has left
+    int64_t *blank;      // as many zeroes as a stub can reach
     uintptr_t signal_return;
-    void *signal_unwinding;
     const struct r_debug *loader;
     bool nested;        // it is in another pid namespace than the recorder
     bool no_counter;    // the program has forbidden itself the cycle counter
@@ -45,6 +57,8 @@ struct runtime {
 // The linker defines it: the runtime's own dynamic section.
 // NOLINTNEXTLINE(readability-redundant-declaration): link.h does not hide it.
 extern ElfW(Dyn) _DYNAMIC[] __attribute__((visibility("hidden")));
+
+extern const ElfW(Ehdr) __ehdr_start[] __attribute__((visibility("hidden")));
 
 extern __thread struct local local;
 extern struct runtime runtime;
@@ -57,6 +71,18 @@ static inline struct arena_process *this_process(void) {
 // 0 where reading it would fault.
 static inline uint64_t read_counter(void) {
     return runtime.no_counter ? 0 : ticks_now();
+}
+
+static inline bool is_in_runtime(uintptr_t address) {
+    return address >= (uintptr_t)__ehdr_start && address < (uintptr_t)_DYNAMIC;
+}
+
+static inline struct arena_node *node_at(int64_t reference) {
+    return (struct arena_node *)((uintptr_t)&local.nowhere + (uintptr_t)reference);
+}
+
+static inline int64_t reference_to(const struct arena_node *node) {
+    return (int64_t)((uintptr_t)node - (uintptr_t)&local.nowhere);
 }
 
 static inline uint32_t number_of(const struct arena_node *node) {
@@ -72,9 +98,16 @@ void *map_private(size_t size);
 // Part of the arena's file, or NULL.
 void *map_shared(long file, size_t size, uint64_t offset);
 
-_Static_assert(offsetof(struct local, thread) == LOCAL_THREAD &&
+_Static_assert(offsetof(struct local, shadow) == LOCAL_SHADOW &&
+                   offsetof(struct local, trusted) == LOCAL_TRUSTED &&
+                   offsetof(struct local, thread) == LOCAL_THREAD &&
                    offsetof(struct local, jump_target) == LOCAL_JUMP_TARGET &&
-                   offsetof(struct local, jump_slot) == LOCAL_JUMP_SLOT,
+                   offsetof(struct local, jump_slot) == LOCAL_JUMP_SLOT &&
+                   offsetof(struct local, jump_sp) == LOCAL_JUMP_SP &&
+                   offsetof(struct local, timed_sp) == LOCAL_TIMED_SP &&
+                   offsetof(struct local, stack) == LOCAL_STACK &&
+                   offsetof(struct local, signal_stack) == LOCAL_SIGNAL_STACK &&
+                   offsetof(struct local, spare_stack) == LOCAL_SPARE_STACK,
                "stubs use thread storage");
 
 #endif

@@ -3,11 +3,10 @@
 
 #include "protocol/plan.h"
 #include "runtime/environment.h"
-#include "runtime/index.h"
+#include "runtime/intercepts.h"
 #include "runtime/modules.h"
-#include "runtime/parking.h"
 #include "runtime/requests.h"
-#include "runtime/stack.h"
+#include "runtime/shadow/region.h"
 #include "runtime/thread.h"
 #include "runtime/timing.h"
 
@@ -87,16 +86,18 @@ static bool introduce(uint32_t process, uint32_t pid) {
 }
 
 bool join_recording(long file, uint32_t pid) {
-    if (!map_arena(file) || !index_create() || !parking_create())
+    if (!map_arena(file) || !regions_create())
         return false;
     uint32_t process = process_claim();
     if (!process || !introduce(process, pid))
         return false;
-    runtime.nested = pid != SYSTEM_CALL(SYS_getpid);
+    runtime.first_tid = (uint32_t)SYSTEM_CALL(SYS_getpid);
+    runtime.nested = pid != runtime.first_tid;
     process_begin(process, pid);
     if (!thread_ready())
         return false;
-    uint32_t outer = runtime_enter(stack_node());
+    intercepts_begin();
+    enum inside outer = runtime_enter();
     modules_update();
     runtime_leave(outer);
     return true;

@@ -1,12 +1,14 @@
 // The system calls that the runtime must see, such as those that begin and end threads, processes
 // and programs. A probe stands before each.
 #include "runtime/environment.h"
+#include "runtime/heap/resident.h"
 #include "runtime/limits.h"
 #include "runtime/requests.h"
-#include "runtime/stack.h"
+#include "runtime/shadow/bounds.h"
 #include "runtime/thread.h"
 #include "runtime/timing.h"
 
+#include <linux/mman.h>
 #include <linux/prctl.h>
 #include <linux/sched.h>
 #include <linux/seccomp.h>
@@ -24,15 +26,12 @@ static long perform(struct saved *saved) {
 // The child's entry is claimed first, so that the recorder waits for it even if the parent exits.
 static void fork_process(struct saved *saved) {
     struct arena *arena = runtime.arena;
-    int64_t top = stack_park_copy();
     uint32_t child = process_claim();
     uint64_t start = arena->processes[child].start_ticks;
-    thread_set_aside();
     long pid = perform(saved);
     if (pid == 0) {
         process_begin_forked(child);
-        if (thread_ready())
-            stack_resume(top);
+        thread_find_position();
     } else if (child && pid > 0) {
         // The child may have ended already, and its entry be another's.
         if (!runtime.nested && arena->processes[child].start_ticks == start)
@@ -49,10 +48,8 @@ static void clone_task(struct saved *saved, uint64_t flags, uint64_t stack) {
             local.shared = true;
             FETCH_OR(this_process()->troubles, TROUBLE_SHARED_STORAGE);
         }
-    } else if (stack || flags & CLONE_SETTLS) {
-        // The child cannot return through the runtime, so its first probe notices.
-        thread_set_aside();
-    } else {
+    } else if (!stack && !(flags & CLONE_SETTLS)) {
+        // Any other child cannot return through the runtime, so its first probe notices.
         fork_process(saved);
     }
 }
@@ -66,6 +63,7 @@ static void exec_program(struct saved *saved) {
     struct arena_process *process = this_process();
     bool own = is_own_task();
     if (own) {
+        resident_note_peak();
         process->exit_ticks = read_counter();
         STORE(process->in_exec, 1);
     }
@@ -84,7 +82,7 @@ static void exec_program(struct saved *saved) {
 static void exit_thread(void) {
     if (local.shared && !is_own_task())
         return;
-    runtime_leave(runtime_enter(stack_node()));
+    runtime_leave(runtime_enter());
     thread_finish();
 }
 
@@ -97,7 +95,7 @@ static bool forbids_counter(const struct saved *saved) {
 }
 
 static void give_up_counter(struct saved *saved) {
-    runtime_leave(runtime_enter(stack_node()));
+    runtime_leave(runtime_enter());
     local.thread->no_counter = runtime.no_counter = true;
     if (perform(saved) != 0)
         local.thread->no_counter = runtime.no_counter = false;
@@ -154,13 +152,23 @@ void on_syscall(struct saved *saved) {
         break;
     case SYS_prctl:
     case SYS_seccomp:
+        if (saved->number == SYS_seccomp || (uint32_t)saved->argument[0] == PR_SET_SECCOMP)
+            resident_note_sandbox();
         if (forbids_counter(saved))
             give_up_counter(saved);
+        break;
+    case SYS_sigaltstack:
+        if (perform(saved) == 0)
+            bounds_find_signal_stack();
+        break;
+    case SYS_mlockall: // which would otherwise fill every shadow
+        saved->argument[0] |= saved->argument[0] & (MCL_CURRENT | MCL_FUTURE) ? MCL_ONFAULT : 0;
         break;
     case SYS_exit:
         exit_thread();
         break;
     case SYS_exit_group:
+        resident_note_peak();
         this_process()->exit_ticks = read_counter();
         break;
     case SYS_sendto:

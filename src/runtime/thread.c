@@ -1,40 +1,50 @@
 #include "runtime/thread.h"
 
 #include "runtime/environment.h"
-#include "runtime/index.h"
 #include "runtime/modules.h"
-#include "runtime/stack.h"
+#include "runtime/shadow/bounds.h"
+#include "runtime/shadow/callers.h"
+#include "runtime/shadow/region.h"
+#include "runtime/timing.h"
 #include "runtime/tree.h"
 
 #include <linux/futex.h>
 #include <linux/prctl.h>
 #include <unistd.h>
 
-// A thread without a record points at these, which fail every check that a stub makes.
-static struct frame no_frames[2] = {{FRAME_UNUSED, &nowhere}, {FRAME_UNUSED, &nowhere}};
+// Stubs write here for a thread that has no record.
 static struct arena_thread no_thread;
 
-__thread struct local local = {.top = no_frames, .thread = &no_thread};
+__thread struct local local = {.thread = &no_thread, .timed_sp = UINTPTR_MAX};
 
 void announce_change(void) {
     FETCH_ADD(runtime.arena->changes, 1);
 }
 
 static void forget_thread(void) {
-    STORE(local.top, no_frames);
-    local.set_aside = NULL;
+    region_leave();
+    local.timed_sp = UINTPTR_MAX;
     STORE(local.thread, &no_thread);
 }
 
-static uint32_t claim_thread(void) {
+static uint32_t claim_spare(bool must_fit) {
     struct arena *arena = runtime.arena;
     uint32_t spare = thread_owner(runtime.process, THREAD_SPARE);
     uint32_t claimed = thread_owner(runtime.process, THREAD_CLAIMED);
     for (uint32_t i = 1; i < LOAD(arena->thread_pool.used) && i < ARENA_THREADS; i++)
-        if (LOAD(arena->thread_owners[i]) == spare &&
+        if (LOAD(arena->thread_owners[i]) == spare && (!must_fit || region_fits(i)) &&
             COMPARE_AND_SWAP(arena->thread_owners[i], spare, claimed))
             return i;
-    uint32_t fresh = pool_claim(&arena->thread_pool, arena->thread_owners, ARENA_THREADS, claimed);
+    return 0;
+}
+
+static uint32_t claim_thread(void) {
+    struct arena *arena = runtime.arena;
+    uint32_t spare = claim_spare(true);
+    if (spare || (spare = claim_spare(false)))
+        return spare;
+    uint32_t fresh = pool_claim(&arena->thread_pool, arena->thread_owners, ARENA_THREADS,
+                                thread_owner(runtime.process, THREAD_CLAIMED));
     if (fresh)
         memset(&arena->threads[fresh], 0, sizeof *arena->threads);
     return fresh;
@@ -54,13 +64,17 @@ static bool begin_thread(uint32_t tid) {
     thread->tid = tid;
     thread->no_counter = runtime.no_counter;
     thread->start_ticks = thread->last_ticks = read_counter();
-    thread->end_ticks = thread->runtime_ticks = thread->clock_reads = thread->in_runtime = 0;
+    thread->end_ticks = thread->runtime_ticks = thread->clock_reads = thread->inside = 0;
     memset(thread->slowest, 0, sizeof thread->slowest);
     local.thread = thread;
     local.generation = runtime.generation;
     struct arena_node *root = thread->root ? &process_nodes[thread->root] : tree_plant();
     thread->root = root ? number_of(root) : 0;
-    bool begun = root && stack_begin(root);
+    thread->origin = (uintptr_t)&local.nowhere;
+    thread->current = root ? reference_to(root) : 0;
+    bool begun = root && region_enter(number, root);
+    if (!local.stack.start)
+        bounds_find(tid == runtime.first_tid);
     set_stage(thread, begun ? THREAD_RUNNING : THREAD_SPARE);
     if (!begun)
         forget_thread();
@@ -100,8 +114,6 @@ void process_begin(uint32_t process, uint32_t pid) {
     local.shared = false;
     runtime.process = process;
     runtime.pid = pid;
-    index_create();
-    nowhere.row = nowhere.tail_row = index_empty_row();
     if (process) {
         COMPARE_AND_SWAP(this_process()->pid, 0, pid);
         announce_change();
@@ -109,11 +121,12 @@ void process_begin(uint32_t process, uint32_t pid) {
     }
     if (LOAD(runtime.arena->childless))
         modules_restore();
-    else if (runtime.settings.boot)
+    else if (runtime.settings.boot || runtime.settings.admits_recorder)
         admit_recorder();
 }
 
 void process_begin_forked(uint32_t process) {
+    regions_inherit();
     // A parent outside the child's pid namespace reads as 0.
     runtime.nested |= SYSTEM_CALL(SYS_getppid) == 0;
     if (!runtime.nested) {
@@ -128,28 +141,21 @@ void process_begin_forked(uint32_t process) {
 }
 
 bool thread_ready(void) {
-    if (!index_is_ours()) {
-        bool unseen = !local.set_aside;
+    if (!regions_are_ours())
         process_begin_forked(process_claim());
-        if (unseen)
-            FETCH_OR(this_process()->troubles, TROUBLE_UNSEEN_FORK);
-    }
-    if (local.set_aside) {
-        STORE(local.top, local.set_aside);
-        local.set_aside = NULL;
-    }
-    return local.top != no_frames || begin_thread(own_tid());
+    return local.region || begin_thread(own_tid());
 }
 
-bool thread_rejoin(void) {
-    if (local.generation != runtime.generation)
+void thread_find_position(void) {
+    if (thread_ready())
+        move_to(caller_node(frame_of_own_caller()));
+}
+
+void thread_rejoin(void) {
+    if (local.generation != runtime.generation || !local.region)
         forget_thread();
-    return thread_ready();
-}
-
-void thread_set_aside(void) {
-    local.set_aside = local.top;
-    STORE(local.top, no_frames);
+    bounds_find_signal_stack();
+    thread_find_position();
 }
 
 void thread_finish(void) {

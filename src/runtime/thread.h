@@ -8,11 +8,11 @@
 bool thread_ready(void);
 void thread_finish(void);
 
-// The same as thread_ready, for a thread that may remember an earlier recording.
-bool thread_rejoin(void);
+// Finds the calls that the thread is in, which began before its recording did.
+void thread_find_position(void);
 
-// Sends the thread's next probe down the slow path, without a store to shared memory.
-void thread_set_aside(void);
+// The same for a thread that may remember an earlier recording.
+void thread_rejoin(void);
 
 // An entry for this process or a child, or 0.
 uint32_t process_claim(void);

@@ -1,5 +1,7 @@
 #include "runtime/timing.h"
 
+#include "runtime/shadow/region.h"
+
 static bool reads_clock(void) {
     return runtime.settings.ticks || runtime.settings.timed;
 }
@@ -13,20 +15,28 @@ static uint64_t advance(struct arena_thread *thread) {
     return (uint64_t)elapsed;
 }
 
-uint32_t runtime_enter(struct arena_node *running) {
+struct arena_node *current_node(void) {
+    return node_at(local.thread->current);
+}
+
+void move_to(const struct arena_node *node) {
+    STORE(local.thread->current, reference_to(node));
+}
+
+enum inside runtime_enter(void) {
     struct arena_thread *thread = local.thread;
-    uint32_t outer = (uint32_t)thread->in_runtime;
-    STORE(thread->in_runtime, 1);
+    enum inside outer = (enum inside)thread->inside;
+    STORE(thread->inside, INSIDE_RUNTIME);
     if (reads_clock())
-        running->ticks += advance(thread);
+        current_node()->ticks += advance(thread);
     return outer;
 }
 
-void runtime_leave(uint32_t outer) {
+void runtime_leave(enum inside outer) {
     struct arena_thread *thread = local.thread;
     if (reads_clock())
         thread->runtime_ticks += advance(thread);
-    STORE(thread->in_runtime, outer);
+    STORE(thread->inside, outer);
 }
 
 static struct arena_timing *timing(void) {
@@ -37,15 +47,26 @@ static uint64_t cost(void) {
     return thread_cost(local.thread, &runtime.settings);
 }
 
-static struct timed_start *start_of(const struct frame *frame) {
-    return &timing()->starts[frame - &runtime.arena->segments->spill];
+static void watch_innermost(void) {
+    const struct region *region = local.region;
+    local.timed_sp = region->timed_count ? region->timed[region->timed_count - 1].sp : UINTPTR_MAX;
 }
 
-void timing_start(struct frame *frame, uint32_t word) {
-    timing_stop(frame);
-    *start_of(frame) =
-        (struct timed_start){local.thread->last_ticks, cost(), number_of(frame->node), word};
-    STORE(frame->sp, frame->sp - 1);
+// One timed function that jumps to another has ended.
+void timing_start(const struct saved *saved, const struct arena_node *node) {
+    struct region *region = local.region;
+    uintptr_t sp = (uintptr_t)saved->stack;
+    timing_stop_below(sp + 1);
+    if (region->timed_count == MOST_OPEN_CALLS) {
+        FETCH_ADD(runtime.arena->lost_events, 1);
+        return;
+    }
+    struct timed_start *start = &region->timed[region->timed_count];
+    start->sp = sp;
+    STORE(region->timed_count, region->timed_count + 1);
+    *start = (struct timed_start){sp, local.thread->last_ticks, cost(), number_of(node),
+                                  (uint32_t)saved->word};
+    watch_innermost();
 }
 
 static void raise_to(uint64_t *place, uint64_t value) {
@@ -99,11 +120,7 @@ static void add_step(const struct timed_start *start) {
                                                  cost()};
 }
 
-void timing_stop(struct frame *frame) {
-    if (!runtime.settings.timed || frame->sp % 2 == 0 || frame->sp == FRAME_IN_EXIT)
-        return;
-    frame->sp += frame->sp < 0 ? -1 : 1;
-    const struct timed_start *start = start_of(frame);
+static void stop(const struct timed_start *start) {
     if (start->word & PROBE_BOOT) {
         add_step(start);
         return;
@@ -114,4 +131,14 @@ void timing_stop(struct frame *frame) {
     ticks -= spent < ticks ? spent : ticks;
     add_latency(start->word & PROBE_FUNCTION, ticks);
     keep_if_slow(&(struct timed_call){start->node, start->ticks, ticks});
+}
+
+void timing_stop_below(uintptr_t sp) {
+    struct region *region = local.region;
+    while (region->timed_count && region->timed[region->timed_count - 1].sp < sp) {
+        struct timed_start start = region->timed[region->timed_count - 1];
+        STORE(region->timed_count, region->timed_count - 1);
+        stop(&start);
+    }
+    watch_innermost();
 }

@@ -5,11 +5,17 @@
 #include "runtime/runtime.h"
 
 // Around the runtime's own work, which is charged to no function. They nest.
-uint32_t runtime_enter(struct arena_node *running);
-void runtime_leave(uint32_t outer);
+enum inside runtime_enter(void);
+void runtime_leave(enum inside outer);
 
-// Marks a frame so that its end takes the slow path, which calls timing_stop.
-void timing_start(struct frame *frame, uint32_t word);
-void timing_stop(struct frame *frame);
+// The thread's position, where `settings.positions` has it kept.
+struct arena_node *current_node(void);
+void move_to(const struct arena_node *node);
+
+// These two stand between runtime_enter and runtime_leave.
+void timing_start(const struct saved *saved, const struct arena_node *node);
+
+// Ends the timed calls whose return addresses lie below this stack pointer.
+void timing_stop_below(uintptr_t sp);
 
 #endif

@@ -5,8 +5,6 @@
 
 #include "runtime/index.h"
 
-struct arena_node nowhere;
-
 static struct arena_node *allocate(void) {
     struct arena *arena = runtime.arena;
     struct arena_thread *thread = local.thread;
@@ -39,8 +37,8 @@ static struct arena_node *add_node(struct arena_node *parent, uint32_t function,
     }
     *node = (struct arena_node){.function = function,
                                 .parent = flags | (parent ? number_of(parent) : 0),
-                                .row = index_empty_row(),
-                                .tail_row = index_empty_row()};
+                                .row = runtime.blank,
+                                .tail_row = runtime.blank};
     if (parent) {
         do
             node->sibling = LOAD(parent->last_child);
@@ -75,7 +73,8 @@ static bool is_on_path(const struct arena_node *node, uint32_t function) {
 }
 
 static struct arena_node *child_of(struct arena_node *holder, uint32_t function, uint32_t flags) {
-    struct arena_node *child = index_find(holder, function);
+    index_restore(holder);
+    struct arena_node *child = index_find(LOAD(holder->row), function);
     if (!child && !index_is_whole())
         child = search(holder, function, ARENA_VIA, flags & ARENA_VIA);
     if (child || (is_full() && !(flags & ARENA_TRUNCATED)))
@@ -114,15 +113,17 @@ static struct arena_node *truncated_holder_of(const struct arena_node *from) {
 
 // Lets the stubs take the same step by themselves.
 static void share_row(struct arena_node *from, const struct arena_node *holder, bool tail) {
+    if (from == &local.nowhere)
+        return;
     if (tail)
         from->tail_row = holder->row;
-    else if (holder != from && from != &nowhere)
+    else if (holder != from)
         from->row = holder->row;
 }
 
 struct arena_node *tree_step(struct arena_node *from, uint32_t function, bool tail) {
     struct arena_node *holder = NULL, *child;
-    if (from != &nowhere && !(from->parent & ARENA_TRUNCATED)) {
+    if (from != &local.nowhere && !(from->parent & ARENA_TRUNCATED)) {
         holder = holder_of(from, tail);
         if (holder && (child = child_of(holder, function, tail ? ARENA_TAIL : 0))) {
             share_row(from, holder, tail);
@@ -134,7 +135,7 @@ struct arena_node *tree_step(struct arena_node *from, uint32_t function, bool ta
     struct arena_node *truncated = truncated_holder_of(from);
     if (!truncated || !(child = child_of(truncated, function, ARENA_TRUNCATED))) {
         FETCH_ADD(runtime.arena->lost_events, 1);
-        return &nowhere;
+        return &local.nowhere;
     }
     if (holder)
         index_add_shortcut(holder, child);

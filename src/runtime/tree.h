@@ -4,9 +4,6 @@
 
 #include "runtime/runtime.h"
 
-// Stands in where there is no thread or no room. Nothing is ever found under it.
-extern struct arena_node nowhere;
-
 // A tree's root, or NULL.
 struct arena_node *tree_plant(void);
 

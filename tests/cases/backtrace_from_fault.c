@@ -1,6 +1,6 @@
 // A crash handler lists the callers of a store that faulted, then lets it run again, as a
 // collector's write barrier does. The store is its function's first instruction.
-// flags: -rdynamic
+// flags: -rdynamic -ldl
 // exit: 0
 // calls: on_fault 20
 // path: main;outer;middle;store 20

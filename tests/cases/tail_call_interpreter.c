@@ -47,7 +47,8 @@ NOINLINE void checkpoint(void) {
 int main(void) {
     static const struct op code[] = {{op_add}, {op_mix}, {op_loop}, {op_stop}};
     for (int i = 0; i < 2; i++) {
-        CHECK(code[0].run(code, 0, 100000) == 200000);
+        const struct op *volatile start = code; // or a compiler may specialise op_add for it
+        CHECK(start->run(start, 0, 100000) == 200000);
         checkpoint();
     }
     return 0;

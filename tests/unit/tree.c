@@ -11,6 +11,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include <cmocka.h>
 
@@ -30,8 +31,12 @@ static struct arena_node *begin(struct walk walk) {
         .settings = {.max_nodes = walk.max_nodes, .full_recursion = walk.full_recursion},
         .process = 1};
     runtime.arena = map_private(arena_size(&runtime.settings));
-    if (!runtime.arena || !index_create())
+    static struct index index;
+    void *table = map_private(index_size());
+    runtime.blank = map_private(ARENA_FUNCTIONS * sizeof *runtime.blank);
+    if (!runtime.arena || !table || !runtime.blank)
         abort();
+    index_begin(local.index = &index, table, NULL);
     process_nodes = runtime.arena->nodes;
     local.thread = &runtime.arena->threads[1];
     local.thread->root = number_of(tree_plant());
@@ -45,7 +50,7 @@ static const struct arena_node *above(const struct arena_node *node) {
 // What a stub finds without the runtime.
 static const struct arena_node *through_row(const struct arena_node *from, uint32_t function,
                                             bool tail) {
-    return node_in(&(tail ? from->tail_row : from->row)[function]);
+    return node_at((tail ? from->tail_row : from->row)[function]);
 }
 
 static uint32_t times_on_path(const struct arena_node *node, uint32_t function) {
@@ -98,6 +103,10 @@ static bool take(struct walk walk) {
     for (uint32_t i = 0, depth = 0; i < STEPS; i++) {
         while (depth && (depth == walk.depth || !roll_below(&seed, 3)))
             depth = roll_below(&seed, 50) ? depth - 1 : 0;
+        if (i == STEPS / 2 && !is_full()) { // as when another thread takes the tree over
+            madvise(local.index->slots, index_size(), MADV_DONTNEED);
+            index_begin(local.index, local.index->slots, stack[0]);
+        }
         bool tail = depth && !roll_below(&seed, 4);
         struct arena_node *from = stack[depth];
         depth += !tail;
@@ -108,7 +117,7 @@ static bool take(struct walk walk) {
     assert_true(index_is_whole());
     bool truncated = local.thread->truncated;
     map_free(&taken);
-    index_destroy();
+    munmap(local.index->slots, index_size());
     munmap(runtime.arena, arena_size(&runtime.settings));
     return truncated;
 }

@@ -35,7 +35,7 @@ static visits_t read_raw(const struct recorder *recorder, const struct watched_t
     walk.budget = walk.node_count;
     visits_t visits = {0};
     uint32_t root = LOAD(shared->root), running = thread_position(recorder, thread).node;
-    uint64_t uncharged = LOAD(shared->in_runtime) || LOAD(shared->no_counter)
+    uint64_t uncharged = LOAD(shared->inside) == INSIDE_RUNTIME || LOAD(shared->no_counter)
                              ? 0
                              : excess(end_ticks, LOAD(shared->last_ticks));
     if (root >= walk.node_count)

@@ -18,7 +18,7 @@ struct memo {
     uint16_t marks;
     uint8_t shape_bits; // 0 if it is too long to remember
     uint8_t length, field, field_size;
-    uint8_t kind : 4, reference : 2;
+    uint8_t kind : 4, reference : 2, moves_stack : 1;
     uint8_t reads : 4, kills : 4;
 };
 
@@ -198,6 +198,7 @@ static bool learn(const struct decoder *decoder, const uint8_t *bytes, uint32_t 
         full->attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE);
     memo->marks = (uint16_t)((is_fixed(full, kind) ? FIXED : 0) | (repeats ? REPEATS : 0) |
                              (loads_stack_pointer(&decoded) ? SWITCHES : 0));
+    memo->moves_stack = kind == PLAIN && writes(&decoded, ZYDIS_REGISTER_RSP);
     note_scratch(&decoded, memo);
     memo->field_size = note_field(&decoded, decoder->image->header.e_type == ET_EXEC, memo);
 
@@ -302,6 +303,7 @@ bool decode(struct decoder *decoder, const uint8_t *bytes, uint32_t available, u
                                         .field = memo->field,
                                         .kind = memo->kind,
                                         .reference = memo->reference,
+                                        .moves_stack = memo->moves_stack,
                                         .reads = memo->reads,
                                         .kills = memo->kills};
     return true;
@@ -383,4 +385,32 @@ bool machine_can_take_call(const struct code *code, const struct instruction *ca
     bool on_stack = decoded.operands->type == ZYDIS_OPERAND_TYPE_MEMORY &&
                     decoded.operands->mem.base == ZYDIS_REGISTER_RSP;
     return !(call->marks & FIXED) && !on_stack;
+}
+
+bool machine_stack_growth(const struct code *code, const struct instruction *instruction,
+                          int32_t *growth) {
+    struct decoded decoded = decode_again(code, instruction);
+    const ZydisDecodedOperand *source = &decoded.operands[1];
+    int32_t width = decoded.instruction.operand_width / 8;
+    switch (decoded.instruction.mnemonic) {
+    case ZYDIS_MNEMONIC_PUSH:
+    case ZYDIS_MNEMONIC_PUSHFQ:
+        *growth = width;
+        return true;
+    case ZYDIS_MNEMONIC_POP:
+    case ZYDIS_MNEMONIC_POPFQ:
+        *growth = -width;
+        return !(instruction->marks & SWITCHES);
+    case ZYDIS_MNEMONIC_SUB:
+    case ZYDIS_MNEMONIC_ADD:
+        *growth =
+            (int32_t)(decoded.instruction.mnemonic == ZYDIS_MNEMONIC_SUB ? source->imm.value.u
+                                                                         : -source->imm.value.u);
+        return source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+    case ZYDIS_MNEMONIC_LEA:
+        *growth = (int32_t)-source->mem.disp.value;
+        return source->mem.base == ZYDIS_REGISTER_RSP && !is_indexed(source);
+    default:
+        return false;
+    }
 }

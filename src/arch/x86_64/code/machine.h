@@ -45,6 +45,10 @@ enum jump_style machine_jump_style(const struct code *code, const struct chunk *
 uint32_t machine_syscall_number(const struct code *code, const struct chunk *chunk,
                                 const struct instruction *call);
 
+// By how many bytes an instruction that `moves_stack` makes the stack grow, if that is constant.
+bool machine_stack_growth(const struct code *code, const struct instruction *instruction,
+                          int32_t *growth);
+
 // Whether a stub can make this call as a jump.
 bool machine_can_take_call(const struct code *code, const struct instruction *call);
 

@@ -17,29 +17,23 @@ enum {
     OPCODE_OR = 0x09,
     OPCODE_ARITHMETIC_32 = 0x81,
     OPCODE_ARITHMETIC_8 = 0x83,
+    OPCODE_TEST = 0x85,
+    OPCODE_LOAD_16 = 0xb7,
     OPCODE_LOAD_CONSTANT = 0xb8,
     OPCODE_SHIFT = 0xc1,
     OPCODE_RETURN = 0xc3,
     OPCODE_STORE_CONSTANT = 0xc7,
     OPCODE_TRAP = 0xcc,
     OPCODE_JRCXZ = 0xe3,
-    OPCODE_UNARY = 0xf7,
     OPCODE_INDIRECT = 0xff,
 };
 
 // What the register field selects under the last few opcodes.
-enum {
-    SHIFT_LEFT = 4,
-    UNARY_TEST = 0,
-    UNARY_NEGATE = 3,
-    INDIRECT_INCREMENT = 0,
-    INDIRECT_CALL = 2,
-    INDIRECT_JUMP = 4
-};
+enum { SHIFT_LEFT = 4, COMPARE = 7, INDIRECT_INCREMENT = 0, INDIRECT_CALL = 2, INDIRECT_JUMP = 4 };
 
 // Addressing: the mode, and the two values of the base field that are not registers.
 enum { NO_OFFSET, OFFSET_8, OFFSET_32, DIRECT };
-enum { WITH_SIB = 4, NO_BASE = 5, NO_INDEX = 4 };
+enum { WITH_SIB = 4, NO_BASE = 5, NO_INDEX = 4, TIMES_8 = 3 };
 
 static struct assembler_section *current(struct assembler *out) {
     return &out->sections[out->section];
@@ -97,22 +91,24 @@ static void put_direct(struct assembler *out, bool wide, unsigned opcode, unsign
 }
 
 static void put_based(struct assembler *out, unsigned reg, struct memory memory) {
-    unsigned mode =
-        memory.kind == IN_ROW || memory.offset != (int8_t)memory.offset ? OFFSET_32 : OFFSET_8;
+    unsigned mode = memory.kind != FROM_REGISTER || memory.offset != (int8_t)memory.offset
+                        ? OFFSET_32
+                        : OFFSET_8;
     if (mode == OFFSET_8 && !memory.offset && (memory.base & 7) != NO_BASE)
         mode = NO_OFFSET;
     put_8(out, modrm(mode, reg, memory.base));
     if ((memory.base & 7) == WITH_SIB)
         put_8(out, modrm(0, NO_INDEX, memory.base));
-    if (memory.kind == IN_ROW)
-        put_fixed_up(out, (uint32_t)memory.offset, FIXUP_SLOT);
+    if (memory.kind != FROM_REGISTER)
+        put_fixed_up(out, (uint32_t)memory.offset,
+                     memory.kind == IN_ROW ? FIXUP_SLOT : FIXUP_LOCAL);
     else
         put(out, &memory.offset, mode == OFFSET_32 ? 4 : mode);
 }
 
 static void put_memory(struct assembler *out, bool wide, unsigned opcode, unsigned reg,
                        struct memory memory, uint32_t following) {
-    if (memory.kind == IN_LOCAL)
+    if (memory.kind == IN_LOCAL || memory.kind == IN_NODE)
         put_8(out, PREFIX_FS);
     put_rex(out, wide, reg, memory.base);
     put_8(out, opcode);
@@ -152,7 +148,7 @@ void stand_for(struct assembler *out, uint32_t address, uint16_t lowered, bool r
 
 void emit_memory(struct assembler *out, enum memory_opcode opcode, enum reg reg,
                  struct memory memory) {
-    put_memory(out, opcode != LOAD_32, opcode & 0xff, reg, memory, 0);
+    put_memory(out, true, opcode, reg, memory, 0);
 }
 
 void emit_store_constant(struct assembler *out, struct memory memory, int32_t value) {
@@ -169,18 +165,27 @@ void emit_compare_small(struct assembler *out, struct memory memory, int8_t valu
     put_8(out, (uint8_t)value);
 }
 
-void emit_arithmetic(struct assembler *out, enum arithmetic operation, enum reg reg, int8_t value) {
-    put_direct(out, true, OPCODE_ARITHMETIC_8, operation, reg);
-    put_8(out, (uint8_t)value);
+void emit_test(struct assembler *out, enum reg reg) {
+    put_direct(out, true, OPCODE_TEST, reg, reg);
 }
 
-void emit_negate(struct assembler *out, struct memory memory) {
-    put_memory(out, true, OPCODE_UNARY, UNARY_NEGATE, memory, 0);
+void emit_move_low_half(struct assembler *out, enum reg to, enum reg from) {
+    put_direct(out, false, LOAD, to, from);
 }
 
-void emit_test_bits(struct assembler *out, enum reg reg, uint32_t bits) {
-    put_direct(out, false, OPCODE_UNARY, UNARY_TEST, reg);
-    put_32(out, bits);
+void emit_load_low_16(struct assembler *out, enum reg reg, struct memory memory) {
+    put_rex(out, false, reg, memory.base);
+    put_8(out, ESCAPE);
+    put_8(out, OPCODE_LOAD_16);
+    put_based(out, reg, memory);
+}
+
+void emit_load_element(struct assembler *out, enum reg reg, enum reg array, enum reg index) {
+    put_8(out, REX | REX_WIDE | (reg > 7 ? REX_REG : 0U) | (index > 7 ? REX_INDEX : 0U) |
+                   (array > 7 ? REX_BASE : 0U));
+    put_8(out, LOAD);
+    put_8(out, modrm(NO_OFFSET, reg, WITH_SIB));
+    put_8(out, modrm(TIMES_8, index, array));
 }
 
 static void put_in_opcode(struct assembler *out, unsigned opcode, enum reg reg) {
@@ -213,6 +218,10 @@ void emit_return(struct assembler *out) {
 
 void emit_call(struct assembler *out, struct memory slot) {
     put_memory(out, false, OPCODE_INDIRECT, INDIRECT_CALL, slot, 0);
+}
+
+void emit_jump_through(struct assembler *out, struct memory slot) {
+    put_memory(out, false, OPCODE_INDIRECT, INDIRECT_JUMP, slot, 0);
 }
 
 void emit_jump(struct assembler *out, enum condition condition, struct place place) {

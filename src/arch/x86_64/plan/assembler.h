@@ -4,22 +4,15 @@
 
 #include "base/vec.h"
 #include "protocol/plan.h"
+#include "protocol/probe.h"
 
 #include <stdbool.h>
 
 enum reg { RAX, RCX, RDX, RSP = 4, RBP, R10 = 10, R11 };
 
-enum condition {
-    IF_EQUAL = 4,
-    IF_UNEQUAL,
-    IF_NEGATIVE = 8,
-    IF_LESS = 12,
-    IF_NOT_LESS,
-    IF_GREATER = 15,
-    ALWAYS
-};
+enum condition { IF_NOT_BELOW = 3, IF_EQUAL, IF_UNEQUAL, IF_NEGATIVE = 8, ALWAYS = 16 };
 
-// Instructions between a register and memory. Each is 64 bits wide unless its name says 32.
+// Instructions between a register and memory. Each is 64 bits wide.
 enum memory_opcode {
     ADD_TO_MEMORY = 0x01,
     ADD_FROM_MEMORY = 0x03,
@@ -28,10 +21,8 @@ enum memory_opcode {
     STORE = 0x89,
     LOAD = 0x8b,
     LOAD_ADDRESS = 0x8d,
-    LOAD_32 = 0x100 | LOAD,
 };
 
-enum arithmetic { ADD, OR, SUBTRACT = 5, COMPARE = 7 };
 // Functions' copies, the ways in and out that they jump to, and slow paths.
 enum section_name { HOT, WARM, COLD, SECTIONS };
 
@@ -42,7 +33,7 @@ struct place {
 };
 
 struct memory {
-    enum { FROM_REGISTER, IN_ROW, IN_LOCAL, AT_PLACE } kind;
+    enum { FROM_REGISTER, IN_ROW, IN_LOCAL, IN_NODE, AT_PLACE } kind;
     enum reg base;
     int32_t offset;
     struct place place;
@@ -85,12 +76,16 @@ static inline struct memory at(enum reg base, int32_t offset) {
 
 // The slot for one of the module's functions, in the row that `base` points to.
 static inline struct memory in_row(enum reg base, uint32_t function) {
-    return (struct memory){
-        .kind = IN_ROW, .base = base, .offset = (int32_t)(function * sizeof(uint32_t))};
+    return (struct memory){.kind = IN_ROW, .base = base, .offset = (int32_t)(function * SLOT_STEP)};
 }
 
 static inline struct memory in_local(int32_t offset) {
     return (struct memory){.kind = IN_LOCAL, .offset = offset};
+}
+
+// A field of the node that `base` refers to.
+static inline struct memory in_node(enum reg base, int32_t offset) {
+    return (struct memory){.kind = IN_NODE, .base = base, .offset = LOCAL_NOWHERE + offset};
 }
 
 static inline struct memory at_place(struct place place) {
@@ -115,13 +110,15 @@ void emit_memory(struct assembler *out, enum memory_opcode opcode, enum reg reg,
 void emit_store_constant(struct assembler *out, struct memory memory, int32_t value);
 void emit_increment(struct assembler *out, struct memory memory);
 void emit_compare_small(struct assembler *out, struct memory memory, int8_t value);
-void emit_arithmetic(struct assembler *out, enum arithmetic operation, enum reg reg, int8_t value);
-void emit_negate(struct assembler *out, struct memory memory);
-void emit_test_bits(struct assembler *out, enum reg reg, uint32_t bits);
+void emit_test(struct assembler *out, enum reg reg);
+void emit_move_low_half(struct assembler *out, enum reg to, enum reg from);
+void emit_load_low_16(struct assembler *out, enum reg reg, struct memory memory);
+void emit_load_element(struct assembler *out, enum reg reg, enum reg array, enum reg index);
 void emit_load_constant(struct assembler *out, enum reg reg, uint32_t value);
 void emit_push(struct assembler *out, enum reg reg);
 void emit_return(struct assembler *out);
 void emit_call(struct assembler *out, struct memory slot);
+void emit_jump_through(struct assembler *out, struct memory slot);
 void emit_jump(struct assembler *out, enum condition condition, struct place place);
 
 // These take the number of one of the module's functions, which the runtime makes global.

@@ -1,225 +1,276 @@
-// r11 holds the top frame and r10 a node. At a function's entry and exit nothing below the stack
-// pointer is in use, so registers are kept there, under the slot that a call of the runtime takes.
+// r11 points into the shadow and r10 refers to a node. At a function's entry and exit nothing below
+// the stack pointer is in use, so registers are kept there, within the red zone.
 //
-// A signal can arrive between any two instructions. A frame counts only once its `sp` is stored,
-// which is last; until then a handler's probes take the slow path and pass over it.
+// A signal can arrive between any two instructions. Its handler fills only deeper slots.
 #include "plan/probes.h"
 
 #include "code/machine.h"
-#include "protocol/probe.h"
 
 enum { KEPT_R10 = -16, KEPT_R11 = -24, KEPT_RAX = -32, KEPT_RDX = -40, RED_ZONE = 128 };
 
-static void move_live(const struct probe *probe, enum memory_opcode direction, unsigned used) {
-    if (probe->live & used & SCRATCH_R10)
+static void move_live(const struct probe *probe, enum memory_opcode direction) {
+    if (probe->live & SCRATCH_R10)
         emit_memory(probe->out, direction, R10, at(RSP, KEPT_R10));
-    if (probe->live & used & SCRATCH_R11)
+    if (probe->live & SCRATCH_R11)
         emit_memory(probe->out, direction, R11, at(RSP, KEPT_R11));
 }
 
+// After an entry, r10 and r11 are as the fast path would have them once it has found the node.
 static void call_runtime(const struct probe *probe, uint32_t kind) {
     struct assembler *out = probe->out;
-    bool enters = kind == PROBE_ENTER || kind == PROBE_ENTER_TAIL;
-    if (enters) {
-        emit_memory(out, LOAD_ADDRESS, R11, at_place(in_module(probe->function)));
+    if (kind == PROBE_ENTER || kind == PROBE_RESUME)
+        emit_memory(out, LOAD_ADDRESS, R11,
+                    at_place(in_module(kind == PROBE_ENTER ? probe->function : probe->address)));
+    if (kind == PROBE_ENTER || kind == PROBE_ENTER_TAIL)
         emit_load_word(out, R10, kind | probe->word);
-    } else {
+    else
         emit_load_constant(out, R10, kind);
-    }
-    bool plain = !(probe->live & SCRATCH_FLAGS) &&
-                 !(probe->word & (PROBE_FRAMELESS | PROBE_TIMED | PROBE_BOOT));
-    emit_call(out, kind == PROBE_ENTER && plain ? LINK(entry_gate) : LINK(probe_gate));
+    emit_call(out, LINK(probe));
 }
 
 void probe_event(const struct probe *probe, uint32_t kind) {
-    move_live(probe, STORE, SCRATCH_REGISTERS);
+    move_live(probe, STORE);
     call_runtime(probe, kind);
-    move_live(probe, LOAD, SCRATCH_REGISTERS);
+    move_live(probe, LOAD);
 }
 
-// Ends a fast path that used the registers in `used`, with the way round it that `slow` labels.
-static void finish(const struct probe *probe, struct place slow, uint32_t kind, unsigned used) {
-    struct assembler *out = probe->out;
-    struct place done = new_label(out);
-    enum section_name section = out->section;
-    bind_label(out, done);
-    move_live(probe, LOAD, used);
-    out->section = COLD;
-    bind_label(out, slow);
-    stand_for(out, probe->address, 0, false);
-    move_live(probe, STORE, ~used);
-    call_runtime(probe, kind);
-    move_live(probe, LOAD, ~used);
-    emit_jump(out, ALWAYS, done);
-    out->section = section;
+static enum section_name begin_aside(const struct probe *probe, enum section_name section,
+                                     struct place label) {
+    enum section_name before = probe->out->section;
+    probe->out->section = section;
+    bind_label(probe->out, label);
+    stand_for(probe->out, probe->address, 0, false);
+    return before;
 }
 
-// Charges the time since the last probe to the node of the frame at r11 plus `frame`.
-static void charge_ticks(const struct probe *probe, int32_t frame) {
-    struct assembler *out = probe->out;
-    if (!probe->ticks)
-        return;
+static void write_slow_path(const struct probe *probe, struct place slow, uint32_t kind,
+                            struct place back) {
+    enum section_name before = begin_aside(probe, COLD, slow);
+    call_runtime(probe, kind);
+    emit_jump(probe->out, ALWAYS, back);
+    probe->out->section = before;
+}
+
+static void point_at_slot(struct assembler *out, enum reg stack_address) {
+    emit_move_low_half(out, R11, stack_address);
+    emit_memory(out, ADD_FROM_MEMORY, R11, in_local(LOCAL_SHADOW));
+}
+
+static void say_inside(const struct probe *probe, enum inside inside) {
+    emit_memory(probe->out, LOAD, R11, in_local(LOCAL_THREAD));
+    emit_store_constant(probe->out, at(R11, THREAD_INSIDE), inside);
+}
+
+// Charges the time since the last probe to the running node of the thread at r11.
+static void charge_ticks(struct assembler *out) {
+    emit_compare_small(out, at(R11, THREAD_NO_COUNTER), 0);
+    uint32_t forbidden = begin_skip(out, IF_UNEQUAL);
     emit_memory(out, STORE, RAX, at(RSP, KEPT_RAX));
     emit_memory(out, STORE, RDX, at(RSP, KEPT_RDX));
-    emit_memory(out, LOAD, RDX, in_local(LOCAL_THREAD));
-    emit_compare_small(out, at(RDX, THREAD_NO_COUNTER), 0);
-    uint32_t forbidden = begin_skip(out, IF_UNEQUAL);
+    emit_increment(out, at(R11, THREAD_CLOCK_READS));
     emit_read_ticks(out);
-    emit_memory(out, LOAD, RDX, in_local(LOCAL_THREAD));
-    emit_increment(out, at(RDX, THREAD_CLOCK_READS));
-    emit_memory(out, SUBTRACT_MEMORY, RAX, at(RDX, THREAD_LAST_TICKS));
+    emit_memory(out, SUBTRACT_MEMORY, RAX, at(R11, THREAD_LAST_TICKS));
     uint32_t stepped_back = begin_skip(out, IF_NEGATIVE);
-    emit_memory(out, ADD_TO_MEMORY, RAX, at(RDX, THREAD_LAST_TICKS));
-    emit_memory(out, LOAD, RDX, at(R11, frame + FRAME_NODE));
-    emit_memory(out, ADD_TO_MEMORY, RAX, at(RDX, NODE_TICKS));
+    emit_memory(out, ADD_TO_MEMORY, RAX, at(R11, THREAD_LAST_TICKS));
+    emit_memory(out, LOAD, RDX, at(R11, THREAD_CURRENT));
+    emit_memory(out, ADD_TO_MEMORY, RAX, in_node(RDX, NODE_TICKS));
     end_skip(out, stepped_back);
-    end_skip(out, forbidden);
     emit_memory(out, LOAD, RAX, at(RSP, KEPT_RAX));
     emit_memory(out, LOAD, RDX, at(RSP, KEPT_RDX));
+    end_skip(out, forbidden);
 }
 
-// The same for a frame that ends. It is marked, so that samples show what the read really costs.
-static void charge_last_ticks(const struct probe *probe, int32_t frame) {
-    if (!probe->ticks)
-        return;
-    emit_store_constant(probe->out, at(R11, frame + FRAME_SP), FRAME_IN_EXIT);
-    charge_ticks(probe, frame);
+// Makes r10 the running node of the thread at r11.
+static void move_position(const struct probe *probe) {
+    if (probe->ticks)
+        charge_ticks(probe->out);
+    emit_memory(probe->out, STORE, R10, at(R11, THREAD_CURRENT));
+    emit_store_constant(probe->out, at(R11, THREAD_INSIDE), INSIDE_PROGRAM);
 }
 
-static void mark_above(struct assembler *out, int32_t mark) {
-    emit_store_constant(out, at(R11, FRAME_SIZE + FRAME_SP), mark);
+static bool keeps_position(const struct probe *probe) {
+    return probe->positions && !(probe->word & PROBE_FRAMELESS);
 }
 
-static void load_top(const struct probe *probe, unsigned used) {
-    move_live(probe, STORE, used);
-    emit_memory(probe->out, LOAD, R11, in_local(LOCAL_TOP));
+static void begin_entry(const struct probe *probe) {
+    move_live(probe, STORE);
+    if (keeps_position(probe))
+        say_inside(probe, INSIDE_ENTRY_PROBE);
 }
 
-static void check_top(struct assembler *out, enum condition unexpected, struct place slow) {
-    emit_memory(out, COMPARE_MEMORY, RSP, at(R11, FRAME_SP));
-    emit_jump(out, unexpected, slow);
-}
-
-static void find_child(const struct probe *probe, int32_t row, struct place slow) {
+// Leaves the flags equal if r10 is the child of the node in that slot.
+static void find_child(const struct probe *probe, int32_t slot, int32_t row) {
     struct assembler *out = probe->out;
     uint32_t function = probe->word & PROBE_FUNCTION;
-    emit_memory(out, LOAD, R10, at(R11, FRAME_NODE));
-    emit_memory(out, LOAD, R10, at(R10, row));
-    emit_memory(out, LOAD_32, R10, in_row(R10, function));
-    emit_memory(out, ADD_FROM_MEMORY, R10, LINK(nodes));
-    emit_compare_function(out, at(R10, NODE_FUNCTION), function);
+    point_at_slot(out, RSP);
+    emit_memory(out, LOAD, R10, at(R11, slot));
+    emit_memory(out, LOAD, R10, in_node(R10, row));
+    emit_memory(out, LOAD, R10, in_row(R10, function));
+    emit_compare_function(out, in_node(R10, NODE_FUNCTION), function);
+}
+
+// Anything may have called through a gate. Only from a trusted call is the slot not a leftover.
+static void check_caller(struct assembler *out, struct place slow) {
+    emit_memory(out, LOAD, R10, in_local(LOCAL_TRUSTED));
+    emit_load_low_16(out, R11, at(RSP, 0));
+    emit_load_element(out, R10, R10, R11);
+    emit_memory(out, COMPARE_MEMORY, R10, at(RSP, 0));
     emit_jump(out, IF_UNEQUAL, slow);
 }
 
-static void lower_top(struct assembler *out) {
-    emit_arithmetic(out, SUBTRACT, R11, FRAME_SIZE);
-    emit_memory(out, STORE, R11, in_local(LOCAL_TOP));
+static void fill_slots(const struct probe *probe) {
+    if (probe->depth)
+        emit_memory(probe->out, STORE, R10, at(R11, -probe->depth));
+    if (probe->fills_own_slot && probe->depth != -OWN_SLOT)
+        emit_memory(probe->out, STORE, R10, at(R11, OWN_SLOT));
 }
 
-static bool needs_runtime(const struct probe *probe) {
-    return probe->live & SCRATCH_FLAGS || probe->word & (PROBE_TIMED | PROBE_BOOT);
-}
-
-// A leaf's frame lies above the top, where the next call overwrites it. That call can only be a
-// signal handler's, which then asks the runtime for its true caller.
-static void check_for_leaf(const struct probe *probe, struct place slow) {
-    load_top(probe, SCRATCH_REGISTERS);
-    emit_compare_small(probe->out, at(R11, FRAME_SIZE + FRAME_SP), FRAME_IN_PROBE);
-    emit_jump(probe->out, IF_GREATER, slow);
-    move_live(probe, LOAD, SCRATCH_R11);
-}
-
-void probe_entry(const struct probe *probe, struct place direct, bool may_interrupt) {
+// The runtime calls the rest of the stub from further down the stack.
+static void go_through_intercept(const struct probe *probe) {
     struct assembler *out = probe->out;
-    if (needs_runtime(probe)) {
-        bind_label(out, direct);
-        probe_event(probe, PROBE_ENTER);
-        return;
-    }
-    struct place slow = new_label(out);
-    bool pushes = !(probe->word & (PROBE_LEAF | PROBE_FRAMELESS));
-    int32_t frame = pushes ? 0 : FRAME_SIZE;
-    if (may_interrupt)
-        check_for_leaf(probe, slow);
-    bind_label(out, direct);
-    load_top(probe, SCRATCH_REGISTERS);
-    if (!(probe->word & PROBE_FRAMELESS))
-        mark_above(out, FRAME_IN_PROBE);
-    check_top(out, IF_NOT_LESS, slow);
-    find_child(probe, NODE_ROW, slow);
-    if (pushes) {
-        emit_arithmetic(out, ADD, R11, FRAME_SIZE);
-        emit_test_bits(out, R11, SEGMENT_POSITION);
-        emit_jump(out, IF_EQUAL, slow);
-    }
-    if (!(probe->word & PROBE_FRAMELESS)) {
-        charge_ticks(probe, frame - FRAME_SIZE);
-        if (pushes)
-            emit_memory(out, STORE, R11, in_local(LOCAL_TOP));
-        emit_memory(out, STORE, R10, at(R11, frame + FRAME_NODE));
-        emit_memory(out, STORE, RSP, at(R11, frame + FRAME_SP));
-    }
-    emit_increment(out, at(R10, NODE_CALLS)); // last, to hand samples to the callee sooner
-    finish(probe, slow, PROBE_ENTER, SCRATCH_REGISTERS);
+    struct place rest = new_label(out);
+    emit_store_constant(out, at(RSP, INTERCEPT_KIND), (int32_t)probe->intercept);
+    emit_memory(out, LOAD_ADDRESS, R11, at_place(rest));
+    emit_jump_through(out, LINK(intercept));
+    bind_label(out, rest);
+    point_at_slot(out, RSP);
+    fill_slots(probe);
 }
 
-void probe_tail_entry(const struct probe *probe) {
+// From a gate, on to the code that a direct call has reached by `begin_entry`.
+static void pass_gate(const struct probe *probe, struct place by_call, struct place slow) {
     struct assembler *out = probe->out;
-    if (needs_runtime(probe) || probe->word & PROBE_FRAMELESS) {
-        probe_event(probe, PROBE_ENTER_TAIL);
-        return;
-    }
-    struct place slow = new_label(out);
-    load_top(probe, SCRATCH_REGISTERS);
-    check_top(out, IF_UNEQUAL, slow);
-    mark_above(out, FRAME_IN_PROBE);
-    find_child(probe, NODE_TAIL_ROW, slow);
-    charge_ticks(probe, 0);
-    emit_memory(out, STORE, R10, at(R11, FRAME_NODE));
-    mark_above(out, FRAME_UNUSED);
-    emit_increment(out, at(R10, NODE_CALLS));
-    if (probe->word & PROBE_LEAF)
-        lower_top(out);
-    finish(probe, slow, PROBE_ENTER_TAIL, SCRATCH_REGISTERS);
-}
-
-static void leave_leaf(const struct probe *probe) {
-    load_top(probe, SCRATCH_R11);
-    if (!(probe->live & SCRATCH_FLAGS))
-        charge_last_ticks(probe, FRAME_SIZE);
-    mark_above(probe->out, FRAME_UNUSED);
-    move_live(probe, LOAD, SCRATCH_R11);
-}
-
-void probe_exit(const struct probe *probe, uint32_t kind, bool shared) {
-    struct assembler *out = probe->out;
-    if (probe->word & PROBE_LEAF) {
-        leave_leaf(probe);
-        return;
-    }
-    if (probe->live & SCRATCH_FLAGS) {
-        probe_event(probe, kind);
-        return;
-    }
-    struct place slow = new_label(out), frameless = new_label(out);
-    load_top(probe, SCRATCH_R11);
-    if (shared) {
-        check_top(out, IF_LESS, frameless);
-        emit_jump(out, IF_UNEQUAL, slow);
+    bool in_line = out->section == HOT, has_beginning = probe->live || keeps_position(probe);
+    uint32_t skip = 0;
+    if (in_line) {
+        begin_entry(probe);
+        check_caller(out, slow);
+        skip = has_beginning ? begin_skip(out, ALWAYS) : 0;
     } else {
-        check_top(out, IF_UNEQUAL, slow);
+        move_live(probe, STORE);
+        emit_jump(out, ALWAYS, slow);
+        out->section = HOT;
+        align_code(out, STUB_ALIGNMENT);
     }
-    charge_last_ticks(probe, 0);
-    lower_top(out); // first, so that samples go to the callee for as long as they can
-    mark_above(out, FRAME_UNUSED);
-    bind_label(out, frameless);
-    finish(probe, slow, kind, SCRATCH_R11);
+    begin_aside(probe, HOT, by_call);
+    begin_entry(probe);
+    if (skip)
+        end_skip(out, skip);
 }
 
-// Nobody knows yet whether the target has a probe. The frame is marked, and the next probe decides.
+static void enter_by_stub(const struct probe *probe, struct place by_call,
+                          const struct place *by_jump) {
+    struct assembler *out = probe->out;
+    struct place slow = new_label(out), found = new_label(out);
+    pass_gate(probe, by_call, slow);
+    find_child(probe, 0, NODE_ROW);
+    emit_jump(out, IF_UNEQUAL, slow);
+    bind_label(out, found);
+    emit_increment(out, in_node(R10, NODE_CALLS));
+    fill_slots(probe);
+    if (keeps_position(probe)) {
+        emit_memory(out, LOAD, R11, in_local(LOCAL_THREAD));
+        move_position(probe);
+    }
+    write_slow_path(probe, slow, PROBE_ENTER, found);
+    if (!by_jump)
+        return;
+    begin_aside(probe, WARM, *by_jump);
+    begin_entry(probe);
+    find_child(probe, OWN_SLOT, NODE_TAIL_ROW);
+    emit_jump(out, IF_EQUAL, found);
+    call_runtime(probe, PROBE_ENTER_TAIL);
+    emit_jump(out, ALWAYS, found);
+    out->section = HOT;
+}
+
+static void enter_by_runtime(const struct probe *probe, struct place by_call,
+                             const struct place *by_jump) {
+    struct assembler *out = probe->out;
+    struct place done = new_label(out);
+    if (out->section != HOT)
+        emit_jump(out, ALWAYS, by_call);
+    begin_aside(probe, HOT, by_call);
+    move_live(probe, STORE);
+    call_runtime(probe, PROBE_ENTER);
+    bind_label(out, done);
+    if (!by_jump)
+        return;
+    begin_aside(probe, WARM, *by_jump);
+    move_live(probe, STORE);
+    call_runtime(probe, PROBE_ENTER_TAIL);
+    emit_jump(out, ALWAYS, done);
+    out->section = HOT;
+}
+
+void probe_entry(const struct probe *probe, struct place by_call, const struct place *by_jump) {
+    (probe->word & PROBE_WHOLE ? enter_by_runtime : enter_by_stub)(probe, by_call, by_jump);
+    if (probe->intercept)
+        go_through_intercept(probe);
+    move_live(probe, LOAD);
+}
+
+void probe_call(const struct probe *probe, const struct plan_range *range) {
+    struct assembler *out = probe->out;
+    bool by_frame = range->base == RETURN_FROM_FRAME;
+    move_live(probe, STORE);
+    point_at_slot(out, by_frame ? RBP : RSP);
+    emit_memory(out, LOAD, R10, at(R11, range->offset + (by_frame ? 0 : SLOT_STEP) + OWN_SLOT));
+    if (by_frame)
+        point_at_slot(out, RSP);
+    emit_memory(out, STORE, R10, at(R11, 0));
+    move_live(probe, LOAD);
+}
+
+// The caller's node stands in the slot of the return address.
+static void return_to_caller(const struct probe *probe, bool shared, struct place slow,
+                             struct place done) {
+    struct assembler *out = probe->out;
+    point_at_slot(out, RSP);
+    if (shared) {
+        emit_memory(out, LOAD, R10, in_local(LOCAL_THREAD));
+        emit_memory(out, LOAD, R10, at(R10, THREAD_CURRENT));
+        emit_memory(out, COMPARE_MEMORY, R10, at(R11, OWN_SLOT));
+        emit_jump(out, IF_UNEQUAL, done);
+    }
+    emit_memory(out, LOAD, R10, at(R11, 0));
+    emit_test(out, R10);
+    emit_jump(out, IF_EQUAL, slow);
+    say_inside(probe, INSIDE_EXIT_PROBE);
+    move_position(probe);
+}
+
+// The scratch is saved already.
+static void leave(const struct probe *probe, uint32_t kind, bool shared) {
+    struct assembler *out = probe->out;
+    if (!probe->timed && !probe->positions)
+        return;
+    if (probe->live & SCRATCH_FLAGS) {
+        call_runtime(probe, kind);
+        return;
+    }
+    struct place slow = new_label(out), done = new_label(out);
+    if (probe->timed) {
+        emit_memory(out, COMPARE_MEMORY, RSP, in_local(LOCAL_TIMED_SP));
+        emit_jump(out, IF_NOT_BELOW, slow);
+    }
+    if (probe->positions)
+        return_to_caller(probe, shared, slow, done);
+    bind_label(out, done);
+    write_slow_path(probe, slow, kind, done);
+}
+
+void probe_exit(const struct probe *probe, bool shared) {
+    move_live(probe, STORE);
+    leave(probe, PROBE_LEAVE, shared);
+    move_live(probe, LOAD);
+}
+
+// Nobody knows yet whether the target has a probe. No return address is trusted until the next
+// gate, where the runtime then decides whether this jump led there.
 void probe_jump(const struct probe *probe, const struct jump_source *source) {
     struct assembler *out = probe->out;
-    move_live(probe, STORE, SCRATCH_REGISTERS);
+    move_live(probe, STORE);
     if (!source) {
         emit_memory(out, LOAD_ADDRESS, R10, at_place(in_module(probe->function)));
     } else if (source->slot) {
@@ -230,48 +281,23 @@ void probe_jump(const struct probe *probe, const struct jump_source *source) {
         emit_as_load(out, R10, source->bytes, source->length, source->field, NULL);
     }
     emit_memory(out, STORE, R10, in_local(LOCAL_JUMP_TARGET));
-    struct place slow = new_label(out);
-    if (probe->live & SCRATCH_FLAGS) {
-        emit_jump(out, ALWAYS, slow);
-    } else {
-        emit_memory(out, LOAD, R11, in_local(LOCAL_TOP));
-        check_top(out, IF_UNEQUAL, slow);
-        emit_negate(out, at(R11, FRAME_SP));
-    }
-    finish(probe, slow, PROBE_JUMP, SCRATCH_REGISTERS);
+    emit_memory(out, STORE, RSP, in_local(LOCAL_JUMP_SP));
+    emit_memory(out, LOAD, R10, LINK(blank));
+    emit_memory(out, STORE, R10, in_local(LOCAL_TRUSTED));
+    leave(probe, PROBE_JUMP, false);
+    move_live(probe, LOAD);
 }
 
-static void check_zero(struct assembler *out, struct memory word, struct place slow) {
-    emit_compare_small(out, word, 0);
-    emit_jump(out, IF_UNEQUAL, slow);
-}
-
-// When setjmp first returns, nothing has been left behind, and the runtime need not know.
-void probe_resume(const struct probe *probe, struct frame_rule rule) {
-    struct assembler *out = probe->out;
-    struct place slow = new_label(out);
-    bool has_frame = rule.base == RULE_STACK || rule.base == RULE_FRAME;
-    move_live(probe, STORE, SCRATCH_REGISTERS);
-    if (has_frame)
-        emit_memory(out, LOAD_ADDRESS, R11, at(rule.base == RULE_STACK ? RSP : RBP, rule.offset));
-    else
-        emit_load_constant(out, R11, 0);
-    if (probe->live & SCRATCH_FLAGS || !has_frame) {
-        emit_jump(out, ALWAYS, slow);
-    } else {
-        emit_memory(out, LOAD, R10, in_local(LOCAL_TOP));
-        emit_memory(out, COMPARE_MEMORY, R11, at(R10, FRAME_SP));
-        emit_jump(out, IF_UNEQUAL, slow);
-        check_zero(out, at(R10, FRAME_SIZE + FRAME_SP), slow);
-        emit_memory(out, LOAD, R10, in_local(LOCAL_THREAD));
-        check_zero(out, at(R10, THREAD_IN_RUNTIME), slow);
-    }
-    finish(probe, slow, PROBE_RESUME, SCRATCH_REGISTERS);
+void probe_switch_jump(const struct probe *probe, const struct jump_source *source) {
+    move_live(probe, STORE);
+    emit_as_load(probe->out, R11, source->bytes, source->length, source->field, NULL);
+    call_runtime(probe, PROBE_SWITCH_JUMP);
+    move_live(probe, LOAD);
 }
 
 void probe_find_unwind(const struct probe *probe) {
     call_runtime(probe, PROBE_FIND_UNWIND);
-    emit_test_bits(probe->out, R11, 1);
+    emit_test(probe->out, R11);
     uint32_t not_a_stub = begin_skip(probe->out, IF_EQUAL);
     emit_load_constant(probe->out, RAX, 0);
     emit_return(probe->out);
@@ -284,7 +310,7 @@ void probe_syscall(const struct probe *probe, uint8_t length) {
     stand_for(out, probe->address, 0, false);
     emit_memory(out, LOAD_ADDRESS, RSP, at(RSP, -RED_ZONE));
     stand_for(out, probe->address, RED_ZONE, false);
-    emit_call(out, LINK(syscall_gate));
+    emit_call(out, LINK(syscall));
     emit_memory(out, LOAD_ADDRESS, RSP, at(RSP, RED_ZONE));
     stand_for(out, probe->address, 0, false);
     uint32_t not_made = begin_skip_if_rcx_zero(out);

@@ -3,16 +3,23 @@
 #ifndef TARE_PLAN_PROBES_H
 #define TARE_PLAN_PROBES_H
 
-#include "elf/image.h"
 #include "plan/assembler.h"
+
+enum { STUB_ALIGNMENT = 16 };
 
 struct probe {
     struct assembler *out;
     uint32_t address; // the instruction that it stands before
     unsigned live;    // the scratch that it must keep
-    bool ticks;
+    bool positions;   // it says where the thread is
+    bool ticks;       // and reads the clock
+    bool timed;       // a timed call may end in its function
+
     uint32_t word;     // its function's number and flags
     uint32_t function; // its function's address
+    uint16_t depth;
+    bool fills_own_slot;
+    uint32_t intercept;
 };
 
 // What an indirect jump reads its target from: a slot of the GOT, or its own operand.
@@ -22,17 +29,19 @@ struct jump_source {
     uint8_t length, field;
 };
 
-// `may_interrupt` labels an earlier way in, for a function that could be a signal handler.
-void probe_entry(const struct probe *probe, struct place direct, bool may_interrupt);
-void probe_tail_entry(const struct probe *probe);
+// Follows a gate, and ends in the hot section. The labels are for calls that have filled their
+// slot, and for tail calls if there are any.
+void probe_entry(const struct probe *probe, struct place by_call, const struct place *by_jump);
 
-// `shared` code is also run by functions that have no frame.
-void probe_exit(const struct probe *probe, uint32_t kind, bool shared);
+// Between a call and its callee's entry: fills the slot from the caller's own.
+void probe_call(const struct probe *probe, const struct plan_range *range);
+
+// `shared` code is also run by functions that have no probe.
+void probe_exit(const struct probe *probe, bool shared);
 
 // Before an indirect jump, or before a direct one to `function` where `source` is NULL.
 void probe_jump(const struct probe *probe, const struct jump_source *source);
-
-void probe_resume(const struct probe *probe, struct frame_rule rule);
+void probe_switch_jump(const struct probe *probe, const struct jump_source *source);
 
 // Only tells the runtime.
 void probe_event(const struct probe *probe, uint32_t kind);

@@ -1,11 +1,11 @@
 #include "plan/stubs.h"
 
-#include "code/known_names.h"
 #include "code/machine.h"
+#include "plan/depths.h"
 #include "plan/probes.h"
 #include "protocol/probe.h"
 
-enum { STUB_ALIGNMENT = 16, RETURN_ADDRESS = 8 };
+enum { RETURN_ADDRESS = 8 };
 
 // What one thread writes with. It refers to another's labels, and makes none for it.
 struct writer {
@@ -35,11 +35,11 @@ static const uint8_t *bytes_of(const struct writer *writer, const struct instruc
     return image_bytes(&writer->code->image, instruction->address, instruction->length);
 }
 
-static uint32_t word_of(const struct chunk *chunk) {
-    static const uint32_t kinds[] = {[LEAF] = PROBE_LEAF, [FRAMELESS] = PROBE_FRAMELESS};
+static uint32_t word_of(const struct code *code, const struct chunk *chunk) {
     if (!chunk->probing)
         return 0;
-    uint32_t word = chunk->function | kinds[chunk->probing];
+    uint32_t word = chunk->function | (chunk->probing == FRAMELESS ? PROBE_FRAMELESS : 0U) |
+                    (is_counted_by_runtime(code, chunk) ? PROBE_WHOLE : 0U);
     if (chunk->flags & PLAN_READY)
         return word | PROBE_BOOT;
     if (chunk->flags & (PLAN_CONSTRUCTOR | PLAN_DLOPEN))
@@ -49,23 +49,25 @@ static uint32_t word_of(const struct chunk *chunk) {
 
 static struct probe probe_before(struct writer *writer, const struct chunk *chunk,
                                  const struct instruction *instruction) {
-    return (struct probe){writer->out,
-                          instruction->address,
-                          instruction->live | chunk->live_out,
-                          writer->code->options->ticks,
-                          word_of(chunk),
-                          chunk->span.address};
+    const struct plan_options *options = writer->code->options;
+    return (struct probe){.out = writer->out,
+                          .address = instruction->address,
+                          .live = instruction->live | chunk->live_out,
+                          .positions = options->positions,
+                          .ticks = options->ticks,
+                          .timed = times_calls(options) && chunk->reports_returns,
+                          .word = word_of(writer->code, chunk),
+                          .function = chunk->span.address,
+                          .depth = chunk->depth,
+                          .fills_own_slot = chunk->fills_own_slot,
+                          .intercept = chunk->intercept};
 }
 
 static void write_exit_probe(const struct probe *probe, const struct chunk *chunk) {
-    probe_exit(probe, chunk->switches ? PROBE_SWITCH : PROBE_LEAVE,
-               !chunk->probing && !chunk->switches);
-}
-
-static bool leads_to_left_out(const struct code *code, uint32_t slot) {
-    uint32_t import = map_get(&code->slots, slot, 0);
-    return import != NONE && is_left_out(code->imports.items[import]) &&
-           !code->options->whole_runtime;
+    if (chunk->changes_stacks)
+        probe_event(probe, PROBE_SWITCH);
+    else if (chunk->reports_returns)
+        probe_exit(probe, chunk->host == NONE);
 }
 
 // The probe before a jump out of the function, to code that has no tail entry.
@@ -75,27 +77,46 @@ static void write_jump_probe(struct writer *writer, const struct chunk *chunk,
     struct probe probe = probe_before(writer, chunk, jump);
     const struct chunk *callee = is_direct_jump(jump) ? chunk_at(code, jump->target) : NULL;
     struct place slot = in_module(machine_slot(code, jump));
-    if (slot.value != NONE && !leads_to_left_out(code, slot.value)) {
-        probe_jump(&probe, &(struct jump_source){.slot = &slot});
-    } else if (callee && callee->probing) {
-        probe.function = jump->target;
-        probe_jump(&probe, NULL);
-    } else if (slot.value != NONE || is_direct_jump(jump)) {
+    struct jump_source operand = {NULL, bytes_of(writer, jump), jump->length, jump->field};
+    if (chunk->changes_stacks && !chunk->calls && slot.value == NONE && !is_direct_jump(jump)) {
+        probe_switch_jump(&probe, &operand);
+    } else if (chunk->host == NONE || jumps_to_left_out(code, jump) ||
+               (slot.value == NONE && is_direct_jump(jump) && !(callee && callee->probing))) {
         write_exit_probe(&probe, chunk);
-    } else if (chunk->switches && !chunk->calls) {
-        probe_event(&probe, PROBE_SWITCH_JUMP);
+    } else if (slot.value != NONE) {
+        probe_jump(&probe, &(struct jump_source){.slot = &slot});
     } else {
-        probe_jump(&probe,
-                   &(struct jump_source){NULL, bytes_of(writer, jump), jump->length, jump->field});
+        probe.function = jump->target;
+        probe_jump(&probe, callee ? NULL : &operand);
     }
 }
 
 static bool needs_jump_probe(const struct code *code, const struct chunk *chunk,
                              const struct instruction *jump) {
-    if (!(jump->marks & EXITS) || !has_exit_probes(chunk))
+    if (jump->kind == RETURN || !needs_exit_probe(code, chunk, jump))
         return false;
     const struct chunk *callee = is_direct_jump(jump) ? chunk_at(code, jump->target) : NULL;
-    return !callee || !callee->direct;
+    return !callee || !callee->direct || chunk->host == NONE;
+}
+
+// A call that is made at another depth than its function's others must first fill the slot there.
+static struct place way_for_call(struct writer *writer, const struct chunk *chunk,
+                                 const struct instruction *call, const struct chunk *callee) {
+    struct assembler *out = writer->out;
+    const struct plan_range *range = range_of(writer->code, chunk, call);
+    if (is_at_depth(range) || is_counted_by_runtime(writer->code, callee))
+        return way_into(writer, callee, BY_CALL);
+    if (range->base == RETURN_UNKNOWN)
+        return in_module(call->target);
+    struct place way = new_label(out);
+    struct probe probe = probe_before(writer, callee, entry_of(writer->code, callee));
+    out->section = WARM;
+    bind_label(out, way);
+    stand_for(out, probe.address, 0, false);
+    probe_call(&probe, range);
+    emit_jump(out, ALWAYS, way_into(writer, callee, BY_CALL));
+    out->section = HOT;
+    return way;
 }
 
 // Where a jump that is no call goes on, or NULL. One to a function's start is a loop.
@@ -114,10 +135,10 @@ static struct place destination(struct writer *writer, const struct chunk *chunk
     if (!holder)
         return in_module(branch->target);
     if (branch->kind == CALL || branch->marks & EXITS) {
-        if (branch->target != holder->span.address || !holder->direct)
+        if (branch->target != holder->span.address || !holder->direct || chunk->host == NONE)
             return in_module(branch->target);
-        return way_into(writer, holder,
-                        branch->kind != CALL && has_exit_probes(chunk) ? BY_JUMP : BY_CALL);
+        return branch->kind == CALL ? way_for_call(writer, chunk, branch, holder)
+                                    : way_into(writer, holder, BY_JUMP);
     }
     const struct instruction *target = landing_in(code, holder, branch->target);
     bool in_stub = target && (target->marks & MOVED || (target->marks & branch->marks & COPIED));
@@ -143,14 +164,15 @@ static struct place way_to(struct writer *writer, const struct chunk *chunk,
 static void write_call_as_jump(struct writer *writer, const struct chunk *chunk,
                                const struct instruction *call) {
     struct assembler *out = writer->out;
-    struct place target = in_module(call->target);
+    struct place target =
+        call->kind == CALL ? destination(writer, chunk, call) : in_module(call->target);
     emit_memory(out, STORE, RAX, at(RSP, -2 * RETURN_ADDRESS));
     emit_memory(out, LOAD_ADDRESS, RAX, at_place(in_module(call->address + call->length)));
     emit_push(out, RAX);
     stand_for(out, call->address, RETURN_ADDRESS, false);
     emit_memory(out, LOAD, RAX, at(RSP, -RETURN_ADDRESS));
     if (call->kind == CALL)
-        emit_jump(out, ALWAYS, destination(writer, chunk, call));
+        emit_jump(out, ALWAYS, target);
     else
         emit_as_jump(out, bytes_of(writer, call), call->length, call->field,
                      call->reference ? &target : NULL);
@@ -163,7 +185,7 @@ static void write_copy(struct writer *writer, const struct chunk *chunk,
     struct place target = in_module(instruction->target);
     bind_label(out, copy_of(writer, instruction));
     stand_for(out, instruction->address, 0, true);
-    if (instruction->kind == RETURN && has_exit_probes(chunk)) {
+    if (instruction->kind == RETURN) {
         struct probe probe = probe_before(writer, chunk, instruction);
         write_exit_probe(&probe, chunk);
     } else if (instruction->kind != BRANCH && needs_jump_probe(writer->code, chunk, instruction)) {
@@ -210,29 +232,26 @@ static void write_entry(struct writer *writer, const struct chunk *chunk) {
     struct assembler *out = writer->out;
     const struct instruction *entry = entry_of(writer->code, chunk);
     struct probe probe = probe_before(writer, chunk, entry);
-    if (chunk->jumped_to) {
-        out->section = WARM;
+    struct place by_jump = way_into(writer, chunk, BY_JUMP);
+    // Where no pointer is known to lead, the gate is seldom passed, and so it stands aside.
+    bool expected = chunk->address_taken || chunk->exported || !chunk->direct;
+    out->section = expected ? HOT : COLD;
+    if (expected)
         align_code(out, STUB_ALIGNMENT);
-        bind_label(out, way_into(writer, chunk, BY_JUMP));
-        stand_for(out, entry->address, 0, false);
-        probe_tail_entry(&probe);
-        emit_jump(out, ALWAYS, copy_of(writer, entry));
-        out->section = HOT;
-    }
-    align_code(out, STUB_ALIGNMENT);
     begin_gate(writer, entry, way_into(writer, chunk, BY_GATE));
     if (chunk->hook == HOOK_LOADER)
         probe_event(&probe, PROBE_LOADER);
     else if (chunk->hook == HOOK_FIND_UNWIND)
         probe_find_unwind(&probe);
     else
-        probe_entry(&probe, way_into(writer, chunk, BY_CALL), chunk->address_taken);
+        probe_entry(&probe, way_into(writer, chunk, BY_CALL), chunk->jumped_to ? &by_jump : NULL);
 }
 
 static void write_gate(struct writer *writer, const struct chunk *chunk,
                        const struct instruction *instruction) {
     struct assembler *out = writer->out;
-    bool resumes = instruction->marks & RESUMES && chunk->touched;
+    bool resumes = instruction->marks & RESUMES && chunk->touched &&
+                   watches_resumptions(writer->code->options);
     if (!resumes && !(instruction->marks & CALL_GATE)) {
         patch_gate(&writer->patches, instruction, copy_of(writer, instruction));
         return;
@@ -241,9 +260,7 @@ static void write_gate(struct writer *writer, const struct chunk *chunk,
     begin_gate(writer, instruction, new_label(out));
     struct probe probe = probe_before(writer, chunk, instruction);
     if (resumes)
-        probe_resume(&probe, chunk->broken
-                                 ? (struct frame_rule){0}
-                                 : image_frame_rule(&writer->code->image, instruction->address));
+        probe_event(&probe, PROBE_RESUME);
     emit_jump(out, ALWAYS, copy_of(writer, instruction));
     out->section = HOT;
 }
@@ -271,7 +288,7 @@ static void write_chunk(struct writer *writer, const struct chunk *chunk) {
         }
         if (instruction->marks & (GATE | CALL_GATE) && instruction != entry)
             write_gate(writer, chunk, instruction);
-        if (chunk->touched || instruction->kind != CALL)
+        if (chunk->host != NONE || instruction->kind != CALL)
             redirect(writer, chunk, instruction);
     }
 }

@@ -2,7 +2,10 @@
 
 #include "runtime/runtime.h"
 
-enum { BND_PREFIX = 0xf2, JMP_SHORT = 0xeb, JMP_NEAR = 0xe9 };
+#include <sys/ucontext.h>
+
+enum { BND_PREFIX = 0xf2, JMP_SHORT = 0xeb, JMP_NEAR = 0xe9, CALL_NEAR = 0xe8, CALL_SIZE = 5 };
+enum { INDIRECT = 0xff, INDIRECT_CALL = 2, DIRECT_MODE = 3, WITH_SIB = 4, NO_BASE = 5 };
 static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa}, jmp_through_slot[] = {0xff, 0x25};
 
 static uintptr_t relative(const uint8_t *field) {
@@ -24,4 +27,28 @@ uintptr_t jump_destination(uintptr_t address) {
     if (memcmp(code, jmp_through_slot, sizeof jmp_through_slot) == 0)
         return *(const uintptr_t *)relative(code + sizeof jmp_through_slot);
     return 0;
+}
+
+// The bytes of an operand that begins with this ModRM byte.
+static size_t operand_size(const uint8_t *operand) {
+    static const size_t displacements[] = {0, 1, 4, 0};
+    unsigned mode = *operand >> 6;
+    bool indexed = mode != DIRECT_MODE && (*operand & 7) == WITH_SIB;
+    bool absolute = !mode && (operand[indexed] & 7) == NO_BASE;
+    return 1U + indexed + (absolute ? sizeof(int32_t) : displacements[mode]);
+}
+
+bool follows_call(uintptr_t address) {
+    const uint8_t *end = (const uint8_t *)address;
+    for (const uint8_t *start = end - LONGEST_CALL; start + 1 < end; start++)
+        if (*start == INDIRECT && (start[1] >> 3 & 7) == INDIRECT_CALL &&
+            start + 1 + operand_size(start + 1) == end)
+            return true;
+    return end[-CALL_SIZE] == CALL_NEAR;
+}
+
+struct machine_frame frame_before_signal(uintptr_t sp) {
+    const greg_t *registers = ((const ucontext_t *)sp)->uc_mcontext.gregs;
+    return (struct machine_frame){(uintptr_t)registers[REG_RIP], (uintptr_t)registers[REG_RSP],
+                                  (uintptr_t)registers[REG_RBP]};
 }

@@ -7,8 +7,9 @@
 #include <stdint.h>
 #include <sys/syscall.h>
 
-// The program's registers, as a gate saved them.
+// The program's registers, as a trampoline saved them.
 struct saved {
+    uint64_t frame_pointer, flags;
     uint64_t argument[3]; // of a function or a system call
     union {
         uint64_t word;
@@ -18,18 +19,17 @@ struct saved {
     uint64_t operand;
     uint64_t performed; // set where the runtime made the system call itself
     uint64_t number;    // of a system call, then its result
-    uint64_t stub_scratch[4];
+    uint64_t stub_scratch[2];
     uint64_t stub;
     uint64_t stack[];
 };
 
-// In gates.S. Stubs call them; they keep every register and flag.
-void probe_gate(void);
-void sampled_entry_gate(void);
-void ticking_entry_gate(void);
-void syscall_gate(void);
+// In trampolines.S. Stubs call the first two, which keep every register and flag.
+void probe_trampoline(void);
+void syscall_trampoline(void);
+void intercept_trampoline(void);
 
-// Where the gates lead.
+// Where they lead.
 void on_probe(struct saved *saved);
 void on_syscall(struct saved *saved);
 
@@ -57,10 +57,35 @@ static inline bool is_in_call_for_tracer(uintptr_t address) {
     return address >= (uintptr_t)call_for_tracer && address < (uintptr_t)call_for_tracer_end;
 }
 
-// Stacks grow down: a frame has ended once the stack pointer is above it.
-static inline bool is_deeper(int64_t sp, int64_t than) {
-    return sp < than;
+enum { RED_ZONE = 128, LONGEST_CALL = 7 };
+
+// What unwinding needs of a frame's registers.
+struct machine_frame {
+    uintptr_t ip, sp, fp;
+};
+
+// For a probe at a function's entry or exit.
+static inline struct machine_frame frame_of_caller(const struct saved *saved) {
+    return (struct machine_frame){saved->stack[0], (uintptr_t)&saved->stack[1],
+                                  saved->frame_pointer};
 }
+
+// For one whose operand says where control goes on.
+static inline struct machine_frame frame_at_operand(const struct saved *saved) {
+    return (struct machine_frame){saved->operand, (uintptr_t)saved->stack, saved->frame_pointer};
+}
+
+// The frame of the function that calls this.
+struct machine_frame frame_of_own_caller(void);
+
+// The frame that a signal interrupted, given the stack pointer once its handler has returned.
+struct machine_frame frame_before_signal(uintptr_t sp);
+
+// Whether a call instruction ends at the address. LONGEST_CALL bytes before it must be readable.
+bool follows_call(uintptr_t address);
+
+// Where `local` lies in the runtime's thread storage.
+uintptr_t storage_offset(void);
 
 // Where the code at `address` leads if it is a lone jump, or 0.
 uintptr_t jump_destination(uintptr_t address);

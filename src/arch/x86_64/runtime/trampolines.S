@@ -12,7 +12,7 @@
 .endm
 
 // A stub keeps registers just under its return address.
-#define STUB_SCRATCH 32
+#define STUB_SCRATCH 16
 
 .macro begin_function name
     .globl \name
@@ -28,14 +28,49 @@
     .size \name, . - \name
 .endm
 
-.macro gate name, handler
+// Jumps if the stack pointer lies within the bounds at this offset of the storage at rcx.
+.macro if_within bounds, target
+    mov %rsp, %rdx
+    sub %fs:\bounds(%rcx), %rdx
+    cmp %fs:\bounds + 8(%rcx), %rdx
+    jb \target
+.endm
+
+// A program may keep data just under a stack that it has made, so there the handler gets a stack of
+// its own. That is not done everywhere, since a signal's handler would then run on it too.
+.macro call_on_safe_stack handler
+    mov local@gottpoff(%rip), %rcx
+    if_within LOCAL_STACK, 1f
+    if_within LOCAL_SIGNAL_STACK, 1f
+    mov %fs:LOCAL_SPARE_STACK(%rcx), %rdx
+    test %rdx, %rdx
+    jz 1f
+    movq $0, %fs:LOCAL_SPARE_STACK(%rcx)
+    mov %rdx, %rsp
+    call \handler
+    mov %rsp, %rdx
+    mov %rbp, %rsp
+    mov local@gottpoff(%rip), %rcx
+    mov %rdx, %fs:LOCAL_SPARE_STACK(%rcx)
+    jmp 2f
+1:  call_here \handler
+2:
+.endm
+
+.macro call_here handler
+    and $-16, %rsp
+    call \handler
+    mov %rbp, %rsp
+.endm
+
+// All that it saves fits in the red zone.
+.macro trampoline name, way_to_call, handler
     begin_function \name
     lea -STUB_SCRATCH(%rsp), %rsp
     .cfi_adjust_cfa_offset STUB_SCRATCH
     .irp register, %rax, %rcx, %r11, %r9, %r8, %r10, %rdx, %rsi, %rdi
     save \register
     .endr
-    mov %rsp, %rdi
     lahf // with seto, much faster than pushf and popf
     seto %al
     save %rax
@@ -43,9 +78,8 @@
     .cfi_rel_offset %rbp, 0
     mov %rsp, %rbp
     .cfi_def_cfa_register %rbp
-    and $-16, %rsp
-    call \handler
-    mov %rbp, %rsp
+    mov %rsp, %rdi
+    \way_to_call \handler
     .cfi_def_cfa_register %rsp
     restore %rbp
     .cfi_restore %rbp
@@ -62,98 +96,101 @@
 .endm
 
     .text
-gate probe_gate, on_probe
-gate syscall_gate, on_syscall
+trampoline probe_trampoline, call_on_safe_stack, on_probe
+trampoline syscall_trampoline, call_here, on_syscall
 
-// Charges the time since the last probe to the node of the frame at rdx, as a stub would.
-.macro charge_ticks
-    mov %fs:LOCAL_THREAD(%rsi), %rcx
-    cmpq $0, THREAD_NO_COUNTER(%rcx)
-    jne .Lcharged\@
-    mov %rdx, %r11
-    rdtsc
-    shl $32, %rdx
-    or %rdx, %rax
-    mov %r11, %rdx
-    incq THREAD_CLOCK_READS(%rcx)
-    sub THREAD_LAST_TICKS(%rcx), %rax
-    js .Lcharged\@
-    add %rax, THREAD_LAST_TICKS(%rcx)
-    mov FRAME_NODE(%rdx), %rcx
-    add %rax, NODE_TICKS(%rcx)
-.Lcharged\@:
+// The layout of `struct intercept`.
+#define CALL_AFTER 48
+#define CALL_DECLINED 120
+#define CALL_CALLEE 128
+#define CALL_REFERENCE 136
+#define CALL_SCRATCH 160
+#define CALL_SIZE 184
+
+.macro each_argument action, base, start
+    .set position, \start
+    .irp register, %rdi, %rsi, %rdx, %rcx, %r8, %r9
+    \action \register, position, \base
+    .set position, position + 8
+    .endr
 .endm
 
-.macro take_back_registers
-    mov -40(%rsp), %rax
-    mov -48(%rsp), %rcx
-    mov -56(%rsp), %rdx
-    mov -64(%rsp), %rsi
+.macro put register, offset, base
+    mov \register, \offset(\base)
 .endm
 
-// An entry whose stub could not push a frame, with the word in r10 and the function in r11. Most
-// are indirect tail calls, which end here: the callee takes over the frame of the one that jumped.
-.macro entry_gate name, ticks
-    begin_function \name
-    mov %rax, -40(%rsp)
-    mov %rcx, -48(%rsp)
-    mov %rdx, -56(%rsp)
-    mov %rsi, -64(%rsp)
-    mov local@gottpoff(%rip), %rsi
-    mov %fs:LOCAL_TOP(%rsi), %rdx
-    mov FRAME_SP(%rdx), %rax
-    lea 8(%rsp, %rax), %rax
-    test %rax, %rax
-    jnz .Lslow\@ // the top frame did not jump from this depth
+.macro get register, offset, base
+    mov \offset(\base), \register
+.endm
 
-    mov %fs:LOCAL_JUMP_TARGET(%rsi), %rax
-    cmp %rax, %r11
-    jne .Lperhaps_alias\@
-.Ljumped_here\@:
-    mov %r10d, %ecx
-    and $PROBE_FUNCTION, %ecx
-    mov FRAME_NODE(%rdx), %rax
-    mov NODE_TAIL_ROW(%rax), %rax
-    mov (%rax, %rcx, 4), %eax
-    add process_nodes(%rip), %rax
-    cmp %ecx, NODE_FUNCTION(%rax)
-    jne .Lslow\@
-
-    incq NODE_CALLS(%rax)
-    .if \ticks
-    mov %rax, -72(%rsp)
-    charge_ticks
-    mov -72(%rsp), %rax
-    .endif
-    movq $FRAME_UNUSED, FRAME_SIZE + FRAME_SP(%rdx)
-    test $PROBE_LEAF, %r10d
-    jz .Ltake_over\@
-    lea -FRAME_SIZE(%rdx), %rcx
-    mov %rcx, %fs:LOCAL_TOP(%rsi)
-.Ltake_over\@:
-    mov %rax, FRAME_NODE(%rdx)
-    lea 8(%rsp), %rax
-    mov %rax, FRAME_SP(%rdx)
-    take_back_registers
+// A stub jumps here with its node in r10, and in r11 the way on into its function.
+    begin_function intercept_trampoline
+    sub $CALL_SIZE, %rsp
+    .cfi_adjust_cfa_offset CALL_SIZE
+    each_argument put, %rsp, 0
+    each_argument put, %rsp, CALL_AFTER
+    movq $0, CALL_DECLINED(%rsp)
+    mov %r11, CALL_CALLEE(%rsp)
+    mov %r10, CALL_REFERENCE(%rsp)
+    mov %rsp, %rdi
+    call run_intercept
+    cmpq $0, CALL_DECLINED(%rsp)
+    jne 1f
+    each_argument get, %rsp, CALL_AFTER
+    mov CALL_AFTER + 48(%rsp), %r10
+    mov CALL_AFTER + 56(%rsp), %r11
+    .cfi_remember_state
+    add $CALL_SIZE, %rsp
+    .cfi_adjust_cfa_offset -CALL_SIZE
     ret
+    .cfi_restore_state
+1:  each_argument get, %rsp, 0
+    mov CALL_CALLEE(%rsp), %r11
+    mov CALL_REFERENCE(%rsp), %r10
+    add $CALL_SIZE, %rsp
+    .cfi_adjust_cfa_offset -CALL_SIZE
+    jmp *%r11
+    end_function intercept_trampoline
 
-.Lperhaps_alias\@:
-    mov %eax, %ecx
-    shr $4, %ecx
-    and $ALIAS_COUNT - 1, %ecx
-    xor %r11, %rax
-    lea jump_aliases(%rip), %rsi
-    cmp %rax, (%rsi, %rcx, 8)
-    mov local@gottpoff(%rip), %rsi
-    je .Ljumped_here\@
-.Lslow\@:
-    take_back_registers
-    jmp probe_gate
-    end_function \name
-.endm
+    begin_function intercept_proceed
+    save %rbx
+    .cfi_rel_offset %rbx, 0
+    mov %rdi, %rbx
+    save %rax
+    save CALL_SIZE+8(%rbx)
+    // The stub looks for the registers that it has kept under its return address.
+    mov CALL_SCRATCH(%rbx), %rax
+    mov %rax, -32(%rsp)
+    mov CALL_SCRATCH + 8(%rbx), %rax
+    mov %rax, -24(%rsp)
+    each_argument get, %rbx, 0
+    mov CALL_REFERENCE(%rbx), %r10
+    call *CALL_CALLEE(%rbx)
+    each_argument put, %rbx, CALL_AFTER
+    mov %r10, CALL_AFTER + 48(%rbx)
+    mov %r11, CALL_AFTER + 56(%rbx)
+    add $16, %rsp
+    .cfi_adjust_cfa_offset -16
+    restore %rbx
+    .cfi_restore %rbx
+    ret
+    end_function intercept_proceed
 
-entry_gate sampled_entry_gate, 0
-entry_gate ticking_entry_gate, 1
+// The result is in memory, at rdi.
+    begin_function frame_of_own_caller
+    mov (%rsp), %rax
+    mov %rax, (%rdi)
+    lea 8(%rsp), %rax
+    mov %rax, 8(%rdi)
+    mov %rbp, 16(%rdi)
+    mov %rdi, %rax
+    ret
+    end_function frame_of_own_caller
+
+    begin_function storage_offset
+    movq $local@dtpoff, %rax
+    ret
+    end_function storage_offset
 
 // A page of the runtime's own code, on which to try whether code may be changed.
     .globl trial_page

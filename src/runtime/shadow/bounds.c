@@ -1,0 +1,35 @@
+#include "runtime/shadow/bounds.h"
+
+#include <signal.h>
+
+enum {
+    FIRST_STACK = 64 << 20, // the kernel maps nothing else this near to the first stack's top
+    CONTROL_BLOCK = 2048,   // no glibc has a smaller one
+    MOST_ABOVE_BLOCK = 2 * PAGE,
+};
+
+extern void *__libc_stack_end; // the loader's
+
+// glibc keeps a thread's control block at the top of its stack, and in that the stack's start and
+// size, side by side. Their place differs between versions.
+static struct stack_bounds from_control_block(void) {
+    const uintptr_t *words = __builtin_thread_pointer();
+    uintptr_t block = (uintptr_t)words;
+    for (size_t i = 0; i + 1 < CONTROL_BLOCK / sizeof *words; i++)
+        if (words[i] && words[i] < block && words[i + 1] < block &&
+            words[i] + words[i + 1] - block - CONTROL_BLOCK < MOST_ABOVE_BLOCK)
+            return (struct stack_bounds){words[i], block - words[i]};
+    return (struct stack_bounds){0};
+}
+
+void bounds_find(bool is_first_thread) {
+    local.stack = from_control_block();
+    if (!local.stack.size && is_first_thread)
+        local.stack = (struct stack_bounds){(uintptr_t)__libc_stack_end - FIRST_STACK, FIRST_STACK};
+}
+
+void bounds_find_signal_stack(void) {
+    stack_t stack = {0};
+    SYSTEM_CALL(SYS_sigaltstack, NULL, &stack);
+    local.signal_stack = (struct stack_bounds){(uintptr_t)stack.ss_sp, stack.ss_size};
+}

@@ -1,0 +1,156 @@
+#include "runtime/shadow/callers.h"
+
+#include "runtime/shadow/bounds.h"
+#include "runtime/shadow/call_sites.h"
+#include "runtime/shadow/region.h"
+#include "runtime/tree.h"
+
+enum { WORD = sizeof(uintptr_t), LARGEST_FRAME = 1 << 20, LONGEST_SEARCH = 1 << 16 };
+
+struct walk {
+    struct machine_frame frame;
+    bool interrupted; // the frame's address is no return address
+    bool afresh;
+    uint32_t first_open;
+};
+
+// A table can be wrong, so nothing is read that might lie off the stack.
+static bool is_further_up(const struct call_site *site, uintptr_t sp, uintptr_t address) {
+    if (site->is_ours)
+        return true;
+    return address >= sp && address % WORD == 0 &&
+           (is_on_own_stack(sp) ? is_on_own_stack(address) : address - sp < LARGEST_FRAME);
+}
+
+// Where the frame's own return address lies, or 0.
+static uintptr_t return_place(const struct call_site *site, const struct machine_frame *frame) {
+    if (site->base == RETURN_UNKNOWN || site->base == RETURN_NONE)
+        return 0;
+    uintptr_t place =
+        (site->base == RETURN_FROM_STACK ? frame->sp : frame->fp) + (uintptr_t)site->offset;
+    if (site->base == RETURN_REALIGNED && is_further_up(site, frame->sp, place))
+        place = *(const uintptr_t *)place - WORD;
+    return is_further_up(site, frame->sp, place) ? place : 0;
+}
+
+static void step_out(struct walk *walk, const struct call_site *site, uintptr_t place) {
+    struct machine_frame *frame = &walk->frame;
+    if (site->base == RETURN_REALIGNED)
+        frame->fp = *(const uintptr_t *)frame->fp;
+    else if (site->saved_frame && place - site->saved_frame >= frame->sp - RED_ZONE)
+        frame->fp = *(const uintptr_t *)(place - site->saved_frame);
+    frame->ip = *(const uintptr_t *)place;
+    frame->sp = place + WORD;
+    // The runtime returns into the middle of a stub.
+    walk->interrupted = site->is_ours && !is_in_runtime(frame->ip) &&
+                        call_site_at(frame->ip).base == RETURN_UNKNOWN &&
+                        frame->ip != runtime.signal_return;
+}
+
+// With no table to go by, the nearest word that returns into the very function whose node stands
+// in its slot. A leftover could pass for that, so the profile says that it was guessed.
+static struct arena_node *search_stack(const struct walk *walk) {
+    uintptr_t start = walk->frame.sp & -(uintptr_t)WORD;
+    for (uintptr_t word = start; is_on_own_stack(word) && word - start < LONGEST_SEARCH;
+         word += WORD) {
+        struct arena_node *node = node_at(*slot_of(word));
+        if (!node->function || call_site_at(*(const uintptr_t *)word).function != node->function)
+            continue;
+        if (!walk->interrupted && !(LOAD(this_process()->troubles) & TROUBLE_GUESSED_CALLER))
+            FETCH_OR(this_process()->troubles, TROUBLE_GUESSED_CALLER);
+        return node;
+    }
+    return NULL;
+}
+
+static int64_t reference_in(const struct open_call *call) {
+    return call->own_slot ? *call->own_slot : call->slot ? *call->slot : 0;
+}
+
+static struct open_call open_call_at(const struct call_site *site, uintptr_t place) {
+    return (struct open_call){site->depth ? slot_of(place - site->depth) : NULL,
+                              site->has_own_slot ? own_slot_of(place) : NULL, site->function};
+}
+
+// A handler that never returns leaves its walk's calls behind, so a full list starts again.
+static void note_open(struct walk *walk, struct open_call call) {
+    struct region *region = local.region;
+    if (region->open_count == MOST_OPEN_CALLS)
+        region->open_count = walk->first_open = 0;
+    uint32_t position = region->open_count;
+    STORE(region->open_count, position + 1);
+    region->open[position] = call;
+}
+
+// Returns the first node that a slot vouches for, or NULL.
+static struct arena_node *climb(struct walk *walk) {
+    for (;;) {
+        if (!walk->interrupted && walk->frame.ip == runtime.signal_return) {
+            walk->frame = frame_before_signal(walk->frame.sp);
+            walk->interrupted = true;
+        }
+        struct call_site site =
+            walk->interrupted ? interrupted_site(&walk->frame) : call_site_at(walk->frame.ip);
+        uintptr_t place = return_place(&site, &walk->frame);
+        if (!place)
+            return site.base == RETURN_NONE || walk->afresh ? NULL : search_stack(walk);
+        if (site.is_borrowed && call_site_at(*(const uintptr_t *)place).function) {
+            site.function = node_at(*own_slot_of(place))->function;
+            site.has_own_slot = true;
+        }
+        if (site.function) {
+            struct open_call call = open_call_at(&site, place);
+            if (reference_in(&call) && !walk->afresh)
+                return node_at(reference_in(&call));
+            note_open(walk, call);
+        }
+        step_out(walk, &site, place);
+    }
+}
+
+// A stack does not show a tail call, so a node that tells of one is kept.
+static struct arena_node *refill(struct arena_node *caller, const struct open_call *call) {
+    struct arena_node *node = node_at(reference_in(call));
+    if (node->function != call->function || !(node->parent & ARENA_TAIL))
+        node = tree_step(caller, call->function, false);
+    if (call->slot)
+        *call->slot = reference_to(node);
+    if (call->own_slot)
+        *call->own_slot = reference_to(node);
+    return node;
+}
+
+static struct arena_node *find(struct walk walk) {
+    struct region *region = local.region;
+    walk.first_open = region->open_count;
+    struct arena_node *node = climb(&walk);
+    if (!node)
+        node = &process_nodes[local.thread->root];
+    for (uint32_t position = region->open_count; position-- > walk.first_open;)
+        node = refill(node, &region->open[position]);
+    STORE(region->open_count, walk.first_open);
+    return node;
+}
+
+struct arena_node *caller_node(struct machine_frame frame) {
+    struct call_site site = call_site_at(frame.ip);
+    int64_t reference = fills_slot_of_call(&site) ? *slot_of(frame.sp - WORD) : 0;
+    if (!reference)
+        return find((struct walk){.frame = frame});
+    if (LOAD(trusted_returns[frame.ip % TRUSTED_RETURNS]) != frame.ip)
+        STORE(trusted_returns[frame.ip % TRUSTED_RETURNS], frame.ip);
+    return node_at(reference);
+}
+
+struct arena_node *running_node(struct machine_frame frame) {
+    return find((struct walk){.frame = frame, .interrupted = true});
+}
+
+struct arena_node *caller_node_afresh(struct machine_frame frame) {
+    return find((struct walk){.frame = frame, .afresh = true});
+}
+
+bool is_return_to_call(struct machine_frame frame) {
+    struct call_site site = call_site_at(frame.ip);
+    return site.function || site.base != RETURN_UNKNOWN;
+}
