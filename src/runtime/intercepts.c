@@ -38,9 +38,3 @@ uint32_t site_claim(struct pool *pool, uint32_t *owners, uint32_t size, uint32_t
 uint64_t on_intercept(struct intercept *call) {
     return call->kind < FIRST_LOCK_CALL ? on_heap_call(call) : on_lock_call(call);
 }
-
-// No stub leads to on_intercept yet. The probes that do will bring the real one.
-__attribute__((weak)) uint64_t intercept_proceed(const struct intercept *call) {
-    (void)call;
-    __builtin_trap();
-}

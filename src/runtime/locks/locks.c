@@ -144,7 +144,7 @@ static void add_reader(struct lock_state *state, uint32_t site) {
 static uint32_t remove_reader(const struct lock_state *state) {
     struct lock_thread *thread = own_locks();
     uint32_t number = lock_state_number(state);
-    for (size_t i = 0; i < MOST_READ_LOCKS; i++) {
+    for (size_t i = MOST_READ_LOCKS; i--;) {
         if (thread->reading[i].lock == number) {
             thread->reading[i].lock = 0;
             return thread->reading[i].site % LOCK_SITES;

@@ -1,0 +1,211 @@
+// Uses the heap in the way that its argument names. Each function's amounts are in test_heap.py.
+#include <malloc.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define APART __attribute__((noipa))
+
+static void *volatile kept;
+static volatile size_t too_much = SIZE_MAX / 2;
+
+APART static void *keep(void *block) {
+    return kept = block;
+}
+
+APART static void churn(void) {
+    for (int i = 0; i < 1000; i++)
+        free(keep(malloc(16)));
+}
+
+APART static void *grow(void) {
+    void *table = NULL;
+    for (size_t i = 1; i <= 10; i++)
+        table = keep(realloc(table, i * 100000));
+    return table;
+}
+
+enum { CACHED = 100000 };
+static void *cache[CACHED];
+
+APART static void fill_cache(void) {
+    for (int i = 0; i < CACHED; i++)
+        cache[i] = keep(calloc(10, 4));
+}
+
+APART static void *empty_cache(void *unused) {
+    for (int i = 0; i < CACHED; i++)
+        free(cache[i]);
+    return unused;
+}
+
+APART static void leak_aligned(void) {
+    void *block = NULL;
+    keep(aligned_alloc(64, 640));
+    keep(memalign(128, 1000));
+    keep(valloc(3));
+    if (posix_memalign(&block, 256, 10000) == 0)
+        keep(block);
+}
+
+APART static void fail(void) {
+    void *block = keep(malloc(77)), *none = NULL;
+    if (keep(malloc(too_much)) || keep(calloc(too_much, 8)) || keep(realloc(block, too_much)) ||
+        posix_memalign(&none, 64, too_much) == 0)
+        abort();
+}
+
+APART static void resize_array(void) {
+    free(keep(reallocarray(keep(reallocarray(NULL, 10, 10)), 30, 10)));
+}
+
+APART static void *by_tail_call(size_t size) {
+    return malloc(size);
+}
+
+APART static void *by_two_tail_calls(size_t size) {
+    return by_tail_call(size + 1);
+}
+
+APART static void recurse(int depth) { // NOLINT(misc-no-recursion)
+    if (depth)
+        recurse(depth - 1);
+    free(keep(malloc(5)));
+}
+
+APART static void map(void) {
+    munmap(mmap(NULL, 1 << 20, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1 << 20);
+}
+
+static void on_thread(void *(*work)(void *), void *argument) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, work, argument);
+    pthread_join(thread, NULL);
+}
+
+static void known(void) {
+    churn();
+    void *table = grow();
+    fill_cache();
+    on_thread(empty_cache, NULL);
+    free(table);
+    leak_aligned();
+    fail();
+    resize_array();
+    keep(by_two_tail_calls(99));
+    recurse(9);
+    map();
+}
+
+APART static void in_child(void) {
+    keep(malloc(300));
+}
+
+static void forks(void) {
+    fill_cache();
+    if (fork() == 0) {
+        empty_cache(NULL);
+        in_child();
+        _exit(0);
+    }
+    wait(NULL);
+}
+
+// Each block is freed by whichever thread next takes its place.
+APART static void *exchange(void *unused) {
+    for (size_t i = 0; i < 100000; i++)
+        free(__atomic_exchange_n(&cache[i % 64], malloc(1000), __ATOMIC_ACQ_REL));
+    return unused;
+}
+
+static void race(void) {
+    pthread_t threads[4];
+    for (int i = 0; i < 4; i++)
+        pthread_create(&threads[i], NULL, exchange, NULL);
+    for (int i = 0; i < 4; i++)
+        pthread_join(threads[i], NULL);
+}
+
+APART static void *leak_on_thread(void *size) {
+    char name[16];
+    snprintf(name, sizeof name, "leaks%zu", (size_t)size);
+    pthread_setname_np(pthread_self(), name);
+    keep(malloc((size_t)size));
+    return NULL;
+}
+
+static void threads(void) {
+    for (size_t size = 1; size <= 1500; size++)
+        on_thread(leak_on_thread, (void *)size);
+}
+
+static sigjmp_buf escape;
+
+static void leave_allocator(int signal) {
+    siglongjmp(escape, signal);
+}
+
+APART static void deeper(void) {
+    volatile char frame[2048];
+    for (size_t i = 0; i < sizeof frame; i++)
+        frame[i] = 0;
+    churn();
+    keep((void *)(uintptr_t)frame[0]);
+}
+
+static void jumps(void) {
+    signal(SIGSEGV, leave_allocator);
+    if (!sigsetjmp(escape, 1))
+        free(keep((void *)4096));
+    deeper();
+}
+
+static void twice(void) {
+    free(keep(malloc(8)));
+    free(kept); // NOLINT(clang-analyzer-unix.Malloc)
+}
+
+static void addresses(void) {
+    char *first = malloc(1);
+    for (size_t size = 1; size < 50000; size *= 3) {
+        char *block = keep(malloc(size));
+        printf("%td %zu\n", block - first, malloc_usable_size(block));
+    }
+    free(first);
+}
+
+static void touch(void) {
+    memset(keep(malloc(50000000)), 1, 50000000);
+    free(kept);
+}
+
+// Obeys a letter on each line, and answers it.
+static void serve(void) {
+    for (char line[8]; fgets(line, sizeof line, stdin); puts("done"), fflush(stdout)) {
+        if (*line == 'f')
+            fill_cache();
+        if (*line == 'e')
+            empty_cache(NULL);
+        if (*line == 'l')
+            leak_aligned();
+    }
+}
+
+int main(int count, char **arguments) {
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } uses[] = {{"known", known}, {"forks", forks}, {"race", race},
+                {"threads", threads}, {"jumps", jumps}, {"twice", twice},
+                {"addresses", addresses}, {"touch", touch}, {"serve", serve}};
+    for (size_t i = 0; i < sizeof uses / sizeof *uses; i++)
+        if (count > 1 && strcmp(arguments[1], uses[i].name) == 0)
+            uses[i].run();
+}

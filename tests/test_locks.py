@@ -1,0 +1,131 @@
+"""--locks names each lock, its waiters, and the holders that made them wait."""
+import os
+import re
+from pathlib import Path
+
+import pytest
+from harness import TARE, build, build_text, eventually, record, report, tare
+from residents import running
+from test_heap import order
+
+HELD_NS = 19_000_000  # each holder keeps its lock for longer
+
+
+def program():
+    return build("tests/programs/locks.c", "-D_GNU_SOURCE")
+
+
+def locks(*arguments):
+    return {lock["name"]: lock for lock in report(*arguments)["locks"]}
+
+
+def record_locks(*command):
+    return record(*command, flags=["--locks"])
+
+
+def blamed(lock, role):
+    """The functions with a real share of the waiting."""
+    return {row["path"][-1] for row in lock[role] if row["ns"] >= HELD_NS}
+
+
+def counts(lock):
+    return lock["kind"], lock["count"], lock["acquisitions"], lock["contended"]
+
+
+def caused(lock):
+    return sum(row["ns"] for row in lock["holders"])
+
+
+def test_waiters_and_holders_of_each_kind():
+    waited = int(record_locks(program(), "known").stdout)
+    found = locks()
+    for name, expected, waiters, holders in [
+            ("cache_lock", ("mutex", 1, 6, 3), {"handle"}, {"evict"}),
+            ("table_lock", ("rwlock", 1, 5, 2), {"update", "glance"}, {"scan", "rebuild"}),
+            ("slots", ("semaphore", 1, 1, 1), {"consume"}, {"produce"})]:
+        lock = found[name]
+        assert (counts(lock), blamed(lock, "waiters"), blamed(lock, "holders")) == (
+            expected, waiters, holders)
+        assert caused(lock) == pytest.approx(lock["wait_ns"], rel=1e-3)
+    assert 3 * HELD_NS <= found["cache_lock"]["wait_ns"] <= waited * 1.01
+    # It is the mutex of a condition variable too.
+    assert (counts(found["log_lock"]), found["log_lock"]["wait_ns"]) == (("mutex", 1, 5, 0), 0)
+    assert counts(found["recursive_lock"]) == ("mutex", 1, 2, 0)
+
+
+def test_names_and_groups():
+    record_locks(program(), "known")
+    found = locks()
+    assert counts(found["stripes"]) == ("mutex", 100, 100, 0)
+    assert counts(found["queue+0x0"]) == counts(found["queue+0x28"]) == ("mutex", 1, 1, 0)
+    assert [counts(lock) for name, lock in found.items()
+            if name.endswith("use_buckets › take")] == [("mutex", 5000, 5000, 0)]
+
+
+def test_the_report_merging_and_the_metric():
+    record_locks(program(), "known")
+    text = tare("report").stdout
+    assert re.search(r"Waiting for cache_lock\n.*\n *held by .*› evict\n(.*\n)? *waiters .*handle\n",
+                     text), text
+    tare("merge", "-o", "sum.data", "tare.data", "tare.data")
+    one, two = locks(), locks("sum.data")
+    assert ({name: (lock["acquisitions"], lock["wait_ns"]) for name, lock in two.items()} ==
+            {name: (2 * lock["acquisitions"], 2 * lock["wait_ns"]) for name, lock in one.items()})
+    folded = tare("export", "--format=folded", "--metric=contended").stdout
+    assert re.search(r";handle 3$", folded, re.M), folded
+
+
+def test_counts_are_exact_in_a_race():
+    record_locks(program(), "race")
+    lock = locks()["cache_lock"]
+    assert lock["acquisitions"] == 400_000
+    assert caused(lock) <= lock["wait_ns"] * 1.05
+
+
+def test_a_wait_that_never_ends_has_its_holder():
+    record_locks(program(), "stuck")
+    lock = locks()["cache_lock"]
+    assert (blamed(lock, "waiters"), blamed(lock, "holders")) == ({"handle"}, {"never_release"})
+
+
+def test_a_cancelled_wait_ends():
+    record_locks(program(), "cancelled")
+    lock = locks()["slots"]
+    assert (lock["acquisitions"], blamed(lock, "waiters")) == (0, {"consume"})
+    assert caused(lock) <= lock["wait_ns"]
+
+
+def test_std_mutex():
+    record_locks(build_text("""
+        #include <mutex>
+        #include <shared_mutex>
+        namespace shop { std::mutex till; std::shared_mutex prices; }
+        int main() {
+            for (int i = 0; i < 7; i++) {
+                std::lock_guard one(shop::till);
+                std::shared_lock other(shop::prices);
+            }
+        }""", "-std=c++17", name="program.cpp"))
+    found = locks()
+    assert counts(found["shop::till"]) == ("mutex", 1, 7, 0)
+    assert counts(found["shop::prices"]) == ("rwlock", 1, 7, 0)
+
+
+def test_a_rust_mutex_is_a_lock_and_a_condvar_is_not():
+    record_locks(build("tests/programs/locks_rust.rs"))
+    (name, lock), = [(name, lock) for name, lock in locks().items() if lock["wait_ns"] >= HELD_NS]
+    assert (name, lock["kind"], lock["contended"]) == ("locks_rust::CACHE", "futex", 1)
+    assert "handle" in lock["waiters"][0]["path"] and "evict" in lock["holders"][0]["path"]
+
+
+def test_a_thread_may_wait_through_a_detachment():
+    with running(program(), "serve") as process:
+        order(process, "-")
+        with running(TARE, "attach", "--locks", process.pid) as attached:
+            eventually(lambda: Path("tare.data").exists() and order(process, "w") is None
+                       and order(process, "p") is None and "slots" in locks())
+            order(process, "w")
+            os.kill(attached.pid, 2)
+            assert attached.wait() == 0
+        order(process, "p")
+    assert blamed(locks()["slots"], "waiters") == {"consume"}
