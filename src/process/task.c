@@ -206,6 +206,15 @@ enum task_place task_read_place(const struct task *task, uint64_t *address, uint
     return PLACE_KNOWN;
 }
 
+uint64_t task_stat_field(uint32_t pid, enum stat_field field) {
+    char text[1024];
+    read_proc(text, sizeof text, "/proc/%u/stat", pid);
+    const char *at = strrchr(text, ')');
+    for (unsigned passed = FIELD_STATE; at && passed <= field; passed++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoull(at, NULL, 10) : 0;
+}
+
 uint64_t process_cpu_ns(uint32_t pid) {
     clockid_t clock;
     struct timespec time;

@@ -42,6 +42,10 @@ enum os_state task_wait(const struct task *task, char state);
 enum task_place { PLACE_KNOWN, PLACE_RUNNING, PLACE_HIDDEN };
 enum task_place task_read_place(const struct task *task, uint64_t *address, uint64_t *stack);
 
+// A number in /proc/PID/stat, or 0.
+enum stat_field { STAT_START_TIME = 22, STAT_STACK_START = 28 };
+uint64_t task_stat_field(uint32_t pid, enum stat_field field);
+
 // The time that all of a process's threads have run, or 0 once it is gone.
 uint64_t process_cpu_ns(uint32_t pid);
 

@@ -1,5 +1,6 @@
 #include "unwind/rules.h"
 
+#include "unwind/lookahead.h"
 #include "unwind/machine.h"
 
 #include <dwarf.h>
@@ -89,7 +90,7 @@ static uint64_t hash_formula(uint64_t hash, struct formula formula) {
 }
 
 static uint64_t hash_rule(const struct unwind_rule *rule) {
-    const uint8_t head[] = {rule->outermost, rule->ends_signal, rule->cfa_base};
+    const uint8_t head[] = {rule->outermost, rule->ends_signal, rule->guessed, rule->cfa_base};
     uint64_t hash = hash_formula(hash_bytes(HASH_START, head, sizeof head), rule->cfa);
     for (const struct saved_register *saved = rule->saved; saved < rule->saved + rule->count;
          saved++)
@@ -97,23 +98,34 @@ static uint64_t hash_rule(const struct unwind_rule *rule) {
     return hash;
 }
 
-// A file has few distinct rules, so equal ones are shared. The same map finds them by their hash.
+// One map finds a file's rules in three ways.
+enum { BY_ADDRESS, BY_GUESSED_ADDRESS, BY_HASH };
+#define NO_RULE (NONE - 1)
+
+// A file has few distinct rules, so equal ones are shared.
 static uint32_t keep_rule(struct code_file *file, const struct unwind_rule *rule) {
-    uint32_t *index = map_at(&file->rule_at, hash_rule(rule), 1);
+    uint32_t *index = map_at(&file->rule_at, hash_rule(rule), BY_HASH);
     if (*index == NONE)
-        *index =
-            (uint32_t)VEC_PUSH(file->rules, memcpy(zeroed(1, sizeof *rule), rule, sizeof *rule));
+        *index = (uint32_t)VEC_PUSH(file->rules, memcpy(zeroed(1, sizeof *rule), rule, sizeof *rule));
     return *index;
 }
 
-const struct unwind_rule *rule_at(struct code_file *file, uint32_t address) {
-    uint32_t index = map_get(&file->rule_at, address, 0);
+static const struct unwind_rule *cached_rule(struct code_file *file, uint32_t address, uint64_t way) {
+    uint32_t index = map_get(&file->rule_at, address, way);
     if (index == NONE) {
         struct unwind_rule rule = {0};
-        if (!read_rule(file, file->image.base + address, &rule))
-            return NULL;
-        index = keep_rule(file, &rule);
-        *map_at(&file->rule_at, address, 0) = index;
+        bool found = way == BY_ADDRESS ? read_rule(file, file->image.base + address, &rule)
+                                       : rule_by_lookahead(&file->image, address, &rule);
+        index = found ? keep_rule(file, &rule) : NO_RULE;
+        *map_at(&file->rule_at, address, way) = index;
     }
-    return file->rules.items[index];
+    return index == NO_RULE ? NULL : file->rules.items[index];
+}
+
+const struct unwind_rule *rule_at(struct code_file *file, uint32_t address) {
+    return cached_rule(file, address, BY_ADDRESS);
+}
+
+const struct unwind_rule *rule_guessed_at(struct code_file *file, uint32_t address) {
+    return cached_rule(file, address, BY_GUESSED_ADDRESS);
 }

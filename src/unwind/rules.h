@@ -32,4 +32,7 @@ struct unwind_rule {
 // By .eh_frame, .debug_frame or Go's table. NULL where none has the address.
 const struct unwind_rule *rule_at(struct code_file *file, uint32_t address);
 
+// For an address that no table has, by reading on from it; or NULL.
+const struct unwind_rule *rule_guessed_at(struct code_file *file, uint32_t address);
+
 #endif

@@ -1,6 +1,7 @@
 #include "unwind/space.h"
 
 #include "base/now.h"
+#include "process/task.h"
 #include "process/tracee.h"
 #include "unwind/machine.h"
 
@@ -230,6 +231,12 @@ struct code_place space_call_target(struct address_space *space, uint32_t tid,
         site->target = find_target(space, tid, site);
     site->target_sought = true;
     return site->target;
+}
+
+uint64_t space_stack_start(struct address_space *space, uint32_t tid) {
+    if (!space->stack_start && !space->frozen)
+        space->stack_start = task_stat_field(tid, STAT_STACK_START);
+    return space->stack_start;
 }
 
 void space_free(struct address_space *space) {

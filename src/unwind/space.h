@@ -41,6 +41,7 @@ struct address_space {
 
     bool frozen; // the process has ended or runs another program, so /proc says nothing of use
     bool stale;  // it has mapped new code
+    uint64_t stack_start;
     uint64_t read_ns, read_cost_ns;
     VEC(struct region) regions;
     VEC(struct code_site *) sites;
@@ -62,6 +63,9 @@ bool space_read_code(struct address_space *space, uint32_t tid, uint64_t address
 // not on the stack if it has left by a tail call. Its file is NULL for a call through a pointer.
 struct code_place space_call_target(struct address_space *space, uint32_t tid,
                                     struct code_site *site);
+
+// Where the first thread's stack began, or 0.
+uint64_t space_stack_start(struct address_space *space, uint32_t tid);
 
 void space_free(struct address_space *space);
 

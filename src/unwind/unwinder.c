@@ -8,7 +8,7 @@ enum {
     MOST_FRAMES = 1 << 16,
     WORD = sizeof(uint64_t),
     LONGEST_SEARCH = 64 << 10,
-    FRESH = 2 * MILLISECOND
+    FIRST_FRAMES = 256, FRESH = 2 * MILLISECOND
 };
 
 struct cursor {
@@ -58,22 +58,49 @@ static bool find_frame_pointer(struct cursor *cursor, const struct code_site *si
     return false;
 }
 
-// For code with no table. Its next instructions may show how it returns. Failing that, a function
-// of a file that has a return address on top is taken to have no frame, and any other to keep a
-// frame pointer.
+static bool is_signal_return(struct cursor *cursor, uint64_t address) {
+    uint8_t next[EPILOGUE_SIZE];
+    struct unwind_rule rule;
+    return space_read_code(cursor->space, cursor->tid, address, next, sizeof next) &&
+           rule_by_instructions(next, false, &rule) && rule.ends_signal;
+}
+
+static bool leads_to_call(struct cursor *cursor, const struct unwind_rule *rule) {
+    uint64_t address;
+    return register_is_known(&cursor->registers, rule->cfa_base) &&
+           stack_word(&cursor->memory,
+                      cursor->registers.values[rule->cfa_base] + (uint64_t)rule->cfa.offset - WORD,
+                      &address) &&
+           (call_before(cursor, address) || is_signal_return(cursor, address));
+}
+
+// A thread's first frame has no frame pointer, and a process's lies at the start of its stack.
+static bool seems_outermost(struct cursor *cursor) {
+    const struct frame_registers *registers = &cursor->registers;
+    return (register_is_known(registers, DWARF_FRAME_POINTER) && !registers->values[DWARF_FRAME_POINTER]) ||
+           space_stack_start(cursor->space, cursor->tid) - registers->values[DWARF_STACK_POINTER] <
+               FIRST_FRAMES;
+}
+
+// For code with no table. Its next instructions may show how it returns; failing that, it is taken
+// to keep a frame pointer.
 static const struct unwind_rule *guess_rule(struct cursor *cursor, const struct stack_frame *frame,
                                             struct unwind_rule *guess) {
     uint8_t next[EPILOGUE_SIZE];
-    uint64_t top;
-    if (space_read_code(cursor->space, cursor->tid, frame->site->address + !frame->interrupted,
-                        next, sizeof next) &&
-        rule_by_instructions(next, frame->interrupted, guess))
+    struct code_place place = frame->site->place;
+    bool in_file = place.file && place.file->is_elf;
+    const struct unwind_rule *ahead =
+        in_file ? rule_guessed_at(place.file, (uint32_t)place.address + !frame->interrupted) : NULL;
+    bool recognised = space_read_code(cursor->space, cursor->tid,
+                                      frame->site->address + !frame->interrupted, next, sizeof next) &&
+                      rule_by_instructions(next, frame->interrupted, guess);
+    if (recognised && guess->ends_signal)
         return guess;
-    bool frameless =
-        frame->interrupted && frame->site->kind != CODE_GENERATED &&
-        stack_word(&cursor->memory, cursor->registers.values[DWARF_STACK_POINTER], &top) &&
-        call_before(cursor, top);
-    *guess = frameless ? rule_by_frame_size(0, false) : rule_by_frame_pointer();
+    if (ahead && leads_to_call(cursor, ahead))
+        return ahead;
+    if (!recognised)
+        *guess = rule_by_frame_pointer();
+    guess->outermost = in_file && !leads_to_call(cursor, guess) && seems_outermost(cursor);
     return guess;
 }
 
@@ -155,13 +182,14 @@ static bool walk(struct cursor *cursor, stack_frames_t *frames) {
             cursor->space->stale = true;
             return false;
         }
-        VEC_PUSH(*frames, (struct stack_frame){address, 0, site, interrupted});
+        VEC_PUSH(*frames, (struct stack_frame){address, 0, site, interrupted, false});
         struct stack_frame *frame = &frames->items[frames->count - 1];
         struct unwind_rule guess;
         cursor->registers.values[DWARF_STACK_POINTER] += site->lowered;
         cursor->registers.values[DWARF_PC] += site->address - address;
         const struct unwind_rule *rule =
             site->rule ? site->rule : guess_rule(cursor, frame, &guess);
+        frame->ends_signal = rule->ends_signal;
         if (rule->outermost)
             return true;
         if (!step(cursor, frame, rule))

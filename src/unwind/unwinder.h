@@ -11,6 +11,7 @@ struct stack_frame {
     uint64_t slot;    // where its return address lies, or 0 if that is not known
     struct code_site *site; // lasts until the space is next unwound
     bool interrupted;
+    bool ends_signal; // it is where a handler returns to, and no call
 };
 
 typedef VEC(struct stack_frame) stack_frames_t;

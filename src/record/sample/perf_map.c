@@ -39,15 +39,10 @@ struct perf_map {
 };
 
 static time_t birth_of(uint32_t pid) {
-    enum { FIELD_START = 22 };
-    char text[1024];
-    read_proc(text, sizeof text, "/proc/%u/stat", pid);
-    const char *at = strrchr(text, ')');
-    for (int field = 2; at && field < FIELD_START; field++)
-        at = strchr(at + 1, ' ');
     struct timespec uptime;
     clock_gettime(CLOCK_BOOTTIME, &uptime);
-    return at ? time(NULL) - uptime.tv_sec + strtol(at, NULL, 10) / sysconf(_SC_CLK_TCK) : 0;
+    return time(NULL) - uptime.tv_sec +
+           (time_t)task_stat_field(pid, STAT_START_TIME) / sysconf(_SC_CLK_TCK);
 }
 
 struct perf_map *perf_map_open(uint32_t pid, uint32_t tid) {

@@ -124,7 +124,7 @@ static void list_points(const struct conversion *conversion) {
     stacks->points.count = 0;
     for (size_t i = stacks->frames.count; i--;) {
         const struct stack_frame *frame = &stacks->frames.items[i];
-        if (frame->site->kind == CODE_RUNTIME)
+        if (frame->site->kind == CODE_RUNTIME || frame->ends_signal)
             continue;
         const struct code_file *file = frame->site->place.file;
         bool was_inside = in_c_runtime;
