@@ -1,6 +1,7 @@
 #include "record/recorder.h"
 
 #include "record/catalogue.h"
+#include "record/harvest/harvest.h"
 #include "record/intercepts/intercepts.h"
 #include "record/sample/sampler.h"
 #include "record/tracker.h"
@@ -112,6 +113,7 @@ struct recorder *recorder_create(const struct record_options *options, const cha
     profile->ticks_per_second = SECOND;
     profile->started_unix_ns = (uint64_t)started.tv_sec * SECOND + (uint64_t)started.tv_nsec;
     recorder->catalogue = catalogue_create(options);
+    recorder->rows = thread_rows_create();
     recorder->tracker = tracker_create();
     choose_settings(recorder);
     recorder->sampler = sampler_create(recorder, find_threads, error);
@@ -126,6 +128,7 @@ struct recorder *recorder_create(const struct record_options *options, const cha
 void recorder_destroy(struct recorder *recorder) {
     close_arena(recorder);
     free(recorder->tracker);
+    free(recorder->rows);
     sampler_destroy(recorder->sampler);
     catalogue_destroy(recorder->catalogue);
     profile_free(&recorder->profile);

@@ -66,12 +66,6 @@ struct mark {
     uint64_t calls, ticks;
 };
 
-// Finished threads of one type in one program, once there are too many for a row each.
-struct summed_row {
-    uint32_t thread;
-    struct map nodes;
-};
-
 // A pid that the recording waits for.
 struct awaited {
     uint32_t pid;
@@ -109,11 +103,9 @@ struct recorder {
     struct watched_process *processes[ARENA_PROCESSES];
     uint32_t process_slots; // how many have been in use
     VEC(struct watched_thread *) threads;
-    struct mark *marks; // for each node
-    bool marked;        // some of them are not zero
-    uint32_t own_rows;
-    VEC(struct summed_row) summed;
-    struct map summed_of;
+    struct mark *marks;       // for each node
+    bool marked;              // some of them are not zero
+    struct thread_rows *rows; // private to harvest.c
     struct sampler *sampler;
     struct intercepts *intercepts; // for --heap and --locks
     struct unprobed *unprobed;     // private to unprobed.c

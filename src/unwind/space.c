@@ -152,10 +152,7 @@ static struct code_site site_in_stub(struct address_space *space, uint32_t tid,
     if (!origin || !module || !module->file)
         return (struct code_site){.kind = CODE_RUNTIME, .address = address};
     struct code_site site = site_in_file(module, own);
-    const struct plan_origin *first = PLAN_TABLE(region->plan, origins);
-    bool is_short =
-        origin + 1 < first + region->plan->origins.count && origin[1].offset - origin->offset <= 15;
-    site.kind = (PLAN_VERSION == 1 ? is_short : origin->resumes) ? CODE_FILE : CODE_PROBE;
+    site.kind = origin->resumes ? CODE_FILE : CODE_PROBE;
     site.lowered = origin->lowered;
     return site;
 }

@@ -1,5 +1,5 @@
 // Where a thread's time is booked, given what /proc says at each look.
-#include "record/sample/time_account.h"
+#include "record/sample/charges.h"
 
 #include "tiny_module.h"
 
@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-enum { NAPPING = 1, WORKING };
+enum { NAPPING = 1, WORKING, READING };
 
 static struct recorder recorder = {.on = true, .settings.ticks = true};
 
@@ -52,10 +52,74 @@ static void a_wait_shares_its_end_with_later_ones(void **state) {
     assert_int_equal(nap_ms(5), 50);
 }
 
+static uint64_t running_ms(struct watched_thread *thread, uint32_t node) {
+    return charge_for(&thread->account, (struct position){.node = node})->ns[OS_RUNNING] /
+           MILLISECOND;
+}
+
+// It ran for 200 ms, 40 of them in the kernel, and three hits in four were in a system call.
+static struct watched_thread divided(enum kernel_view view) {
+    struct watched_thread thread = {.account = {.view = view,
+                                                .kernel.node = READING,
+                                                .owed_cpu = 200L * MILLISECOND,
+                                                .owed_system = 40L * MILLISECOND}};
+    for (int i = 0; i < 100; i++)
+        if (view != KERNEL_HIDDEN || i % 4 == 0)
+            account_hit(
+                &thread.account,
+                (struct hit){{.node = i % 4 ? READING : WORKING}, 0, 2UL * MILLISECOND, i % 4});
+    charge_hits(&recorder, &thread, true);
+    return thread;
+}
+
+static void biased_hits_in_calls_get_only_the_system_time(void **state) {
+    (void)state;
+    struct watched_thread thread = divided(KERNEL_BIASED);
+    assert_in_range(running_ms(&thread, READING), 40, 45);
+    assert_in_range(running_ms(&thread, WORKING), 155, 160);
+    account_clear(&thread.account);
+}
+
+static void exact_hits_are_believed(void **state) {
+    (void)state;
+    struct watched_thread thread = divided(KERNEL_SEEN);
+    assert_int_equal(running_ms(&thread, READING), 150);
+    account_clear(&thread.account);
+}
+
+static void lost_hits_are_neither_the_kernels_nor_the_programs(void **state) {
+    (void)state;
+    struct watched_thread thread = divided(KERNEL_HIDDEN);
+    assert_in_range(running_ms(&thread, READING), 40, 45);
+    assert_in_range(running_ms(&thread, WORKING), 50, 61);
+    assert_in_range(thread.account.unobserved_ns / MILLISECOND, 94, 110);
+    account_clear(&thread.account);
+}
+
+static void a_day_fits_in_a_timeline(void **state) {
+    (void)state;
+    enum { SAMPLES = 864000, PATHS = 500, APART = 100 * MILLISECOND };
+    struct timeline timeline = {0};
+    for (uint64_t i = 0; i < SAMPLES; i++)
+        timeline_add(&timeline, (struct slice){i * i % PATHS, i * APART, i * APART + 1, 1, 1, 0});
+    uint64_t samples = 0;
+    VEC_EACH (slice, timeline.slices) {
+        samples += slice->samples;
+        assert_true(slice->end_ns - slice->start_ns < (uint64_t)SAMPLES * APART / 16);
+    }
+    assert_int_equal(samples, SAMPLES);
+    assert_in_range(timeline.slices.count, 1000, 40000);
+    timeline_clear(&timeline);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_wait_keeps_its_end),
         cmocka_unit_test(a_wait_shares_its_end_with_later_ones),
+        cmocka_unit_test(biased_hits_in_calls_get_only_the_system_time),
+        cmocka_unit_test(exact_hits_are_believed),
+        cmocka_unit_test(lost_hits_are_neither_the_kernels_nor_the_programs),
+        cmocka_unit_test(a_day_fits_in_a_timeline),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

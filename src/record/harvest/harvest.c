@@ -5,6 +5,7 @@
 #include "meters/arena.h"
 #include "record/catalogue.h"
 #include "record/harvest/boot.h"
+#include "record/harvest/module_names.h"
 #include "record/harvest/node_times.h"
 #include "record/harvest/tree_import.h"
 #include "record/intercepts/intercepts.h"
@@ -14,6 +15,22 @@
 #include <unistd.h>
 
 enum { OWN_ROWS = 1024, OWN_NODES = 1000000, KEPT_SLOW_CALLS = 100, LONG_PLANNING = SECOND / 2 };
+
+// Finished threads of one type in one program, once there are too many for a row each.
+struct summed_row {
+    uint32_t thread;
+    struct map nodes;
+};
+
+struct thread_rows {
+    uint32_t own; // how many finished threads have one each
+    VEC(struct summed_row) summed;
+    struct map summed_of;
+};
+
+struct thread_rows *thread_rows_create(void) {
+    return zeroed(1, sizeof(struct thread_rows));
+}
 
 static const struct program *program_of(const struct recorder *recorder,
                                         const struct watched_process *process) {
@@ -37,7 +54,7 @@ static uint32_t add_process(struct recorder *recorder, const struct watched_proc
 }
 
 static bool has_room_for_rows(const struct recorder *recorder) {
-    return recorder->own_rows < OWN_ROWS &&
+    return recorder->rows->own < OWN_ROWS &&
            recorder->profile.nodes.count < at_most(recorder->settings.max_nodes, OWN_NODES);
 }
 
@@ -50,7 +67,7 @@ static uint32_t process_row(struct recorder *recorder, struct watched_process *p
     if (!may_share)
         return process->row = add_process(recorder, process, process->pid);
     uint32_t *row =
-        map_at(&recorder->summed_of, (uintptr_t)program_of(recorder, process)->name, NONE);
+        map_at(&recorder->rows->summed_of, (uintptr_t)program_of(recorder, process)->name, NONE);
     if (*row == NONE)
         *row = add_process(recorder, process, 0);
     return *row;
@@ -75,12 +92,12 @@ static struct summed_row *summed_row(struct recorder *recorder, const struct wat
                                      const char *type) {
     bool process_lives = thread->process->meters || thread->tid != thread->process->pid;
     uint32_t process = process_row(recorder, thread->process, !process_lives);
-    uint32_t *index = map_at(&recorder->summed_of, (uintptr_t)type, process);
+    uint32_t *index = map_at(&recorder->rows->summed_of, (uintptr_t)type, process);
     if (*index == NONE)
         *index = (uint32_t)VEC_PUSH(
-            recorder->summed,
+            recorder->rows->summed,
             (struct summed_row){.thread = add_thread(recorder, thread, type, process, 0)});
-    return &recorder->summed.items[*index];
+    return &recorder->rows->summed.items[*index];
 }
 
 static void add_times(struct recorder *recorder, struct thread *row,
@@ -122,7 +139,7 @@ uint32_t harvest_thread(struct recorder *recorder, struct watched_thread *thread
     else
         own.thread = add_thread(recorder, thread, type,
                                 process_row(recorder, thread->process, false), thread->tid);
-    recorder->own_rows += ended && row == &own;
+    recorder->rows->own += ended && row == &own;
     profile->threads.items[row->thread].summed += row != &own;
     add_times(recorder, &profile->threads.items[row->thread], thread, end_ns);
     sampler_keep_stacks(recorder, thread, profile->threads.items[row->thread].root);
@@ -146,6 +163,9 @@ static void note_troubles(struct recorder *recorder, const struct watched_proces
          "once, their counts and paths may be inexact"},
         {TROUBLE_NO_COUNTER,
          "forbade itself the cycle counter; its later calls are counted and not timed"},
+        {TROUBLE_GUESSED_CALLER,
+         "made calls through code with no unwind table, such as generated code; their counts are "
+         "exact, and their callers are the likeliest"},
         {TROUBLE_NO_ACCESS, "started a program that was not recorded: it had changed its user or "
                             "its root, and could not reach the recording"},
         {TROUBLE_NO_METERS, "has no meters in this profile: it had changed its user or its root, "
@@ -218,19 +238,20 @@ void harvest_recording(struct recorder *recorder, bool complete) {
                      (double)planning_ns / SECOND);
     if (complete)
         catalogue_check_patterns(recorder);
+    name_modules(profile);
 }
 
 void harvest_forget(struct recorder *recorder) {
     struct profile *profile = &recorder->profile;
     profile->processes.count = profile->threads.count = profile->nodes.count =
         profile->waits.count = profile->slowest.count = 0;
-    profile->samples = recorder->own_rows = 0;
+    profile->samples = recorder->rows->own = 0;
     meters_free(&profile->meters);
     profile->meters = (struct meters){0};
-    VEC_EACH (row, recorder->summed)
+    VEC_EACH (row, recorder->rows->summed)
         map_free(&row->nodes);
-    VEC_FREE(recorder->summed);
-    map_free(&recorder->summed_of);
+    VEC_FREE(recorder->rows->summed);
+    map_free(&recorder->rows->summed_of);
     EACH_PROCESS (process, recorder)
         (*process)->row = NONE;
     if (recorder->intercepts)

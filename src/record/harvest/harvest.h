@@ -4,6 +4,9 @@
 
 #include "record/recorder.h"
 
+// To be freed.
+struct thread_rows *thread_rows_create(void);
+
 // A thread that has ended may be summed with others of its type. Returns its row.
 uint32_t harvest_thread(struct recorder *recorder, struct watched_thread *thread,
                         uint64_t end_ticks, bool ended);

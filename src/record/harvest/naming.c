@@ -6,6 +6,7 @@
 #include "record/catalogue.h"
 #include "record/harvest/symbol_loading.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #define GENERATED "[generated code]"
@@ -97,19 +98,36 @@ static int locate(const void *key, const void *item) {
     return *address < listed->span.address ? -1 : !span_holds(listed->span, *address);
 }
 
+static int locate_range(const void *key, const void *item) {
+    return locate(key, &(struct listed){((const struct plan_range *)item)->span, 0});
+}
+
+// The number of the function that a cold part belongs to, or 0.
+static uint32_t owner_of_part(const struct planned *planned, uint32_t address) {
+    const struct plan_range *range =
+        planned && !planned->refused && planned->plan->ranges.count
+            ? bsearch(&address, PLAN_TABLE(planned->plan, ranges), planned->plan->ranges.count,
+                      sizeof *range, locate_range)
+            : NULL;
+    return range && range->function < planned->plan->functions.count
+               ? planned->first + range->function
+               : 0;
+}
+
 static bool name_by_plan(struct naming *naming, const struct named_file *named, uint32_t address,
                          struct point_name *name) {
     const struct listed *listed =
         named->listed.count
             ? bsearch(&address, named->listed.items, named->listed.count, sizeof *listed, locate)
             : NULL;
-    if (listed)
-        *name = (struct point_name){
-            .function = catalogue_index(naming->recorder, listed->function),
-            .has_probe = !catalogue_function(naming->recorder, listed->function)->skipped,
-            .is_listed = true,
-            .is_function = true};
-    return listed;
+    uint32_t function = listed ? listed->function : owner_of_part(named->planned, address);
+    if (function)
+        *name = (struct point_name){.function = catalogue_index(naming->recorder, function),
+                                    .has_probe =
+                                        !catalogue_function(naming->recorder, function)->skipped,
+                                    .is_listed = true,
+                                    .is_function = true};
+    return function;
 }
 
 static void note_remarks(struct profile *profile, const struct symbolizer *symbolizer) {
@@ -188,7 +206,7 @@ static struct point_name name_in_file(struct naming *naming, const struct code_f
                        named->symbolizer ? symbolizer_build_id(named->symbolizer) : NULL);
     return (struct point_name){.function = add_function(naming, named->module, site.address, site),
                                .is_function =
-                                   !named->symbolizer || !site.symbol || *site.symbol != '['};
+                                   !site.symbol || fnmatch("\\[.*plt*]", site.symbol, 0) != 0};
 }
 
 // A runtime may compile one function many times, and in many processes. Its name makes it one.

@@ -8,7 +8,7 @@ struct point_name {
     uint32_t function; // in the profile
     bool has_probe;    // in processes that have any
     bool is_listed;    // by a plan, with a probe or with a reason for none
-    bool is_function;  // and no section, such as the PLT, nor generated code without a name
+    bool is_function;  // and not the PLT, nor generated code without a name
 };
 
 struct naming *naming_begin(struct recorder *recorder, struct stacks *stacks);

@@ -1,0 +1,122 @@
+"""Time from real stacks: each source, the join with the counts, and generated code."""
+import os
+
+import pytest
+from harness import TARE, build, build_text, refusal, report, run, tare
+from residents import needs_events
+
+SHAPES = "tests/programs/stack_shapes.c"
+WAYS = "deeply", "through_libc", "by_signal", "by_tail_call", "clearing"
+STACK_SOURCES = [pytest.param("events", marks=needs_events), "ptrace"]
+MS = 10**6
+
+
+def forbidding(*what):
+    return [build(f"tests/programs/forbid_{name}.c") for name in what]
+
+
+def functions():
+    return {row["symbol"]: row for row in report()["functions"]}
+
+
+def share(rows, symbol):
+    return rows[symbol]["total_cpu_ns"] / sum(row["self_cpu_ns"] for row in rows.values())
+
+
+def paths(metric):
+    text = tare("export", "--format=folded", f"--metric={metric}", "--no-demangle").stdout
+    return {path: int(figure) for path, figure in (line.rsplit(" ", 1) for line in text.splitlines())}
+
+
+@pytest.mark.parametrize("source", STACK_SOURCES)
+@pytest.mark.parametrize("flags, options, compiler", [
+    ([], [], "gcc"), (["-fno-omit-frame-pointer"], ["--no-probes"], "gcc"),
+    (["-static"], [], "gcc"), (["-static"], [], "musl-gcc")],
+    ids=["probed", "no probes", "static", "musl"])
+def test_every_kind_of_stack_is_whole(source, flags, options, compiler):
+    tare("run", "-q", "--sampler", source, *options, build(SHAPES, *flags, compiler=compiler))
+    rows = functions()
+    assert share(rows, "main") > 0.85
+    assert {way: share(rows, way) for way in WAYS} == \
+        pytest.approx(dict.fromkeys(WAYS, 0.2), abs=0.12)
+    assert rows["clear"]["total_cpu_ns"] > rows["clearing"]["total_cpu_ns"] * 0.8
+    assert any(";nap;" in path and "main;" in path and ns > 100 * MS
+               for path, ns in paths("self").items())
+
+
+@pytest.mark.parametrize("source", [*STACK_SOURCES, "probes"])
+def test_time_and_counts_meet_on_one_path(source):
+    tare("run", "-q", "--sampler", source, build(SHAPES))
+    counts, times = paths("calls"), paths("self")
+    for path in "main;by_tail_call;spin", "main;through_libc;qsort;compare;spin", "main;nap;usleep":
+        assert counts[path] == 1 and times[path] > 30 * MS
+    assert "uncounted" not in functions()["spin"]
+    assert report()["threads"][0]["os_ns"]["sleep"] > 100 * MS
+
+
+def test_an_unprobed_library_has_a_tree_without_counts():
+    library = build_text("""
+        #include <time.h>
+        volatile long sink;
+        __attribute__((noipa)) static void inner(void) { for (int i = 0; i < 1000000; i++) sink++; }
+        void outer(void) { while (clock() < CLOCKS_PER_SEC / 5) inner(); }""",
+                         "-shared", "-fPIC", name="libinside.c")
+    program = build_text("void outer(void); int main(void) { outer(); return 0; }", library)
+    tare("run", "-q", "--exclude", "libinside*", program)
+    assert paths("self")["main;outer;inner"] > 100 * MS
+    inner = functions()["inner"]
+    assert (inner["calls"], inner["uncounted"], functions()["main"]["calls"]) == (0, True, 1)
+
+
+@pytest.mark.parametrize("forbidden, said", [
+    pytest.param([], "perf events", marks=needs_events), (["perf_events"], "ptrace:"),
+    (["perf_events", "tracing"], "the probes' position")])
+def test_the_best_source_that_is_allowed_is_taken(forbidden, said):
+    run(*forbidding(*forbidden), TARE, "run", "-q", build(SHAPES))
+    assert said in tare("report").stdout
+    assert share(functions(), "spin") > 0.6
+
+
+@pytest.mark.parametrize("source, forbidden", [("events", "perf_events"), ("ptrace", "tracing")])
+def test_a_source_that_is_not_allowed_is_refused(source, forbidden):
+    said = run(*forbidding(forbidden), TARE, "run", "--sampler", source, "true", status=125).stderr
+    assert "is not allowed here; leave out --sampler" in said
+
+
+def test_the_probes_position_needs_probes():
+    assert "needs probes" in refusal("run", "--no-probes", "--sampler=probes", "true", status=125)
+
+
+def test_a_program_can_trace_its_own_children():
+    tare("run", "-q", "--sampler=ptrace", "--rate=10000", build("tests/programs/traces_children.c"))
+    assert report()["samples"] > 20
+
+
+def test_leak_sanitizer_works_beside_ptrace():
+    program = build("tests/programs/hot_lines.c", "-fsanitize=address")
+    assert tare("run", "-q", "--sampler=ptrace", "--rate=10000", program, "work").stderr == ""
+    assert functions()["heavy"]["self_cpu_ns"] > 0
+
+
+def record_generated(text, *options):
+    program = build("tests/programs/generates_code.c")
+    os.remove(tare("run", "-q", *options, program, text).stdout.strip())
+    return functions()
+
+
+@pytest.mark.parametrize("source", STACK_SOURCES)
+def test_generated_code_has_its_latest_name(source):
+    rows = record_generated("%lx b old\n0x%lx 0xb script:count down\n", "--sampler", source)
+    assert share(rows, "script:count down") > 0.8 and share(rows, "interpret") > 0.8
+
+
+def test_a_map_is_only_text():
+    nonsense = "no numbers\nffffffffffffffff ffff wraps\n%lx ffffffffffff huge\n" + "x" * 70000
+    rows = record_generated(nonsense + "\n%lx b \033[2J<b>\n%lx b unfinished", "--no-probes")
+    assert share(rows, "\033[2J<b>") > 0.8
+    assert "\033[2J" not in tare("report").stdout
+
+
+def test_generated_code_without_a_map_is_explained():
+    assert share(record_generated("\n"), "[generated code]") > 0.8
+    assert "have it write /tmp/perf-PID.map" in " ".join(report()["notes"])
