@@ -203,18 +203,6 @@ struct frame_rule image_frame_rule(const struct image *image, uint32_t address) 
     return rule;
 }
 
-uint64_t image_saved_frame_pointer(const struct image *image, uint32_t address) {
-    Dwarf_Frame *frame = NULL;
-    Dwarf_Op room[3], *steps = NULL;
-    size_t count = 0;
-    if (dwarf_cfi_addrframe(image->cfi, image->base + address, &frame) == 0)
-        dwarf_frame_register(frame, DWARF_FRAME_POINTER, room, &steps, &count);
-    bool saved = count == 2 && steps[0].atom == DW_OP_call_frame_cfa;
-    uint64_t distance = saved ? -steps[1].number - sizeof(uint64_t) : 0;
-    free(frame);
-    return distance;
-}
-
 char *image_build_id(const struct image *image) {
     return build_id_of(image->elf);
 }

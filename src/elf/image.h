@@ -67,9 +67,6 @@ bool image_is_code(const struct image *image, uint32_t address);
 const struct section *image_section(const struct image *image, const char *name);
 struct frame_rule image_frame_rule(const struct image *image, uint32_t address);
 
-// How far below the return address the caller's frame pointer is saved; 0 if it is not.
-uint64_t image_saved_frame_pointer(const struct image *image, uint32_t address);
-
 // In hexadecimal, to be freed; or NULL.
 char *image_build_id(const struct image *image);
 

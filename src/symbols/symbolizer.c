@@ -1,8 +1,8 @@
 #include "symbols/symbolizer.h"
 
-#include "code/known_names.h"
 #include "code/remarks.h"
 #include "code/sources.h"
+#include "symbols/fragments.h"
 #include "symbols/go_table.h"
 
 #include <dwarf.h>
@@ -23,7 +23,8 @@ struct symbolizer {
     VEC(struct known_unit) units;
     VEC(struct unit_span) spans; // by address
     struct go_table go;
-    bool wants_tracing;
+    struct fragments fragments;
+    bool thorough;
     char *build_id;
     char *text; // made for the last site
 };
@@ -70,7 +71,7 @@ struct symbolizer *symbolizer_open(int file, const char *path, bool thorough, st
     struct symbolizer *symbolizer = zeroed(1, sizeof *symbolizer);
     struct code *code = &symbolizer->code;
     code->options = &whole;
-    symbolizer->wants_tracing = thorough;
+    symbolizer->thorough = thorough;
     if (!image_open(&code->image, file, path, thorough, error)) {
         symbolizer_close(symbolizer);
         return NULL;
@@ -90,22 +91,6 @@ const char *symbolizer_build_id(const struct symbolizer *symbolizer) {
 
 char *symbolizer_remarks(const struct symbolizer *symbolizer) {
     return code_remarks(&symbolizer->code);
-}
-
-// A fragment is part of the function that jumps to it. Telling which that is takes decoding the
-// whole module, so it waits until a sample may be in one.
-static const struct chunk *function_of(struct symbolizer *symbolizer, const struct chunk *chunk) {
-    struct code *code = &symbolizer->code;
-    if (symbolizer->wants_tracing && (!chunk->symbol || is_cold_part(chunk->symbol))) {
-        symbolizer->wants_tracing = false;
-        free(code->ranks);
-        code->ranks = NULL;
-        read_relocations(code);
-        decode_chunks(code);
-        find_targets(code);
-        trace_flow(code);
-    }
-    return chunk->fragment && chunk->owner != NONE ? &code->chunks.items[chunk->owner] : chunk;
 }
 
 // Code outside every function, such as the PLT, goes by the name of its section.
@@ -152,9 +137,9 @@ static const struct source *source_of(struct symbolizer *symbolizer, const struc
     return &symbolizer->sources[chunk - symbolizer->code.chunks.items];
 }
 
-static struct site site_in_chunk(struct symbolizer *symbolizer, const struct chunk *chunk,
+static struct site site_in_chunk(struct symbolizer *symbolizer, struct chunk *chunk,
                                  uint32_t address) {
-    const struct chunk *function = function_of(symbolizer, chunk);
+    const struct chunk *function = symbolizer->thorough ? function_holding(&symbolizer->fragments, &symbolizer->code, chunk) : chunk;
     const struct source *own = source_of(symbolizer, chunk),
                         *source = source_of(symbolizer, function);
     const struct image *image = &symbolizer->code.image;
@@ -175,7 +160,7 @@ struct site symbolizer_find(struct symbolizer *symbolizer, uint32_t offset) {
     free(symbolizer->text);
     symbolizer->text = NULL;
     uint32_t address = image_code_address(&symbolizer->code.image, offset);
-    const struct chunk *chunk = chunk_holding(&symbolizer->code, address);
+    struct chunk *chunk = chunk_holding(&symbolizer->code, address);
     struct site site;
     if ((!chunk || !source_of(symbolizer, chunk)->entry.addr) &&
         go_table_find(&symbolizer->go, symbolizer->code.image.base + address, &site))
@@ -189,6 +174,7 @@ void symbolizer_close(struct symbolizer *symbolizer) {
     VEC_FREE(symbolizer->spans);
     free(symbolizer->build_id);
     free(symbolizer->text);
+    fragments_free(&symbolizer->fragments);
     code_free(&symbolizer->code);
     free(symbolizer);
 }
