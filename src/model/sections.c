@@ -188,7 +188,9 @@ static void code_slow_call(struct codec *codec, struct slow_call *call) {
     code_index_or_none(codec, &call->thread, codec->profile->threads.count);
     code_u64(codec, &call->start_ns);
     code_u64(codec, &call->ns);
-    code_index(codec, &call->detail, codec->profile->calls.details.count + 1);
+    code_u32(codec, &call->detail);
+    code_require(codec, call->detail <= codec->profile->calls.details.count,
+                 "an index is out of range");
 }
 
 static void code_boot_phase(struct codec *codec, struct boot_phase *phase) {
