@@ -61,6 +61,7 @@ void call_details_prune(struct profile *profile) {
 void calls_free(struct calls *calls) {
     VEC_EACH (detail, calls->details) {
         VEC_FREE(detail->parts);
+        VEC_FREE(detail->unplaced);
         VEC_FREE(detail->states);
         VEC_FREE(detail->arguments);
     }

@@ -38,6 +38,7 @@ struct call_state {
 struct call_detail {
     uint64_t unix_ns;
     VEC(struct call_part) parts;
+    VEC(struct call_part) unplaced; // only in the recorder: their nodes are still sampled paths
     VEC(struct call_state) states;
     VEC(struct call_argument) arguments;
 };

@@ -1,5 +1,6 @@
 #include "runtime/timing.h"
 
+#include "runtime/calls/calls.h"
 #include "runtime/shadow/region.h"
 
 static bool reads_clock(void) {
@@ -64,9 +65,13 @@ void timing_start(const struct saved *saved, const struct arena_node *node) {
     struct timed_start *start = &region->timed[region->timed_count];
     start->sp = sp;
     STORE(region->timed_count, region->timed_count + 1);
-    *start = (struct timed_start){sp, local.thread->last_ticks, cost(), number_of(node),
-                                  (uint32_t)saved->word};
+    *start =
+        (struct timed_start){sp, local.thread->last_ticks, cost(),
+                             node == &local.nowhere ? 0 : number_of(node), (uint32_t)saved->word};
     watch_innermost();
+    if (runtime.settings.call_details && !(start->word & PROBE_BOOT) &&
+        calls_are_measured(start->word & PROBE_FUNCTION))
+        calls_enter(start->node, start->ticks, saved);
 }
 
 static void raise_to(uint64_t *place, uint64_t value) {
@@ -98,13 +103,16 @@ static void add_latency(uint32_t function, uint64_t ticks) {
     FETCH_ADD(latency->buckets[histogram_bucket(ns)], 1);
 }
 
-static void keep_if_slow(const struct timed_call *call) {
+// Returns its place among the slowest, or -1.
+static int keep_if_slow(const struct timed_call *call) {
     struct timed_call *slowest = local.thread->slowest, *least = slowest;
     for (int i = 1; i < SLOWEST_CALLS; i++)
         if (slowest[i].ticks < least->ticks)
             least = &slowest[i];
-    if (call->ticks > least->ticks)
-        *least = *call;
+    if (call->ticks <= least->ticks)
+        return -1;
+    *least = *call;
+    return (int)(least - slowest);
 }
 
 static void add_step(const struct timed_start *start) {
@@ -120,17 +128,26 @@ static void add_step(const struct timed_start *start) {
                                                  cost()};
 }
 
+static int measure(const struct timed_start *start) {
+    uint64_t ticks = local.thread->last_ticks - start->ticks, spent = cost() - start->cost;
+    ticks -= spent < ticks ? spent : ticks;
+    add_latency(start->word & PROBE_FUNCTION, ticks);
+    return keep_if_slow(&(struct timed_call){start->node, start->ticks, ticks});
+}
+
 static void stop(const struct timed_start *start) {
     if (start->word & PROBE_BOOT) {
         add_step(start);
         return;
     }
-    if (LOAD(runtime.arena->stopped))
+    bool recording = !LOAD(runtime.arena->stopped);
+    if (runtime.settings.tracing && recording)
+        calls_trace(start->node, start->ticks, local.thread->last_ticks);
+    if (!calls_are_measured(start->word & PROBE_FUNCTION))
         return;
-    uint64_t ticks = local.thread->last_ticks - start->ticks, spent = cost() - start->cost;
-    ticks -= spent < ticks ? spent : ticks;
-    add_latency(start->word & PROBE_FUNCTION, ticks);
-    keep_if_slow(&(struct timed_call){start->node, start->ticks, ticks});
+    int place = recording ? measure(start) : -1;
+    if (runtime.settings.call_details)
+        calls_leave(start->node, start->ticks, place);
 }
 
 void timing_stop_below(uintptr_t sp) {

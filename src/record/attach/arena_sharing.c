@@ -1,8 +1,9 @@
 #include "record/attach/arena_sharing.h"
 
 #include "process/live_thread.h"
+#include "record/calls/call_tables.h"
+#include "record/catalogue.h"
 #include "record/control/request_server.h"
-#include "record/sample/sampler.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,6 +30,9 @@ static bool adopt(struct recorder *recorder, const struct command_header *header
     if (!adopted)
         return false;
     recorder->arena->childless = !recorder->options.children;
+    const struct planned *planned; // which were added while the arena was another
+    for (size_t i = 0; (planned = catalogue_at(recorder, i)); i++)
+        calls_add_module(recorder, planned);
     start_thread(serve_requests, recorder);
     while (!LOAD(recorder->arena->recorder)) // until then the runtime would not notice our death
         sched_yield();

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/ticks.h"
 #include "protocol/live_socket.h"
+#include "record/calls/call_tables.h"
 #include "record/harvest/harvest.h"
 #include "record/harvest/saving.h"
 #include "record/harvest/trees.h"
@@ -40,8 +41,7 @@ static void switch_recording(struct recorder *recorder, uint64_t now) {
 
 static void reset_recording(struct recorder *recorder, uint64_t now) {
     harvest_forget(recorder);
-    recorder->profile.slowest.count = 0;
-    calls_free(&recorder->profile.calls);
+    calls_reset(recorder);
     VEC_EACH (thread, recorder->threads) {
         marks_reset(recorder, *thread);
         account_clear(&(*thread)->account);

@@ -1,0 +1,205 @@
+#include "record/calls/call_import.h"
+
+#include "base/compare.h"
+#include "record/calls/arguments.h"
+#include "record/calls/recent_time.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+enum { KEPT_SLOW_CALLS = 100, KEPT_TRACED_CALLS = 1 << 20 };
+
+static bool is_wanted(const struct call_import *import) {
+    return import->recorder->settings.call_details && import->thread->slot;
+}
+
+void calls_place_node(struct call_import *import, uint32_t in_arena, struct placed_node placed) {
+    if (is_wanted(import))
+        *map_at(&import->node_of, in_arena, 0) = (uint32_t)VEC_PUSH(import->nodes, placed);
+}
+
+static const struct placed_node *placed_node(const struct call_import *import, uint32_t in_arena) {
+    uint32_t index = map_get(&import->node_of, in_arena, 0);
+    return index < import->nodes.count ? &import->nodes.items[index] : NULL;
+}
+
+// NULL unless the node stands for calls of a function.
+static const struct placed_node *placed_call(const struct call_import *import, uint32_t in_arena) {
+    const struct placed_node *placed = placed_node(import, in_arena);
+    return placed && placed->counted &&
+                   import->recorder->profile.nodes.items[placed->node].function != NONE
+               ? placed
+               : NULL;
+}
+
+static struct call_tables *tables_of(const struct call_import *import) {
+    return call_tables(import->recorder->arena, &import->recorder->settings);
+}
+
+static struct call_part *part_for(struct call_detail *detail, struct map *index, uint32_t node) {
+    return ROW_AT(map_at(index, node, 0), detail->parts, (struct call_part){.node = node});
+}
+
+static void add_counts(const struct call_import *import, const struct arena_detail *shared,
+                       struct call_detail *detail, struct map *index) {
+    const struct recorder *recorder = import->recorder;
+    const union call_block *blocks = tables_of(import)->blocks;
+    const struct part_block *block = &blocks[shared->first_parts % CALL_BLOCKS].parts;
+    for (size_t i = 0; i < MIN(shared->part_count, import->nodes.count); i++) {
+        if (i && i % BLOCK_PARTS == 0)
+            block = &blocks[LOAD(block->next) % CALL_BLOCKS].parts;
+        struct arena_part added = block->parts[i % BLOCK_PARTS];
+        const struct placed_node *placed = placed_node(import, added.node);
+        if (!placed)
+            continue;
+        struct call_part *part = part_for(detail, index, placed->node);
+        part->calls += placed->counted ? added.added.calls : 0;
+        // The probes' cost goes with the calls, and not with the time that they took.
+        const struct node *node = &recorder->profile.nodes.items[placed->node];
+        uint64_t cost = placed->counted ? scale(node->overhead, added.added.calls, node->calls) : 0;
+        if (recorder->settings.ticks)
+            part->self_ns += clock_to_ns(&recorder->clock, excess(added.added.ticks, cost));
+    }
+}
+
+// Samples stand for whole periods, so together they may exceed the call, and are scaled to fit.
+static void add_samples(const struct call_import *import, const struct slow_call *call,
+                        uint64_t end_ns, struct call_detail *detail, struct map *index) {
+    const struct recorder *recorder = import->recorder;
+    stretches_t recent = recent_time_of(import->thread->slot);
+    struct map paths = {0};
+    uint64_t start = recorder->clock.ns + call->start_ns, end = recorder->clock.ns + end_ns;
+    uint64_t all = 0, states[OS_STATES] = {0};
+    VEC_EACH (stretch, recent)
+        all += stretch_within(stretch, start, end);
+    VEC_EACH (stretch, recent) {
+        uint64_t ns = scale(stretch_within(stretch, start, end), MIN(all, call->ns), all);
+        states[stretch->state] += ns;
+        if (!ns || !stretch->node || !detail->parts.count || recorder->settings.ticks)
+            continue;
+        const struct placed_node *placed = placed_node(import, stretch->node);
+        if (!import->thread->by_position)
+            ROW_AT(map_at(&paths, stretch->node, 0), detail->unplaced,
+                   (struct call_part){.node = stretch->node})
+                ->self_ns += ns;
+        else if (placed)
+            part_for(detail, index, placed->node)->self_ns += ns;
+    }
+    map_free(&paths);
+    for (uint32_t state = 0; state < OS_STATES; state++)
+        if (states[state])
+            VEC_PUSH(detail->states, (struct call_state){state, states[state]});
+}
+
+static uint64_t time_of_day(uint64_t ns) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec - excess(now_ns(), ns);
+}
+
+// Returns a slow call's `detail`. The thread may be giving the place to another call meanwhile.
+static uint32_t add_detail(const struct call_import *import, const struct slow_call *call,
+                           size_t place, uint64_t start) {
+    struct recorder *recorder = import->recorder;
+    struct profile *profile = &recorder->profile;
+    const struct call_tables *tables = tables_of(import);
+    const struct arena_detail *live = &tables->threads[import->thread->slot].details[place];
+    if (LOAD(live->start) != start)
+        return 0;
+    struct arena_detail shared = *live;
+    struct argument_block arguments = tables->blocks[shared.arguments % CALL_BLOCKS].arguments;
+    struct call_detail detail = {.unix_ns = time_of_day(recorder->clock.ns + call->start_ns)};
+    struct map index = {0};
+    add_counts(import, &shared, &detail, &index);
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    bool whole = LOAD(live->start) == start;
+    add_samples(import, call, clock_since_start(&recorder->clock, shared.end), &detail, &index);
+    if (whole && shared.has_arguments && recorder->settings.arguments)
+        arguments_import(profile, profile->nodes.items[call->node].function, &arguments, &detail);
+    map_free(&index);
+    uint32_t number = (uint32_t)VEC_PUSH(profile->calls.details, detail) + 1;
+    return whole ? number : 0;
+}
+
+static int slowest_first(const void *left, const void *right) {
+    const struct slow_call *a = left, *b = right;
+    return COMPARE_KEYS((b->ns, a->start_ns), (a->ns, b->start_ns));
+}
+
+static void add_slowest(const struct call_import *import) {
+    struct recorder *recorder = import->recorder;
+    struct profile *profile = &recorder->profile;
+    const struct timed_call *slowest = recorder->arena->threads[import->thread->slot].slowest;
+    uint64_t least = profile->slowest.count < KEPT_SLOW_CALLS
+                         ? 0
+                         : profile->slowest.items[KEPT_SLOW_CALLS - 1].ns;
+    for (size_t i = 0; i < SLOWEST_CALLS; i++) {
+        const struct placed_node *placed = placed_call(import, LOAD(slowest[i].node));
+        uint64_t start = LOAD(slowest[i].start);
+        struct slow_call call = {.thread = import->row,
+                                 .start_ns = clock_since_start(&recorder->clock, start),
+                                 .ns = clock_to_ns(&recorder->clock, LOAD(slowest[i].ticks))};
+        if (!placed || call.ns < least)
+            continue;
+        call.node = placed->node;
+        call.detail = add_detail(import, &call, i, start);
+        VEC_PUSH(profile->slowest, call);
+    }
+    VEC_SORT(profile->slowest, slowest_first);
+    profile->slowest.count = MIN(profile->slowest.count, KEPT_SLOW_CALLS);
+    call_details_prune(profile);
+}
+
+static int latest_end_first(const void *left, const void *right) {
+    const struct traced_call *a = left, *b = right;
+    return descending(a->start_ns + a->ns, b->start_ns + b->ns);
+}
+
+// Each thread has a ring, and threads may never stop coming.
+static void keep_latest(struct calls *calls) {
+    if (calls->trace.count <= KEPT_TRACED_CALLS)
+        return;
+    VEC_SORT(calls->trace, latest_end_first);
+    calls->dropped += calls->trace.count - KEPT_TRACED_CALLS / 2;
+    calls->trace.count = KEPT_TRACED_CALLS / 2;
+}
+
+static void add_trace(const struct call_import *import) {
+    struct recorder *recorder = import->recorder;
+    const struct call_tables *tables = tables_of(import);
+    const struct call_thread *shared = &tables->threads[import->thread->slot];
+    uint64_t end = LOAD(shared->traced), first = MIN(LOAD(shared->first_traced), end);
+    uint32_t block = LOAD(shared->trace);
+    if (first == end || block > CALL_BLOCKS - TRACE_BLOCKS)
+        return;
+    struct arena_traced_call *ring = zeroed(TRACE_CALLS, sizeof *ring);
+    memcpy(ring, &tables->blocks[block], MIN(end, TRACE_CALLS) * sizeof *ring);
+    // Those that the thread wrote over meanwhile are lost too.
+    uint64_t kept = MIN(MAX(first, excess(MAX(LOAD(shared->traced), end), TRACE_CALLS)), end);
+    recorder->profile.calls.dropped += kept - first;
+    for (; kept < end; kept++) {
+        const struct arena_traced_call *call = &ring[kept % TRACE_CALLS];
+        const struct placed_node *placed = placed_call(import, call->node);
+        uint64_t start = clock_to_ns(&recorder->clock, excess(call->start, recorder->clock.ticks)),
+                 stop = clock_to_ns(&recorder->clock, excess(call->end, recorder->clock.ticks));
+        if (placed && start <= stop)
+            VEC_PUSH(recorder->profile.calls.trace,
+                     (struct traced_call){placed->node, import->row, start, stop - start});
+    }
+    free(ring);
+    keep_latest(&recorder->profile.calls);
+}
+
+void calls_import(struct call_import *import) {
+    if (!is_wanted(import))
+        return;
+    add_slowest(import);
+    add_trace(import);
+    if (LOAD(tables_of(import)->full))
+        profile_note(&import->recorder->profile,
+                     "The %d MB for single calls ran out, so some slow calls have no tree or "
+                     "arguments, and some threads no trace.",
+                     CALL_BLOCKS * CALL_BLOCK_SIZE >> 20);
+    VEC_FREE(import->nodes);
+    map_free(&import->node_of);
+}

@@ -1,0 +1,28 @@
+// Moves a thread's slowest and traced calls into the profile, once its tree is there.
+#ifndef TARE_RECORD_CALLS_CALL_IMPORT_H
+#define TARE_RECORD_CALLS_CALL_IMPORT_H
+
+#include "record/recorder.h"
+
+// Where a node of the arena went.
+struct placed_node {
+    uint32_t node;        // in the profile
+    bool counted;         // its calls are that node's
+};
+
+// Fill in the first three, and leave the rest zeroed.
+struct call_import {
+    struct recorder *recorder;
+    const struct watched_thread *thread;
+    uint32_t row; // the thread's, in the profile
+
+    VEC(struct placed_node) nodes;
+    struct map node_of;
+};
+
+void calls_place_node(struct call_import *import, uint32_t in_arena, struct placed_node placed);
+
+// This also frees what `import` holds.
+void calls_import(struct call_import *import);
+
+#endif

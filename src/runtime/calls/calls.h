@@ -1,0 +1,20 @@
+// Single calls; see protocol/calls.h. All of this is for settings.call_details alone.
+#ifndef TARE_RUNTIME_CALLS_CALLS_H
+#define TARE_RUNTIME_CALLS_CALLS_H
+
+#include "protocol/calls.h"
+#include "runtime/runtime.h"
+
+// Where calls are traced, every function's are timed, but only some were given to --time.
+bool calls_are_measured(uint32_t function);
+
+// Around a call that is measured, once it has been counted. `top` is its node, or 0 if the tree had
+// no room for it. `place` is the entry of the thread's
+// slowest calls that it has been given, or -1.
+void calls_enter(uint32_t top, uint64_t start, const struct saved *saved);
+void calls_leave(uint32_t top, uint64_t start, int place);
+
+// At the end of every call, where calls are traced.
+void calls_trace(uint32_t node, uint64_t start, uint64_t end);
+
+#endif
