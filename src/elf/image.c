@@ -8,6 +8,7 @@
 #include <fcntl.h>
 
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 enum { MOST_SIZE = 1 << 30, PAGE = 4096 };
@@ -93,6 +94,24 @@ static void infer_sections(struct image *image) {
             infer_section(image, ".text", loaded->span, SHF_EXECINSTR);
 }
 
+// libdw overlooks the index of the unwind tables if its section follows theirs, as gold's does, and
+// then reads every entry. Shown the file without its sections, it finds the index by its segment.
+static Dwarf_CFI *open_cfi(struct image *image, int file) {
+    const struct section *tables = image_section(image, ".eh_frame");
+    const struct section *index = image_section(image, ".eh_frame_hdr");
+    size_t size = 0;
+    elf_rawfile(image->elf, &size);
+    Elf64_Ehdr *header = tables && index && index > tables
+                             ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE, file, 0)
+                             : MAP_FAILED;
+    if (header == MAP_FAILED)
+        return dwarf_getcfi_elf(image->elf);
+    header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
+    image->bare = (struct bare_file){header, size, elf_memory((char *)header, size)};
+    Dwarf_CFI *cfi = dwarf_getcfi_elf(image->bare.elf);
+    return cfi ? cfi : dwarf_getcfi_elf(image->elf);
+}
+
 bool image_open(struct image *image, int file, const char *path, bool debug_files,
                 struct error *error) {
     static const Dwfl_Callbacks with = {.find_debuginfo = find_local_debug_file},
@@ -119,12 +138,15 @@ bool image_open(struct image *image, int file, const char *path, bool debug_file
     image->headerless = !image->sections.count;
     if (image->headerless)
         infer_sections(image);
-    image->cfi = dwarf_getcfi_elf(image->elf);
+    image->cfi = open_cfi(image, file);
     return true;
 }
 
 void image_close(struct image *image) {
     dwarf_cfi_end(image->cfi);
+    elf_end(image->bare.elf);
+    if (image->bare.bytes)
+        munmap(image->bare.bytes, image->bare.size);
     free(image->cfi_lock);
     free(image->path);
     dwfl_end(image->session);

@@ -29,6 +29,11 @@ struct image {
     Dwfl_Module *module;
     Elf *elf;
     Dwarf_CFI *cfi;
+    struct bare_file { // the file without its sections, if `cfi` is read from that
+        void *bytes;
+        size_t size;
+        Elf *elf;
+    } bare;
     pthread_mutex_t *cfi_lock; // libdw adds to a cache as it reads
     GElf_Ehdr header;
     uint64_t base;

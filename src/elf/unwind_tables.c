@@ -110,6 +110,72 @@ unwind_entries_t read_unwind_entries(const struct image *image) {
     return entries;
 }
 
+// .eh_frame_hdr, in the one form that linkers write. Its addresses count from its own.
+struct index_header {
+    uint8_t version, tables_encoding, count_encoding, row_encoding;
+    int32_t tables;
+    uint32_t count;
+};
+
+struct index_row {
+    int32_t function, entry;
+};
+
+static const struct section *read_index(const struct image *image, struct index_header *header) {
+    const struct section *index = image_section(image, ".eh_frame_hdr");
+    const struct section *tables = image_section(image, ".eh_frame");
+    bool usable = index && tables && tables->span.size && index->span.size >= sizeof *header &&
+                  image_read(image, index->span.address, header, sizeof *header) &&
+                  header->version == 1 && header->count_encoding == DW_EH_PE_udata4 &&
+                  header->tables_encoding == (DW_EH_PE_pcrel | DW_EH_PE_sdata4) &&
+                  header->row_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4) && header->count &&
+                  header->count <= (index->span.size - sizeof *header) / sizeof(struct index_row);
+    return usable ? index : NULL;
+}
+
+bool has_unwind_index(const struct image *image) {
+    struct index_header header;
+    return read_index(image, &header);
+}
+
+static bool read_entry_at(const struct image *image, uint32_t address, struct unwind_entry *entry) {
+    struct plan_span tables = image_section(image, ".eh_frame")->span;
+    const uint8_t *bytes = image_bytes(image, tables.address, tables.size);
+    Elf_Data data = {.d_buf = (void *)bytes, .d_size = tables.size};
+    const unsigned char *kind = image->header.e_ident;
+    Dwarf_CFI_Entry own, common;
+    Dwarf_Off next;
+    if (dwarf_next_cfi(kind, &data, true, address - tables.address, &next, &own) != 0 ||
+        dwarf_cfi_cie_p(&own) ||
+        dwarf_next_cfi(kind, &data, true, own.fde.CIE_pointer, &next, &common) != 0 ||
+        !dwarf_cfi_cie_p(&common))
+        return false;
+    const uint8_t *fields = common.cie.augmentation_data;
+    uint32_t encodings = read_encodings(
+        &common.cie,
+        (struct cursor){image, fields ? tables.address + (uint32_t)(fields - bytes) : NONE, false});
+    return read_entry(
+        (struct cursor){image, tables.address + (uint32_t)(own.fde.start - bytes), false},
+        encodings, entry);
+}
+
+bool find_unwind_entry(const struct image *image, uint32_t address, struct unwind_entry *entry) {
+    struct index_header header;
+    const struct section *index = read_index(image, &header);
+    if (!index)
+        return false;
+    uint32_t start = index->span.address, rows = start + sizeof header, first = 0;
+    struct index_row row = {0};
+    for (uint32_t count = header.count; count > 1; count -= count / 2) {
+        image_read(image, rows + (first + count / 2) * (uint32_t)sizeof row, &row, sizeof row);
+        if (start + (uint32_t)row.function <= address)
+            first += count / 2;
+    }
+    image_read(image, rows + first * (uint32_t)sizeof row, &row, sizeof row);
+    return read_entry_at(image, start + (uint32_t)row.entry, entry) &&
+           span_holds(entry->span, address);
+}
+
 bool read_landing_pads(const struct image *image, uint32_t table, uint32_t start,
                        addresses_t *pads) {
     struct cursor cursor = {image, table, false};
