@@ -116,6 +116,13 @@ def test_a_pattern_plans_again_only_the_modules_that_it_names(cache):
     assert calls()["step"] == STEPS
 
 
+def test_timing_has_plans_of_its_own_which_suit_any_name(cache):
+    record(program())
+    for name in ("absent", "missing"):
+        record(program(), flags=["--time", name])
+    assert len(plans_of(cache, "program")) == 2
+
+
 def test_the_plans_used_longest_ago_make_room(cache):
     cache.mkdir(parents=True, mode=0o700)
     for age, name in enumerate(["new", "old", "oldest"]):

@@ -49,18 +49,22 @@ static uint64_t identity_of(const struct plan *plan, int file) {
 }
 
 // A file that changes keeps its place, so rebuilding a program does not fill the cache.
-static char *place_of(const char *path, const struct plan_options *options) {
+static char *place_of(const char *path, const struct plan_options *options, bool with_patterns) {
     char *folder = cache_folder();
     if (!folder)
         return NULL;
-    const uint8_t choices[] = {(uint8_t)options->scope, options->positions,     options->ticks,
-                               options->boot,           options->whole_runtime, options->heap,
-                               options->locks};
+    const uint8_t choices[] = {
+        (uint8_t)options->scope, options->positions,     options->ticks,
+        options->boot,           options->whole_runtime, options->heap,
+        options->locks,          options->tracing,       options->timed.count > 0};
     char tool[PATH_MAX] = ""; // two installations must not evict each other's plans
     ssize_t length = readlink("/proc/self/exe", tool, sizeof tool);
     uint64_t hash = hash_bytes(HASH_START, tool, length < 0 ? 0 : (size_t)length);
     hash = hash_bytes(hash_bytes(hash, path, strlen(path)), choices, sizeof choices);
-    hash = mix_globs(mix_globs(mix_globs(hash, options->excluded), options->timed), options->ready);
+    const struct globs patterns[] = {options->excluded, options->timed, options->ready};
+    bool patterns_matter = with_patterns && options->scope != SCOPE_HOOKS;
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        hash = mix_globs(hash, patterns_matter ? patterns[i] : (struct globs){0});
     char *place = text_of("%s/%.64s.%016" PRIx64 PLAN_FILE_SUFFIX, folder, basename(path), hash);
     free(folder);
     return place;
@@ -139,13 +143,13 @@ static bool find_at(const char *place, int module, struct stored_plan *found) {
 }
 
 // Most patterns name nothing in most modules, and there they change nothing. This is where the plan
-// without them lies, or NULL. A plan for less than the whole module does not list all its names.
+// lies that suits all such patterns, or NULL. A plan for less than the whole module does not list
+// all its names.
 static char *place_without_patterns(const struct plan_source *source) {
-    struct plan_options plain = source->options;
-    if (plain.scope != SCOPE_ALL || !(plain.excluded.count + plain.timed.count + plain.ready.count))
-        return NULL;
-    plain.excluded = plain.timed = plain.ready = (struct globs){0};
-    return place_of(source->path, &plain);
+    const struct plan_options *options = &source->options;
+    bool has_patterns = options->excluded.count || options->timed.count || options->ready.count;
+    return options->scope == SCOPE_ALL && has_patterns ? place_of(source->path, options, false)
+                                                       : NULL;
 }
 
 static bool patterns_apply(const struct plan *plan, const struct plan_options *options) {
@@ -169,7 +173,7 @@ static void add_name(const char *place, const char *name) {
 }
 
 bool cache_find(const struct plan_source *source, struct stored_plan *found) {
-    char *place = place_of(source->path, &source->options), *plain = NULL;
+    char *place = place_of(source->path, &source->options, true), *plain = NULL;
     bool good = find_at(place, source->file, found);
     if (!good && place && find_at(plain = place_without_patterns(source), source->file, found)) {
         good = !patterns_apply(found->plan, &source->options);
@@ -198,7 +202,8 @@ static bool fill(int file, void *context) {
 }
 
 void cache_keep(const struct plan_source *source, struct stored_plan *stored) {
-    char *place = place_of(source->path, &source->options), *plain = place_without_patterns(source);
+    char *place = place_of(source->path, &source->options, true),
+         *plain = place_without_patterns(source);
     struct writing writing = {source, stored->plan, stored->trailer};
     writing.trailer.identity = identity_of(stored->plan, source->file);
     struct error ignored;

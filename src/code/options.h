@@ -13,6 +13,7 @@ enum plan_scope {
 struct plan_options {
     enum plan_scope scope;
     bool positions, ticks, boot, heap, locks;
+    bool tracing;       // every call is timed, since any may lie below a traced one
     bool whole_runtime; // the C runtime may have a probe in every function
     struct globs excluded, timed, ready;
 };

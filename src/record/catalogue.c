@@ -3,6 +3,7 @@
 #include "base/compare.h"
 #include "base/nearest.h"
 #include "process/tracee.h"
+#include "record/calls/call_tables.h"
 #include "record/modules/scope.h"
 #include "record/modules/state.h"
 
@@ -103,6 +104,7 @@ struct catalogue_entry *catalogue_add(struct recorder *recorder, const struct mo
     }
     struct catalogue_entry *entry = zeroed(1, sizeof *entry);
     entry->planned = planned;
+    calls_add_module(recorder, &entry->planned);
     VEC_PUSH(catalogue->entries, entry);
     if (!refusal) {
         VEC_PUSH(catalogue->by_number, &entry->planned);
@@ -211,6 +213,8 @@ void catalogue_check_patterns(struct recorder *recorder) {
                          options->modules.items[i]);
     for (size_t i = 0; i < options->timed.count; i++)
         check_function_pattern(recorder, "--time", &options->timed.items[i]);
+    for (size_t i = 0; i < options->traced.count; i++)
+        check_function_pattern(recorder, "--trace", &options->traced.items[i]);
     for (size_t i = 0; i < options->only.count; i++)
         check_function_pattern(recorder, "--only", &options->only.items[i]);
     if (options->boot == UNTIL_FUNCTION && !recorder->ready_ticks)

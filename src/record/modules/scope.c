@@ -35,19 +35,17 @@ enum plan_scope scope_of(const struct record_options *options, const struct modu
 struct plan_options plan_options_for(const struct record_options *options,
                                      const struct arena_settings *settings,
                                      const struct module_file *file) {
-    struct plan_options chosen = {.scope = scope_of(options, file),
-                                  .positions = settings->positions,
-                                  .ticks = settings->ticks,
-                                  .boot = options->boot,
-                                  .heap = options->heap,
-                                  .locks = options->locks,
-                                  .whole_runtime = options->modules.count};
-    if (chosen.scope != SCOPE_HOOKS) {
-        chosen.excluded = options->excluded;
-        chosen.timed = options->timed;
-        chosen.ready = (struct globs){&options->until, options->boot == UNTIL_FUNCTION};
-    }
-    return chosen;
+    return (struct plan_options){.scope = scope_of(options, file),
+                                 .positions = settings->positions,
+                                 .ticks = settings->ticks,
+                                 .boot = options->boot,
+                                 .heap = options->heap,
+                                 .locks = options->locks,
+                                 .tracing = options->traced.count,
+                                 .whole_runtime = options->modules.count,
+                                 .excluded = options->excluded,
+                                 .timed = options->timed,
+                                 .ready = {&options->until, options->boot == UNTIL_FUNCTION}};
 }
 
 bool is_part_of_libc(const struct module_file *file) {
