@@ -3,15 +3,15 @@ from functools import partial
 from statistics import median
 
 from accuracy import PERF, STORES, exported_stacks, overlap, perf_stacks, shares
-from common import ROOT, TARE, WORKLOADS, Command, Workload, build, print_table, seconds, works
+from common import TARE, WORKLOADS, Command, Workload, print_table, seconds, works
 
 RUNS = 21
 SCALE = 2
 
 
 def ways(command: Command) -> list[Command]:
-    sampled = [TARE, "run", "-q", "--no-probes", "--", *command]
-    return [sampled, [build(str(ROOT / "tests/programs/forbid_perf_events.c")), *sampled]]
+    return [[TARE, "run", "-q", "--no-probes", "--sampler", source, "--", *command]
+            for source in ("events", "ptrace")]
 
 
 def slowdowns(workload: Workload) -> list[str]:

@@ -217,7 +217,7 @@ static struct code_place find_target(struct address_space *space, uint32_t tid,
         is_in_section(target->place.file, target->place.address, ".plt"))
         target = space_site(space, tid, read_got(tid, target, plt_slot(entry, target->address)));
     bool is_function = target && target->kind != CODE_RUNTIME && target->place.file &&
-                       target->place.address == target->place.function &&
+                       (target->place.address == target->place.function || target->place.function == NONE) &&
                        !is_in_section(target->place.file, target->place.address, ".plt");
     return is_function ? target->place : (struct code_place){0};
 }

@@ -33,7 +33,8 @@ static struct code_site *call_before(struct cursor *cursor, uint64_t address) {
 
 static bool calls(struct cursor *cursor, struct code_site *caller, const struct code_site *callee) {
     struct code_place target = space_call_target(cursor->space, cursor->tid, caller);
-    return target.file == callee->place.file && target.function == callee->place.function;
+    return target.file && target.file == callee->place.file && target.function != NONE &&
+           target.function == callee->place.function;
 }
 
 // A blocked thread's frame pointer is not shown, unless a frame below has saved it. The function's

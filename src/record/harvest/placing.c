@@ -3,7 +3,6 @@
 // probes. And in both, a recursive call is a leaf whose callees hang from its parent.
 #include "record/harvest/placing.h"
 
-#include "record/catalogue.h"
 #include "record/harvest/tree_index.h"
 
 // How far along a path the two trees have been followed.
@@ -16,6 +15,7 @@ struct cursor {
     // A function of the C runtime that the tree lacks. It gets a node only if the path ends in it.
     uint32_t pending;
     bool pending_by_tail, cut;
+    bool in_gap; // it has passed functions that the tree lacks, and added no nodes for them
 };
 
 struct placing {
@@ -29,6 +29,7 @@ struct placing {
     struct map cursor_of, row_of, found_anywhere;
     VEC(uint32_t) unplaced;
     struct tally_path whole; // the one in hand
+    bool adding;             // nodes, for the end of a path that does not come back to the tree
 };
 
 struct placing *placing_begin(struct recorder *recorder, const struct paths *paths,
@@ -43,7 +44,7 @@ struct placing *placing_begin(struct recorder *recorder, const struct paths *pat
     tree_index_open(&placing->index, profile);
     bool *modules = zeroed(profile->modules.count, sizeof *modules);
     for (size_t i = 0; i < profile->modules.count; i++)
-        modules[i] = !catalogue_wants_whole(recorder, profile->modules.items[i].path);
+        modules[i] = is_c_runtime(recorder, profile->modules.items[i].path);
     for (size_t i = 0; i < placing->functions; i++)
         placing->in_c_runtime[i] = modules[profile->functions.items[i].module];
     free(modules);
@@ -63,7 +64,7 @@ static void move_to(const struct placing *placing, struct cursor *cursor, uint32
     if (!(node->flags & NODE_UNCOUNTED))
         cursor->counted = cursor->host;
     cursor->pending = 0;
-    cursor->cut = false;
+    cursor->cut = cursor->in_gap = false;
 }
 
 // A coroutine's stack, or one that was cut, does not begin where its path in the tree does.
@@ -144,7 +145,10 @@ static void enter(struct placing *placing, struct cursor *cursor, uint32_t numbe
         cursor->pending_by_tail = call.by_tail;
     } else if (name.is_function ||
                (point->file == NONE && node_at(placing, cursor->node)->function != name.function)) {
-        add_uncounted(placing, cursor, name, call);
+        if (placing->adding)
+            add_uncounted(placing, cursor, name, call);
+        else
+            cursor->in_gap = true;
         if (point->file == NONE && name.is_function)
             cursor->counted = NONE;
     }
@@ -212,26 +216,35 @@ static struct cursor step(struct placing *placing, struct cursor cursor, const s
     return cursor;
 }
 
-static uint32_t *cursor_slot(struct placing *placing, uint32_t path) {
+static uint32_t *cursor_slot(struct placing *placing, uint32_t path, bool adding) {
     return map_at(&placing->cursor_of, (uint64_t)placing->whole.root << 32 | path,
-                  placing->whole.kind == TALLY_UNPROBED);
+                  (placing->whole.kind == TALLY_UNPROBED) * 2U + adding);
 }
 
-static struct cursor follow(struct placing *placing, uint32_t number) {
+static uint32_t known_cursor(struct placing *placing, uint32_t path) {
+    uint32_t known = *cursor_slot(placing, path, false);
+    bool serves = known != NONE && !placing->cursors.items[known].in_gap;
+    return serves || !placing->adding ? known : *cursor_slot(placing, path, true);
+}
+
+static struct cursor follow(struct placing *placing, uint32_t number, bool adding) {
     const struct path *paths = placing->paths->all.items;
     uint32_t root = placing->whole.root, known = NONE;
+    placing->adding = adding;
     placing->unplaced.count = 0;
-    for (; number != ROOT_PATH && (known = *cursor_slot(placing, number)) == NONE;
+    for (; number != ROOT_PATH && (known = known_cursor(placing, number)) == NONE;
          number = paths[number].parent)
         VEC_PUSH(placing->unplaced, number);
-    struct cursor cursor = {
-        placing->recorder->options.only.count ? NONE : root, root, root, NONE, 0, false, false};
+    struct cursor cursor = {.node = placing->recorder->options.only.count ? NONE : root,
+                            .host = root,
+                            .counted = root,
+                            .row = NONE};
     if (known != NONE)
         cursor = placing->cursors.items[known];
     while (placing->unplaced.count) {
         number = placing->unplaced.items[--placing->unplaced.count];
         cursor = step(placing, cursor, &paths[number]);
-        *cursor_slot(placing, number) = (uint32_t)VEC_PUSH(placing->cursors, cursor);
+        *cursor_slot(placing, number, adding) = (uint32_t)VEC_PUSH(placing->cursors, cursor);
     }
     return cursor;
 }
@@ -239,7 +252,9 @@ static struct cursor follow(struct placing *placing, uint32_t number) {
 // Time in the C runtime before any function of the program is the root's, as the loader's is.
 struct placement place_path(struct placing *placing, struct tally_path path) {
     placing->whole = path;
-    struct cursor cursor = follow(placing, path.path);
+    struct cursor cursor = follow(placing, path.path, false);
+    if (cursor.in_gap)
+        cursor = follow(placing, path.path, true);
     if (cursor.pending && (cursor.node != path.root || cursor.cut))
         add_uncounted(placing, &cursor, name_of_point(placing->naming, cursor.pending),
                       (struct sought_call){.caller = node_at(placing, cursor.node)->function,

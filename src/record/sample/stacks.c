@@ -20,12 +20,19 @@ void stacks_init(struct stacks *stacks, struct recorder *recorder) {
                recorder->options.full_recursion);
 }
 
+bool is_c_runtime(struct recorder *recorder, const char *path) {
+    const struct globs *excluded = &recorder->options.excluded;
+    for (size_t i = 0; i < excluded->count; i++)
+        if (text_matches(excluded->items[i], path) || text_matches(excluded->items[i], basename(path)))
+            return false;
+    return strcmp(path, "[vdso]") == 0 || !catalogue_wants_whole(recorder, path);
+}
+
 struct file_use *stacks_file(struct stacks *stacks, const struct code_file *file) {
     while (stacks->files.count <= file->number) {
         const char *path = stacks->paths.files.all.items[stacks->files.count]->path;
         VEC_PUSH(stacks->files,
-                 (struct file_use){.in_c_runtime = strcmp(path, "[vdso]") == 0 ||
-                                                   !catalogue_wants_whole(stacks->recorder, path)});
+                 (struct file_use){.in_c_runtime = is_c_runtime(stacks->recorder, path)});
     }
     return &stacks->files.items[file->number];
 }

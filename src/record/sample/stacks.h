@@ -26,6 +26,9 @@ struct process_code {
     uint64_t map_read_ns;
 };
 
+// Whether a module is one of those whose callers say more than its insides.
+bool is_c_runtime(struct recorder *recorder, const char *path);
+
 void stacks_init(struct stacks *stacks, struct recorder *recorder);
 struct file_use *stacks_file(struct stacks *stacks, const struct code_file *file);
 
