@@ -117,7 +117,7 @@ static void examine(struct address_space *space, uint32_t tid, struct region *re
 static struct code_site site_in_file(const struct region *region, uint64_t address) {
     struct code_file *file = region->file;
     struct code_site site = {.kind =
-                                 strstr(file->path, "libtare-runtime") ? CODE_RUNTIME : CODE_FILE,
+                                 strstr(file->path, "tare-runtime") ? CODE_RUNTIME : CODE_FILE,
                              .place = {.file = file},
                              .address = address};
     uint64_t offset = address - region->mapping.start + region->mapping.offset;
