@@ -272,13 +272,16 @@ def test_cpp_names_are_told_apart_and_found(page):
 def test_a_range_narrows_every_section(page):
     page.open(export("html", server().save()))
     assert page.texts("#slowest .path") == ["main › eval", "work › parse"]
-    page.drag(0.6, 0.95)
+    page.drag(0.6, 0.9)
     start, end = (float(part.split("=")[1]) for part in page.fragment().split("&"))
-    assert (start, end) == pytest.approx((0.6, 0.95), abs=0.002)
+    assert (start, end) == pytest.approx((0.6, 0.9), abs=0.002)
     assert page.texts("#slowest .path") == ["work › parse"]
-    assert page.texts("#flame .switcher :disabled") == ["Calls", "Allocated"]
+    assert page.texts("#flame .switcher :disabled")[:3] == ["Calls", "Allocations", "Allocated"]
     assert [row["Waiting"] for row in page.rows(".by-thread")] == [""] * 3
-    assert "does not keep lines by time" in page.text("#lines")
+    assert "not kept by time" in page.text("#heap") and "whole recording" in page.text("#locks")
+    assert "estimated from slices" not in page.text("#narrowing")
+    page.drag(0.62, 0.66)
+    assert "100.0% of it estimated from slices" in page.text("#narrowing")
     page.click(1, 0.5, "#time canvas")
     assert page.texts(".chip") == []
 
@@ -296,9 +299,9 @@ def test_choosing_threads(page):
 def test_any_metric_of_the_profile_is_offered(page):
     page.open(export("html", server().save()))
     page.press("Allocated", "#flame")
-    assert "Total, allocated 3.00 MiB · 75.0%" in page.point(1, 0.5)
+    assert "Total, allocated 3.00 MB · 75.0%" in page.point(1, 0.5)
     assert [row["Self, allocated"] for row in page.rows("#functions")[:2]] == \
-        ["3.00 MiB 75.0%", "1.00 MiB 25.0%"]
+        ["3.00 MB 75.0%", "1.00 MB 25.0%"]
 
 
 def test_a_damaged_fragment_is_passed_over(page):

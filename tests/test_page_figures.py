@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 from exporting import export
 from harness import build, record, report, tare
-from page_profiles import server
+from page_profiles import SOURCE, server
 from page_reader import page_in
 from profiles import MS, Profile, shop
 
-UNITS = {"": 1, "ns": 1, "µs": 1e3, "ms": 1e6, "s": 1e9, "B": 1, "KiB": 2**10, "MiB": 2**20}
+UNITS = {"": 1, "ns": 1, "µs": 1e3, "ms": 1e6, "s": 1e9, "B": 1, "kB": 1e3, "MB": 1e6}
 
 
 @pytest.fixture(scope="module", params=["chromium", "firefox"])
@@ -73,9 +73,8 @@ def test_narrowing_the_page_is_filtering_the_report(page, name):
     assert [(name, figure(calls), figure(time)) for name, calls, time in rows] == \
         [(one["name"], one.get("calls") or 0, one["total_cpu_ns"]) for one in callers]
 
-    if "from" not in fragment:
-        assert [(row["Line"].split()[0], figure(row["Time"])) for row in page.rows("#lines")] == \
-            [(f"{Path(one['file']).name}:{one['line']}", one["ns"]) for one in expected["lines"]]
+    assert [(row["Line"].split()[0], figure(row["Time"])) for row in page.rows("#lines")] == \
+        [(f"{Path(one['file']).name}:{one['line']}", one["ns"]) for one in expected["lines"]]
 
 
 @pytest.mark.parametrize("flags", [["--module", "app"], ["--focus", "apply"], ["--hide", "eval"],
@@ -128,6 +127,53 @@ def test_threads_and_processes(page):
                 for row in page.rows(selector)] == \
             [[one["self_cpu_ns"], one["self_ns"] - one["self_cpu_ns"], one["calls"]]
              for one in report("--by", by)["groups"]]
+
+
+def test_inside_a_slow_call(page):
+    page.open(export("html", server().save()))
+    page.press(None, "#slowest")
+    page.settle()
+    tree = report("--slowest", "1")["slowest"][0]["tree"]
+    assert [(row["Function"], figure(row["Took"]), figure(row["Typically"]), figure(row["Calls"]),
+             figure(row["Typical calls"])) for row in page.rows("#slowest")] == \
+        [(one["name"], one["total_ns"], one["typical_total_ns"], one["calls"], one["typical_calls"])
+         for one in tree]
+    page.open(export("html"), page.fragment())
+    assert page.texts(".arguments dd") == \
+        ["2023-11-14T22:13:20.000Z", '"<b>COMMIT"', str(2**63 + 1)]
+
+
+def test_source_text_only_on_request(page):
+    Path("app.c").write_text(SOURCE)
+    server(source=str(Path("app.c").resolve())).save()
+    assert "statement_" not in export("html").read_text()
+    page.open(export("html", "--source", "parse"))
+    printed = tare("report", "--source", "parse").stdout
+    shares = re.findall(r"([\d.]+%).* (\d+) .*(statement_.*)", printed)
+    assert [row for row in page.texts(".listing > div") if "%" in row] == \
+        [" ".join(row) for row in shares] != []
+    assert "statement_22" not in page.text("#source")
+    page.open(export("html", "--source", "parse", server().save()))
+    assert "/src/app.c is missing" in page.text("#source")
+
+
+def test_the_heap_and_the_locks(page):
+    page.open(export("html", server().save()), "#open=lock0")
+    expected = report()
+    assert [figure(text) for text in page.texts("#heap dd")[:4]] == \
+        [expected["heap"][key]
+         for key in ("peak_bytes", "leaked_bytes", "allocated_bytes", "allocations")]
+    assert page.texts("#heap .paths")[0] == \
+        "What holds the peak 900 kB main › eval 20.0 kB work › parse"
+    assert page.texts("#memory h3") == \
+        ["Live in app (100) 920 kB at most", "Sizes of blocks 5,300 blocks"]
+    lock, = expected["locks"]
+    assert figure(page.text("#locks summary .gauged")) == lock["wait_ns"]
+    assert f"{lock['name']} mutex · {lock['contended']} of {lock['acquisitions']} acquisitions" \
+        in page.text("#locks summary")
+    paths, times = (page.texts(f"#locks li.call {part}") for part in (".path", ".gauged"))
+    assert list(zip(paths, map(figure, times))) == \
+        [(" › ".join(one["path"]), one["ns"]) for one in lock["waiters"] + lock["holders"]]
 
 
 def test_the_diff(page):

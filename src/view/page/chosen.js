@@ -24,12 +24,11 @@ export function chosenFunction(profile) {
 export function functionLink(profile, row) {
   const { name, label, module } = profile.functions[row];
   const act = () => {
-    const inTable = made.closest("#functions .split > div");
+    // The panel is beside the table in a wide window, and the source is beside the lines.
+    const isBeside = made.closest("#functions") && innerWidth >= 1000;
+    const stays = isBeside || made.closest("#lines, .diff");
     choose({ function: String(row) });
-    // In a narrow window the panel stands below the table.
-    const panel = document.getElementById("chosen");
-    if (inTable && panel && panel.offsetLeft < made.getBoundingClientRect().right)
-      panel.scrollIntoView({ block: "nearest" });
+    if (!stays) document.getElementById("chosen")?.scrollIntoView({ block: "nearest" });
   };
   const made = button("", act, { class: "name", title: `${name}\n${module}` });
   const scopes = scopesOf(label);

@@ -1,5 +1,5 @@
 // The page's building blocks. Strings only ever become text nodes, never markup.
-import { choice, choose, watch } from "./state.js";
+import { choice, choiceList, choose, watch } from "./state.js";
 import { count } from "./words.js";
 
 /** @typedef {Node | string | false | null | undefined} Child */
@@ -91,6 +91,25 @@ export function firstOf(items, limit, show) {
   /** @param {number} most */
   const fill = (most) => refill(made, show(items.slice(0, most)), items.length > most && more);
   fill(limit);
+  return made;
+}
+
+/**
+ * A line that opens to show more. The URL remembers which are open.
+ * @param {string} id @param {Child[]} line @param {() => Child[]} make
+ */
+export function unfolding(id, line, make) {
+  const body = element("div", { class: "unfolded" });
+  const made = element("details", {}, element("summary", { class: "call" }, ...line), body);
+  made.open = choiceList("open").includes(id);
+  const fill = () => made.open && !body.hasChildNodes() && refill(body, ...make());
+  fill();
+  made.addEventListener("toggle", () => {
+    fill();
+    const others = choiceList("open").filter((other) => other !== id);
+    if (made.open === choiceList("open").includes(id)) return;
+    choose({ open: made.open ? [...others, id] : others }, "replace");
+  });
   return made;
 }
 

@@ -87,14 +87,15 @@ export function costFields({ run, functions: rows }, { functions: { self, total 
 }
 
 /** @param {Profile} profile @param {View} view @param {Metric} metric */
-export function changeFields({ functions: rows }, { functions: { self } }, metric) {
+export function changeFields({ functions: rows, metrics }, { functions: { self } }, metric) {
+  const time = metrics[0].key;
   /** @param {string} key @param {string} noun @param {(value: number) => string} format */
   function sides(key, noun, format) {
     const [before, after] = [self[`old_${key}`], self[key]];
     /** @param {number} row */
     const change = (row) => {
       const moved = after[row] - before[row];
-      const real = moved && (key !== "self" || rows[row].blamed);
+      const real = moved && (key !== time || rows[row].blamed);
       const tint = !real ? "noise" : moved > 0 ? "up" : "down";
       return element(
         "span",
@@ -104,20 +105,21 @@ export function changeFields({ functions: rows }, { functions: { self } }, metri
           element("small", {}, real ? relativeChange(before[row], after[row]) : ""),
       );
     };
+    /** @param {number} row */
+    const known = (row) => key !== "calls" || !rows[row].uncounted;
+    /** @param {number} value @param {number} row */
+    const side = (value, row) => known(row) && format(value);
+    const size = (/** @type {number} */ row) =>
+      known(row) ? Math.abs(after[row] - before[row]) : 0;
     return [
-      field(
-        key,
-        `Δ ${noun}`,
-        (row) => Math.abs(after[row] - before[row]),
-        (_, row) => change(row),
-      ),
-      field(`old-${key}`, `Old ${noun}`, (row) => before[row], format),
-      field(`new-${key}`, `New ${noun}`, (row) => after[row], format),
+      field(key, `Δ ${noun}`, size, (_, row) => known(row) && change(row)),
+      field(`old-${key}`, `Old ${noun}`, (row) => before[row], side),
+      field(`new-${key}`, `New ${noun}`, (row) => after[row], side),
     ];
   }
-  const byTime = ["self", "calls"].includes(metric.key);
+  const byTime = [time, "calls"].includes(metric.key);
   const fields = byTime
-    ? sides("self", "self", duration)
+    ? sides(time, "self", duration)
     : sides(metric.key, metric.label.toLowerCase(), formatOf(metric));
   if (self.calls) fields.push(...sides("calls", "calls", count));
   /** @param {number} _ @param {number} row */

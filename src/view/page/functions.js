@@ -50,7 +50,7 @@ export class FunctionTable {
       return section(
         "functions",
         "Functions",
-        "Self is time in the function's own code, waiting included.",
+        `Self is time in the function's own code, waiting ${profile.metrics[0].key === "cpu" ? "left out" : "included"}.`,
         left,
       );
     }
@@ -70,11 +70,10 @@ export class FunctionTable {
     const matches = foundBy(profile.functions, choice("search"));
     const { compare } = new Intl.Collator("en");
     this.order = view.order.filter((row) => matches?.[row] ?? true);
-    // The view comes in the order of the report, or of the diff.
+    // Ties stay in the order of the report, or of the diff.
     if (!by)
       this.order.sort((a, b) => compare(profile.functions[a].name, profile.functions[b].name));
-    else if (!profile.old || by.key !== "self" || choice("sort"))
-      this.order.sort((a, b) => by.value(b) - by.value(a));
+    else this.order.sort((a, b) => by.value(b) - by.value(a));
     if (reversed) this.order.reverse();
     this.showHead(by?.key ?? "name", reversed);
     this.limit = FIRST_FUNCTIONS;

@@ -2,7 +2,9 @@
 import { byId, element, hideTooltip } from "./dom.js";
 import { Explorer } from "./explorer.js";
 import { FunctionTable } from "./functions.js";
+import { heapSection, heapShapeSection } from "./heap.js";
 import { linesSection } from "./lines.js";
+import { locksSection } from "./locks.js";
 import {
   bootSection,
   countersSection,
@@ -53,6 +55,9 @@ function sectionsOf(profile) {
     ...treeSections(profile),
     linesSection(profile),
     slowestSection(profile),
+    heapSection(profile),
+    ofWholeRun(profile, heapShapeSection(profile)),
+    ofWholeRun(profile, locksSection(profile)),
     threadsSection(profile),
     timelineSection(meters, profile),
     ...sums.map((make) => ofWholeRun(profile, make(meters))),

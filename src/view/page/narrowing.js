@@ -2,7 +2,7 @@
 import { button, byId, element, refill } from "./dom.js";
 import { choiceList, choose, watch } from "./state.js";
 import { NARROWING, currentView } from "./view.js";
-import { counted, duration } from "./words.js";
+import { counted, duration, percent } from "./words.js";
 
 /** @param {string} pattern @param {Record<string, string>} also */
 export function hidePattern(pattern, also = {}) {
@@ -40,12 +40,29 @@ function chipsOf(profile) {
   return chips;
 }
 
+/** How much is left, and how much of that comes from slices that the range cuts. @param {Profile} profile */
+function amountLeft(profile) {
+  const { all, range, threads, within } = currentView(profile);
+  const { slices } = profile;
+  let estimated = 0;
+  if (range && within)
+    slices?.bucket.forEach((bucket, at) => {
+      const isCut = slices.start_ns[bucket] < range[0] || slices.end_ns[bucket] > range[1];
+      if (isCut && threads?.has(slices.thread[at]) !== false) estimated += within.own.cpu[at];
+    });
+  const doubt =
+    estimated > all.cpu / 10
+      ? `, ${percent(estimated, all.cpu)} of it estimated from slices that reach beyond the range`
+      : "";
+  return `${duration(all.cpu)} on a CPU${doubt}`;
+}
+
 /** @param {Profile} profile */
 export function showNarrowing(profile) {
   const bar = byId("narrowing");
   watch(NARROWING, () => {
     const chips = chipsOf(profile);
-    const left = element("span", {}, `${duration(currentView(profile).all.cpu)} on a CPU`);
+    const left = element("span", {}, amountLeft(profile));
     refill(bar, ...chips, left);
     bar.hidden = !chips.length;
     if (bar.hidden) bar.replaceChildren();

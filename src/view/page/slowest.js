@@ -1,17 +1,63 @@
-// The slowest calls of the functions chosen with --time, each with its whole path.
-import { element, firstOf, gauged, refill, section } from "./dom.js";
+// The slowest calls of the functions chosen with --time, each with its whole path and what
+// happened inside it.
+import { functionLink } from "./chosen.js";
+import { element, figures, firstOf, gauged, refill, section, table, unfolding } from "./dom.js";
+import { withShare } from "./fields.js";
+import { pathText } from "./paths.js";
 import { watch } from "./state.js";
+import { statesBar, statesLegend } from "./threads.js";
 import { NARROWING, currentView } from "./view.js";
-import { duration } from "./words.js";
+import { count, duration } from "./words.js";
 
+const DEEPEST_INDENT = 12;
 const FIRST_CALLS = 10;
 
-/** A call path that wraps, outermost first, with its last function stressed. @param {Profile} profile @param {number[]} path */
-export function pathText(profile, path) {
-  const { hidden } = currentView(profile);
-  const labels = path.filter((row) => !hidden?.[row]).map((row) => profile.functions[row].label);
-  const last = element("b", {}, labels.pop() ?? "[outside]");
-  return element("span", { class: "path" }, labels.map((label) => `${label} › `).join(""), last);
+/** Depth first, the costliest child first, without hidden functions. @param {CallRow[]} rows @param {boolean[] | null} hidden */
+function inTreeOrder(rows, hidden) {
+  /** @type {number[][]} */
+  const children = rows.map(() => []);
+  rows.forEach(({ parent }, at) => children[parent]?.push(at));
+  const shown = [];
+  const pending = [{ at: 0, depth: 0 }];
+  for (let next; (next = pending.pop());) {
+    const isShown = !hidden?.[rows[next.at].function];
+    if (isShown) shown.push({ row: rows[next.at], depth: next.depth });
+    for (const at of children[next.at].sort((a, b) => rows[a].ns - rows[b].ns))
+      pending.push({ at, depth: next.depth + Number(isShown) });
+  }
+  return shown;
+}
+
+/** @param {Profile} profile @param {SlowCall} call @param {CallRow[]} rows */
+function insideTable(profile, call, rows) {
+  const cells = inTreeOrder(rows, currentView(profile).hidden).map(({ row, depth }) => {
+    const { ns, calls, typical } = row;
+    const name = functionLink(profile, row.function);
+    name.style.paddingLeft = `${12 * Math.min(depth, DEEPEST_INDENT)}px`;
+    return [
+      name,
+      ns > 0 && withShare(duration(ns), Math.min(ns, call.ns), call.ns),
+      typical && typical.ns >= 1 && duration(typical.ns),
+      calls > 0 && count(calls),
+      typical && calls > 0 && count(Number(typical.calls.toFixed(typical.calls < 100 ? 2 : 0))),
+    ];
+  });
+  return table(["Function", "Took", "Typically", "Calls", "Typical calls"], cells);
+}
+
+/** @param {Profile} profile @param {SlowCall} call @param {CallDetail} detail */
+function callDetail(profile, call, { unix_ms: began, states, arguments: given, inside }) {
+  const unseen = call.ns - states.reduce((sum, [, ns]) => sum + ns, 0);
+  /** @type {States} */
+  const spent = unseen > call.ns / 10 ? [...states, ["unseen", unseen]] : states;
+  return [
+    figures([["Began", new Date(began).toISOString()], ...given], "arguments"),
+    states.length > 0 && statesBar("This call", spent),
+    states.length > 0 && statesLegend(spent),
+    inside?.[0]
+      ? insideTable(profile, call, inside)
+      : element("p", {}, "The page has no tree for this call."),
+  ];
 }
 
 /** @param {Profile} profile @param {SlowCall} call @param {number} longest */
@@ -23,7 +69,14 @@ function slowCall(profile, call, longest) {
     pathText(profile, call.path),
     element("small", {}, when),
   ];
-  return element("li", {}, element("div", { class: "call" }, ...head));
+  const { detail } = call;
+  if (!detail) return element("li", {}, element("div", { class: "call" }, ...head));
+  const id = `call${profile.slowest.indexOf(call)}`;
+  return element(
+    "li",
+    {},
+    unfolding(id, head, () => callDetail(profile, call, detail)),
+  );
 }
 
 /** @param {Profile} profile */
@@ -50,5 +103,8 @@ export function slowestSection(profile) {
       calls.length ? firstOf(calls, FIRST_CALLS, show) : element("p", {}, "None is in this part."),
     );
   });
-  return section("slowest", "Slowest calls", "", list);
+  const remark = profile.slowest[0].detail
+    ? "Open one to see inside it, beside the mean of the other calls by the same path."
+    : "";
+  return section("slowest", "Slowest calls", remark, list);
 }

@@ -2,7 +2,7 @@
 import { element, figures } from "./dom.js";
 import { watch } from "./state.js";
 import { NARROWING, currentView } from "./view.js";
-import { count, counted, duration, percent, relativeChange, signed } from "./words.js";
+import { count, counted, duration, formatOf, percent, relativeChange, signed } from "./words.js";
 
 /** @type {Record<string, string>} */
 const CLOCKS = {
@@ -44,7 +44,7 @@ function tile(label, value) {
 }
 
 /** @param {Profile} profile */
-function changeTiles({ run, old, figures: { all } }) {
+function changeTiles({ run, old, metrics, figures: { all } }) {
   /** @param {string} label @param {string} key @param {(value: number) => string} format */
   const change = (label, key, format) => {
     const [before, after] = [all[`old_${key}`], all[key]];
@@ -53,10 +53,14 @@ function changeTiles({ run, old, figures: { all } }) {
       tile("Change", relativeChange(before, after)),
     ];
   };
+  const others = metrics.filter(({ key }) => !["self", "cpu", "calls"].includes(key));
   return [
     ...change("On a CPU", "cpu", duration),
     ...(run.waiting_matters || old?.waiting_matters ? change("Waiting", "waiting", duration) : []),
     ...("calls" in all ? [tile("Calls", signed(all.calls - all.old_calls, count))] : []),
+    ...others.map((one) =>
+      tile(one.label, signed(all[one.key] - all[`old_${one.key}`], formatOf(one))),
+    ),
   ];
 }
 
@@ -89,6 +93,6 @@ export function summary(profile) {
     run.filters &&
       element("p", { id: "filters" }, "Exported with ", element("code", {}, run.filters)),
     tiles,
-    notesList([...run.notes, ...oldNotes]),
+    notesList([...(profile.diff_notes ?? []), ...run.notes, ...oldNotes]),
   );
 }

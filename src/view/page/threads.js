@@ -15,6 +15,7 @@ const KERNEL_COLOURS = {
   io: "oklch(0.68 0.13 255)",
   sleep: "oklch(0.8 0.03 260)",
   other: "oklch(0.7 0.04 320)",
+  unseen: "oklch(0.85 0 0)",
 };
 const FIRST_THREADS = 12;
 

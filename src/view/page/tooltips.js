@@ -10,7 +10,9 @@ import { count, doubtMark, duration, formatOf, percent, relativeChange, signed }
 
 /** Of a change in time, only that in the functions which the diff blames. @param {Frame} frame @param {string} key */
 export function frameChange(frame, key) {
-  return key === "self" ? frame.total("blamed") : frame.total(key) - frame.total(`old_${key}`);
+  return ["self", "cpu"].includes(key)
+    ? frame.total("blamed")
+    : frame.total(key) - frame.total(`old_${key}`);
 }
 
 /** @param {Profile} profile @param {Frame} frame @returns {[string, Rows, string]} */
@@ -73,9 +75,14 @@ function changeRows(profile, frame, origin) {
   if (!frame.parent) return rows;
   if (!origin)
     rows.push(["Self", `${format(frame.own(`old_${key}`))} → ${format(frame.own(key))}`]);
-  if (key !== "calls" && "calls" in profile.tree.own)
+  const { why, uncounted } = profile.functions[(origin ?? frame).callee];
+  if (
+    key !== "calls" &&
+    "calls" in profile.tree.own &&
+    !uncounted &&
+    (frame.own("old_calls") || frame.own("calls"))
+  )
     rows.push(["Calls", `${count(frame.own("old_calls"))} → ${count(frame.own("calls"))}`]);
-  const { why } = profile.functions[(origin ?? frame).callee];
   if (why) rows.push(["Its own time, on all paths", why]);
   return rows;
 }

@@ -29,6 +29,7 @@ interface Parts {
 
 // The same by time. The two lists of times are by bucket.
 interface Slices extends Parts {
+  part: number[];
   bucket: number[];
   start_ns: number[];
   end_ns: number[];
@@ -68,6 +69,7 @@ interface Figures {
 interface View extends Figures {
   metrics: Metric[];
   tree: Tree;
+  within?: Parts; // the slices, cut to the range
   byThread: Columns; // of all threads, chosen or not
   threads: Set<number> | null;
   range: [from: number, to: number] | null;
@@ -99,7 +101,24 @@ interface Thread {
   spans: [name: string, isState: boolean, start_ns: number, ns: number][];
 }
 
+// A path inside a slow call. Parents come first.
+interface CallRow {
+  parent: number;
+  function: number;
+  ns: number;
+  calls: number;
+  typical?: { ns: number; calls: number };
+}
+
+interface CallDetail {
+  unix_ms: number;
+  states: States;
+  arguments: [name: string, value: string][];
+  inside?: CallRow[]; // only for the very slowest
+}
+
 interface SlowCall {
+  detail?: CallDetail;
   path: number[]; // outermost first
   thread: number;
   start_ns: number;
@@ -112,24 +131,54 @@ interface Line {
   line: number;
   place: string; // as in parse.c:12
   inlined: string;
+  listed?: true; // it counts in the listing of its file
   ns: number;
   samples: number;
 }
 
-// A function's source text in one file.
+// The source text that was asked for, in one file.
 interface Listing {
-  function: number;
   file: string;
   warning: string;
   text: [line: number, text: string][];
+}
+
+// The samples of one line in one part: a node of one thread's own tree.
+interface LineCells {
+  row: number[];
+  part: number[];
+  thread: number[];
+  ns: number[];
+  samples: number[];
+  part_ns: number[]; // in all the lines of that part
 }
 
 interface Lines {
   rows: Line[];
   whole_ns: number;
   least_sure_samples: number;
-  by_thread?: [row: number, thread: number, ns: number, samples: number][];
+  cells?: LineCells; // older profiles have none
   listings: Listing[];
+}
+
+type WeighedPath = [path: number[], figure: number];
+
+interface Heap {
+  ended: boolean;
+  sizes: [powerOfTwo: number, allocations: number, bytes: number][];
+  points: [process: number, ns: number, bytes: number][];
+  mappings: WeighedPath[];
+}
+
+interface LockGroup {
+  name: string;
+  kind: string;
+  count: number;
+  acquisitions?: number; // not known of a bare futex
+  contended: number;
+  wait_ns: number;
+  waiters: WeighedPath[];
+  holders: WeighedPath[];
 }
 
 interface Scope {
@@ -165,7 +214,8 @@ interface Meters {
 interface Profile {
   run: Run;
   old?: Run;
-  metrics: Metric[];
+  diff_notes?: string[];
+  metrics: Metric[]; // the first is a time; in a diff, the one that its causes are of
   first_metric: string;
   functions: FunctionRow[];
   figures: Figures;
@@ -176,6 +226,8 @@ interface Profile {
   threads: Thread[];
   processes: { name: string; command: string }[];
   lines?: Lines;
+  heap?: Heap | null;
+  locks?: { count: number; worst: LockGroup[] } | null;
   slowest: SlowCall[];
   meters?: Meters;
 }

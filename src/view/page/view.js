@@ -64,6 +64,7 @@ function viewOf(profile) {
     range,
     hidden,
     byThread,
+    within: range ? parts : undefined,
   };
 }
 

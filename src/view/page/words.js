@@ -45,11 +45,12 @@ export function relativeChange(before, after) {
   return signed(after - before, (size) => percent(size, before));
 }
 
-/** Three significant digits, in powers of 1,024. @param {number} size */
+/** Three significant digits. @param {number} size */
 export function bytes(size) {
-  const power = Math.min(Math.floor(Math.log2(Math.max(size, 1) * 1.0245) / 10), 4);
-  const unit = ["B", "KiB", "MiB", "GiB", "TiB"][power];
-  return `${power ? (size / 1024 ** power).toPrecision(3) : size} ${unit}`;
+  const rounded = Number(size.toPrecision(3));
+  const power = Math.floor((rounded.toFixed(0).length - 1) / 3);
+  const unit = ["B", "kB", "MB", "GB", "TB", "PB", "EB"][power];
+  return `${power ? (rounded / 1000 ** power).toPrecision(3) : size} ${unit}`;
 }
 
 /** @param {Metric} metric @returns {(value: number) => string} */

@@ -187,6 +187,8 @@ json_t *page_data(const struct export *export) {
                   "threads", page_threads(analysis->profile), "processes", processes_of(analysis),
                   "slowest", page_slowest(analysis), "meters", page_meters(export));
     json_object_set_new(page, "lines", page_lines(export));
+    json_object_set_new(page, "heap", page_heap(analysis));
+    json_object_set_new(page, "locks", page_locks(analysis));
     page_add_tree(page, analysis, metrics);
     add_thread_sums(page, analysis, metrics);
     return page;

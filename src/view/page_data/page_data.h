@@ -16,6 +16,8 @@ json_t *page_function(const struct analysis *analysis, uint32_t frame, bool dema
 // The parts of one profile's page.
 void page_add_tree(json_t *page, const struct analysis *analysis, metric_set metrics);
 json_t *page_lines(const struct export *export);
+json_t *page_heap(const struct analysis *analysis);  // null where it was not recorded
+json_t *page_locks(const struct analysis *analysis); // likewise
 json_t *page_slowest(const struct analysis *analysis);
 json_t *page_threads(const struct profile *profile);
 json_t *page_meters(const struct export *export);

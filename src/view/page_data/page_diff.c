@@ -1,25 +1,39 @@
 // The page's data for two profiles. Its functions are the diff's changes, then [truncated], and its
 // tree has every path of either profile.
+#include "names/names.h"
 #include "view/page_data/page_data.h"
-
-#include <string.h>
+#include "view/text/diff.h"
 
 static const char *const prefixes[SIDES] = {"old_", ""};
 
-static bool change_is_real(const struct diff *diff, const struct change *change) {
-    const char *cause = change_cause(diff, change);
-    return strcmp(cause, "unchanged") != 0 && !strstr(cause, "noise") && !strstr(cause, "machine");
+// The time that the causes are of.
+static enum metric time_of(const struct diff *diff) {
+    return diff->metric == METRIC_CPU ? METRIC_CPU : METRIC_TIME;
+}
+
+static json_t *function_of(const struct diff *diff, const struct change *change) {
+    enum side named = naming_side(change);
+    const struct analysis *analysis = diff->analysis[named];
+    json_t *row = page_function(analysis, change->function[named], true);
+    const char *symbol = analysis->profile->functions.items[change->function[named]].symbol;
+    if (symbol) { // it stands for all the copies that a compiler made
+        char *plain = symbol_without_suffix(symbol);
+        json_object_set_new(row, "name", page_text_owned(name_demangled(plain)));
+        json_object_set_new(row, "brief", page_text_owned(name_brief(plain)));
+        free(plain);
+    }
+    json_object_del(row, "uncounted");
+    for (enum side side = OLD; side < SIDES; side++)
+        if (change->function[side] != NONE &&
+            !cost_calls_known(diff->analysis[side], &change->cost[side], change->function[side]))
+            json_object_set_new(row, "uncounted", json_true());
+    json_set_text(row, "why", cause_text(change->cause));
+    json_object_set_new(row, "blamed", json_boolean(cause_is_real(change->cause)));
+    return row;
 }
 
 static json_t *functions_of(const struct diff *diff) {
-    json_t *rows = json_array();
-    VEC_EACH (change, diff->changes) {
-        enum side named = naming_side(change);
-        json_t *row = page_function(diff->analysis[named], change->function[named], true);
-        json_set_text(row, "why", change_cause(diff, change));
-        json_object_set_new(row, "blamed", json_boolean(change_is_real(diff, change)));
-        json_array_append_new(rows, row);
-    }
+    json_t *rows = PAGE_LIST(change, diff->changes, function_of(diff, change));
     json_array_append_new(rows, page_function(diff->analysis[NEW], NONE, true));
     return rows;
 }
@@ -62,17 +76,14 @@ static struct cost *costs_by_place(const struct tree *tree, const uint32_t *plac
 // Each node's change in self time where the diff blames its function, or 0.
 static json_t *blamed_changes(const struct diff *diff, const struct tree *both,
                               struct cost *const costs[SIDES]) {
-    bool *blamed = zeroed(diff->changes.count, sizeof *blamed);
-    for (size_t i = 0; i < diff->changes.count; i++)
-        blamed[i] = change_is_real(diff, &diff->changes.items[i]);
+    enum metric time = time_of(diff);
     json_t *list = json_array();
     for (size_t i = 0; i < both->nodes.count; i++) {
         uint32_t row = both->nodes.items[i].function;
-        json_int_t change = (json_int_t)(costs[NEW][i].self_ns - costs[OLD][i].self_ns);
-        json_array_append_new(list,
-                              json_integer(row < diff->changes.count && blamed[row] ? change : 0));
+        bool blamed = row < diff->changes.count && cause_is_real(diff->changes.items[row].cause);
+        json_int_t change = (json_int_t)(costs[NEW][i].self[time] - costs[OLD][i].self[time]);
+        json_array_append_new(list, json_integer(blamed ? change : 0));
     }
-    free(blamed);
     return list;
 }
 
@@ -103,10 +114,14 @@ static json_t *tree_of(const struct diff *diff, metric_set metrics) {
 json_t *page_diff(const struct diff *diff) {
     metric_set metrics =
         page_metrics_of(diff->analysis[OLD]) & page_metrics_of(diff->analysis[NEW]);
-    return json_pack(
-        "{so so so so so so}", "run", page_run(diff->analysis[NEW]), "old",
-        page_run(diff->analysis[OLD]), "metrics",
-        page_metric_list(&(enum metric){METRIC_TIME}, 1, metrics), "functions", functions_of(diff),
-        "figures", figures_of(diff, metrics), "tree",
-        tree_of(diff, metrics & ~(METRIC_BIT(METRIC_CPU) | METRIC_BIT(METRIC_WAITING))));
+    enum metric time = time_of(diff);
+    notes_t notes = diff_notes(diff);
+    json_t *page = json_pack("{so so so so so so so}", "run", page_run(diff->analysis[NEW]), "old",
+                             page_run(diff->analysis[OLD]), "diff_notes",
+                             PAGE_LIST(note, notes, page_text(*note)), "metrics",
+                             page_metric_list(&time, 1, metrics), "functions", functions_of(diff),
+                             "figures", figures_of(diff, metrics), "tree",
+                             tree_of(diff, (metrics & ~TIME_METRICS) | METRIC_BIT(time)));
+    notes_free(&notes);
+    return page;
 }

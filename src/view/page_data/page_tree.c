@@ -64,7 +64,7 @@ static json_t *parts_of(const struct analysis *analysis, metric_set metrics) {
 static json_t *slices_of(const struct analysis *analysis) {
     json_t *object = json_object();
     json_t *nodes = page_list_at(object, "node"), *threads = page_list_at(object, "thread");
-    json_t *buckets = page_list_at(object, "bucket");
+    json_t *parts = page_list_at(object, "part"), *buckets = page_list_at(object, "bucket");
     json_t *starts = page_list_at(object, "start_ns"), *ends = page_list_at(object, "end_ns");
     struct page_columns own = page_columns_at(object, "own", TIME_METRICS);
     struct map index = {0};
@@ -78,6 +78,7 @@ static json_t *slices_of(const struct analysis *analysis) {
             json_array_append_new(starts, json_unsigned(slice->start_ns));
             json_array_append_new(ends, json_unsigned(slice->end_ns));
         }
+        page_append_index(parts, slice->node);
         page_append_index(buckets, *bucket);
         page_append_index(nodes, part->node);
         page_append_index(threads, part->thread);
