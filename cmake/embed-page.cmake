@@ -2,7 +2,12 @@
 # Joins the page into one file. Its modules then share one scope, so they lose their imports and
 # exports, and no two may have a top-level name in common.
 file(READ ${SOURCE}/index.html page)
-file(READ ${SOURCE}/page.css style)
+
+file(GLOB sheets RELATIVE ${SOURCE} ${SOURCE}/*.css)
+foreach(sheet ${sheets})
+  file(READ ${SOURCE}/${sheet} style)
+  string(REPLACE "<link rel=\"stylesheet\" href=\"${sheet}\" />" "<style>\n${style}</style>" page "${page}")
+endforeach()
 
 file(GLOB modules RELATIVE ${SOURCE} ${SOURCE}/*.js)
 list(REMOVE_ITEM modules main.js)
@@ -13,6 +18,5 @@ foreach(module ${modules} main.js)
   string(APPEND script "\n${text}")
 endforeach()
 
-string(REPLACE [[<link rel="stylesheet" href="page.css" />]] "<style>\n${style}</style>" page "${page}")
 string(REPLACE [[ src="main.js">]] ">${script}" page "${page}")
 file(WRITE ${OUTPUT} "${page}")
