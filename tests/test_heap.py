@@ -49,6 +49,18 @@ def test_each_function_has_what_it_asked_for(allocator):
     assert {name: found.get(name) for name in KNOWN} == KNOWN
 
 
+@every_allocator
+def test_the_figures_equal_a_programs_own_account(allocator):
+    account = record_heap(program(), "shuffle", allocator=allocator).stdout
+    assert figures()["shuffle"] == tuple(map(int, account.split()))
+
+
+def test_a_block_of_more_than_four_gigabytes():
+    if record_heap(program(), "huge").stdout != "1\n":
+        pytest.skip("the system refused the block")
+    assert figures()["huge"] == (1, 5_000_000_000, 5_000_000_000, 0)
+
+
 def test_temporaries_sizes_mappings_and_the_timeline():
     record_heap(program(), "known")
     profile = report()
@@ -143,6 +155,11 @@ def test_the_allocator_behaves_as_it_does_alone():
     recorded = record_heap(program(), "twice", status=None)
     assert shell_status(recorded) == shell_status(alone) == 128 + 6
     assert alone.stderr in recorded.stderr
+
+
+def test_an_allocator_without_a_probe_is_reported():
+    record(program(), "known", flags=["--heap", "--exclude", "calloc"])
+    assert any(note.startswith("calloc has no probe (excluded)") for note in report()["notes"])
 
 
 def test_every_recording_has_the_peak_resident_size():

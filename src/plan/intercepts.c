@@ -63,7 +63,11 @@ static const struct family rust[] = {
 static const char operator_parameters[] =
     "  m RKSt9nothrow_t St11align_val_t mSt11align_val_t St11align_val_tRKSt9nothrow_t ";
 
-static const struct family mappings[] = {{CALL_MMAP, " mmap mmap64 __mmap "}, {0}};
+static const struct family of_libc[] = {
+    {CALL_MMAP, " mmap mmap64 __mmap "},
+    {CALL_NEW_THREAD, " pthread_create "},
+    {0},
+};
 
 // The runtime reads these locks as glibc lays them out, so only libc's functions count.
 static const struct family pthread_locks[] = {
@@ -150,8 +154,12 @@ static enum intercept_kind kind_of(const char *symbol, const struct plan_options
     memcpy(name, symbol, length);
     name[length] = '\0';
     enum intercept_kind kind = options->heap ? allocator_kind(name) : NOT_INTERCEPTED;
+    if (kind == CALL_FREE && is_libc)
+        return CALL_LIBC_FREE;
+    if (kind == CALL_FREE && options->scope == SCOPE_ENTRIES && after(name, "_Zd"))
+        return NOT_INTERCEPTED; // the C++ library's own only jumps to free
     if (!kind && options->heap && is_libc)
-        kind = kind_in(mappings, name);
+        kind = kind_in(of_libc, name);
     return !kind && options->locks && is_libc ? lock_kind(name) : kind;
 }
 

@@ -6,6 +6,7 @@ enum intercept_kind {
     NOT_INTERCEPTED,
 
     CALL_FREE,           // (block)
+    CALL_LIBC_FREE,      // (block), and it calls no other of these
     CALL_MALLOC,         // (size)
     CALL_MEMALIGN,       // (_, size)
     CALL_CALLOC,         // (count, size)
@@ -18,6 +19,7 @@ enum intercept_kind {
     CALL_RUST_REALLOC,   // (block, _, _, size)
     CALL_XALLOCX,        // (block, size), which returns the size that the block now has
     CALL_MMAP,           // (_, size)
+    CALL_NEW_THREAD,
 
     FIRST_LOCK_CALL, // the lock is the first argument, unless noted
     CALL_MUTEX_LOCK = FIRST_LOCK_CALL,

@@ -146,6 +146,33 @@ static void threads(void) {
         on_thread(leak_on_thread, (void *)size);
 }
 
+// Prints its own account: allocations, bytes, the peak, and what it leaves.
+APART static void shuffle(void) {
+    static size_t sizes[CACHED];
+    size_t allocations = 0, bytes = 0, live = 0, peak = 0;
+    for (size_t i = 0; i < 400000; i++) {
+        size_t round = i / 100000, slot = (size_t)random() % (round % 2 ? CACHED / 8 : CACHED);
+        size_t size = round == 1 ? 0 : (size_t)random() % (i % 500 ? 24 << round : 30000);
+        live += size - sizes[slot];
+        if (size % 2) {
+            cache[slot] = realloc(cache[slot], size);
+        } else {
+            free(cache[slot]);
+            cache[slot] = size ? malloc(size) : NULL;
+        }
+        allocations += size > 0;
+        bytes += sizes[slot] = size;
+        peak = live > peak ? live : peak;
+    }
+    printf("%zu %zu %zu %zu\n", allocations, bytes, peak, live);
+}
+
+// It is never touched, and a system may refuse it.
+APART static void huge(void) {
+    free(keep(malloc(5000000000)));
+    printf("%d\n", kept != NULL);
+}
+
 static sigjmp_buf escape;
 
 static void leave_allocator(int signal) {
@@ -202,9 +229,10 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } uses[] = {{"known", known}, {"forks", forks}, {"race", race},
-                {"threads", threads}, {"jumps", jumps}, {"twice", twice},
-                {"addresses", addresses}, {"touch", touch}, {"serve", serve}};
+    } uses[] = {{"known", known},     {"forks", forks}, {"race", race},
+                {"threads", threads}, {"jumps", jumps}, {"shuffle", shuffle},
+                {"huge", huge},       {"twice", twice}, {"addresses", addresses},
+                {"touch", touch},     {"serve", serve}};
     for (size_t i = 0; i < sizeof uses / sizeof *uses; i++)
         if (count > 1 && strcmp(arguments[1], uses[i].name) == 0)
             uses[i].run();

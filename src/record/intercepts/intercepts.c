@@ -1,5 +1,6 @@
 #include "record/intercepts/intercepts.h"
 
+#include "plan/intercepts.h"
 #include "protocol/locks.h"
 #include "record/intercepts/state.h"
 
@@ -49,6 +50,21 @@ void note_loss(struct recorder *recorder, const struct watched_process *process,
                      recorder->programs.items[process->program].name, what);
 }
 
+// Each function of the profile is looked at once.
+static void note_skipped(struct recorder *recorder) {
+    struct profile *profile = &recorder->profile;
+    struct plan_options options = {.heap = recorder->settings.heap,
+                                   .locks = recorder->settings.locks};
+    for (size_t *next = &recorder->intercepts->functions_seen; *next < profile->functions.count;) {
+        const struct function *function = &profile->functions.items[(*next)++];
+        if (function->skipped &&
+            intercept_kind(function->symbol, function->aliases, &options, true))
+            profile_note(profile,
+                         "%s has no probe (%s), so the heap and the locks may miss what it did.",
+                         function->symbol, function->skipped);
+    }
+}
+
 void intercepts_harvest_thread(struct recorder *recorder, const struct imported_thread *imported) {
     if (recorder->settings.heap && imported->thread->slot)
         heap_harvest_thread(recorder, imported);
@@ -62,6 +78,7 @@ void intercepts_harvest_process(struct recorder *recorder, const struct watched_
         heap_harvest_process(recorder, process);
     if (recorder->settings.locks)
         locks_harvest_process(recorder, process);
+    note_skipped(recorder);
     memory_watch_harvest(recorder, process, row);
 }
 

@@ -12,6 +12,7 @@ enum row_table { FIGURE_ROWS, SIZE_ROWS, MAPPING_ROWS, LOCK_ROWS, LOCK_USE_ROWS 
 
 struct intercepts {
     struct map rows;
+    size_t functions_seen;
     struct heap_harvest *heap;
     struct lock_harvest *locks;
     struct memory_watch *watches; // for each process

@@ -1,10 +1,11 @@
-// A chained hash table in one reserved mapping. It grows in place, with no system call, and takes
-// 20 bytes for a block's entry and 4 to 8 for its chain.
+// A hash table of pages, each with a leaf of the blocks that begin in it. Neighbouring blocks so
+// have neighbouring entries, and the table misses the cache no more often than the allocator does.
 //
-// Blocks that are near each other share a shard and have neighbouring chains, so the table misses
-// the cache about as often as the allocator does.
+// It all lies in one reserved mapping, and grows in place with no system call. A block takes 11 to
+// 22 bytes among others, and 28 to 32 alone in its page.
 #include "runtime/heap/blocks.h"
 
+#include "runtime/heap/leaves.h"
 #include "runtime/intercepts.h"
 
 #include <linux/futex.h>
@@ -13,50 +14,61 @@
 enum {
     SHARD_BITS = 6,
     SHARDS = 1 << SHARD_BITS,
-    REGION_BITS = 15,   // the blocks of one region are in one shard
-    ALIGNMENT_BITS = 4, // of most blocks
-    FIRST_CHAINS = PAGE / sizeof(uint32_t),
-    BATCH = 64, // entries that a shard takes at a time
-    MOST_BLOCKS = 1 << 28,
-    FEWEST_BLOCKS = SHARDS * FIRST_CHAINS,
+    NEIGHBOUR_BITS = 3, // so many pages in a row are in one shard
+    FIRST_CHAINS = 1024,
+    BATCH_WORDS = 512, // that a shard takes at a time
+    MOST_WORDS = 1 << 29,
+    WORDS_PER_CHAIN = 4,
+    FEWEST_WORDS = SHARDS * FIRST_CHAINS * WORDS_PER_CHAIN,
     ADDRESS_BITS = 48,
+    PAGE_ORDER = 1, // a `struct page` is as large as a leaf of this order
+    FEW_PAGES = 16,
     SPINS = 200,
     NAP_NS = 20000,
-    MOST_NAPS = 50000,
+    MOST_NAPS = 20000,
 };
 
-struct __attribute__((packed, aligned(4))) entry {
-    uint64_t address : ADDRESS_BITS, high_size : 64 - ADDRESS_BITS;
-    uint32_t low_size, site, next;
+// A value is a site and a size. A size that does not fit is the value of the block's second byte.
+static const uint64_t SIZE_ELSEWHERE = UINT32_MAX;
+
+// Pages and leaves are known by their places in `words`. 0 is none.
+struct __attribute__((may_alias)) page {
+    uint64_t number : ADDRESS_BITS - OFFSET_BITS, order : 12, count : 16;
+    uint32_t leaf, next;
 };
 
 struct shard {
     _Alignas(64) uintptr_t holder; // the thread that is changing it
     uint32_t abandoned;            // its holder never came back, so nobody waits for it
-    uint32_t count, doublings;
-    uint32_t spare; // a list of entries
+    uint32_t doublings;            // of its chains
+    uint32_t pages, empty_pages;
+    uint32_t batch, batch_end;
+    uint32_t spare[LEAF_ORDERS]; // lists of zeroed leaves, linked by their first words
 };
 
 // All zero is an empty table, which is what fork leaves.
 struct table {
     struct shard shards[SHARDS];
-    uint32_t batches;
+    uint32_t words_used;
     _Alignas(PAGE) uint32_t chains[];
 };
 
+const void *only_thread;
+
 static struct table *table;
-static struct entry *entries;
-static uint32_t capacity;
+static uint64_t *words;
+static uint32_t capacity; // in words
 
 static size_t table_size(void) {
-    return sizeof *table + capacity * (sizeof *table->chains + sizeof *entries);
+    return sizeof *table + capacity / WORDS_PER_CHAIN * sizeof *table->chains +
+           capacity * sizeof *words;
 }
 
 void blocks_create(void) {
-    capacity = MOST_BLOCKS;
-    while (!(table = map_table(table_size())) && capacity > FEWEST_BLOCKS)
+    capacity = MOST_WORDS;
+    while (!(table = map_table(table_size())) && capacity / 4 >= FEWEST_WORDS)
         capacity /= 4;
-    entries = table ? (struct entry *)&table->chains[capacity] : NULL;
+    words = table ? (uint64_t *)&table->chains[capacity / WORDS_PER_CHAIN] : NULL;
 }
 
 void blocks_destroy(void) {
@@ -67,7 +79,7 @@ void blocks_destroy(void) {
 
 // The holder may be stopped, or a signal handler may have left by longjmp. The program must not
 // hang for that, so the wait has an end. It naps on a futex, which every allocator may use too.
-static bool wait_for(struct shard *shard, uintptr_t self) {
+static __attribute__((noinline)) bool wait_for(struct shard *shard, uintptr_t self) {
     for (uint32_t tries = 0; tries < SPINS + MOST_NAPS; tries++) {
         uintptr_t holder = LOAD(shard->holder);
         if (!holder && COMPARE_AND_SWAP(shard->holder, 0, self)) {
@@ -84,105 +96,208 @@ static bool wait_for(struct shard *shard, uintptr_t self) {
     return false;
 }
 
-static inline uint64_t region_hash(uintptr_t address) {
-    return (address >> REGION_BITS) * 0x9e3779b97f4a7c15;
+static inline uint64_t hash_of(uint64_t page) {
+    return (page >> NEIGHBOUR_BITS) * 0x9e3779b97f4a7c15;
 }
 
 static inline struct shard *lock_shard(uintptr_t address) {
     if (!table || address >> ADDRESS_BITS)
         return NULL;
-    struct shard *shard = &table->shards[region_hash(address) >> (64 - SHARD_BITS)];
+    struct shard *shard = &table->shards[hash_of(address >> OFFSET_BITS) >> (64 - SHARD_BITS)];
     uintptr_t self = (uintptr_t)__builtin_thread_pointer();
-    return COMPARE_AND_SWAP(shard->holder, 0, self) || wait_for(shard, self) ? shard : NULL;
+    if (!is_alone() || shard->holder)
+        return COMPARE_AND_SWAP(shard->holder, 0, self) || wait_for(shard, self) ? shard : NULL;
+    STORE(shard->holder, self); // for a signal handler to see
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return shard;
+}
+
+static inline struct page *page_at(uint32_t place) {
+    return (struct page *)&words[place];
+}
+
+static inline struct leaf leaf_of(const struct page *page) {
+    return (struct leaf){&words[page->leaf], page->order};
 }
 
 static inline uint32_t chain_count(const struct shard *shard) {
     return (uint32_t)FIRST_CHAINS << shard->doublings;
 }
 
+static inline uint32_t most_chains(void) {
+    return capacity / WORDS_PER_CHAIN / SHARDS;
+}
+
 static inline uint32_t *chains_of(const struct shard *shard) {
-    return &table->chains[(size_t)(shard - table->shards) * (capacity / SHARDS)];
+    return &table->chains[(size_t)(shard - table->shards) * most_chains()];
 }
 
-static inline uint32_t *chain_for(const struct shard *shard, uintptr_t address) {
-    uint64_t hash = (region_hash(address) >> 32) + (address >> ALIGNMENT_BITS);
-    return &chains_of(shard)[hash & (chain_count(shard) - 1)];
+static inline uint32_t *chain_for(const struct shard *shard, uint64_t page) {
+    return &chains_of(shard)[((hash_of(page) >> 32) + page) & (chain_count(shard) - 1)];
 }
 
-// The link that leads to the address's entry, or the 0 that ends its chain.
-static inline uint32_t *find(const struct shard *shard, uintptr_t address) {
-    uint32_t *link = chain_for(shard, address);
-    while (*link && entries[*link].address != address)
-        link = &entries[*link].next;
-    return link;
+static inline struct page *find_page(const struct shard *shard, uint64_t number) {
+    for (uint32_t place = *chain_for(shard, number); place; place = page_at(place)->next)
+        if (page_at(place)->number == number)
+            return page_at(place);
+    return NULL;
 }
 
-static void double_chains(struct shard *shard) {
-    uint32_t *chains = chains_of(shard), count = chain_count(shard);
-    shard->doublings++;
-    for (uint32_t i = 0; i < count; i++) {
+static void give_back(struct shard *shard, uint32_t place, uint32_t order) {
+    words[place] = shard->spare[order];
+    shard->spare[order] = place;
+}
+
+// Zeroed words, or 0. What is left of a batch is kept as smaller leaves.
+static uint32_t take_words(struct shard *shard, uint32_t order) {
+    uint32_t size = 1u << order, place = shard->spare[order];
+    if (place) {
+        shard->spare[order] = (uint32_t)words[place];
+        words[place] = 0;
+        return place;
+    }
+    if (shard->batch_end - shard->batch < size) {
+        uint32_t wanted = size > BATCH_WORDS ? size : BATCH_WORDS;
+        if (LOAD(table->words_used) >= capacity ||
+            (place = FETCH_ADD(table->words_used, wanted) + BATCH_WORDS) + wanted > capacity)
+            return 0;
+        for (uint32_t rest; (rest = shard->batch_end - shard->batch); shard->batch += rest & -rest)
+            give_back(shard, shard->batch, (uint32_t)__builtin_ctz(rest));
+        shard->batch = place;
+        shard->batch_end = place + wanted;
+    }
+    shard->batch += size;
+    return shard->batch - size;
+}
+
+// Puts each page on its chain again, but frees those that have no block.
+static void rechain(struct shard *shard, uint32_t old_count) {
+    uint32_t *chains = chains_of(shard);
+    for (uint32_t i = 0; i < old_count; i++) {
         uint32_t next = chains[i];
         chains[i] = 0;
-        for (uint32_t entry; (entry = next);) {
-            uint32_t *chain = chain_for(shard, entries[entry].address);
-            next = entries[entry].next;
-            entries[entry].next = *chain;
-            *chain = entry;
+        for (uint32_t place; (place = next);) {
+            struct page *page = page_at(place);
+            next = page->next;
+            if (page->count) {
+                page->next = *chain_for(shard, page->number);
+                *chain_for(shard, page->number) = place;
+                continue;
+            }
+            give_back(shard, page->leaf, page->order);
+            *page = (struct page){0};
+            give_back(shard, place, PAGE_ORDER);
         }
     }
+    shard->pages -= shard->empty_pages;
+    shard->empty_pages = 0;
 }
 
-// Entry 0 ends a list, so the first batch is never given out.
-static bool take_batch(struct shard *shard) {
-    if (LOAD(table->batches) >= capacity / BATCH - SHARDS)
+// An empty page is likely to be used again, so it is kept until it would cost more memory.
+static __attribute__((noinline)) struct page *add_page(struct shard *shard, uint64_t number) {
+    uint32_t chains = chain_count(shard);
+    bool crowded = shard->pages >= chains && chains < most_chains();
+    if (shard->empty_pages > shard->pages / 2 + FEW_PAGES) {
+        rechain(shard, chains);
+    } else if (crowded) {
+        shard->doublings++;
+        rechain(shard, chains);
+    }
+    uint32_t place = take_words(shard, PAGE_ORDER), leaf = place ? take_words(shard, 0) : 0;
+    if (!leaf) {
+        if (place)
+            give_back(shard, place, PAGE_ORDER);
+        return NULL;
+    }
+    uint32_t *chain = chain_for(shard, number);
+    *page_at(place) =
+        (struct page){.number = number & ((UINT64_C(1) << (ADDRESS_BITS - OFFSET_BITS)) - 1),
+                      .leaf = leaf,
+                      .next = *chain};
+    *chain = place;
+    shard->pages++;
+    shard->empty_pages++;
+    return page_at(place);
+}
+
+static __attribute__((noinline)) bool grow_leaf(struct shard *shard, struct page *page) {
+    struct leaf old = leaf_of(page);
+    uint32_t place = take_words(shard, old.order + 1);
+    if (!place)
         return false;
-    shard->spare = (FETCH_ADD(table->batches, 1) + 1) * BATCH;
-    for (uint32_t entry = shard->spare; entry < shard->spare + BATCH - 1; entry++)
-        entries[entry].next = entry + 1;
+    struct leaf new = {&words[place], old.order + 1};
+    for (uint32_t i = 0; i < 1u << old.order; i++) {
+        if (old.entries[i])
+            *leaf_find(new, old.entries[i] & OFFSET_MASK) = old.entries[i];
+        old.entries[i] = 0;
+    }
+    give_back(shard, page->leaf, old.order);
+    page->leaf = place;
+    page->order++;
     return true;
 }
 
-static inline struct block block_of(const struct entry *entry) {
-    return (struct block){(uint64_t)entry->high_size << 32 | entry->low_size, entry->site};
-}
-
-bool blocks_add(uintptr_t address, struct block block, struct block *replaced) {
+// Sets `replaced` to the address's earlier value, or 0.
+static inline bool put(uintptr_t address, uint64_t value, uint64_t *replaced) {
     struct shard *shard = lock_shard(address);
     if (!shard)
         return false;
-    uint32_t *link = find(shard, address), next = 0;
-    if (*link) {
-        *replaced = block_of(&entries[*link]);
-        next = entries[*link].next;
-    } else if (shard->spare || take_batch(shard)) {
-        *link = shard->spare;
-        shard->spare = entries[*link].next;
-        shard->count++;
+    struct page *page = find_page(shard, address >> OFFSET_BITS);
+    if (!page)
+        page = add_page(shard, address >> OFFSET_BITS);
+    bool has_room = page && (page->count < leaf_room(page->order) || grow_leaf(shard, page));
+    if (has_room) {
+        uint64_t *entry = leaf_find(leaf_of(page), address & OFFSET_MASK);
+        *replaced = *entry >> OFFSET_BITS;
+        if (!*entry)
+            shard->empty_pages -= !page->count++;
+        *entry = value << OFFSET_BITS | (address & OFFSET_MASK);
     }
-    bool added = *link;
-    if (added)
-        entries[*link] =
-            (struct entry){address & ((UINT64_C(1) << ADDRESS_BITS) - 1),
-                           (uint16_t)(block.size >> 32), (uint32_t)block.size, block.site, next};
-    if (shard->count > chain_count(shard) && chain_count(shard) < capacity / SHARDS)
-        double_chains(shard);
     STORE(shard->holder, 0);
-    return added;
+    return has_room;
+}
+
+static inline uint64_t take(uintptr_t address) {
+    struct shard *shard = lock_shard(address);
+    if (!shard)
+        return 0;
+    struct page *page = find_page(shard, address >> OFFSET_BITS);
+    const uint64_t *entry = page ? leaf_find(leaf_of(page), address & OFFSET_MASK) : NULL;
+    uint64_t value = entry ? *entry >> OFFSET_BITS : 0;
+    if (value) {
+        leaf_remove(leaf_of(page), entry);
+        shard->empty_pages += !--page->count;
+    }
+    STORE(shard->holder, 0);
+    return value;
+}
+
+static __attribute__((noinline)) bool put_size(uintptr_t address, uint64_t size) {
+    return put(address + 1, size, &(uint64_t){0});
+}
+
+static __attribute__((noinline)) uint64_t take_size(uintptr_t address) {
+    return take(address + 1);
+}
+
+static inline struct block block_of(uintptr_t address, uint64_t value) {
+    uint64_t size = (uint32_t)value;
+    return (struct block){size == SIZE_ELSEWHERE ? take_size(address) : size,
+                          (uint32_t)(value >> 32)};
+}
+
+bool blocks_add(uintptr_t address, struct block block, struct block *replaced) {
+    bool large = block.size >= SIZE_ELSEWHERE;
+    uint64_t old = 0;
+    if (!put(address, (uint64_t)block.site << 32 | (large ? SIZE_ELSEWHERE : block.size), &old))
+        return false;
+    *replaced = block_of(address, old);
+    if (!large || put_size(address, block.size))
+        return true;
+    blocks_take(address);
+    return false;
 }
 
 struct block blocks_take(uintptr_t address) {
-    struct block block = {0};
-    struct shard *shard = lock_shard(address);
-    if (!shard)
-        return block;
-    uint32_t *link = find(shard, address), entry = *link;
-    if (entry) {
-        block = block_of(&entries[entry]);
-        *link = entries[entry].next;
-        entries[entry].next = shard->spare;
-        shard->spare = entry;
-        shard->count--;
-    }
-    STORE(shard->holder, 0);
-    return block;
+    return block_of(address, take(address));
 }

@@ -10,6 +10,14 @@ struct block {
     uint32_t site;
 };
 
+// While a process has one thread, its heap's tables need no locked instructions. This is that
+// thread's pointer, or NULL.
+extern const void *only_thread;
+
+static inline bool is_alone(void) {
+    return LOAD(only_thread);
+}
+
 void blocks_create(void);
 void blocks_destroy(void);
 

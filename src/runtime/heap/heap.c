@@ -30,6 +30,7 @@ static __thread uint32_t newest_site;
 
 void heap_begin(void) {
     tables = heap_tables(runtime.arena, &runtime.settings);
+    only_thread = *runtime.arena_path ? __builtin_thread_pointer() : NULL; // unless attached to
     blocks_create();
 }
 
@@ -69,13 +70,29 @@ static inline uint32_t count_call(const struct intercept *call, uint64_t size) {
     return number;
 }
 
+static inline bool replace_pair(struct peak_pair *pair, int64_t *old_bytes, int64_t *old_peak,
+                                int64_t bytes, int64_t peak) {
+    if (!is_alone())
+        return pair_compare_and_swap(pair, old_bytes, old_peak, bytes, peak);
+    STORE(pair->bytes, bytes);
+    STORE(pair->peak, peak);
+    return true;
+}
+
+static inline void count_freed(struct block block) {
+    if (is_alone())
+        SOLE_ADD(tables->sites[block.site].freed_bytes, block.size);
+    else
+        FETCH_ADD(tables->sites[block.site].freed_bytes, block.size);
+}
+
 // Changes the process's live bytes. Returns the peak that the change comes after, or -1 if it makes
 // a new one.
 static inline int64_t change_level(int64_t change) {
     struct peak_pair *level = &own_heap()->live;
     int64_t bytes = LOAD(level->bytes), peak = LOAD(level->peak);
-    while (!pair_compare_and_swap(level, &bytes, &peak, bytes + change,
-                                  bytes + change > peak ? bytes + change : peak)) {
+    while (!replace_pair(level, &bytes, &peak, bytes + change,
+                         bytes + change > peak ? bytes + change : peak)) {
     }
     return bytes + change > peak ? -1 : peak;
 }
@@ -85,26 +102,30 @@ static inline void change_site(uint32_t site, int64_t change, int64_t after_peak
     struct peak_pair *since = &tables->sites[site].since_peak;
     int64_t bytes = LOAD(since->bytes), peak = LOAD(since->peak);
     while (peak <= after_peak &&
-           !pair_compare_and_swap(since, &bytes, &peak, (peak == after_peak ? bytes : 0) + change,
-                                  after_peak)) {
+           !replace_pair(since, &bytes, &peak, (peak == after_peak ? bytes : 0) + change,
+                         after_peak)) {
     }
 }
 
 // One block gives way to another in the same instant. Either may be absent.
-static inline void exchange(struct block old, struct block new) {
+static inline __attribute__((always_inline)) void exchange(struct block old, struct block new) {
     if (old.site && LOAD(tables->sites[old.site].forgotten)) {
-        FETCH_ADD(tables->sites[old.site].freed_bytes, old.size);
+        count_freed(old);
         old = (struct block){0};
     }
     if (!old.site && !new.site)
         return;
     int64_t peak = change_level((int64_t)(new.size - old.size));
     if (old.site) {
-        FETCH_ADD(tables->sites[old.site].freed_bytes, old.size);
+        count_freed(old);
         change_site(old.site, -(int64_t)old.size, peak);
     }
     if (new.site)
         change_site(new.site, (int64_t) new.size, peak);
+}
+
+static void drop(struct block block) {
+    exchange(block, (struct block){0});
 }
 
 // An allocation is temporary if its thread frees it before it makes another.
@@ -118,20 +139,20 @@ static inline void note_if_temporary(uintptr_t address, struct block block) {
 static inline void free_block(uintptr_t address) {
     struct block block = blocks_take(address);
     note_if_temporary(address, block);
-    exchange(block, (struct block){0});
+    drop(block);
 }
 
 // Returns the block if it could be listed. One that was still listed at its address was freed
 // unseen.
 static inline struct block list_block(uintptr_t address, struct block block) {
     struct block replaced = {0};
-    if (!blocks_add(address, block, &replaced)) {
-        FETCH_ADD(own_heap()->without_entry, 1);
-        return (struct block){0};
-    }
+    bool listed = blocks_add(address, block, &replaced);
     if (replaced.site)
-        exchange(replaced, (struct block){0});
-    return block;
+        drop(replaced);
+    if (listed)
+        return block;
+    FETCH_ADD(own_heap()->without_entry, 1);
+    return (struct block){0};
 }
 
 static inline struct block add_block(const struct intercept *call, uintptr_t address,
@@ -146,7 +167,7 @@ static inline struct block add_block(const struct intercept *call, uintptr_t add
     newest_site = site;
     struct block block = list_block(address, (struct block){size, site});
     if (!block.site)
-        FETCH_ADD(tables->sites[site].freed_bytes, size);
+        count_freed((struct block){size, site});
     return block;
 }
 
@@ -210,7 +231,7 @@ static inline void finish(const struct intercept *call, struct request request, 
         note_if_temporary(request.old, old);
         exchange(old, address ? add_block(call, address, request.size) : (struct block){0});
     } else if (old.site && !list_block(request.old, old).site) {
-        exchange(old, (struct block){0});
+        drop(old);
     }
 }
 
@@ -250,15 +271,18 @@ static inline bool is_inside_allocator(void) {
 // An allocator that calls another counts once. What it frees besides is seen, since a handler of
 // `new` may free the program's own blocks.
 uint64_t on_heap_call(struct intercept *call) {
-    uintptr_t freed = call->kind == CALL_FREE ? call->arguments[0] : 0;
-    if (!tables || !runtime.process || (call->kind == CALL_FREE && !freed)) {
-        call->declined = true;
-        return 0;
+    bool frees = call->kind == CALL_FREE || call->kind == CALL_LIBC_FREE;
+    uintptr_t freed = frees ? call->arguments[0] : 0;
+    if (only_thread && (call->kind == CALL_NEW_THREAD ||
+                        only_thread != __builtin_thread_pointer() || local.shared))
+        STORE(only_thread, NULL);
+    if (tables && runtime.process && call->kind != CALL_NEW_THREAD && (freed || !frees)) {
+        bool inside = is_inside_allocator();
+        if (!inside && call->kind != CALL_LIBC_FREE)
+            return run_outer_call(call);
+        if (freed && !(inside && freed == outer_call->freeing))
+            free_block(freed);
     }
-    if (!is_inside_allocator())
-        return run_outer_call(call);
-    if (freed && freed != outer_call->freeing)
-        exchange(blocks_take(freed), (struct block){0});
     call->declined = true;
     return 0;
 }
