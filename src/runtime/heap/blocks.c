@@ -238,7 +238,8 @@ static __attribute__((noinline)) bool grow_leaf(struct shard *shard, struct page
 }
 
 // Sets `replaced` to the address's earlier value, or 0.
-static inline bool put(uintptr_t address, uint64_t value, uint64_t *replaced) {
+static inline __attribute__((always_inline)) bool put(uintptr_t address, uint64_t value,
+                                                      uint64_t *replaced) {
     struct shard *shard = lock_shard(address);
     if (!shard)
         return false;
@@ -257,7 +258,7 @@ static inline bool put(uintptr_t address, uint64_t value, uint64_t *replaced) {
     return has_room;
 }
 
-static inline uint64_t take(uintptr_t address) {
+static inline __attribute__((always_inline)) uint64_t take(uintptr_t address) {
     struct shard *shard = lock_shard(address);
     if (!shard)
         return 0;

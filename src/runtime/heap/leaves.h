@@ -23,10 +23,9 @@ static inline uint32_t leaf_room(uint32_t order) {
     return size <= SMALL_LEAF ? size : size - size / 4;
 }
 
+// Neighbours have neighbouring homes.
 static inline uint32_t leaf_home(struct leaf leaf, uint64_t entry) {
-    uint32_t hash =
-        (uint32_t)(entry & OFFSET_MASK) * 0x09e3779bu; // the golden ratio, for offset/16
-    return (uint32_t)((uint64_t)hash << leaf.order >> 32);
+    return (uint32_t)(entry & OFFSET_MASK) << leaf.order >> OFFSET_BITS;
 }
 
 // The entry for an offset, or a free one for it. NULL where a small leaf is full without it.
