@@ -9,10 +9,10 @@ enum { NO_CLOCK = PROFILE_USER + 1, MOST_RATE = 20000 };
 enum { RECURSION_FOLD, RECURSION_FULL };
 
 static const char *output = DEFAULT_PROFILE;
-static bool quiet, no_probes, lines, heap, locks;
+static bool quiet, arguments, no_probes, lines, heap, locks;
 static unsigned clock_choice = NO_CLOCK, source = SAMPLE_SOURCES, recursion;
 static uint64_t rate, max_nodes = DEFAULT_MAX_NODES;
-static struct texts modules, excluded, timed, only;
+static struct texts modules, excluded, timed, traced, only;
 
 const struct flag recording_flags[] = {
     {"output", 'o', "FILE", "where to save the profile; " OUTPUT_NAME_HELP, .text = &output},
@@ -35,6 +35,11 @@ const struct flag recording_flags[] = {
     {"time", .value = "GLOB",
      .help = "time every call of these functions, for percentiles and the slowest calls",
      .texts = &timed},
+    {"args", .help = "keep the arguments of the slowest calls, strings and so perhaps secrets too",
+     .on = &arguments},
+    {"trace", .value = "GLOB",
+     .help = "keep the latest calls of these functions and all below them, in order",
+     .texts = &traced},
     {"only", .value = "GLOB", .help = "keep only what happens while these functions run",
      .texts = &only},
     {"recursion", .value = "HOW", .help = "show a function once on a path, or once for each level",
@@ -76,16 +81,21 @@ struct record_options recording_options(enum profile_clock clock) {
                                    .modules = globs_of(modules),
                                    .excluded = globs_of(excluded),
                                    .timed = globs_of(timed),
+                                   .arguments = arguments,
+                                   .traced = globs_of(traced),
                                    .only = globs_of(only)};
 }
 
 const char *recording_conflict(const struct record_options *options) {
+    if (options->arguments && !options->timed.count)
+        return "--args is for timed calls; name their function with --time";
     if (!options->no_probes)
         return NULL;
     if (options->source_chosen && options->source == SOURCE_PROBES)
         return "--sampler probes needs probes; leave out --no-probes";
     return options->clock == PROFILE_TICKS ? "--clock ticks needs probes; leave out --no-probes"
            : options->timed.count          ? "--time needs probes; leave out --no-probes"
+           : options->traced.count         ? "--trace needs probes; leave out --no-probes"
            : options->only.count           ? "--only needs probes; leave out --no-probes"
            : options->heap                 ? "--heap needs probes; leave out --no-probes"
            : options->locks                ? "--locks needs probes; leave out --no-probes"

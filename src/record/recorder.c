@@ -1,5 +1,6 @@
 #include "record/recorder.h"
 
+#include "record/calls/call_tables.h"
 #include "record/catalogue.h"
 #include "record/harvest/harvest.h"
 #include "record/intercepts/intercepts.h"
@@ -47,11 +48,12 @@ static void choose_settings(struct recorder *recorder) {
     settings->full_recursion = options->full_recursion;
     settings->heap = options->heap;
     settings->locks = options->locks;
-    settings->timed = options->timed.count || options->boot;
+    settings->timed = options->timed.count || options->traced.count || options->boot;
     settings->boot = options->boot > UNTIL_EXIT;
     settings->until_notice = hears_notices(options);
     settings->until_listen = options->boot == UNTIL_LISTEN;
     settings->extension_size = intercepts_size(settings);
+    calls_choose_settings(options, settings);
     if (settings->ticks)
         settings->read_cost = clock_read_cost();
     if (settings->timed) {

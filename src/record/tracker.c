@@ -5,6 +5,7 @@
 #include "meters/arena.h"
 #include "process/live_thread.h"
 #include "process/tracee.h"
+#include "record/calls/call_tables.h"
 #include "record/harvest/harvest.h"
 #include "record/harvest/trees.h"
 #include "record/intercepts/intercepts.h"
@@ -150,6 +151,7 @@ static void end_threads(struct recorder *recorder, const struct watched_process 
                        finished ? or_now(LOAD(recorder->arena->threads[thread->slot].end_ticks))
                                 : end_ticks,
                        true);
+        calls_end_thread(recorder, thread);
         if (thread->process != process) {
             tree_clear(recorder, thread);
             STORE(*owner, thread_owner(thread->process->slot, THREAD_SPARE));
@@ -199,6 +201,7 @@ static void release_process(struct recorder *recorder, struct watched_process *p
     uint32_t slot = process->slot, chunks = arena_node_count(&recorder->settings) / CHUNK_NODES;
     intercepts_release(recorder, process);
     marks_forget(recorder, slot);
+    calls_forget_process(recorder, slot);
     release(&arena->chunk_pool, arena->chunk_owners, chunks, 1, slot);
     release(&arena->thread_pool, arena->thread_owners, ARENA_THREADS, THREAD_STAGES, slot);
     __atomic_fetch_sub(&arena->nodes_used, LOAD(arena->processes[slot].nodes), __ATOMIC_SEQ_CST);
@@ -259,7 +262,9 @@ uint32_t track_program(struct recorder *recorder, uint32_t pid) {
     free(command);
     track_pid(recorder, pid, true);
     sampler_prepare(recorder);
-    return (uint32_t)VEC_PUSH(recorder->programs, program) + 1;
+    uint32_t image = (uint32_t)VEC_PUSH(recorder->programs, program) + 1;
+    calls_add_program(recorder, pid, image);
+    return image;
 }
 
 static bool has_died(const struct awaited *awaited) {

@@ -1,6 +1,5 @@
 #include "record/harvest/harvest.h"
 
-#include "base/compare.h"
 #include "base/ticks.h"
 #include "meters/arena.h"
 #include "record/catalogue.h"
@@ -14,7 +13,7 @@
 #include <limits.h>
 #include <unistd.h>
 
-enum { OWN_ROWS = 1024, OWN_NODES = 1000000, KEPT_SLOW_CALLS = 100, LONG_PLANNING = SECOND / 2 };
+enum { OWN_ROWS = 1024, OWN_NODES = 1000000, LONG_PLANNING = SECOND / 2 };
 
 // Finished threads of one type in one program, once there are too many for a row each.
 struct summed_row {
@@ -111,17 +110,6 @@ static void add_times(struct recorder *recorder, struct thread *row,
     recorder->profile.samples += account->samples;
 }
 
-static int slowest_first(const void *left, const void *right) {
-    const struct slow_call *a = left, *b = right;
-    return COMPARE_KEYS((b->ns, a->start_ns), (a->ns, b->start_ns));
-}
-
-static void keep_slowest(struct profile *profile) {
-    VEC_SORT(profile->slowest, slowest_first);
-    if (profile->slowest.count > KEPT_SLOW_CALLS)
-        profile->slowest.count = KEPT_SLOW_CALLS;
-}
-
 uint32_t harvest_thread(struct recorder *recorder, struct watched_thread *thread,
                         uint64_t end_ticks, bool ended) {
     struct profile *profile = &recorder->profile;
@@ -148,7 +136,6 @@ uint32_t harvest_thread(struct recorder *recorder, struct watched_thread *thread
     import_thread_tree(recorder, thread,
                        clock_to_ticks(&recorder->clock, end_ns) + recorder->clock.ticks,
                        row->thread, row == &own ? NULL : &row->nodes, ended);
-    keep_slowest(profile);
     boot_note_thread(recorder, thread, end_ticks);
     return row->thread;
 }

@@ -1,5 +1,6 @@
 #include "record/harvest/join.h"
 
+#include "record/calls/call_samples.h"
 #include "record/harvest/node_times.h"
 #include "record/harvest/placing.h"
 
@@ -124,6 +125,7 @@ void join_samples(struct recorder *recorder, struct stacks *stacks, const struct
             if (placements[charge->node].node != NONE)
                 add_charge(&join, tallies->paths.items[charge->node], placements[charge->node],
                            charge);
+        calls_place_samples(&recorder->profile, join.placing);
         note_unnamed_code(&join);
         placing_end(join.placing);
         naming_end(join.naming);

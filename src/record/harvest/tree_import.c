@@ -1,5 +1,6 @@
 #include "record/harvest/tree_import.h"
 
+#include "record/calls/call_import.h"
 #include "record/catalogue.h"
 #include "record/harvest/node_times.h"
 #include "record/intercepts/intercepts.h"
@@ -141,19 +142,6 @@ static void add_figures(struct tree_import *import, size_t i) {
             add_wait(import, import->placed[i], state, charge->ns[state]);
 }
 
-static void add_slowest(struct tree_import *import, size_t i, uint32_t row) {
-    struct recorder *recorder = import->recorder;
-    const struct timed_call *slowest = recorder->arena->threads[import->thread->slot].slowest;
-    for (const struct timed_call *call = slowest; call < slowest + SLOWEST_CALLS; call++)
-        if (LOAD(call->node) == import->visits.items[i].node && import->placed[i] != import->root)
-            VEC_PUSH(recorder->profile.slowest,
-                     (struct slow_call){.node = import->placed[i],
-                                        .thread = row,
-                                        .start_ns =
-                                            clock_since_start(&recorder->clock, LOAD(call->start)),
-                                        .ns = clock_to_ns(&recorder->clock, LOAD(call->ticks))});
-}
-
 static void keep_slices(const struct tree_import *import) {
     const struct timeline *timeline = &import->thread->account.timeline;
     struct map placed = {0};
@@ -177,6 +165,7 @@ void import_thread_tree(struct recorder *recorder, const struct watched_thread *
                                  .nodes = nodes,
                                  .root = recorder->profile.threads.items[row].root};
     import.placed = zeroed(import.visits.count, sizeof *import.placed);
+    struct call_import calls = {.recorder = recorder, .thread = thread, .row = row};
     find_used(&import);
 
     for (uint32_t i = 0; i < import.visits.count; i++) {
@@ -192,10 +181,12 @@ void import_thread_tree(struct recorder *recorder, const struct watched_thread *
         VEC_PUSH(import.path, i);
         ++*times_on_path(&import, recorder->profile.nodes.items[import.placed[i]].function);
         add_figures(&import, i);
-        if (recorder->settings.timed)
-            add_slowest(&import, i, row);
+        calls_place_node(
+            &calls, visit->node,
+            (struct placed_node){import.placed[i], i && !is_inside_runtime(&import, visit)});
     }
     add_probed_times(recorder, thread, &import.visits, import.placed, import.root);
+    calls_import(&calls);
     if (thread->by_position)
         keep_slices(&import);
     if (import.queued_ns)

@@ -1,5 +1,7 @@
 #include "record/sample/charges.h"
 
+#include "record/calls/recent_time.h"
+
 #include <sys/param.h>
 
 enum {
@@ -35,8 +37,12 @@ void charge(const struct recorder *recorder, struct watched_thread *thread,
     bool awaits_plan = position.in != IN_PROGRAM && state > OS_RUNNABLE;
     if (!ns || !recorder->on || awaits_plan)
         return;
-    if (position.in != IN_RUNTIME)
+    if (position.in != IN_RUNTIME) {
         account->os_ns[state] += ns;
+        recent_time_add(recorder, thread->slot,
+                        (struct stretch){position.in == IN_PROGRAM ? position.node : 0, state,
+                                         excess(end_ns, ns), end_ns, ns});
+    }
     if (!position.node) {
         account->unobserved_ns += ns;
         return;
