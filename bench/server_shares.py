@@ -32,7 +32,7 @@ def running(*command: object, folder: str) -> Iterator[int]:
 
 
 def family(pid: int) -> list[str]:
-    return [str(pid), *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+    return [str(pid), *output("pgrep", "-P", pid).split()]
 
 
 @contextmanager

@@ -48,7 +48,7 @@ static void choose_settings(struct recorder *recorder) {
     settings->full_recursion = options->full_recursion;
     settings->heap = options->heap;
     settings->locks = options->locks;
-    settings->timed = options->timed.count || options->traced.count || options->boot;
+    settings->timed = options->timed.count || options->boot;
     settings->boot = options->boot > UNTIL_EXIT;
     settings->until_notice = hears_notices(options);
     settings->until_listen = options->boot == UNTIL_LISTEN;

@@ -30,7 +30,7 @@ struct ring {
 struct sample_record {
     struct perf_event_header header;
     uint32_t pid, tid;
-    uint64_t at_ns, period, abi;
+    uint64_t at_ns, abi;
     uint64_t registers[DWARF_REGISTERS];
     uint64_t room; // for the stack; how much of that is filled follows it
     uint8_t stack[];
@@ -113,8 +113,8 @@ bool events_open(struct events *events, enum event_reach reach, uint64_t period_
 bool events_cover(struct events *events, uint32_t tid) {
     struct perf_event_attr attributes = attributes_for(events->reach, PERF_COUNT_SW_CPU_CLOCK);
     attributes.sample_period = events->period_ns;
-    attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD |
-                             PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attributes.sample_type =
+        PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attributes.sample_regs_user = EVENT_REGISTERS;
     attributes.sample_stack_user = STACK_COPY_SIZE;
     attributes.inherit = attributes.task = attributes.mmap = attributes.comm = true;
@@ -139,6 +139,8 @@ bool events_is_covered(const struct events *events, uint32_t tid) {
 }
 
 void events_set_period(struct events *events, uint64_t period_ns) {
+    if (events->reach != REACH_KERNEL) // the kernel's time is then told by the samples that lack
+        return;
     VEC_EACH (event, events->opened)
         if (period_ns != events->period_ns)
             ioctl(*event, PERF_EVENT_IOC_PERIOD, &period_ns);
@@ -169,7 +171,6 @@ static bool read_sample(const struct sample_record *record, struct event *event)
         (struct event){.kind = EVENT_SAMPLE,
                        .sample = {record->tid, record->at_ns, registers_of_event(record->registers),
                                   record->stack, MIN(filled, record->room)},
-                       .period_ns = record->period,
                        .in_kernel = (record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) !=
                                     PERF_RECORD_MISC_USER};
     return true;

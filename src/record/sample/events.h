@@ -32,13 +32,12 @@ bool events_open(struct events *events, enum event_reach reach, uint64_t period_
 bool events_cover(struct events *events, uint32_t tid);
 bool events_is_covered(const struct events *events, uint32_t tid);
 
-// Threads that have inherited their events keep the old period.
+// For a longer one. Threads that have inherited their events keep the old one.
 void events_set_period(struct events *events, uint64_t period_ns);
 
 struct event {
     enum { EVENT_SAMPLE, EVENT_NEW_CODE, EVENT_EXEC } kind;
     struct stack_sample sample; // of the others, only the thread and the time
-    uint64_t period_ns;
     bool in_kernel;
 };
 

@@ -65,7 +65,7 @@ static void handle_event(void *argument, struct event *event) {
         return;
     struct watched_process *process = thread->watched->process;
     if (event->kind == EVENT_SAMPLE)
-        take_hit(sampler, thread, &event->sample, event->period_ns, event->in_kernel);
+        take_hit(sampler, thread, &event->sample, sampler->events.period_ns, event->in_kernel);
     else if (event->kind == EVENT_NEW_CODE)
         process->sampled->code.space.stale = true;
     else if (!process->slot && !process->sampled->exec_ns &&

@@ -9,7 +9,8 @@
 enum {
     FEWEST_PATHS = 1 << 16,
     MOST_PATHS = 1 << 21,
-    HITS_WORTH_LINES = 8,
+    FEW_HITS = 8,
+    MANY_HITS = 1000,
     MAP_PERIOD = 5 * MILLISECOND,
     MOST_HELPERS = 3,
 };
@@ -23,7 +24,8 @@ void stacks_init(struct stacks *stacks, struct recorder *recorder) {
 bool is_c_runtime(struct recorder *recorder, const char *path) {
     const struct globs *excluded = &recorder->options.excluded;
     for (size_t i = 0; i < excluded->count; i++)
-        if (text_matches(excluded->items[i], path) || text_matches(excluded->items[i], basename(path)))
+        if (text_matches(excluded->items[i], path) ||
+            text_matches(excluded->items[i], basename(path)))
             return false;
     return strcmp(path, "[vdso]") == 0 || !catalogue_wants_whole(recorder, path);
 }
@@ -156,10 +158,14 @@ static enum whereabouts whereabouts_of(const struct conversion *conversion, bool
 }
 
 // Symbols and DWARF are read while the program runs, so that the user does not wait at the end.
-static void count_hit(struct stacks *stacks, struct code_file *file) {
+// Where a plan has the names, that is worth it only for lines, which few other files have.
+static void count_hit(struct stacks *stacks, struct code_file *file, bool probed) {
     struct file_use *use = file && file->is_elf ? stacks_file(stacks, file) : NULL;
-    if (use && ++use->hits == HITS_WORTH_LINES)
-        use->loading = symbols_begin(file, !use->in_c_runtime, stacks->recorder->options.lines);
+    bool lines = stacks->recorder->options.lines;
+    if (!use || use->loading || ++use->hits % FEW_HITS)
+        return;
+    if (!probed || lines || use->hits >= MANY_HITS || image_section(&file->image, ".debug_info"))
+        use->loading = symbols_begin(file, !use->in_c_runtime, lines);
 }
 
 struct position stacks_position(struct stacks *stacks, struct watched_process *process,
@@ -185,7 +191,8 @@ struct position stacks_position(struct stacks *stacks, struct watched_process *p
         return (struct position){.node = ROOT_PATH, .in = in};
     if (in_call && !process->slot)
         drop_helpers(stacks);
-    count_hit(stacks, stacks->frames.items->site->place.file);
+    if (in == IN_PROGRAM)
+        count_hit(stacks, stacks->frames.items->site->place.file, process->slot);
     return (struct position){
         .node = path_of(&stacks->paths, stacks->points.items, stacks->points.count, !whole),
         .point = in == IN_PROGRAM ? stacks->points.items[stacks->points.count - 1] : 0,
