@@ -7,7 +7,7 @@
 enum { ARENA_REQUESTS = 32, REQUEST_SIZE = 1 << 17 };
 
 enum request_kind {
-    REQUEST_PROCESS, // Answer: the image's number
+    REQUEST_PROCESS, // as the next, from a process that has just begun. Answer: the image's number
     REQUEST_MODULES, // number: how many; offset: see local_offset. Data: queries, then offers
     REQUEST_READ,    // number: a first function, and an offset. Data: that part of its plan
     REQUEST_FAILED,  // number: a first function. Data: why its plan was not applied

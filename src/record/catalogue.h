@@ -17,9 +17,6 @@ struct loaded_module {
     uint64_t address; // inside the module
 };
 
-// Prepares for a process that has just joined, and will ask about its modules next.
-void catalogue_expect(struct catalogue *catalogue, uint32_t pid);
-
 // Finds or makes the modules' plans, and fills in an offer for each. `local_offset` is as in a
 // block's label. This and the next take the recorder's lock themselves, and not while they plan.
 // The rest need it held.

@@ -5,12 +5,14 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-static uint32_t count;
-static bool reads_mappings;
 static struct {
-    const struct link_map *map;
-    struct module_offer offer;
-} answers[MOST_OFFERS];
+    uint32_t count;
+    bool reads_mappings;
+    struct {
+        const struct link_map *map;
+        struct module_offer offer;
+    } items[MOST_OFFERS];
+} answers;
 
 // The runtime itself gets no probes.
 static bool is_worth_asking(const struct link_map *map) {
@@ -19,8 +21,9 @@ static bool is_worth_asking(const struct link_map *map) {
 
 static void write_queries(char *data, const struct link_map *first) {
     size_t used = 0;
-    count = 0;
-    for (const struct link_map *map = first; map && count < MOST_OFFERS; map = map->l_next) {
+    answers.count = 0;
+    for (const struct link_map *map = first; map && answers.count < MOST_OFFERS;
+         map = map->l_next) {
         struct module_query query = {map->l_addr, (uintptr_t)map->l_ld};
         size_t name_size = strlen(map->l_name) + 1;
         if (used + sizeof query + name_size > REQUEST_SIZE)
@@ -30,47 +33,53 @@ static void write_queries(char *data, const struct link_map *first) {
         memcpy(data + used, &query, sizeof query);
         memcpy(data + used + sizeof query, map->l_name, name_size);
         used += sizeof query + name_size;
-        answers[count++].map = map;
+        answers.items[answers.count++].map = map;
     }
 }
 
-static void ask(const struct link_map *first) {
+static uint32_t ask(enum request_kind kind, const struct link_map *first) {
     struct request_slot *slot = request_open();
     if (!slot)
-        return;
+        return 0;
     char *data = request_data(runtime.arena, slot);
     write_queries(data, first);
-    slot->number = count;
+    slot->number = answers.count;
     slot->offset = local_offset();
-    if (!request_send(slot, REQUEST_MODULES))
-        count = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        memcpy(&answers[i].offer, data + i * sizeof(struct module_offer),
+    uint32_t answer = (uint32_t)request_send(slot, kind);
+    if (!answer)
+        answers.count = 0;
+    for (uint32_t i = 0; i < answers.count; i++) {
+        memcpy(&answers.items[i].offer, data + i * sizeof(struct module_offer),
                sizeof(struct module_offer));
-        reads_mappings |= answers[i].offer.reads_mappings;
+        answers.reads_mappings |= answers.items[i].offer.reads_mappings;
     }
     request_close(slot);
+    return answer;
+}
+
+uint32_t offers_join(void) {
+    return ask(REQUEST_PROCESS, runtime.loader->r_map);
 }
 
 static const struct module_offer *find(const struct link_map *map) {
-    for (uint32_t i = 0; i < count; i++)
-        if (answers[i].map == map)
-            return &answers[i].offer;
+    for (uint32_t i = 0; i < answers.count; i++)
+        if (answers.items[i].map == map)
+            return &answers.items[i].offer;
     return NULL;
 }
 
 const struct module_offer *offer_for(const struct link_map *map) {
     if (!find(map))
-        ask(map);
+        ask(REQUEST_MODULES, map);
     return find(map);
 }
 
 void offers_forget(void) {
-    count = 0;
+    answers.count = 0;
 }
 
 bool mappings_are_read(void) {
-    return reads_mappings;
+    return answers.reads_mappings;
 }
 
 static void write_number(char *text, uint32_t number) {

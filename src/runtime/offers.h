@@ -5,6 +5,10 @@
 #include "protocol/offers.h"
 #include "runtime/runtime.h"
 
+// Introduces this process to the recorder, and asks about its modules in the same request. Returns
+// the number of its program, or 0.
+uint32_t offers_join(void);
+
 // NULL if the recorder has gone. It also asks about the modules that follow in the loader's list.
 const struct module_offer *offer_for(const struct link_map *map);
 

@@ -5,7 +5,7 @@
 #include "runtime/environment.h"
 #include "runtime/intercepts.h"
 #include "runtime/modules.h"
-#include "runtime/requests.h"
+#include "runtime/offers.h"
 #include "runtime/shadow/region.h"
 #include "runtime/thread.h"
 #include "runtime/timing.h"
@@ -73,34 +73,25 @@ static bool map_arena(long file) {
     return runtime.arena;
 }
 
-static bool introduce(uint32_t process, uint32_t pid) {
-    struct request_slot *box = request_open();
-    if (!box)
-        return false;
-    box->process = process;
-    box->pid = pid;
-    runtime.arena->processes[process].image = runtime.image =
-        (uint32_t)request_send(box, REQUEST_PROCESS);
-    request_close(box);
-    return runtime.image;
-}
-
 bool join_recording(long file, uint32_t pid) {
     if (!map_arena(file) || !regions_create())
         return false;
     uint32_t process = process_claim();
-    if (!process || !introduce(process, pid))
+    if (!process)
         return false;
     runtime.first_tid = (uint32_t)SYSTEM_CALL(SYS_getpid);
     runtime.nested = pid != runtime.first_tid;
     process_begin(process, pid);
     if (!thread_ready())
         return false;
-    intercepts_begin();
     enum inside outer = runtime_enter();
-    modules_update();
+    runtime.image = offers_join();
+    if (runtime.image) {
+        intercepts_begin();
+        modules_update();
+    }
     runtime_leave(outer);
-    return true;
+    return runtime.image;
 }
 
 __attribute__((constructor)) static void start(int count, char **arguments, char **environment) {

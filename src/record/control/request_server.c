@@ -87,12 +87,22 @@ static bool consider_exec(struct recorder *recorder, const struct request *reque
     return verdict.followed;
 }
 
+// The process and its first thread are in the arena already, and are watched once it has a program.
+static uint32_t admit(struct recorder *recorder, const struct request *request) {
+    if (!recorder->options.target) // which is stopped, and should not wait for the disk
+        save_begin(recorder);
+    uint32_t image = track_program(recorder, request->pid);
+    STORE(recorder->arena->processes[request->process % ARENA_PROCESSES].image, image);
+    track_changes(recorder);
+    return image;
+}
+
 static uint64_t answer_locked(struct recorder *recorder, const struct request *request) {
     switch (request->kind) {
     case REQUEST_PROCESS:
-        if (!recorder->options.target) // which is stopped, and should not wait for the disk
-            save_begin(recorder);
-        return track_program(recorder, request->pid);
+        return admit(recorder, request);
+    case REQUEST_MODULES:
+        return 1;
     case REQUEST_FAILED:
         note_failure(recorder, request);
         return 1;
@@ -126,22 +136,16 @@ static uint64_t answer(struct recorder *recorder, struct request_slot *slot) {
     memcpy(request.text, data, sizeof request.text - 1);
     recorder_lock(recorder);
     track_changes(recorder);
-    bool finished = recorder->finished;
-    uint64_t result = finished ? 0 : answer_locked(recorder, &request);
+    uint64_t result = recorder->finished ? 0 : answer_locked(recorder, &request);
     recorder_unlock(recorder);
-    return finished || request.kind != REQUEST_MODULES ? result
-                                                       : offer_modules(recorder, &request, data);
+    bool wants_offers = request.kind == REQUEST_PROCESS || request.kind == REQUEST_MODULES;
+    return result && wants_offers && !offer_modules(recorder, &request, data) ? 0 : result;
 }
 
-// A new process sets itself up while its mappings are read.
 static void serve(struct recorder *recorder, struct request_slot *slot) {
-    uint32_t joining = LOAD(slot->kind) == REQUEST_PROCESS ? LOAD(slot->pid) : 0;
-    uint64_t result = answer(recorder, slot);
-    STORE(slot->answer, result);
+    STORE(slot->answer, answer(recorder, slot));
     STORE(slot->stage, REQUEST_ANSWERED);
     syscall(SYS_futex, &slot->stage, FUTEX_WAKE, INT32_MAX);
-    if (joining && result)
-        catalogue_expect(recorder->catalogue, joining);
 }
 
 void *serve_requests(void *argument) {

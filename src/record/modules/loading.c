@@ -222,28 +222,11 @@ static struct module_offer make_offer(struct batch *batch, const struct arrival 
     return offer;
 }
 
-void catalogue_expect(struct catalogue *catalogue, uint32_t pid) {
-    pthread_mutex_lock(&catalogue->loading);
-    mappings_free(&catalogue->expected);
-    catalogue->expected = mappings_read(pid);
-    catalogue->expected_pid = pid;
-    pthread_mutex_unlock(&catalogue->loading);
-}
-
-static mappings_t take_mappings(struct catalogue *catalogue, uint32_t pid) {
-    if (catalogue->expected_pid != pid)
-        return mappings_read(pid);
-    mappings_t mappings = catalogue->expected;
-    catalogue->expected = (mappings_t){0};
-    catalogue->expected_pid = 0;
-    return mappings;
-}
-
 void catalogue_offer(struct recorder *recorder, uint32_t pid, uint32_t local_offset,
                      const struct loaded_module *modules, size_t count,
                      struct module_offer *offers) {
     pthread_mutex_lock(&recorder->catalogue->loading);
-    mappings_t mappings = take_mappings(recorder->catalogue, pid);
+    mappings_t mappings = mappings_read(pid);
     // A process that outlives its probes must be left with its own files.
     struct batch batch = {.recorder = recorder,
                           .pid = pid,

@@ -25,8 +25,6 @@ struct catalogue {
     // both, so either is enough for reading it.
     pthread_mutex_t loading;
     numbering_t numbering;
-    uint32_t expected_pid; // whose mappings have been read ahead, or 0
-    mappings_t expected;
     uint64_t room_for_sharing;
     uint64_t planning_ns;
 
