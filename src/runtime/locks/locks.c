@@ -165,7 +165,8 @@ static inline void hold(struct lock_state *state, struct attempt attempt, uint32
 
 // A lock that looked free may be taken by another thread first. Its turns then show that.
 static uint64_t acquire(const struct intercept *call) {
-    struct lock_state *state = lock_state_at(call->arguments[0], true), absent = {0};
+    static const struct lock_state absent;
+    struct lock_state *state = lock_state_at(call->arguments[0], true);
     const struct lock_state *seen = state ? state : &absent;
     uint32_t turns = LOAD(seen->turns), shared_turns = LOAD(seen->shared_turns);
     uint32_t releases = LOAD(seen->releases);

@@ -2,6 +2,7 @@
 
 #include "base/compare.h"
 #include "names/names.h"
+#include "profile/labels.h"
 #include "view/escape.h"
 
 #include <inttypes.h>
@@ -33,7 +34,10 @@ static char *path_name(const struct analysis *analysis, uint32_t node) {
     char *path = NULL;
     for (size_t length = 0; node != NONE && nodes[node].parent != NONE && length < LONGEST_NAME;
          node = nodes[node].parent, length++) {
-        char *name = name_brief(analysis_name(analysis, nodes[node].function, false));
+        uint32_t function = nodes[node].function;
+        char *name = function == NONE ? NULL : unnamed_label(analysis->profile, function);
+        if (!name)
+            name = name_brief(analysis_name(analysis, function, false));
         if (path)
             text_append(&name, PATH_STEP "%s", path);
         free(path);
@@ -44,7 +48,7 @@ static char *path_name(const struct analysis *analysis, uint32_t node) {
 
 static char *static_name(const struct profile *profile, const struct lock *lock, bool is_member) {
     if (!lock->symbol)
-        return text_of("%s+0x%" PRIx64, module_name(profile, lock->module), lock->address);
+        return text_of("%s+0x%" PRIx64, module_label(profile, lock->module), lock->address);
     char *name = name_demangled(lock->symbol);
     if (is_member)
         text_append(&name, "+0x%" PRIx64, lock->offset);
