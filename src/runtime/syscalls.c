@@ -7,6 +7,7 @@
 #include "runtime/shadow/bounds.h"
 #include "runtime/thread.h"
 #include "runtime/timing.h"
+#include "runtime/tracing.h"
 
 #include <linux/mman.h>
 #include <linux/prctl.h>
@@ -156,6 +157,9 @@ void on_syscall(struct saved *saved) {
             resident_note_sandbox();
         if (forbids_counter(saved))
             give_up_counter(saved);
+        break;
+    case SYS_ptrace:
+        trace_alone(saved, perform);
         break;
     case SYS_sigaltstack:
         if (perform(saved) == 0)

@@ -3,6 +3,7 @@
 #define TARE_TESTS_PLAN_FAULTS_H
 
 #include "code/code.h"
+#include "plan/planner.h"
 
 #include <string.h>
 

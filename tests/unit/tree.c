@@ -15,7 +15,7 @@
 
 #include <cmocka.h>
 
-enum { STEPS = 60000, MOST_DEPTH = 40 };
+enum { STEPS = 60000, DEEPEST = 40 };
 
 __thread struct local local;
 struct runtime runtime;
@@ -96,7 +96,7 @@ static struct arena_node *step(struct map *taken, struct arena_node *from, uint3
 
 // Returns whether the budget ran out.
 static bool take(struct walk walk) {
-    struct arena_node *stack[MOST_DEPTH + 1];
+    struct arena_node *stack[DEEPEST + 1];
     stack[0] = begin(walk);
     struct map taken = {0};
     uint64_t seed = 1;
@@ -125,12 +125,12 @@ static bool take(struct walk walk) {
 static void recursion_is_folded(void **state) {
     (void)state;
     for (uint32_t functions = 1; functions <= 6; functions++)
-        assert_false(take((struct walk){functions, MOST_DEPTH, 2 * STEPS, false}));
+        assert_false(take((struct walk){functions, DEEPEST, 2 * STEPS, false}));
 }
 
 static void recursion_is_kept(void **state) {
     (void)state;
-    assert_false(take((struct walk){3, MOST_DEPTH, 2 * STEPS, true}));
+    assert_false(take((struct walk){3, DEEPEST, 2 * STEPS, true}));
 }
 
 static void rows_are_wide(void **state) {
@@ -143,7 +143,7 @@ static void rows_are_wide(void **state) {
 static void the_budget_runs_out(void **state) {
     (void)state;
     for (uint32_t budget = 1; budget < 5000; budget *= 4)
-        assert_true(take((struct walk){30, MOST_DEPTH, budget, false}));
+        assert_true(take((struct walk){30, DEEPEST, budget, false}));
 }
 
 int main(void) {
