@@ -42,5 +42,6 @@ void code_free(struct code *code) {
     map_free(&code->slots);
     map_free(&code->bound);
     map_free(&code->islands);
+    map_free(&code->behind_plt);
     free(code->ranks);
 }

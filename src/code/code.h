@@ -71,20 +71,23 @@ struct chunk {
     uint32_t function;   // its number in the plan
     uint32_t host;       // the probed function that it is, or is a part of; else NONE
     uint32_t first_range;
-    uint32_t intercept; // see intercept_kind
+    uint32_t plt_entry, plt_slot; // where its own module calls it through the PLT; else 0
+    uint32_t intercept;           // see intercept_kind
     const char *symbol;
     const char *aliases; // its other symbols, joined by \n
     const char *unsafe;  // why it must not be changed
     const char *skipped; // why it was to be probed and is not
     enum probing probing;
     enum hook hook;
-    uint32_t flags;   // enum plan_function_flag
-    uint16_t kinds;   // a bit for each kind of instruction in it
-    uint16_t marks;   // all that its instructions have, once the flow is traced
-    uint16_t depth;   // see struct plan_range
-    uint8_t written;  // of the registers that probes use
-    uint8_t live_out; // registers that its callers read after it returns
+    uint32_t flags;            // enum plan_function_flag
+    uint16_t kinds;            // a bit for each kind of instruction in it
+    uint16_t marks;            // all that its instructions have, once the flow is traced
+    uint16_t depth;            // see struct plan_range
+    uint8_t written;           // of the registers that probes use
+    uint8_t live_out;          // registers that its callers read after it returns
+    uint8_t live_out_directly; // the same, for the callers that name it
     bool unwinds, exported, resolver, called, address_taken, fragment;
+    bool visible;  // to other modules
     bool labelled; // something other than a direct branch leads into its middle
     bool tabled;   // it refers to a table of offsets into code
     bool calls, returns, returns_twice, switches, straight;
@@ -127,9 +130,10 @@ struct code {
     VEC(struct plan_range) ranges;
     VEC(char *) texts;
     VEC(const char *) imports;
-    struct map slots;   // a slot of the GOT, to its import
-    struct map bound;   // a slot that only ever holds one of the module's own addresses, to that
-    struct map islands; // an instruction, to the address of its island
+    struct map slots;      // a slot of the GOT, to its import
+    struct map bound;      // a slot that only ever holds one of the module's own addresses, to that
+    struct map behind_plt; // an entry of the PLT, to the chunk of that name
+    struct map islands;    // an instruction, to the address of its island
     struct plan_span plt;
     uint32_t signal_return, tid_offset;
 
@@ -200,6 +204,10 @@ static inline struct instruction *end_of(const struct code *code, const struct c
 static inline struct instruction *entry_of(const struct code *code, const struct chunk *chunk) {
     struct instruction *first = first_of(code, chunk);
     return first + (first->kind == LANDING && chunk->end > chunk->first + 1);
+}
+
+static inline bool is_reached_by_pointer(const struct chunk *chunk) {
+    return chunk->address_taken || chunk->visible;
 }
 
 static inline bool has_kind(const struct chunk *chunk, enum kind kind) {

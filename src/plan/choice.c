@@ -140,8 +140,8 @@ static void choose_returns(struct code *code) {
     VEC_EACH (chunk, code->chunks)
         chunk->reports_returns =
             chunk->touched &&
-            (code->options->positions || (timed && (chunk->flags & ~(uint32_t)PLAN_RUNTIME ||
-                                                    chunk->address_taken || chunk->exported)));
+            (code->options->positions ||
+             (timed && (chunk->flags & ~(uint32_t)PLAN_RUNTIME || is_reached_by_pointer(chunk))));
     if (!timed)
         return;
     edges_t jumps = {0};
@@ -168,6 +168,7 @@ static bool changes_stacks(const struct code *code, const struct chunk *chunk) {
 
 void choose_functions(struct code *code) {
     bool entries_only = code->options->scope == SCOPE_ENTRIES;
+    find_exports(code);
     // In libc, which has the thread's id, the indirect functions are memcpy and its kin.
     if (entries_only && !code->tid_offset)
         name_resolved_functions(code);

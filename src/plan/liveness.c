@@ -170,6 +170,7 @@ static unsigned live_on_return(const struct code *code, const struct edge *cross
 static void hand_on(const struct code *code, const struct edge *crossing, struct worklist *work) {
     uint8_t live = (uint8_t)live_on_return(code, crossing);
     struct chunk *callee = &code->chunks.items[crossing->to];
+    callee->live_out_directly |= live;
     if (live && live & ~callee->live_out) {
         callee->live_out |= live;
         worklist_add(work, crossing->to);
@@ -179,8 +180,9 @@ static void hand_on(const struct code *code, const struct edge *crossing, struct
 // A caller in another module may rely on any register that the function leaves alone. Only one
 // that calls nothing can promise that without saving the register, which reads it.
 static unsigned kept_for_strangers(const struct chunk *chunk) {
-    bool is_shared = chunk->address_taken || chunk->exported;
-    return is_shared && !chunk->follows_abi ? SCRATCH_REGISTERS & ~(unsigned)chunk->written : 0;
+    return is_reached_by_pointer(chunk) && !chunk->follows_abi
+               ? SCRATCH_REGISTERS & ~(unsigned)chunk->written
+               : 0;
 }
 
 static void find_live_out(const struct code *code, unsigned through_pointers) {

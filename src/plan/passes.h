@@ -9,6 +9,9 @@ void choose_functions(struct code *code);
 void find_live_registers(struct code *code);
 void choose_sites(struct code *code);
 
+// The first step of choose_functions.
+void find_exports(struct code *code);
+
 // The last step of choose_sites.
 void find_depths(struct code *code);
 
@@ -24,6 +27,9 @@ static inline bool watches_resumptions(const struct plan_options *options) {
 // Whether a return, or a jump out of its function, must pass through a stub.
 bool needs_exit_probe(const struct code *code, const struct chunk *chunk,
                       const struct instruction *exit);
+
+// The module's own probed function that a direct branch to the PLT is likely to reach, or NULL.
+struct chunk *chunk_behind_plt(const struct code *code, const struct instruction *branch);
 
 // Whether a jump leaves for a function of the C runtime that has no probe.
 bool jumps_to_left_out(const struct code *code, const struct instruction *jump);

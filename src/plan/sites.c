@@ -176,10 +176,13 @@ static bool *broken(struct chunk *chunk) {
 
 static void find_tail_calls(const struct code *code) {
     VEC_EACH (crossing, code->crossings) {
-        if (!(branch_of(code, crossing)->marks & EXITS) || crossing->to == NONE)
+        const struct instruction *jump = branch_of(code, crossing);
+        if (!(jump->marks & EXITS) || code->chunks.items[crossing->from].host == NONE)
             continue;
-        struct chunk *callee = &code->chunks.items[crossing->to];
-        callee->jumped_to |= callee->direct && code->chunks.items[crossing->from].host != NONE;
+        struct chunk *callee =
+            crossing->to == NONE ? chunk_behind_plt(code, jump) : &code->chunks.items[crossing->to];
+        if (callee && callee->direct)
+            callee->jumped_to = true;
     }
 }
 

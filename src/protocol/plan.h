@@ -30,6 +30,7 @@ struct plan_segment {
 // What the stubs read; the runtime fills it in.
 struct plan_links {
     uint64_t probe, syscall, intercept; // the runtime's trampolines
+    uint64_t entry;                     // for a gate's slow path
     uint64_t blank;                     // memory that holds only zeroes
 };
 

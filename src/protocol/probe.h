@@ -45,6 +45,9 @@
 // Return addresses whose slot can be trusted are listed by their low bits.
 #define TRUSTED_RETURNS (1 << 16)
 
+// The runtime remembers where jumps lead by the byte of their targets above these bits.
+#define JUMP_ALIGNMENT_BITS 4
+
 // A stub that cannot finish alone calls the runtime with a word: a function, a kind and flags.
 #define PROBE_FUNCTION 0xffffff
 #define PROBE_KIND 0xf000000

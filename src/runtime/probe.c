@@ -10,29 +10,33 @@
 #include "runtime/timing.h"
 #include "runtime/tree.h"
 
-enum { MOST_THUNKS = 8, ALIASES = 256 };
+enum { MOST_THUNKS = 8, ALIASES = UINT8_MAX + 1 };
 
-// A jump's target, exclusive-or the function that it is known to lead to.
-static uintptr_t jump_aliases[ALIASES];
+// A jump's target, exclusive-or the function that it is known to lead to; or the complement of
+// that, for one that it is known not to.
+uintptr_t jump_aliases[ALIASES];
 
-static bool leads_to(uintptr_t target, uintptr_t function) {
-    for (int i = 0; i < MOST_THUNKS && target != function && modules_hold_code(target); i++)
+// Follows lone jumps, as far as `function`. One through the PLT may lead elsewhere once it is bound.
+static bool leads_to(uintptr_t target, uintptr_t function, bool *may_change) {
+    for (int i = 0; i < MOST_THUNKS && target != function && modules_hold_code(target); i++) {
+        *may_change |= modules_hold_plt(target);
         target = jump_destination(target);
+    }
     return target == function;
 }
 
 // Whether the last indirect jump led here, and not to unprobed code that has since returned.
 static bool was_jumped_to(uintptr_t function) {
-    uintptr_t target = local.jump_target, *alias = &jump_aliases[target / 16 % ALIASES];
-    if (target == function || *alias == (target ^ function))
-        return true;
-    if (leads_to(target, function)) {
-        *alias = target ^ function;
-        return true;
-    }
+    uintptr_t target = local.jump_target, pair = target ^ function;
+    uintptr_t *alias = &jump_aliases[(target >> JUMP_ALIGNMENT_BITS) % ALIASES];
+    if (!pair || *alias == pair || *alias == ~pair)
+        return !pair || *alias == pair;
+    bool may_change = false, led_here = leads_to(target, function, &may_change);
+    if (led_here || !may_change)
+        *alias = led_here ? pair : ~pair;
     // A slot that was bound lazily has changed since the jump read it.
-    return modules_hold_plt(target) && modules_hold((uintptr_t)local.jump_slot) &&
-           leads_to(*local.jump_slot, function);
+    return led_here || (modules_hold_plt(target) && modules_hold((uintptr_t)local.jump_slot) &&
+                        leads_to(*local.jump_slot, function, &may_change));
 }
 
 // The node that left by a jump to this entry, or NULL. A signal handler leaves the last jump's mark

@@ -25,7 +25,8 @@ static void call_runtime(const struct probe *probe, uint32_t kind) {
         emit_load_word(out, R10, kind | probe->word);
     else
         emit_load_constant(out, R10, kind);
-    emit_call(out, LINK(probe));
+    bool plain = kind == PROBE_ENTER && !(probe->word & ~(uint32_t)PROBE_FUNCTION);
+    emit_call(out, plain ? LINK(entry) : LINK(probe));
 }
 
 void probe_event(const struct probe *probe, uint32_t kind) {
@@ -137,77 +138,165 @@ static void go_through_intercept(const struct probe *probe) {
     fill_slots(probe);
 }
 
-// From a gate, on to the code that a direct call has reached by `begin_entry`.
-static void pass_gate(const struct probe *probe, struct place by_call, struct place slow) {
-    struct assembler *out = probe->out;
-    bool in_line = out->section == HOT, has_beginning = probe->live || keeps_position(probe);
-    uint32_t skip = 0;
-    if (in_line) {
-        begin_entry(probe);
-        check_caller(out, slow);
-        skip = has_beginning ? begin_skip(out, ALWAYS) : 0;
-    } else {
-        move_live(probe, STORE);
-        emit_jump(out, ALWAYS, slow);
-        out->section = HOT;
-        align_code(out, STUB_ALIGNMENT);
-    }
-    begin_aside(probe, HOT, by_call);
-    begin_entry(probe);
-    if (skip)
-        end_skip(out, skip);
-}
-
-static void enter_by_stub(const struct probe *probe, struct place by_call,
-                          const struct place *by_jump) {
-    struct assembler *out = probe->out;
-    struct place slow = new_label(out), found = new_label(out);
-    pass_gate(probe, by_call, slow);
-    find_child(probe, 0, NODE_ROW);
-    emit_jump(out, IF_UNEQUAL, slow);
-    bind_label(out, found);
-    emit_increment(out, in_node(R10, NODE_CALLS));
-    fill_slots(probe);
-    if (keeps_position(probe)) {
-        emit_memory(out, LOAD, R11, in_local(LOCAL_THREAD));
-        move_position(probe);
-    }
-    write_slow_path(probe, slow, PROBE_ENTER, found);
-    if (!by_jump)
-        return;
-    begin_aside(probe, WARM, *by_jump);
-    begin_entry(probe);
-    find_child(probe, OWN_SLOT, NODE_TAIL_ROW);
-    emit_jump(out, IF_EQUAL, found);
-    call_runtime(probe, PROBE_ENTER_TAIL);
-    emit_jump(out, ALWAYS, found);
-    out->section = HOT;
-}
-
-static void enter_by_runtime(const struct probe *probe, struct place by_call,
-                             const struct place *by_jump) {
-    struct assembler *out = probe->out;
-    struct place done = new_label(out);
-    if (out->section != HOT)
-        emit_jump(out, ALWAYS, by_call);
-    begin_aside(probe, HOT, by_call);
-    move_live(probe, STORE);
-    call_runtime(probe, PROBE_ENTER);
-    bind_label(out, done);
-    if (!by_jump)
-        return;
-    begin_aside(probe, WARM, *by_jump);
-    move_live(probe, STORE);
-    call_runtime(probe, PROBE_ENTER_TAIL);
-    emit_jump(out, ALWAYS, done);
-    out->section = HOT;
-}
-
-void probe_entry(const struct probe *probe, struct place by_call, const struct place *by_jump) {
-    (probe->word & PROBE_WHOLE ? enter_by_runtime : enter_by_stub)(probe, by_call, by_jump);
+static void finish_entry(const struct probe *probe) {
     if (probe->intercept)
         go_through_intercept(probe);
     move_live(probe, LOAD);
+}
+
+static void count_and_fill(const struct probe *probe, struct place found) {
+    bind_label(probe->out, found);
+    emit_increment(probe->out, in_node(R10, NODE_CALLS));
+    fill_slots(probe);
+    if (keeps_position(probe)) {
+        emit_memory(probe->out, LOAD, R11, in_local(LOCAL_THREAD));
+        move_position(probe);
+    }
+}
+
+static void find_child_or(const struct probe *probe, struct place slow) {
+    find_child(probe, 0, NODE_ROW);
+    emit_jump(probe->out, IF_UNEQUAL, slow);
+}
+
+// Goes on only if the function's slot in the GOT holds the function. Otherwise the branch goes to
+// the PLT after all, with a probe before it if it is a jump.
+static void check_binding(const struct probe *probe, const struct entries *entries, bool jumps) {
+    struct assembler *out = probe->out;
+    struct place slot = in_module(entries->plt_slot), replaced = new_label(out);
+    emit_memory(out, LOAD_ADDRESS, R11, at_place(in_module(probe->function)));
+    emit_memory(out, COMPARE_MEMORY, R11, at_place(slot));
+    emit_jump(out, IF_UNEQUAL, replaced);
+    enum section_name before = begin_aside(probe, COLD, replaced);
+    if (keeps_position(probe))
+        say_inside(probe, INSIDE_PROGRAM);
+    move_live(probe, LOAD);
+    if (jumps)
+        probe_jump(probe, &(struct jump_source){.slot = &slot});
+    emit_jump(out, ALWAYS, in_module(entries->plt_entry));
+    out->section = before;
+}
+
+static void enter_by_jump(const struct probe *probe, struct place found) {
+    find_child(probe, OWN_SLOT, NODE_TAIL_ROW);
+    emit_jump(probe->out, IF_EQUAL, found);
+    call_runtime(probe, PROBE_ENTER_TAIL);
+    emit_jump(probe->out, ALWAYS, found);
+}
+
+// The labels within one copy of the lookup and the count.
+struct counting {
+    struct place lookup, found, slow;
+};
+
+static struct counting new_counting(struct assembler *out) {
+    return (struct counting){new_label(out), new_label(out), new_label(out)};
+}
+
+static void write_counting(const struct probe *probe, const struct counting *counting) {
+    bind_label(probe->out, counting->lookup);
+    find_child_or(probe, counting->slow);
+    count_and_fill(probe, counting->found);
+    write_slow_path(probe, counting->slow, PROBE_ENTER, counting->found);
+}
+
+static void begin_hot_entry(const struct probe *probe, struct place label, bool aligned) {
+    probe->out->section = HOT;
+    if (aligned)
+        align_code(probe->out, STUB_ALIGNMENT);
+    begin_aside(probe, HOT, label);
+    begin_entry(probe);
+}
+
+// The ways in for callers that may keep more than those which name the function: the gate, and the
+// module's own PLT. They end where the lookup is to follow.
+static void write_indirect_entries(const struct probe *probe, const struct entries *entries,
+                                   const struct counting *counting) {
+    struct assembler *out = probe->out;
+    begin_entry(probe);
+    if (out->section == COLD) {
+        emit_jump(out, ALWAYS, counting->slow);
+        return;
+    }
+    check_caller(out, counting->slow);
+    if (!entries->plt_entry)
+        return;
+    emit_jump(out, ALWAYS, counting->lookup);
+    if (entries->jumped_to) {
+        begin_aside(probe, WARM, entries->by_plt_jump);
+        begin_entry(probe);
+        check_binding(probe, entries, true);
+        enter_by_jump(probe, counting->found);
+    }
+    begin_hot_entry(probe, entries->by_plt_call, true);
+    check_binding(probe, entries, false);
+}
+
+static void write_direct_jump_entry(const struct probe *probe, const struct entries *entries,
+                                    const struct counting *counting) {
+    if (!entries->jumped_to)
+        return;
+    begin_aside(probe, WARM, entries->by_jump);
+    begin_entry(probe);
+    enter_by_jump(probe, counting->found);
+    probe->out->section = HOT;
+}
+
+// Direct calls get a copy of their own where that spares them the keeping of a register.
+static void enter_by_stub(const struct probe *probe, const struct entries *entries) {
+    struct assembler *out = probe->out;
+    struct counting counting = new_counting(out);
+    struct place body = new_label(out);
+    struct probe direct = *probe;
+    bool gate_is_cold = out->section == COLD;
+    write_indirect_entries(probe, entries, &counting);
+    if (!gate_is_cold && entries->called && probe->live != probe->live_directly &&
+        !probe->intercept) {
+        write_counting(probe, &counting);
+        move_live(probe, LOAD);
+        emit_jump(out, ALWAYS, body);
+        direct.live = probe->live_directly;
+        counting = new_counting(out);
+        begin_hot_entry(&direct, entries->by_call, true);
+    } else if (gate_is_cold || !(probe->live || keeps_position(probe))) {
+        begin_hot_entry(probe, entries->by_call, gate_is_cold);
+    } else if (entries->called) {
+        uint32_t skip = begin_skip(out, ALWAYS);
+        begin_hot_entry(probe, entries->by_call, false);
+        end_skip(out, skip);
+    } else {
+        begin_aside(probe, WARM, entries->by_call);
+        begin_entry(probe);
+        emit_jump(out, ALWAYS, counting.lookup);
+        out->section = HOT;
+    }
+    write_counting(&direct, &counting);
+    write_direct_jump_entry(&direct, entries, &counting);
+    finish_entry(&direct);
+    bind_label(out, body);
+}
+
+static void enter_by_runtime(const struct probe *probe, const struct entries *entries) {
+    struct assembler *out = probe->out;
+    struct place done = new_label(out);
+    if (out->section != HOT)
+        emit_jump(out, ALWAYS, entries->by_call);
+    if (entries->jumped_to) {
+        enum section_name before = begin_aside(probe, WARM, entries->by_jump);
+        move_live(probe, STORE);
+        call_runtime(probe, PROBE_ENTER_TAIL);
+        emit_jump(out, ALWAYS, done);
+        out->section = before;
+    }
+    begin_aside(probe, HOT, entries->by_call);
+    move_live(probe, STORE);
+    call_runtime(probe, PROBE_ENTER);
+    bind_label(out, done);
+    finish_entry(probe);
+}
+
+void probe_entry(const struct probe *probe, const struct entries *entries) {
+    (probe->word & PROBE_WHOLE ? enter_by_runtime : enter_by_stub)(probe, entries);
 }
 
 void probe_call(const struct probe *probe, const struct plan_range *range) {

@@ -9,11 +9,12 @@ enum { STUB_ALIGNMENT = 16 };
 
 struct probe {
     struct assembler *out;
-    uint32_t address; // the instruction that it stands before
-    unsigned live;    // the scratch that it must keep
-    bool positions;   // it says where the thread is
-    bool ticks;       // and reads the clock
-    bool timed;       // a timed call may end in its function
+    uint32_t address;       // the instruction that it stands before
+    unsigned live;          // the scratch that it must keep
+    unsigned live_directly; // the same at an entry, for callers that name the function
+    bool positions;         // it says where the thread is
+    bool ticks;             // and reads the clock
+    bool timed;             // a timed call may end in its function
 
     uint32_t word;     // its function's number and flags
     uint32_t function; // its function's address
@@ -29,9 +30,16 @@ struct jump_source {
     uint8_t length, field;
 };
 
-// Follows a gate, and ends in the hot section. The labels are for calls that have filled their
-// slot, and for tail calls if there are any.
-void probe_entry(const struct probe *probe, struct place by_call, const struct place *by_jump);
+// The labels of a function's entries. Direct calls must have filled their slot.
+struct entries {
+    struct place by_call, by_jump;
+    struct place by_plt_call, by_plt_jump;
+    bool called, jumped_to;
+    uint32_t plt_entry, plt_slot; // or 0
+};
+
+// Follows a gate, and ends in the hot section.
+void probe_entry(const struct probe *probe, const struct entries *entries);
 
 // Between a call and its callee's entry: fills the slot from the caller's own.
 void probe_call(const struct probe *probe, const struct plan_range *range);

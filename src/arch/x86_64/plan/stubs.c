@@ -17,7 +17,7 @@ struct writer {
 };
 
 // Each chunk has a label for each of these, in this order.
-enum way_in { BY_GATE, BY_CALL, BY_JUMP, WAYS_IN };
+enum way_in { BY_GATE, BY_CALL, BY_JUMP, BY_PLT_CALL, BY_PLT_JUMP, WAYS_IN };
 
 static struct place way_into(const struct writer *writer, const struct chunk *chunk,
                              enum way_in way) {
@@ -53,6 +53,7 @@ static struct probe probe_before(struct writer *writer, const struct chunk *chun
     return (struct probe){.out = writer->out,
                           .address = instruction->address,
                           .live = instruction->live | chunk->live_out,
+                          .live_directly = instruction->live | chunk->live_out_directly,
                           .positions = options->positions,
                           .ticks = options->ticks,
                           .timed = times_calls(options) && chunk->reports_returns,
@@ -96,16 +97,17 @@ static bool needs_jump_probe(const struct code *code, const struct chunk *chunk,
     if (jump->kind == RETURN || !needs_exit_probe(code, chunk, jump))
         return false;
     const struct chunk *callee = is_direct_jump(jump) ? chunk_at(code, jump->target) : NULL;
-    return !callee || !callee->direct || chunk->host == NONE;
+    return chunk->host == NONE || !((callee && callee->direct) || chunk_behind_plt(code, jump));
 }
 
 // A call that is made at another depth than its function's others must first fill the slot there.
 static struct place way_for_call(struct writer *writer, const struct chunk *chunk,
-                                 const struct instruction *call, const struct chunk *callee) {
+                                 const struct instruction *call, const struct chunk *callee,
+                                 enum way_in way_in) {
     struct assembler *out = writer->out;
     const struct plan_range *range = range_of(writer->code, chunk, call);
     if (is_at_depth(range) || is_counted_by_runtime(writer->code, callee))
-        return way_into(writer, callee, BY_CALL);
+        return way_into(writer, callee, way_in);
     if (range->base == RETURN_UNKNOWN)
         return in_module(call->target);
     struct place way = new_label(out);
@@ -114,7 +116,7 @@ static struct place way_for_call(struct writer *writer, const struct chunk *chun
     bind_label(out, way);
     stand_for(out, probe.address, 0, false);
     probe_call(&probe, range);
-    emit_jump(out, ALWAYS, way_into(writer, callee, BY_CALL));
+    emit_jump(out, ALWAYS, way_into(writer, callee, way_in));
     out->section = HOT;
     return way;
 }
@@ -132,12 +134,17 @@ static struct place destination(struct writer *writer, const struct chunk *chunk
     const struct code *code = writer->code;
     const struct chunk *holder =
         span_holds(chunk->span, branch->target) ? chunk : chunk_holding(code, branch->target);
+    const struct chunk *exported =
+        holder || chunk->host == NONE ? NULL : chunk_behind_plt(code, branch);
+    if (exported)
+        return branch->kind == CALL ? way_for_call(writer, chunk, branch, exported, BY_PLT_CALL)
+                                    : way_into(writer, exported, BY_PLT_JUMP);
     if (!holder)
         return in_module(branch->target);
     if (branch->kind == CALL || branch->marks & EXITS) {
         if (branch->target != holder->span.address || !holder->direct || chunk->host == NONE)
             return in_module(branch->target);
-        return branch->kind == CALL ? way_for_call(writer, chunk, branch, holder)
+        return branch->kind == CALL ? way_for_call(writer, chunk, branch, holder, BY_CALL)
                                     : way_into(writer, holder, BY_JUMP);
     }
     const struct instruction *target = landing_in(code, holder, branch->target);
@@ -232,10 +239,18 @@ static void write_entry(struct writer *writer, const struct chunk *chunk) {
     struct assembler *out = writer->out;
     const struct instruction *entry = entry_of(writer->code, chunk);
     struct probe probe = probe_before(writer, chunk, entry);
-    struct place by_jump = way_into(writer, chunk, BY_JUMP);
+    bool behind_plt = chunk->direct && chunk->plt_entry;
+    struct entries entries = {.by_call = way_into(writer, chunk, BY_CALL),
+                              .by_jump = way_into(writer, chunk, BY_JUMP),
+                              .by_plt_call = way_into(writer, chunk, BY_PLT_CALL),
+                              .by_plt_jump = way_into(writer, chunk, BY_PLT_JUMP),
+                              .called = chunk->called,
+                              .jumped_to = chunk->jumped_to,
+                              .plt_entry = behind_plt ? chunk->plt_entry : 0,
+                              .plt_slot = chunk->plt_slot};
     // Where no pointer is known to lead, the gate is seldom passed, and so it stands aside.
-    bool expected = chunk->address_taken || chunk->exported || !chunk->direct;
-    out->section = expected ? HOT : COLD;
+    bool expected = is_reached_by_pointer(chunk) || !chunk->direct;
+    out->section = !expected ? COLD : behind_plt ? WARM : HOT;
     if (expected)
         align_code(out, STUB_ALIGNMENT);
     begin_gate(writer, entry, way_into(writer, chunk, BY_GATE));
@@ -244,7 +259,7 @@ static void write_entry(struct writer *writer, const struct chunk *chunk) {
     else if (chunk->hook == HOOK_FIND_UNWIND)
         probe_find_unwind(&probe);
     else
-        probe_entry(&probe, way_into(writer, chunk, BY_CALL), chunk->jumped_to ? &by_jump : NULL);
+        probe_entry(&probe, &entries);
 }
 
 static void write_gate(struct writer *writer, const struct chunk *chunk,

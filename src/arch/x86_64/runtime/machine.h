@@ -29,6 +29,9 @@ void probe_trampoline(void);
 void syscall_trampoline(void);
 void intercept_trampoline(void);
 
+// In tail_calls.S.
+void entry_trampoline(void);
+
 // Where they lead.
 void on_probe(struct saved *saved);
 void on_syscall(struct saved *saved);
