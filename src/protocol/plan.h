@@ -48,6 +48,7 @@ struct plan {
     struct plan_table ranges;  // struct plan_range
     // The runtime reads no further.
     struct plan_table functions; // struct plan_function
+    struct plan_table parts;     // struct plan_part; only if the whole module was planned
     struct plan_table texts;     // bytes; offset 0 in it means none
 
     struct plan_segment segments[PLAN_SEGMENTS]; // the executable ones
@@ -124,6 +125,12 @@ struct plan_function {
     struct plan_span span;
     uint32_t symbol, aliases, file, skipped; // texts
     uint32_t line, flags;
+};
+
+// Known code that is none of the functions, such as a cold part. They stand in order of address.
+struct plan_part {
+    struct plan_span span;
+    uint32_t function; // that it belongs to, or UINT32_MAX
 };
 
 #define PLAN_TABLE(plan, table) ((const void *)((const char *)(plan) + (plan)->table.offset))
