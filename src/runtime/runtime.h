@@ -43,7 +43,6 @@ struct runtime {
     uint32_t process; // in the arena
     uint32_t image, pid;
     uint32_t first_tid; // of the thread that has the first stack
-    bool threaded;      // it may have more than one thread
     uint32_t tid_offset;
     uint32_t generation; // counts the recordings that it has left
     int64_t *blank;      // as many zeroes as a stub can reach

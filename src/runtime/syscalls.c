@@ -45,7 +45,6 @@ static void fork_process(struct saved *saved) {
 
 static void clone_task(struct saved *saved, uint64_t flags, uint64_t stack) {
     if (flags & CLONE_VM) {
-        runtime.threaded |= !(flags & CLONE_VFORK);
         if (!(flags & (CLONE_SETTLS | CLONE_VFORK))) {
             local.shared = true;
             FETCH_OR(this_process()->troubles, TROUBLE_SHARED_STORAGE);

@@ -61,7 +61,6 @@ static bool begin_thread(uint32_t tid) {
     if (!number)
         return false;
     struct arena_thread *thread = &runtime.arena->threads[number];
-    runtime.threaded |= tid != runtime.first_tid && !this_process()->forked_from;
     thread->tid = tid;
     thread->no_counter = runtime.no_counter;
     thread->start_ticks = thread->last_ticks = read_counter();
