@@ -67,6 +67,7 @@ static void choose(struct code *code, struct chunk *chunk) {
     if (options->scope == SCOPE_ENTRIES && !asked_for && !is_worth_naming(code, chunk))
         return;
     chunk->listed = true;
+    chunk->flags |= options->tracing ? PLAN_TRACED : 0U;
     chunk->skipped = why_untouchable(chunk->symbol);
     if (!chunk->skipped)
         chunk->skipped = globs_match_names(options->excluded, chunk->symbol, chunk->aliases)
@@ -126,7 +127,7 @@ bool needs_exit_probe(const struct code *code, const struct chunk *chunk,
 
 bool is_counted_by_runtime(const struct code *code, const struct chunk *chunk) {
     return (entry_of(code, chunk)->live | chunk->live_out) & SCRATCH_FLAGS ||
-           chunk->flags & (PLAN_TIMED | PLAN_READY | PLAN_CONSTRUCTOR | PLAN_DLOPEN);
+           chunk->flags & (PLAN_TIMED | PLAN_TRACED | PLAN_READY | PLAN_CONSTRUCTOR | PLAN_DLOPEN);
 }
 
 static bool *reports_returns(struct chunk *chunk) {

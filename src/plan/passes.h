@@ -16,7 +16,7 @@ void find_exports(struct code *code);
 void find_depths(struct code *code);
 
 static inline bool times_calls(const struct plan_options *options) {
-    return options->timed.count || options->boot;
+    return options->timed.count || options->tracing || options->boot;
 }
 
 // Counting needs no probe where a throw or a longjmp arrives, but the calls that it ended may.

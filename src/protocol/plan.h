@@ -119,6 +119,7 @@ enum plan_function_flag {
     PLAN_DLOPEN = 1 << 4,
     PLAN_READY = 1 << 5,
     PLAN_TIMED = 1 << 6,
+    PLAN_TRACED = 1 << 7, // its calls are timed in case they lie below a traced one
 };
 
 struct plan_function {

@@ -1,5 +1,6 @@
 // The system calls that the runtime must see, such as those that begin and end threads, processes
 // and programs. A probe stands before each.
+#include "runtime/calls/arguments.h"
 #include "runtime/environment.h"
 #include "runtime/heap/resident.h"
 #include "runtime/limits.h"
@@ -153,8 +154,10 @@ void on_syscall(struct saved *saved) {
         break;
     case SYS_prctl:
     case SYS_seccomp:
-        if (saved->number == SYS_seccomp || (uint32_t)saved->argument[0] == PR_SET_SECCOMP)
+        if (saved->number == SYS_seccomp || (uint32_t)saved->argument[0] == PR_SET_SECCOMP) {
             resident_note_sandbox();
+            arguments_stop_copying();
+        }
         if (forbids_counter(saved))
             give_up_counter(saved);
         break;

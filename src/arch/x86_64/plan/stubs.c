@@ -44,7 +44,7 @@ static uint32_t word_of(const struct code *code, const struct chunk *chunk) {
         return word | PROBE_BOOT;
     if (chunk->flags & (PLAN_CONSTRUCTOR | PLAN_DLOPEN))
         return word | PROBE_BOOT | PROBE_TIMED;
-    return word | (chunk->flags & PLAN_TIMED ? PROBE_TIMED : 0);
+    return word | (chunk->flags & (PLAN_TIMED | PLAN_TRACED) ? PROBE_TIMED : 0);
 }
 
 static struct probe probe_before(struct writer *writer, const struct chunk *chunk,
