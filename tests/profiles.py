@@ -7,7 +7,8 @@ MAGIC = b"\x89tare\r\n\x1a"
 MS = 10**6
 CLOCKS = ["sample", "ticks", "cpu", "user"]
 STATES = ["running", "runnable", "lock", "io", "sleep", "other"]
-REENTRY, TAIL, CUT, TRUNCATED = 1, 2, 4, 8
+REENTRY, TAIL, CUT, TRUNCATED, SAMPLED_ONLY, CALLERS_UNKNOWN = 1, 2, 4, 8, 16, 32
+EVENTS, PTRACE, PROBES = 1, 2, 4
 INLINED, FRAMELESS, UNCOUNTED = 1, 2, 4
 
 
@@ -57,7 +58,7 @@ class Profile:
         self.texts, self.sections, self.functions, self.paths = {}, {}, {}, {}
         self.run = {"command": command, "live": None, "clock": CLOCKS.index(clock), "complete": 1,
                     "uncounted": 0, "frequency": 10**9, "started": 0, "wall_ns": 1000 * MS,
-                    "samples": 0, "lost_events": 0} | run
+                    "samples": 0, "lost_events": 0, "samplers": 0} | run
         self.module(module, build_id)
         self.process(command.split()[0], 100)
 
@@ -71,22 +72,24 @@ class Profile:
         rows.append(b"".join(map(self.field, fields)))
         return len(rows) - 1
 
-    def module(self, path, build_id=None):
-        return self.add("modules", path, build_id, 10, 9)
+    def module(self, path, build_id=None, name=None):
+        return self.add("modules", path, build_id, 10, 9, name)
 
     def function(self, symbol, module=0, address=None, file=None, line=0, flags=0, skipped=None,
-                 key=None):
+                 key=None, aliases=None):
         address = 0x1000 + 16 * len(self.functions) if address is None else address
-        row = self.add("functions", symbol, file, skipped, address, index(module), line, flags)
+        row = self.add("functions", symbol, file, skipped, address, index(module), line, flags,
+                       aliases)
         self.functions[key or symbol] = row
         return row
 
     def find(self, key):
         return self.functions[key] if key in self.functions else self.function(key)
 
-    def process(self, name, pid, host="here"):
+    def process(self, name, pid, host="here", title=None, resident=0, is_exec=False):
         """Starts a process, and its first thread."""
-        self.current = self.add("processes", name, f"{name} --flag", host, pid, 1, 0, 0)
+        self.current = self.add("processes", name, f"{name} --flag", host, pid, 1, 0, 0,
+                                title, resident, int(is_exec))
         self.thread(name, pid)
 
     def thread(self, name, tid, summed=0, os_ns=(0,) * 6):
@@ -110,6 +113,24 @@ class Profile:
         if state:
             self.add("waits", index(node), index(STATES.index(state)), more["waiting"])
         return node
+
+    def sample(self, path, ms, line=0, inlined=None, caller=None, waiting=0, file="/src/app.c",
+               address=0):
+        """Says where some of a path's time was. `caller` is what an earlier call returned."""
+        keys = tuple(path.split())
+        location = self.add("locations", file, inlined, address, index(self.find(keys[-1])), line)
+        return self.add("samples", index(self.paths[keys]), index(location), index(caller), ms,
+                        ms * MS, waiting * MS)
+
+    def slice(self, path, start, end, ms, waiting=0):
+        """Says when some of a path's time was, in milliseconds."""
+        self.add("slices", index(self.paths[tuple(path.split())]), start * MS, end * MS, ms,
+                 ms * MS, waiting * MS)
+
+    def metric(self, name, unit, values):
+        rows = [number(index(self.paths[tuple(path.split())])) + number(value)
+                for path, value in values.items()]
+        self.add("metrics", name, unit, listing(rows))
 
     def body(self):
         run = section("run", b"".join(map(self.field, self.run.values())))
@@ -150,4 +171,30 @@ def shop(parse_calls=1000, parse_ns=300 * MS, **run):
     profile.add("boot", "constructors", index(library), 2 * MS, 5 * MS)
     profile.add("boot", "main", None, 7 * MS, 3 * MS)
     profile.add("notes", "A note from the recorder.")
+    return profile
+
+
+def sampled(**run):
+    """Real stacks: `step` is inlined in `work` and calls `leaf`, and a library has no probes."""
+    profile = Profile(samplers=EVENTS, **run)
+    profile.function("work", file="/src/app.c", line=10)
+    profile.function("leaf", aliases="_Z4twinv")
+    library = profile.module("/lib/libz.so.1.2.13", "cc", name="libz.so.1")
+    profile.function("deflate", library)
+    profile.function(None, library, address=0x4f0, key="unnamed")
+    profile.call("main", 1)
+    profile.call("main work", 10, 400 * MS)
+    profile.call("main work leaf", 30, 500 * MS, waiting=200 * MS, state="io")
+    profile.call("main deflate", 0, 100 * MS, flags=SAMPLED_ONLY)
+    profile.call("main deflate unnamed", 0, 150 * MS, flags=SAMPLED_ONLY)
+    profile.call("orphan", 0, 50 * MS, flags=SAMPLED_ONLY | CALLERS_UNKNOWN)
+    profile.sample("main work", 100, line=11)
+    profile.sample("main work", 250, line=3, inlined="step")
+    profile.sample("main work", 50, line=1, inlined="step\ninner")
+    from_step = profile.sample("main work", 0, line=4, inlined="step")
+    profile.sample("main work leaf", 200, line=21, caller=from_step, waiting=200)
+    profile.sample("main work leaf", 100, line=21)
+    profile.slice("main work", 0, 400, 400)
+    profile.slice("main work leaf", 400, 900, 300, waiting=200)
+    profile.slice("main deflate", 900, 1000, 100)
     return profile

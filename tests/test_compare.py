@@ -69,3 +69,16 @@ def test_bad_usage():
 def test_progress_is_shown_on_a_terminal():
     with Terminal("env", "TERM=xterm", TARE, "compare", "--runs=3", "true", "true") as terminal:
         terminal.expect("run 3 of 3")
+
+
+def test_allocations_make_an_exact_gate():
+    app = build_text("""#include <stdlib.h>
+        void *volatile kept;
+        int main(int argc, char **argv) {
+            for (int left = atoi(argv[1]); left > 0; left--)
+                free(kept = malloc(1000));
+        }""")
+    shown = tare("compare", "--metric=allocated", "--fail-over=1", f"{app} 100", f"{app} 150",
+                 status=1).stdout
+    assert "More bytes allocated: +50.0%" in shown and re.search(r"\+50.0 kB .* main", shown)
+    assert "varies too much" in refusal("compare", "--metric=lock-wait", "true", "true")

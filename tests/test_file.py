@@ -125,3 +125,8 @@ def test_a_failed_write_leaves_the_earlier_file_and_nothing_else():
     assert "sum.data: File too large" in message
     assert Path("sum.data").read_text() == "earlier"
     assert sorted(os.listdir()) == ["sum.data", "tare.data"]
+
+
+def test_bytes_after_the_end_are_refused_unread():
+    os.truncate(shop().save(), 1 << 40)
+    assert "goes on after its stated end" in refusal("report")

@@ -1,11 +1,13 @@
 """Adding profiles up and setting them side by side."""
 import json
 import os
+from collections import Counter
 from pathlib import Path
+from random import Random
 
 import pytest
 from harness import calls, folded, refusal, report, tare
-from profiles import MS, Profile, index, shop
+from profiles import MS, SAMPLED_ONLY, Profile, index, shop
 
 RUST = "_ZN5sheet4eval17h{}E"
 
@@ -161,3 +163,65 @@ def test_a_price_from_few_samples_proves_nothing_about_many_more_calls():
     old.call("work", 10, 2 * MS)
     new.call("work", 1000, 400 * MS)
     assert changes(old, new)[0]["cause"] == "called more often"
+
+
+def timed(*milliseconds, calls=1000):
+    profile = Profile()
+    for number, ms in enumerate(milliseconds):
+        profile.call(f"f{number}", calls, round(ms * MS))
+    return profile
+
+
+def blamed(old, new, *flags):
+    return [row["name"] for row in changes(old, new, *flags)
+            if row["cause"] not in ("unchanged", "within noise", "moved with the whole run")]
+
+
+def test_sampling_error_among_many_functions_blames_none():
+    random = Random(1)
+    shares = [1 / rank / 6 for rank in range(1, 200)]
+
+    def drawn(pace=1.0, slowed=None):
+        weights = [share * (2 if rank == slowed else 1) for rank, share in enumerate(shares)]
+        samples = round(2000 * pace * sum(weights))
+        hits = Counter(random.choices(range(len(shares)), weights, k=samples))
+        return timed(*(hits[rank] for rank in range(len(shares))))
+
+    assert sum(bool(blamed(drawn(), drawn(random.uniform(0.7, 1.4)))) for _ in range(20)) <= 1
+    assert [blamed(drawn(), drawn(slowed=1)) for _ in range(5)] == [["f1"]] * 5
+
+
+def test_a_run_that_is_slower_as_a_whole_is_no_functions_fault():
+    assert blamed(timed(*[200] * 10), timed(*[400] * 10)) == []
+    assert "typical function's time changed by +9" in tare("diff", "old.data", "new.data").stdout
+    assert blamed(timed(*[200] * 10), timed(600, *[300] * 9)) == ["f0"]
+
+
+def test_a_function_with_most_of_the_time_is_not_its_own_excuse():
+    assert blamed(timed(900, 50, 50), timed(1800, 50, 50)) == ["f0"]
+    assert blamed(timed(900), timed(1800)) == ["f0"]
+
+
+def test_a_function_that_few_samples_found_has_not_appeared():
+    new = timed(500)
+    new.call("brief", 0, 2 * MS, flags=SAMPLED_ONLY)
+    new.call("long", 0, 200 * MS, flags=SAMPLED_ONLY)
+    assert blamed(timed(500), new) == ["long"]
+
+
+def test_the_cpu_metric_ranks_without_waiting():
+    new = timed(300)
+    new.call("sleeper", 1, 900 * MS, waiting=900 * MS, state="sleep")
+    assert changes(timed(100), new)[0]["name"] == "sleeper"
+    assert changes(timed(100), new, "--metric=cpu")[0]["name"] == "f0"
+
+
+def test_notes_that_differ_only_in_their_numbers_stand_once():
+    inputs = [Profile(), Profile(), Profile()]
+    for number, profile in enumerate(inputs):
+        profile.add("notes", f"Process {number + 10} waited {number}.5 {'ms' if number else 's'}.")
+        profile.add("notes", f"libv{number % 2}.so has no symbols.")
+    merged(*inputs)
+    assert report()["notes"] == [
+        "Process 10 waited 0.5 s. (Likewise, with other numbers, in 2 more inputs.)",
+        "libv0.so has no symbols.", "libv1.so has no symbols."]

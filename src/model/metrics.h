@@ -3,6 +3,8 @@
 #ifndef TARE_MODEL_METRICS_H
 #define TARE_MODEL_METRICS_H
 
+#include <stdbool.h>
+
 enum metric_unit { UNIT_COUNT, UNIT_NANOSECONDS, UNIT_BYTES };
 
 // ROW(constant, name in options and in the file, unit, pprof's sample type, what a title calls it,
@@ -27,6 +29,11 @@ enum metric_unit { UNIT_COUNT, UNIT_NANOSECONDS, UNIT_BYTES };
 
 #define METRIC_CONSTANT(constant, ...) constant,
 enum metric { EACH_METRIC(METRIC_CONSTANT) METRICS, FIRST_SPARSE_METRIC = METRIC_ALLOCATIONS };
+
+// A level, such as the bytes live now, can fall; the others only add up as a recording goes on.
+static inline bool metric_is_level(enum metric metric) {
+    return metric == METRIC_PEAK || metric == METRIC_LEAKED;
+}
 
 struct metric_description {
     enum metric_unit unit;

@@ -18,11 +18,17 @@ uint32_t frame_of(const struct analysis *analysis, const struct tree_node *node)
     return extra_frame(analysis, node->parent == NONE ? FRAME_OUTSIDE : FRAME_TRUNCATED);
 }
 
+bool frame_is_hidden(const struct analysis *analysis, uint32_t frame) {
+    return frame < analysis->profile->functions.count && analysis->functions[frame].hidden;
+}
+
 const char *frame_name(const struct analysis *analysis, uint32_t frame, bool demangled) {
     if (frame == extra_frame(analysis, FRAME_OUTSIDE))
         return "[outside]";
     if (frame == extra_frame(analysis, FRAME_DEEPER))
         return "[deeper]";
+    if (frame_is_hidden(analysis, frame))
+        return "[hidden]";
     return analysis_name(analysis, frame_function(analysis, frame) ? frame : NONE, demangled);
 }
 
@@ -133,7 +139,8 @@ void keep_only_gains(struct stack_history *history, const struct analysis *analy
         struct cost *seen =
             ROW_AT(map_at(&history->index, path, pid), history->seen, (struct cost){0});
         for (size_t metric = 0; metric < METRICS; metric++)
-            take_gain(&stack->cost.self[metric], &seen->self[metric]);
+            if (!metric_is_level(metric))
+                take_gain(&stack->cost.self[metric], &seen->self[metric]);
     }
     free(paths);
 }

@@ -15,6 +15,9 @@ size_t frame_count(const struct analysis *analysis);
 uint32_t frame_of(const struct analysis *analysis, const struct tree_node *node);
 const char *frame_name(const struct analysis *analysis, uint32_t frame, bool demangled);
 
+// No stack holds such a frame, and its name is left out too.
+bool frame_is_hidden(const struct analysis *analysis, uint32_t frame);
+
 // The function behind a frame, or NULL.
 const struct function *frame_function(const struct analysis *analysis, uint32_t frame);
 

@@ -54,6 +54,8 @@ static int run(int count, char **operands) {
         prof_print_flat(&prof);
     VEC_EACH (note, input.profile.notes)
         complain(0, "%s: %s", path, *note);
+    if (input.analysis.all.uncounted)
+        complain(0, "%s: Paths that only samples found have no count, and are shown with 0.", path);
     VEC_FREE(tree.nodes);
     input_close(&input);
     return 0;

@@ -118,7 +118,10 @@ static int run(int count, char **operands) {
     settle_options();
     struct report report = {&input.analysis, screen_of(stdout), options, 0};
     int status = 0;
-    if (!input_has_metric(&input, metric))
+    if (asked.disassemble && input.analysis.filter.inlined)
+        status = complain(EXIT_USAGE, "--disassemble shows whole functions, with what is inlined "
+                                      "in them; leave out --inlined");
+    else if (!input_has_metric(&input, metric))
         status = EXIT_USAGE;
     else if (!check_patterns(&input.profile, &error))
         status = complain(EXIT_USAGE, "%s: %s", input.path, error.text);

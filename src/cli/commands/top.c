@@ -2,7 +2,7 @@
 #include "profile/compare/interval.h"
 #include "profile/live.h"
 #include "record/clock.h"
-#include "view/text/terminal.h"
+#include "view/top/terminal.h"
 
 #include <poll.h>
 

@@ -18,10 +18,7 @@ static void subtract(struct interval *interval, uint64_t owner, uint64_t field, 
 
 static void subtract_cost(struct interval *interval, uint64_t owner, struct cost *cost) {
     for (size_t metric = 0; metric < METRICS; metric++) {
-        // What is live now is a level, not a sum since the start.
-        if (metric == METRIC_PEAK || metric == METRIC_LEAKED)
-            continue;
-        if (cost->total[metric] || cost->self[metric]) {
+        if (!metric_is_level(metric) && (cost->total[metric] || cost->self[metric])) {
             subtract(interval, owner, metric, &cost->self[metric]);
             subtract(interval, owner, METRICS + metric, &cost->total[metric]);
         }

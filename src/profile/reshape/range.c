@@ -125,10 +125,10 @@ bool cut_to_range(struct profile *profile, uint64_t from_ns, uint64_t to_ns, str
     profile->figures.count = profile->lines.count = 0;
     profile->recorded_metrics = 0;
     profile_note(profile,
-                 "Times are the samples' from %.6g to %.6g s. Calls, allocations and locks cannot "
-                 "be cut by time, and are left out. Thread states, percentiles and meters are the "
-                 "whole run's, and so are the proportions of a path's lines, inlined functions "
-                 "and causes of waiting.",
+                 "These times are from the samples between %.6g and %.6g s. Calls, allocations and "
+                 "locks cannot be cut by time, and are left out. Thread states, percentiles, "
+                 "meters and resident sizes are the whole run's, and so are the proportions of a "
+                 "path's lines, inlined functions and causes of waiting.",
                  (double)range.from_ns / 1e9, (double)range.to_ns / 1e9);
     if (split_ns > cpu_ns / 10)
         profile_note(profile,

@@ -8,6 +8,8 @@ const char *export_lacks_calls(const struct export *export) {
     const struct analysis *analysis = export->analysis;
     if (export->weight == METRIC_CALLS && analysis->profile->uncounted)
         return "it was sampled without probes, so it counts no calls; leave out --metric calls";
+    if (analysis->tree.nodes.count < 2 && analysis->filter.hidden.count && !analysis->profile->live)
+        return "the filters leave no function";
     if (analysis->tree.nodes.count < 2 && !export->history && !analysis->profile->live)
         return "it holds no function calls; record some with 'tare run', or export its meters as "
                "html, chrome or prometheus";

@@ -182,7 +182,8 @@ static void write_pprof(struct export *export) {
     for (uint32_t module = 0; module < export->analysis->profile->modules.count; module++)
         add_mapping(&pprof, module);
     for (uint32_t frame = 0; frame < frame_count(export->analysis); frame++)
-        add_frame(&pprof, frame);
+        if (!frame_is_hidden(export->analysis, frame))
+            add_frame(&pprof, frame);
     VEC_EACH (stack, stacks) {
         add_sample(&pprof, stack);
         if (pprof.pending.count > CHUNK)

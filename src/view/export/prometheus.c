@@ -113,23 +113,39 @@ static int largest_first(const void *first, const void *second) {
     return a->value == b->value ? strcmp(a->labels, b->labels) : a->value > b->value ? -1 : 1;
 }
 
-// `figure` is the offset of a field in struct cost.
-static void write_functions(struct prometheus *prometheus, size_t figure, const char *name,
-                            const char *help) {
+static void write_functions(struct prometheus *prometheus, enum metric metric, bool with_callees,
+                            const char *name, const char *help) {
+    const struct analysis *analysis = prometheus->export->analysis;
     const struct profile *profile = prometheus->profile;
     for (uint32_t i = 0; i < profile->functions.count; i++) {
-        const struct function_figures *function = &prometheus->export->analysis->functions[i];
+        const struct function_figures *function = &analysis->functions[i];
         const char *module = module_name(profile, profile->functions.items[i].module);
-        if (function->listed)
+        if (function->listed &&
+            (metric != METRIC_CALLS || cost_calls_known(analysis, &function->cost, i) ||
+             !profile->sample_sources))
             gather(
                 prometheus,
                 labels_of("function", export_name(prometheus->export, i), "module", module, NULL),
-                *(const uint64_t *)((const char *)&function->cost + figure));
+                (with_callees ? function->cost.total : function->cost.self)[metric]);
     }
     VEC_SORT(prometheus->series, largest_first);
     while (prometheus->series.count > MOST_FUNCTIONS)
         free(prometheus->series.items[--prometheus->series.count].labels);
     write_family(prometheus, name, help);
+}
+
+static void write_sparse_metric(struct prometheus *prometheus, enum metric metric) {
+    static const char *const units[] = {
+        [UNIT_COUNT] = "", [UNIT_NANOSECONDS] = "_seconds", [UNIT_BYTES] = "_bytes"};
+    const struct metric_description *description = &metric_descriptions[metric];
+    char *name = text_of("function_%s%s%s", metric_names[metric], units[description->unit],
+                         metric_is_level(metric) ? "" : "_total");
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    char *help = text_of("The functions with the most %s.", description->title);
+    write_functions(prometheus, metric, false, name, help);
+    free(help);
+    free(name);
 }
 
 static void write_threads(struct prometheus *prometheus) {
@@ -260,12 +276,15 @@ static void write_prometheus(struct export *export) {
     };
     write_recording(&prometheus);
     if (!profile->uncounted)
-        write_functions(&prometheus, offsetof(struct cost, calls), "function_calls_total",
+        write_functions(&prometheus, METRIC_CALLS, false, "function_calls_total",
                         "Calls of the most called functions.");
-    write_functions(&prometheus, offsetof(struct cost, self_ns), "function_self_seconds_total",
+    write_functions(&prometheus, METRIC_TIME, false, "function_self_seconds_total",
                     "Time in the costliest functions, without their callees.");
-    write_functions(&prometheus, offsetof(struct cost, total_ns), "function_seconds_total",
+    write_functions(&prometheus, METRIC_TIME, true, "function_seconds_total",
                     "Time in the costliest functions, with their callees.");
+    for (enum metric metric = FIRST_SPARSE_METRIC; metric < METRICS; metric++)
+        if (profile_has_metric(profile, metric))
+            write_sparse_metric(&prometheus, metric);
     write_threads(&prometheus);
     write_scopes(&prometheus);
     write_levels(&prometheus);

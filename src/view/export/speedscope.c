@@ -8,7 +8,7 @@ static void write_frames(const struct export *export) {
         const struct function *function = frame_function(export->analysis, frame);
         fprintf(export->out, "%s\n{\"name\":", frame ? "," : "");
         export_json_text(export->out, export_name(export, frame));
-        if (function && function->file) {
+        if (function && function->file && !frame_is_hidden(export->analysis, frame)) {
             fprintf(export->out, ",\"line\":%u,\"file\":", function->line);
             export_json_text(export->out, function->file);
         }

@@ -49,7 +49,10 @@ static void add_function(struct report *report, struct table *table, const struc
         cell_figure(report, table, cost->total[metric]);
     cell_waiting(report, table, cost->self_ns - cost->self_cpu_ns);
     cell_cost_calls(report, table, cost, group->row);
-    cell_figure_per_call(report, table, cost->self[metric], cost->calls);
+    // The time of its inlined copies, or of calls without probes, is not that of the counted calls.
+    bool some_uncounted =
+        cost->uncounted && function->flags & (FUNCTION_INLINED | FUNCTION_UNCOUNTED);
+    cell_figure_per_call(report, table, cost->self[metric], some_uncounted ? 0 : cost->calls);
     cell_label(table, STYLE_PLAIN, marked_function_label(report, group->row));
     bool worth_naming = function->symbol && profile->modules.count > 1;
     table_cell(table, STYLE_DIM, "%s", worth_naming ? module_label(profile, function->module) : "");
@@ -184,7 +187,8 @@ static void print_edges(struct report *report, const struct group *function, boo
         cell_figure(report, &table, cost->total[metric]);
         cell_waiting(report, &table, cost->total_ns - cost->total_cpu_ns);
         cell_cost_calls(report, &table, cost, callers ? function->row : edge->row);
-        cell_figure_per_call(report, &table, cost->total[metric], cost->calls);
+        cell_figure_per_call(report, &table, cost->total[metric],
+                             cost->uncounted || report->analysis->filter.inlined ? 0 : cost->calls);
         cell_label(&table, STYLE_PLAIN,
                    edge->row == NONE ? text_of("[no recorded caller]")
                                      : function_label(report, edge->row));

@@ -1,6 +1,6 @@
 // One frame of `tare top`, as text.
-#ifndef TARE_VIEW_TEXT_DASHBOARD_H
-#define TARE_VIEW_TEXT_DASHBOARD_H
+#ifndef TARE_VIEW_TOP_DASHBOARD_H
+#define TARE_VIEW_TOP_DASHBOARD_H
 
 #include "profile/compare/heap_growth.h"
 #include "view/text/report.h"

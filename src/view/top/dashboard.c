@@ -1,4 +1,4 @@
-#include "view/text/dashboard.h"
+#include "view/top/dashboard.h"
 
 #include "base/arithmetic.h"
 #include "profile/labels.h"

@@ -1,8 +1,8 @@
 // The dashboard on a whole terminal, and its keys.
-#ifndef TARE_VIEW_TEXT_TERMINAL_H
-#define TARE_VIEW_TEXT_TERMINAL_H
+#ifndef TARE_VIEW_TOP_TERMINAL_H
+#define TARE_VIEW_TOP_TERMINAL_H
 
-#include "view/text/dashboard.h"
+#include "view/top/dashboard.h"
 
 // What a key asks of the recording. Other keys change only the dashboard.
 enum request { REQUEST_NOTHING, REQUEST_PAUSE, REQUEST_RESET, REQUEST_QUIT };

@@ -1,4 +1,4 @@
-#include "view/text/terminal.h"
+#include "view/top/terminal.h"
 
 #include <curses.h>
 #include <locale.h>
