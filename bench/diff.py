@@ -23,8 +23,8 @@ def main() -> int:
              for name, run in equal.items()}
     right["one of the ten twice as slow: it alone is blamed"] = sum(
         blamed([tenths], [tenths, 2]) == {"changed"} for _ in range(PAIRS))
-    print_table("Diffs of two recordings of about half a second.",
-                [["", f"right, of {PAIRS}"], *([name, str(count)] for name, count in right.items())])
+    rows = [["", f"right, of {PAIRS}"], *([name, str(count)] for name, count in right.items())]
+    print_table("Diffs of two recordings of about half a second.", rows)
     return 0 if min(right.values()) >= PAIRS - 1 else 1
 
 

@@ -11,7 +11,7 @@ import ninefront
 import pytest
 from exporting import LIBTARE, record_meters
 from harness import BUILD, ROOT, TARE, build, eventually, record, report, run, tare
-from profiles import CUT, FRAMELESS, UNCOUNTED, shop
+from profiles import CUT, FRAMELESS, MS, UNCOUNTED, index, listing, number, sampled, shop
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -131,8 +131,24 @@ def members(value):
     elif isinstance(value, dict):
         for key, item in value.items():
             yield key
-            by_name = key in ("counters", "gauges", "histograms", "pauses", "states")
+            by_name = key in ("counters", "gauges", "histograms", "pauses", "states", "metrics",
+                              "arguments")
             yield from members(list(item.values()) if by_name else item)
+
+
+def with_everything_sampled(pace=1):
+    profile = sampled()
+    profile.metric("temporary", "count", {"main": 1})
+    for name in "first", "second", "third", "fourth":
+        profile.call(f"main {name}", 1, pace * 900 * MS)
+    node = index(profile.paths[("main", "work")])
+    detail = profile.add("call details", 1, listing([number(node) + number(1) + number(MS)]),
+                         listing([number(1) + number(MS)]),
+                         listing([b"".join(map(profile.field, ["count", None, 1, 7]))]))
+    profile.add("slowest", node, index(0), 0, MS, index(detail))
+    profile.process("next", 100, title="idle", resident=MS, is_exec=True)
+    profile.call("main", 1, MS)
+    return profile
 
 
 def test_the_json_has_the_documented_members_and_no_other():
@@ -144,7 +160,13 @@ def test_the_json_has_the_documented_members_and_no_other():
     tare("merge", "-o", "sum.data", *[profile.save("shop.data")] * 2)
     views = ["--tree", "--bottom-up", "--callers=*", "--callees=*", "--by=thread"]
     texts = [Path("stats").read_text(), tare("diff", "--json", "shop.data", "sum.data").stdout]
-    printed = set(members([report(), report("sum.data", *views), *map(json.loads, texts)]))
+    Path("app.c").write_text("line\n" * 20)
+    slower = with_everything_sampled(2).save("slower.data")
+    listings = report(with_everything_sampled().save("sampled.data"), "--tree", "--source=work",
+                      "--source-map=.", "--disassemble=work")
+    changed = json.loads(tare("diff", "--json", "sampled.data", slower).stdout)
+    printed = set(members([report(), report("sum.data", *views), listings,
+                           dict.fromkeys(changed), *map(json.loads, texts)]))
     assert printed == set(re.findall(r"`([a-z][a-z_0-9]*)`", (ROOT / "docs/json.md").read_text()))
 
 

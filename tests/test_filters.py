@@ -79,7 +79,7 @@ def test_recursion_through_an_inlined_function_counts_once():
 
 
 def test_an_older_profile_says_why_it_has_no_inlined_functions_or_ranges():
-    assert "found no sample in an inlined function" in report(shop().save(), "--inlined")["notes"][-1]
+    assert "no sample in an inlined function" in report(shop().save(), "--inlined")["notes"][-1]
     assert "need samples by time" in refusal("report", "--from=0.1")
 
 
@@ -165,7 +165,8 @@ def test_a_metric_reaches_trees_filters_sums_and_exports():
 
 def test_a_diff_ranks_by_any_metric():
     old, new = with_bytes(1000, 3000).save("old.data"), with_bytes(6000, 2000).save("new.data")
-    first = json.loads(tare("diff", "--json", "--metric=allocated", old, new).stdout)["functions"][0]
+    shown = tare("diff", "--json", "--metric=allocated", old, new).stdout
+    first = json.loads(shown)["functions"][0]
     assert (first["name"], first["old"]["allocated"], first["new"]["allocated"]) == (
         "work", 1000, 6000)
     assert cells(tare("diff", "--metric=allocated", old, new).stdout, "work")[0] == "+5.00 kB"

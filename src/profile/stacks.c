@@ -138,7 +138,7 @@ void keep_only_gains(struct stack_history *history, const struct analysis *analy
         uint32_t pid = stack->process == NONE ? 0 : profile->processes.items[stack->process].pid;
         struct cost *seen =
             ROW_AT(map_at(&history->index, path, pid), history->seen, (struct cost){0});
-        for (size_t metric = 0; metric < METRICS; metric++)
+        for (enum metric metric = 0; metric < METRICS; metric++)
             if (!metric_is_level(metric))
                 take_gain(&stack->cost.self[metric], &seen->self[metric]);
     }

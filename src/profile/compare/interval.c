@@ -17,7 +17,7 @@ static void subtract(struct interval *interval, uint64_t owner, uint64_t field, 
 }
 
 static void subtract_cost(struct interval *interval, uint64_t owner, struct cost *cost) {
-    for (size_t metric = 0; metric < METRICS; metric++) {
+    for (enum metric metric = 0; metric < METRICS; metric++) {
         if (!metric_is_level(metric) && (cost->total[metric] || cost->self[metric])) {
             subtract(interval, owner, metric, &cost->self[metric]);
             subtract(interval, owner, METRICS + metric, &cost->total[metric]);

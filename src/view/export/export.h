@@ -8,8 +8,6 @@
 
 #include <stdio.h>
 
-#define WEIGHT_CALLS METRIC_CALLS
-
 struct export {
     const struct analysis *analysis;
     FILE *out;

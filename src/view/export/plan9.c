@@ -62,9 +62,11 @@ static struct tree nameable_tree(struct export *export) {
              "addresses are too wide for 32 bits in %s; their time went to their "
              "callers",
              counted_text(wide, "node", "nodes").text);
-    struct tree tree = {0};
-    VEC_EACH (node, analysis->tree.nodes)
-        VEC_PUSH(tree.nodes, *node);
+    struct tree tree = tree_start();
+    VEC_RESERVE(tree.nodes, analysis->tree.nodes.count);
+    tree.nodes.count = analysis->tree.nodes.count;
+    memcpy(tree.nodes.items, analysis->tree.nodes.items,
+           tree.nodes.count * sizeof *tree.nodes.items);
     keep_only(&tree, kept);
     return tree;
 }
