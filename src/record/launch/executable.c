@@ -51,15 +51,7 @@ static struct verdict judge_loader(Elf *elf, int file) {
                                        : sample("it does not use glibc's loader");
 }
 
-static struct verdict judge_elf(int file) {
-    struct stat status;
-    if (fstat(file, &status) != 0)
-        return refuse(NULL);
-    if ((status.st_mode & S_ISUID && status.st_uid != getuid()) ||
-        (status.st_mode & S_ISGID && status.st_gid != getgid()))
-        return refuse("it is set-user-id or set-group-id");
-    if (getuid() && fgetxattr(file, "security.capability", NULL, 0) > 0)
-        return refuse("its file grants it capabilities");
+static struct verdict judge_contents(int file) {
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(file, ELF_C_READ, NULL);
     GElf_Ehdr header;
@@ -72,6 +64,32 @@ static struct verdict judge_elf(int file) {
     }
     elf_end(elf);
     return verdict;
+}
+
+// A build runs the same few programs again and again, and each waits for this.
+static struct verdict judge_or_recall(int file, const struct stat *status) {
+    static __thread struct judged {
+        struct stat status;
+        struct verdict verdict;
+    } recent[32];
+    struct judged *judged = &recent[status->st_ino % COUNT_OF(recent)];
+    if (judged->status.st_ino != status->st_ino || judged->status.st_dev != status->st_dev ||
+        judged->status.st_size != status->st_size ||
+        memcmp(&judged->status.st_ctim, &status->st_ctim, sizeof status->st_ctim) != 0)
+        *judged = (struct judged){*status, judge_contents(file)};
+    return judged->verdict;
+}
+
+static struct verdict judge_elf(int file) {
+    struct stat status;
+    if (fstat(file, &status) != 0)
+        return refuse(NULL);
+    if ((status.st_mode & S_ISUID && status.st_uid != getuid()) ||
+        (status.st_mode & S_ISGID && status.st_gid != getgid()))
+        return refuse("it is set-user-id or set-group-id");
+    if (getuid() && fgetxattr(file, "security.capability", NULL, 0) > 0)
+        return refuse("its file grants it capabilities");
+    return judge_or_recall(file, &status);
 }
 
 // The probes reserve gigabytes of address space for each thread, and touch little of it. Under a
