@@ -15,6 +15,7 @@ struct packer {
     VEC(uint8_t) block;
     VEC(char) texts;
     VEC(struct plan_function) functions;
+    VEC(struct plan_part) parts;
     struct map files; // libdw keeps one copy of each name in a unit
 };
 
@@ -82,6 +83,17 @@ static void list_functions(struct packer *packer, struct code *code) {
     char *remarks = whole ? code_remarks(code) : NULL;
     packer->header.remarks = add_text(packer, remarks);
     free(remarks);
+}
+
+static void list_parts(struct packer *packer, const struct code *code) {
+    VEC_EACH (chunk, code->chunks) {
+        const struct chunk *owner =
+            chunk->fragment && chunk->owner != NONE ? &code->chunks.items[chunk->owner] : NULL;
+        if (!chunk->listed)
+            VEC_PUSH(
+                packer->parts,
+                (struct plan_part){chunk->span, owner && owner->listed ? owner->function : NONE});
+    }
 }
 
 #define APPEND_SECTIONS(packer, table, stubs, part)                                                \
@@ -169,6 +181,7 @@ struct plan *plan_make(int file, const char *path, const struct plan_options *op
     if (image_open(&code.image, file, path, options->scope == SCOPE_ALL, &error) &&
         describe_module(&packer, &code.image, &error) && code_analyse(&code, &error)) {
         list_functions(&packer, &code);
+        list_parts(&packer, &code);
         pack_stubs(&packer, &code);
         pack_ranges(&packer, &code);
     } else {
@@ -180,10 +193,13 @@ struct plan *plan_make(int file, const char *path, const struct plan_options *op
     code_free(&code);
 
     APPEND(&packer, functions, packer.functions);
+    if (options->scope == SCOPE_ALL && !packer.header.refusal)
+        APPEND(&packer, parts, packer.parts);
     APPEND(&packer, texts, packer.texts);
     packer.header.size = (uint32_t)packer.block.count;
     memcpy(packer.block.items, &packer.header, sizeof packer.header);
     VEC_FREE(packer.functions);
+    VEC_FREE(packer.parts);
     VEC_FREE(packer.texts);
     map_free(&packer.files);
     return (struct plan *)packer.block.items;
