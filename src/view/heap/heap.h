@@ -10,7 +10,7 @@
 // What holds the peak, what leaks and what churns, in `limit` paths each.
 void print_heap(struct report *report, size_t limit);
 
-// The size over time, the sizes of blocks, and mmap.
+// What allocates the most bytes, the size over time, the sizes of blocks, and mmap.
 void print_heap_details(struct report *report, size_t limit);
 
 void print_heap_growth(struct report *report, const struct heap_growth *growth,

@@ -35,12 +35,9 @@ static void add_path(struct report *report, struct table *table, struct ranked p
                      enum metric metric) {
     const uint64_t *own = report->analysis->tree.nodes.items[path.node].cost.self;
     cells_share(table, "", path.value, report->analysis->all.self[metric]);
-    if (metric == METRIC_ALLOCATIONS)
-        table_blank(table);
-    else
-        table_word(table, bytes_text(path.value));
+    table_word(table, bytes_text(own[metric == METRIC_ALLOCATIONS ? METRIC_ALLOCATED : metric]));
     table_word(table, count_text(own[METRIC_ALLOCATIONS]));
-    if (metric == METRIC_ALLOCATIONS)
+    if (metric == METRIC_ALLOCATIONS || metric == METRIC_ALLOCATED)
         table_word(table, share_text(own[METRIC_TEMPORARY], own[METRIC_ALLOCATIONS]));
     else
         table_blank(table);
@@ -52,11 +49,11 @@ static void print_paths(struct report *report, enum metric metric, const char *t
                         size_t limit) {
     static const struct column columns[] = {
         {.title = "share"},
-        {"", .left = true, .optional = 3},
+        {"", .left = true, .optional = 4},
         {.title = "bytes"},
-        {.title = "allocations"},
-        {"temporary", .optional = 1},
-        {"each", .optional = 2},
+        {"allocations", .optional = 1},
+        {"temporary", .optional = 2},
+        {"each", .optional = 3},
         {"call path", .left = true, .shrinks = true},
     };
     ranking_t paths = paths_by(report->analysis, metric);
@@ -225,6 +222,7 @@ static void print_mappings(struct report *report, size_t limit) {
 void print_heap_details(struct report *report, size_t limit) {
     if (!has_heap(report->analysis))
         return;
+    print_paths(report, METRIC_ALLOCATED, "What allocates the most bytes", limit);
     print_timeline(report, limit);
     print_sizes(report);
     print_mappings(report, limit);

@@ -74,14 +74,15 @@ static void explain(struct report *report, const struct lock_group *lock, size_t
         add_path(&table, known ? "" : role, lock->wait_ns - known, lock->wait_ns,
                  text_of("[not seen, or filtered out]"));
     add_paths(report, &table, "waiters", &lock->waiters, lock->wait_ns, limit);
-    char *title = text_of("Waiting for %s%s", lock->is_static ? "" : "locks first used by ",
+    char *title = text_of("Waiting for %s%s", lock->is_static ? "" : "those first used by ",
                           last_step(lock->name));
     print_heading(&report->screen, title, NULL);
     table_print(&table, &report->screen);
     free(title);
 }
 
-void print_locks(struct report *report, size_t limit) {
+static void print_group(struct report *report, const struct lock_group *locks, size_t count,
+                        size_t limit) {
     static const struct column columns[] = {
         {.title = "share"},
         {"", .left = true, .optional = 3},
@@ -89,25 +90,39 @@ void print_locks(struct report *report, size_t limit) {
         {.title = "contended"},
         {"acquisitions", .optional = 1},
         {"kind", .left = true, .optional = 2},
-        {"lock, or its first use", .left = true, .shrinks = true},
+        {"name, or first use", .left = true, .shrinks = true},
     };
+    uint64_t all_ns = 0;
+    for (size_t i = 0; i < count; i++)
+        all_ns += locks[i].wait_ns;
+    struct table table = TABLE_OF(columns);
+    for (size_t i = 0; i < count && (!limit || i < limit); i++)
+        add_lock(&table, &locks[i], all_ns);
+    table_print(&table, &report->screen);
+    print_rows_left(&report->screen, count, limit);
+    for (size_t i = 0; i < count && (!limit || (i < limit && i < MOST_EXPLAINED)); i++)
+        if (locks[i].wait_ns > (limit ? all_ns / SMALLEST_SHARE : 0))
+            explain(report, &locks[i], limit);
+}
+
+// Semaphores stand apart, since idle threads wait on them for longer than anybody does for a lock.
+void print_locks(struct report *report, size_t limit) {
     if (!profile_has_metric(report->analysis->profile, METRIC_LOCK_WAIT))
         return;
-    lock_groups_t locks = lock_groups_of(report->analysis);
-    uint64_t all_ns = 0;
-    VEC_EACH (lock, locks)
-        all_ns += lock->wait_ns;
-    struct table table = TABLE_OF(columns);
-    for (size_t i = 0; i < rows_within(locks.count, limit); i++)
-        add_lock(&table, &locks.items[i], all_ns);
+    lock_groups_t all = lock_groups_of(report->analysis), locks = {0}, semaphores = {0};
+    VEC_EACH (lock, all) {
+        lock_groups_t *kind = lock->kind == LOCK_SEMAPHORE ? &semaphores : &locks;
+        VEC_PUSH(*kind, *lock);
+    }
     print_heading(&report->screen, "Locks",
-                  !locks.count ? "none was taken"
-                  : !all_ns    ? "no thread waited for one"
-                               : "waiting is summed over threads");
-    table_print(&table, &report->screen);
-    print_rows_left(&report->screen, locks.count, limit);
-    for (size_t i = 0; i < rows_within(locks.count, limit ? MOST_EXPLAINED : 0); i++)
-        if (locks.items[i].wait_ns > (limit ? all_ns / SMALLEST_SHARE : 0))
-            explain(report, &locks.items[i], limit);
-    lock_groups_free(&locks);
+                  !locks.count            ? "none was taken"
+                  : !locks.items->wait_ns ? "no thread waited for one"
+                                          : "waiting is summed over threads");
+    print_group(report, locks.items, locks.count, limit);
+    if (semaphores.count)
+        print_heading(&report->screen, "Semaphores", "a thread may wait on one for lack of work");
+    print_group(report, semaphores.items, semaphores.count, limit);
+    VEC_FREE(locks);
+    VEC_FREE(semaphores);
+    lock_groups_free(&all);
 }
