@@ -68,7 +68,8 @@ def test_postgresql():
             with attached(server.pid, "--children", "--time", "PortalRun"):
                 assert pgbench(1000) and pgbench(40, "--connect")
         assert calls()["PortalRun"] == 1040
-        assert "postgres: checkpointer" in [row.get("title") for row in report()["processes"]]
+        assert "postgres: checkpointer" in [row.get("title", "").strip()
+                                            for row in report()["processes"]]
 
 
 class LocalConnection(http.client.HTTPConnection):

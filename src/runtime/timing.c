@@ -53,11 +53,21 @@ static void watch_innermost(void) {
     local.timed_sp = region->timed_count ? region->timed[region->timed_count - 1].sp : UINTPTR_MAX;
 }
 
+// A trace alone takes nothing out of its times, so the runtime's own work is not timed for it.
+static uint64_t time_now(void) {
+    return reads_clock() ? local.thread->last_ticks : read_counter();
+}
+
 // One timed function that jumps to another has ended.
 void timing_start(const struct saved *saved, const struct arena_node *node) {
     struct region *region = local.region;
     uintptr_t sp = (uintptr_t)saved->stack;
-    timing_stop_below(sp + 1);
+    uint32_t word = (uint32_t)saved->word, number = node == &local.nowhere ? 0 : number_of(node);
+    bool measured = word & PROBE_BOOT || calls_are_measured(word & PROBE_FUNCTION);
+    if (local.timed_sp <= sp)
+        timing_stop_below(sp + 1);
+    if (!measured && !calls_are_traced(number))
+        return;
     if (region->timed_count == MOST_OPEN_CALLS) {
         FETCH_ADD(runtime.arena->lost_events, 1);
         return;
@@ -65,12 +75,9 @@ void timing_start(const struct saved *saved, const struct arena_node *node) {
     struct timed_start *start = &region->timed[region->timed_count];
     start->sp = sp;
     STORE(region->timed_count, region->timed_count + 1);
-    *start =
-        (struct timed_start){sp, local.thread->last_ticks, cost(),
-                             node == &local.nowhere ? 0 : number_of(node), (uint32_t)saved->word};
+    *start = (struct timed_start){sp, time_now(), cost(), number, word};
     watch_innermost();
-    if (runtime.settings.call_details && !(start->word & PROBE_BOOT) &&
-        calls_are_measured(start->word & PROBE_FUNCTION))
+    if (measured && runtime.settings.call_details && !(word & PROBE_BOOT))
         calls_enter(start->node, start->ticks, saved);
 }
 
@@ -142,7 +149,7 @@ static void stop(const struct timed_start *start) {
     }
     bool recording = !LOAD(runtime.arena->stopped);
     if (runtime.settings.tracing && recording)
-        calls_trace(start->node, start->ticks, local.thread->last_ticks);
+        calls_trace(start->node, start->ticks, time_now());
     if (!calls_are_measured(start->word & PROBE_FUNCTION))
         return;
     int place = recording ? measure(start) : -1;

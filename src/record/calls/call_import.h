@@ -6,8 +6,8 @@
 
 // Where a node of the arena went.
 struct placed_node {
-    uint32_t node;        // in the profile
-    bool counted;         // its calls are that node's
+    uint32_t node; // in the profile
+    bool counted;  // its calls are that node's
 };
 
 // Fill in the first three, and leave the rest zeroed.

@@ -29,11 +29,6 @@ static const struct arena_node *parent_of(const struct arena_node *node) {
     return &process_nodes[node->parent & ARENA_PARENT];
 }
 
-bool calls_are_measured(uint32_t function) {
-    return !runtime.settings.tracing ||
-           tables()->choices[function % ARENA_FUNCTIONS] & CHOICE_TIMED;
-}
-
 static void describe(struct call_tables *all, const struct arena_node *node) {
     struct call_node fresh = {.function = node->function};
     for (const struct arena_node *above = node; above->function; above = parent_of(above)) {
@@ -187,11 +182,14 @@ void calls_leave(uint32_t top, uint64_t start, int place) {
         STORE(open->start, 0);
 }
 
+bool calls_are_traced(uint32_t node) {
+    return node && state_of(tables(), &process_nodes[node])->is_traced;
+}
+
 void calls_trace(uint32_t node, uint64_t start, uint64_t end) {
     struct call_tables *all = tables();
     struct call_thread *thread = own_calls(all);
-    if (!node || !state_of(all, &process_nodes[node])->is_traced ||
-        !have_blocks(all, &thread->trace, TRACE_BLOCKS))
+    if (!end || !calls_are_traced(node) || !have_blocks(all, &thread->trace, TRACE_BLOCKS))
         return;
     struct arena_traced_call *call = (struct arena_traced_call *)&all->blocks[thread->trace] +
                                      FETCH_ADD(thread->traced, 1) % TRACE_CALLS;

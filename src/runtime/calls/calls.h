@@ -5,8 +5,15 @@
 #include "protocol/calls.h"
 #include "runtime/runtime.h"
 
-// Where calls are traced, every function's are timed, but only some were given to --time.
-bool calls_are_measured(uint32_t function);
+// Where calls are traced, every function's come here, but only some were given to --time.
+static inline bool calls_are_measured(uint32_t function) {
+    return !runtime.settings.tracing ||
+           call_tables(runtime.arena, &runtime.settings)->choices[function % ARENA_FUNCTIONS] &
+               CHOICE_TIMED;
+}
+
+// Whether the node lies at or below a function that was given to --trace.
+bool calls_are_traced(uint32_t node);
 
 // Around a call that is measured, once it has been counted. `top` is its node, or 0 if the tree had
 // no room for it. `place` is the entry of the thread's

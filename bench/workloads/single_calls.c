@@ -1,0 +1,45 @@
+// Prints the nanoseconds of a clock read, of a call below `request`, and of a call outside it.
+#include <stdio.h>
+#include <time.h>
+
+enum { REQUESTS = 2000, CALLS = 1000 };
+
+#define OPAQUE __attribute__((noipa))
+
+static volatile long sink;
+
+OPAQUE static long step(long value) {
+    sink = value;
+    return value * 3 + 1000;
+}
+
+OPAQUE static void request(void) {
+    for (long i = 0; i < CALLS; i++)
+        step(i);
+}
+
+OPAQUE static void other_work(void) {
+    for (long i = 0; i < CALLS; i++)
+        step(i);
+}
+
+static double now_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+static void read_clock(void) {
+    for (long i = 0; i < CALLS; i++)
+        now_ns();
+}
+
+int main(void) {
+    void (*const kinds[])(void) = {read_clock, request, other_work};
+    for (int kind = 0; kind < 3; kind++) {
+        double start = now_ns();
+        for (int i = 0; i < REQUESTS; i++)
+            kinds[kind]();
+        printf("%f\n", (now_ns() - start) / REQUESTS / CALLS);
+    }
+}

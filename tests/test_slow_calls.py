@@ -1,0 +1,164 @@
+"""Single calls: the inside of the slowest, their arguments, and traces."""
+import json
+import time
+from base64 import b64encode
+from collections import Counter
+from pathlib import Path
+
+import jsonschema
+import pytest
+from chromium import chromium
+from exporting import export
+from harness import ROOT, build, eventually, record, refusal, report, run, tare
+from residents import ask, attached, resident
+
+KEYS, RING = 5000, 32768
+OWN = {"serve", "lookup", "visit", "flush", "reply"}
+USUAL = {"serve": 1, "lookup": 1, "visit": 2, "reply": 1}
+EXPECTED = [USUAL] * 4 + [USUAL | {"visit": KEYS + 1}] + [USUAL] * 2 + [
+    {"serve": 1, "lookup": 1, "visit": 1}, USUAL | {"flush": 1}] + [USUAL] * 3
+
+
+def requests(*flags):
+    return build("tests/programs/requests.c", *flags)
+
+
+def slowest(name, *flags):
+    """In the order in which they began."""
+    return sorted((call for call in report(*flags)["slowest"] if call["name"] == name),
+                  key=lambda call: call["start_ns"])
+
+
+def inside(call, member="calls"):
+    sums = Counter()
+    for node in call["tree"]:
+        sums[node["name"]] += node[member] * (node["name"] in OWN)
+    return dict(+sums)
+
+
+@pytest.mark.parametrize("flags", [[], ["--clock", "ticks"], ["--sampler", "probes"]], ids=str)
+def test_each_slow_call_has_its_own_counts_and_times(flags):
+    began = time.time_ns()
+    record(requests(), "serve", flags=["--time", "serve", *flags])
+    calls = slowest("serve")
+    assert [inside(call) for call in calls] == EXPECTED
+    sleepy = calls[8]
+    assert began < sleepy["unix_ns"] < time.time_ns() - sleepy["ns"]
+    assert 0 < inside(sleepy, "total_ns")["flush"] <= sleepy["ns"] * 1.01
+    assert 0 < sleepy["os_ns"]["sleep"] <= sleepy["ns"]
+    assert not any("arguments" in call for call in calls)
+
+
+def test_timed_calls_inside_each_other_keep_their_own_counts():
+    record(requests(), "serve", flags=["--time", "serve_all", "--time", "lookup"])
+    assert inside(*slowest("serve_all")) == dict(sum(map(Counter, EXPECTED), Counter()))
+    assert [inside(call)["visit"] for call in slowest("lookup")] == [1] * 4 + [KEYS] + [1] * 7
+
+
+def test_a_process_inherits_nothing_with_the_nodes_of_one_that_has_ended():
+    record(requests(), "child", "child", "child", flags=["--time", "serve"])
+    calls = slowest("serve")
+    assert [inside(call) for call in calls] == EXPECTED * 3
+    assert len({call["pid"] for call in calls}) == 3
+
+
+def test_a_slow_call_stands_beside_a_typical_one():
+    with resident() as process, attached(process.pid, "--time", "work"):
+        ask(process, *["work"] * 20)
+    said = tare("report", "--slowest", 2, "--threshold", 0).stdout
+    assert said.count("work took") == 2 and said.count("1,000    1,000") == 2
+    assert [(node["calls"], node["typical_calls"]) for node in slowest("work")[0]["tree"]
+            if node["name"] == "step"] == [(1000, 1000)]
+    assert len(report("--slowest", 3)["slowest"]) == 3
+
+
+def test_details_survive_merging_and_filters():
+    record(requests("-g"), "serve", flags=["--time", "serve", "--args"])
+    assert inside(slowest("serve", "--hide", "lookup")[4]) == {
+        "serve": 1, "visit": KEYS + 1, "reply": 1}
+    tare("merge", "-o", "sum", "tare.data", "tare.data")
+    busy = [inside(call) for call in slowest("serve", "sum") if call["arguments"]["number"] == 4]
+    assert busy == [EXPECTED[4]] * 2
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_arguments_have_their_names_and_types(level):
+    record(requests("-g", level), "kinds", flags=["--time", "take_all_kinds", "--args"])
+    arguments = slowest("take_all_kinds")[0]["arguments"]
+    assert arguments.pop("bad").startswith("0x")
+    assert arguments == {"tiny": -3, "real": 2.5, "edge": "edge", "single": 0.25, "flag": 1,
+                         "lengthy": "x" * 512 + "…", "hostile": "\033[2J</script>",
+                         "huge": str(2**64 - 1), "last": -7}
+    assert "\033" not in tare("report", "--slowest", 1).stdout
+
+
+def test_without_debug_information_arguments_are_numbered_and_guessed():
+    record(requests(), "serve", flags=["--time", "serve", "--args"])
+    assert slowest("serve")[8]["arguments"].items() >= {"arg1": 8, "arg2": "COMMIT"}.items()
+    assert any("guesses" in note for note in report()["notes"])
+
+
+@pytest.mark.parametrize("steps", [["sandbox"], ["sandbox", "exec"]], ids=str)
+def test_a_sandbox_is_not_provoked_for_strings(steps):
+    record(requests("-g"), *steps, "serve", flags=["--time", "serve", "--args"])
+    arguments = slowest("serve")[8]["arguments"]
+    assert arguments["number"] == 8 and arguments["query"].startswith("0x")
+
+
+def test_strings_are_kept_only_where_they_were_asked_for():
+    record(requests("-g"), "serve", flags=["--time", "serve"])
+    assert b"COMMIT" not in Path("tare.data").read_bytes()
+    assert "--time" in refusal("run", "--args", "true", status=125)
+
+
+def traced():
+    events = json.loads(tare("export", "--format", "chrome").stdout)["traceEvents"]
+    return [event["name"] for event in sorted((each for each in events if each["ph"] == "X"),
+                                              key=lambda each: (each["ts"], -each["dur"]))]
+
+
+def test_a_trace_has_the_calls_at_and_below_a_function_in_order():
+    record(requests(), "serve", flags=["--trace", "serve"])
+    names = traced()
+    assert names[:5] == names[-5:] == ["serve", "lookup", "visit", "reply", "visit"]
+    assert {name: count for name, count in Counter(names).items() if name in OWN} == \
+        sum(map(Counter, EXPECTED), Counter())
+    assert not {"main", "serve_all", "dispatch"} & set(names)
+    assert "slowest" not in report()
+
+
+def test_a_full_ring_keeps_the_latest_calls_and_says_so():
+    record(requests(), "flood", flags=["--trace", "lookup"])
+    assert Counter(traced()) == {"lookup": 1, "visit": RING - 1}
+    assert f"{100001 - RING} earliest" in tare("export", "--format", "chrome").stderr
+
+
+def test_a_live_trace_can_be_reset_and_saved():
+    with resident() as process, attached(process.pid, "--trace", "work", "-o", "live"):
+        ask(process, "work")
+        tare("ctl", process.pid, "reset")
+        ask(process, "work", "work")
+        tare("ctl", process.pid, "save", "-o", "tare.data")
+        ask(process, "work")
+        assert (traced().count("work"), traced().count("step")) == (2, 2000)
+
+
+def test_devtools_reads_a_trace():
+    record(requests(), "serve", flags=["--trace", "lookup"])
+    tracks = json.loads(run("node", ROOT / "tests/read_trace.js", export("chrome")).stdout)
+    assert Counter(name for track in tracks.values() for name, _ in track) == \
+        {"lookup": 12, "visit": KEYS + 11}
+
+
+def test_speedscope_reads_a_trace():
+    record(requests(), "serve", flags=["--trace", "serve"])
+    application = ROOT / "node_modules/speedscope/dist/release"
+    content = export("speedscope").read_bytes()
+    jsonschema.validate(json.loads(content),
+                        json.loads((application / "file-format-schema.json").read_text()))
+    Path("load.js").write_text(
+        f"speedscope.loadFileFromBase64('trace.speedscope.json', '{b64encode(content).decode()}')")
+    with chromium() as browser:
+        browser.get(f"file://{application}/index.html#localProfilePath={Path.cwd()}/load.js")
+        eventually(lambda: "traced calls" in
+                   browser.execute_script("return document.body.innerText"))
