@@ -130,8 +130,19 @@ static void trace_jump(struct code *code, struct chunk *chunk, struct instructio
         jump->marks |= EXITS;
 }
 
-static void trace_syscall(struct code *code, const struct chunk *chunk, struct instruction *call) {
+// From 2.41, glibc makes each call that can be cancelled in __syscall_cancel_arch, and acts on a
+// cancellation only if the thread's address lies there. It has no symbol, but it alone in libc
+// makes whatever system call it is asked to and returns at once.
+static bool is_cancellation_point(const struct code *code, const struct chunk *chunk,
+                                  const struct instruction *call) {
+    return code->tid_offset && !chunk->calls && call + 1 < end_of(code, chunk) &&
+           call[1].kind == RETURN;
+}
+
+static void trace_syscall(struct code *code, struct chunk *chunk, struct instruction *call) {
     uint32_t number = machine_syscall_number(code, chunk, call);
+    if (number == NONE && is_cancellation_point(code, chunk, call))
+        chunk->unsafe = "glibc cancels a thread only while it runs there";
     if (number == NONE && !chunk->calls) // a wrapper may pass on any argument
         call->reads |= SCRATCH_SYSCALL;
     if (number == NONE || is_watched_syscall(number, code->options->boot))

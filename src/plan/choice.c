@@ -48,18 +48,23 @@ static uint32_t flags_for(const struct plan_options *options, const struct chunk
            (options->scope == SCOPE_ENTRIES ? PLAN_RUNTIME : 0U);
 }
 
+// Before binutils 2.38, a library's header gave whichever function came first as its entry point.
+static bool is_entry_point(const struct image *image, const struct chunk *chunk) {
+    return image->header.e_entry &&
+           image_address(image, image->header.e_entry) == chunk->span.address &&
+           (image->header.e_type == ET_EXEC || image->headerless ||
+            image_section(image, ".interp"));
+}
+
 static void choose(struct code *code, struct chunk *chunk) {
     const struct plan_options *options = code->options;
-    const struct image *image = &code->image;
     if (is_copied_at_run_time(chunk->symbol))
         chunk->unsafe = "its program may copy it elsewhere";
     chunk->hook = chunk->unsafe ? NO_HOOK : hook_for(chunk);
     if (!chunk->fragment && !chunk->resolver)
         chunk->intercept = intercept_kind(chunk->symbol, chunk->aliases, options, code->tid_offset);
     if (chunk->fragment || chunk->hook || (options->scope == SCOPE_HOOKS && !chunk->intercept) ||
-        is_start_up_code(chunk->symbol) ||
-        (image->header.e_entry &&
-         image_address(image, image->header.e_entry) == chunk->span.address))
+        is_start_up_code(chunk->symbol) || is_entry_point(&code->image, chunk))
         return;
     chunk->flags |= flags_for(options, chunk);
     bool asked_for =

@@ -20,6 +20,16 @@ static _Alignas(PAGE) struct remembered {
     uint64_t unused;
 } remembered[REMEMBERED];
 
+// A short process would spend more on touching the table's pages than they save it, so the part
+// in use grows with the misses.
+static uint32_t remembered_used = PAGE / sizeof *remembered, misses;
+
+static void count_miss(void) {
+    uint32_t used = LOAD(remembered_used);
+    if (used < REMEMBERED && FETCH_ADD(misses, 1) >= used)
+        COMPARE_AND_SWAP(remembered_used, used, used * 2);
+}
+
 void call_sites_forget(void) {
     SYSTEM_CALL(SYS_madvise, trusted_returns, sizeof trusted_returns, MADV_DONTNEED);
     SYSTEM_CALL(SYS_madvise, remembered, sizeof remembered, MADV_DONTNEED);
@@ -113,7 +123,7 @@ static struct call_site look_up(uintptr_t address) {
 }
 
 struct call_site call_site_at(uintptr_t address) {
-    struct remembered *place = &remembered[address % REMEMBERED];
+    struct remembered *place = &remembered[address & (LOAD(remembered_used) - 1)];
     struct remembered entry = {.check = LOAD(place->check),
                                .words = {LOAD(place->words[0]), LOAD(place->words[1])}};
     if ((entry.check ^ entry.words[0] ^ entry.words[1]) == address)
@@ -124,6 +134,7 @@ struct call_site call_site_at(uintptr_t address) {
         return entry.site; // a module may yet be loaded there
     entry.check = address ^ entry.words[0] ^ entry.words[1];
     *place = entry;
+    count_miss();
     return entry.site;
 }
 
