@@ -67,7 +67,8 @@ static struct watched_thread divided(enum kernel_view view) {
         if (view != KERNEL_HIDDEN || i % 4 == 0)
             account_hit(
                 &thread.account,
-                (struct hit){{.node = i % 4 ? READING : WORKING}, 0, 2UL * MILLISECOND, i % 4});
+                (struct hit){
+                    {.node = i % 4 ? READING : WORKING}, 0, 2UL * MILLISECOND, i % 4, false});
     charge_hits(&recorder, &thread, true);
     return thread;
 }

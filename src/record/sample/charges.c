@@ -9,6 +9,7 @@ enum {
     LONGEST_OWED = SECOND,       // running that no hit has stood for
     STALENESS = 4 * MILLISECOND, // the total of a thread on a CPU moves only with the timer
     SYSTEM_STEP = 10 * MILLISECOND,
+    DOUBT = 64,
     MOST_HITS = 4096,
 };
 
@@ -59,11 +60,16 @@ void charge(const struct recorder *recorder, struct watched_thread *thread,
 
 // Each has the figure for user code, then that for the kernel.
 struct division {
-    uint64_t weight[2], ns[2];
+    uint64_t weight[2], claim[2], ns[2];
 };
 
 static uint64_t owed(int64_t ns) {
     return ns > 0 ? (uint64_t)ns : 0;
+}
+
+// A hit's claim on its side's time. Those that caught the thread at work prevail.
+static uint64_t claim_of(const struct hit *hit) {
+    return hit->doubtful ? hit->weight_ns / DOUBT + 1 : hit->weight_ns;
 }
 
 static uint64_t most_for(uint64_t weight) {
@@ -74,8 +80,10 @@ static uint64_t most_for(uint64_t weight) {
 // hits may have one, those in system calls get no more than the system time.
 static struct division divide(const struct time_account *account, uint64_t ran, bool only_user) {
     struct division division = {0};
-    VEC_EACH (hit, account->hits)
+    VEC_EACH (hit, account->hits) {
         division.weight[hit->in_kernel] += hit->weight_ns;
+        division.claim[hit->in_kernel] += claim_of(hit);
+    }
     uint64_t all = division.weight[0] + division.weight[1];
     uint64_t system = MIN(ran, owed(account->owed_system + SYSTEM_STEP / 2));
     uint64_t placed = MIN(ran, most_for(all));
@@ -118,12 +126,12 @@ void charge_hits(const struct recorder *recorder, struct watched_thread *thread,
     uint64_t placed = division.ns[0] + division.ns[1], queued = account->queued_ns;
     VEC_EACH (hit, account->hits) {
         uint64_t ns =
-            scale(division.ns[hit->in_kernel], hit->weight_ns, division.weight[hit->in_kernel]);
+            scale(division.ns[hit->in_kernel], claim_of(hit), division.claim[hit->in_kernel]);
         if (!hit->in_kernel || !only_user)
             charge_hit(recorder, thread, hit, ns, scale(queued, ns, ran));
     }
     if (account->view == KERNEL_HIDDEN && !only_user)
-        charge_hit(recorder, thread, &(struct hit){account->kernel, account->at_ns, 0, true},
+        charge_hit(recorder, thread, &(struct hit){account->kernel, account->at_ns, 0, true, false},
                    division.ns[1], scale(queued, division.ns[1], ran));
     charge(recorder, thread, (struct position){0}, OS_RUNNING, account->at_ns, ran - placed);
     charge(recorder, thread, (struct position){0}, OS_RUNNABLE, account->at_ns,

@@ -45,11 +45,11 @@ static bool is_exiting(uint32_t tid) {
     return !read_proc(first, sizeof first, "/proc/%u/cmdline", tid);
 }
 
-const char *interrupt_begin(struct interrupts *interrupts, uint32_t tid) {
+const char *interrupt_begin(struct interrupts *interrupts, uint32_t tid, uint64_t turns) {
     if (ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACESYSGOOD) != 0)
         return is_exiting(tid) ? NULL : "ptrace was refused, or another tracer had it";
     ptrace(PTRACE_INTERRUPT, tid, 0, 0);
-    VEC_PUSH(interrupts->holds, (struct hold){.tid = tid});
+    VEC_PUSH(interrupts->holds, (struct hold){.tid = tid, .turns = turns});
     return NULL;
 }
 
@@ -58,6 +58,13 @@ static struct hold *hold_of(const struct interrupts *interrupts, uint32_t tid) {
         if (hold->tid == tid)
             return hold;
     return NULL;
+}
+
+static uint64_t turns_of(uint32_t tid) {
+    char text[128];
+    read_proc(text, sizeof text, "/proc/%u/schedstat", tid);
+    const char *last = strrchr(text, ' ');
+    return last ? strtoull(last, NULL, 10) : 0;
 }
 
 // Returns whether the thread must be held for longer.
@@ -75,6 +82,7 @@ static bool take_sample(struct interrupts *interrupts, struct hold *hold, bool b
                                                       caught->stack, sizeof caught->stack)};
     registers_for_dwarf(&registers, caught->sample.registers.values);
     caught->in_kernel = registers_call(&registers) >= 0;
+    caught->was_queued = caught->in_kernel && turns_of(hold->tid) != hold->turns;
     if (!by_us)
         return false;
     if (registers_mend_call(&registers))

@@ -11,6 +11,7 @@
 struct catch {
     struct stack_sample sample; // without its copy, which is below
     bool in_kernel;
+    bool was_queued; // there, and not running
     uint8_t stack[STACK_COPY_SIZE];
 };
 
@@ -18,6 +19,7 @@ struct catch {
 struct interrupts {
     VEC(struct hold {
         uint32_t tid;
+        uint64_t turns;
         struct transfer transfer;
     })
     holds;
@@ -31,8 +33,9 @@ enum { ANY_THREAD = INT32_MAX };
 // Why a thread's process must not be traced, or NULL. The runtime guards those with probes.
 const char *interrupts_would_harm(uint32_t tid);
 
-// Asks the thread to stop, and does not wait. Returns why it cannot be traced, or NULL.
-const char *interrupt_begin(struct interrupts *interrupts, uint32_t tid);
+// Asks a thread that has had so many turns on a CPU to stop, and does not wait. Returns why it
+// cannot be traced, or NULL.
+const char *interrupt_begin(struct interrupts *interrupts, uint32_t tid, uint64_t turns);
 
 // Until then, notes where each thread stops, and lets it go.
 void interrupts_serve(struct interrupts *interrupts, uint64_t until_ns);

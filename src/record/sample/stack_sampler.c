@@ -42,19 +42,22 @@ static bool is_in_life(const struct recorder *recorder, const struct watched_thr
            (!end_ns || at_ns < end_ns);
 }
 
+// `hit` lacks only its position and its time.
 static void take_hit(struct sampler *sampler, struct sampled_thread *thread,
-                     struct stack_sample *sample, uint64_t weight_ns, bool in_kernel) {
+                     struct stack_sample *sample, struct hit hit) {
     struct recorder *recorder = sampler->recorder;
     struct watched_thread *watched = thread->watched;
-    if (!recorder->on || !weight_ns || !is_in_life(recorder, watched, sample->at_ns))
+    if (!recorder->on || !hit.weight_ns || !is_in_life(recorder, watched, sample->at_ns))
         return;
-    struct position position = position_of(sampler, watched->process, sample, in_kernel);
+    struct position position = hit.position =
+        position_of(sampler, watched->process, sample, hit.in_kernel);
+    hit.at_ns = sample->at_ns;
     if (!watched->by_position) {
-        account_hit(&watched->account, (struct hit){position, sample->at_ns, weight_ns, in_kernel});
+        account_hit(&watched->account, hit);
     } else if (position.node && position.in == IN_PROGRAM) {
         struct charge *line = charge_for(&thread->lines, position);
         line->samples++;
-        line->ns[OS_RUNNING] += weight_ns;
+        line->ns[OS_RUNNING] += hit.weight_ns;
     }
 }
 
@@ -65,7 +68,9 @@ static void handle_event(void *argument, struct event *event) {
         return;
     struct watched_process *process = thread->watched->process;
     if (event->kind == EVENT_SAMPLE)
-        take_hit(sampler, thread, &event->sample, sampler->events.period_ns, event->in_kernel);
+        take_hit(
+            sampler, thread, &event->sample,
+            (struct hit){.weight_ns = sampler->events.period_ns, .in_kernel = event->in_kernel});
     else if (event->kind == EVENT_NEW_CODE)
         process->sampled->code.space.stale = true;
     else if (!process->slot && !process->sampled->exec_ns &&
@@ -166,7 +171,10 @@ static void take_catches(struct sampler *sampler) {
         }
         caught->sample.copy = caught->stack;
         thread->last_in_kernel = caught->in_kernel;
-        take_hit(sampler, thread, &caught->sample, weight_ns, caught->in_kernel);
+        take_hit(sampler, thread, &caught->sample,
+                 (struct hit){.weight_ns = weight_ns,
+                              .in_kernel = caught->in_kernel,
+                              .doubtful = caught->was_queued});
     }
     sampler->interrupts.catches.count = 0;
 }
@@ -192,7 +200,8 @@ static void interrupt(struct sampler *sampler, const struct sampled_thread *thre
                           : process->harm          ? process->harm
                           : is_leaving(sampler->recorder, watched->process)
                               ? NULL
-                              : interrupt_begin(&sampler->interrupts, watched->task.tid);
+                              : interrupt_begin(&sampler->interrupts, watched->task.tid,
+                                                watched->account.times.turns);
     if (refusal && !tracee_is_ending((pid_t)watched->task.tid))
         profile_note(&sampler->recorder->profile,
                      "%s lacks samples: perf_event_open is not %s here, and %s.",

@@ -194,7 +194,7 @@ int account_sample(const struct recorder *recorder, struct watched_thread *threa
     if (ran || !look.timed)
         account_hit(account,
                     (struct hit){look.position, now, look.timed ? MIN(ran, longest) : MILLISECOND,
-                                 is_in_system_call(recorder, look.position)});
+                                 is_in_system_call(recorder, look.position), false});
     charge_hits(recorder, thread, false);
     return cpu;
 }

@@ -30,6 +30,7 @@ struct hit {
     uint64_t at_ns;
     uint64_t weight_ns; // about how much running it stands for
     bool in_kernel;
+    bool doubtful; // it only queued there, as one does that has just been woken
 };
 
 // How far a source's hits can be trusted to divide the time between the kernel and the program.
