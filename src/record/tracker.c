@@ -68,6 +68,8 @@ static struct awaited *awaited_of(const struct recorder *recorder, uint32_t pid)
 
 void track_pid(struct recorder *recorder, uint32_t pid, bool followed) {
     struct awaited *awaited = awaited_of(recorder, pid);
+    if (awaited && awaited->unfollowed != followed)
+        return; // nothing has changed
     if (awaited)
         awaited->unfollowed = !followed;
     else
