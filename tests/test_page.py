@@ -10,6 +10,8 @@ from page_reader import ROW, page_in
 from profiles import Profile, shop
 from selenium.webdriver import Keys
 
+PATH_UNCOUNTED, CALLERS_UNKNOWN = 16, 32
+
 
 @pytest.fixture(scope="module")
 def browser():
@@ -88,7 +90,8 @@ def test_searching(compiler):
     assert compiler.text("#found") == "" and focus(compiler) == "search"
 
 
-def test_sorting_and_choosing_functions(compiler):
+def test_sorting_and_choosing_functions(page):
+    compiler = page.open(export("html", *write_tree(COMPILER)), width=1600)
     names = "#functions tr[data-index] .name"
     assert compiler.texts("#functions tr[data-index]")[0] == \
         "lex 35.0 ms 35.0% 35.0 ms 35.0% 1,234,567 28.4 ns"
@@ -308,3 +311,21 @@ def test_a_damaged_fragment_is_passed_over(page):
     page.open(export("html", server().save()),
               "#zoom=x.99&function=-1&thread=length&from=9&to=2&metric=__proto__&sort=-&hide=((*[")
     assert page.rows("#functions")[0]["Function"] and page.point(1, 0.01).startswith("main")
+
+
+def test_a_path_that_only_samples_found(page):
+    profile = Profile()
+    profile.call("main", 1, 10 * MS)
+    profile.call("lost", 0, 90 * MS, flags=PATH_UNCOUNTED | CALLERS_UNKNOWN)
+    page.open(export("html", profile.save()))
+    assert [row["Calls"] for row in page.rows("#functions")] == ["", "1"]
+    tooltip = page.point(1, 0.5)
+    assert tooltip.startswith("lost (callers unknown)") and "Calls" not in tooltip
+
+
+def test_a_run_too_short_to_sample_opens_by_calls(page):
+    profile = Profile()
+    profile.call("main", 3)
+    page.open(export("html", profile.save()))
+    assert page.texts("#flame [aria-pressed=true]")[0] == "Calls"
+    assert page.point(1, 0.5).startswith("main")

@@ -89,12 +89,14 @@ def test_the_filters_of_the_export(page, flags):
 
 
 def test_a_real_recording(page):
-    record(build("tests/programs/hot_lines.c"))
-    page.open(export("html"))
-    rows = all_functions(page)
-    assert [(figure(row["Self"]), figure(row["Total"]), figure(row["Calls"])) for row in rows] == \
-        [(one["self_cpu_ns"], one["total_cpu_ns"], one.get("calls") or 0)
-         for one in report()["functions"]]
+    record(build("tests/programs/hot_lines.c"), "work")
+    start = round(report()["wall_ns"] / 4e9, 3)
+    for fragment, flags in (("", []), (f"#from={start}&to=600", ["--from", str(start)])):
+        rows = all_functions(page.open(export("html"), fragment))
+        assert [(figure(row["Self"]), figure(row["Total"]), figure(row.get("Calls")))
+                for row in rows] == \
+            [(one["self_cpu_ns"], one["total_cpu_ns"], one.get("calls") or 0)
+             for one in report(*flags)["functions"]] != []
 
 
 def test_marks_and_shares_are_the_reports(page):

@@ -80,7 +80,7 @@ function chosenFigures(profile, row) {
   /** @type {[string, string][]} */
   const tiles = [
     [`Self${where}`, formatOf(metric)(self[metric.key][row])],
-    [`Total${where}`, formatOf(metric)(total[metric.key][row])],
+    [`Total${where}`, profile.run.leaves_only ? "" : formatOf(metric)(total[metric.key][row])],
     ["Calls", self.calls ? callsText(profile.functions[row], self.calls[row]) : ""],
   ];
   return figures(

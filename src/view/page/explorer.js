@@ -160,7 +160,8 @@ export class Explorer {
   /** @param {Frame} frame */
   detail(frame) {
     const format = formatOf(this.metric);
-    if (!this.profile.old) return format(frame.total(this.metric.key));
+    if (!this.profile.old)
+      return format(frame.total(this.metric.key)) + (frame.remark ? ` (${frame.remark})` : "");
     const change = frameChange(frame, this.metric.key);
     return change ? signed(change, format) : "";
   }

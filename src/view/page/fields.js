@@ -48,8 +48,8 @@ export function costFields({ run, functions: rows }, { functions: { self, total 
   const where = byCpu ? "" : `, ${metric.label.toLowerCase()}`;
   /** @param {number} row */
   const mark = (row) => {
-    if (!byCpu) return "";
-    return rows[row].frameless && !self.self[row] ? "^" : doubtMark(run, self.cpu[row]);
+    if (!["cpu", "self"].includes(key)) return "";
+    return rows[row].frameless && !self.self[row] ? "^" : doubtMark(run, self[key][row]);
   };
   /** @param {number} ns */
   const unlessZero = (ns) => ns > 0 && duration(ns);
@@ -67,6 +67,7 @@ export function costFields({ run, functions: rows }, { functions: { self, total 
       (value) => withShare(format(value), value, all[key]),
     ),
   ];
+  if (run.leaves_only) fields.pop();
   if (byCpu && run.waiting_matters)
     fields.push(field("waiting", "Waiting", (row) => self.waiting[row], unlessZero));
   if (self.calls)

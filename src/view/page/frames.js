@@ -6,6 +6,7 @@ import { remembered, treeTotals } from "./sums.js";
  * @typedef {object} Frame
  * @property {number} callee an index into the functions; the root has none
  * @property {Frame | null} parent
+ * @property {string} [remark] on this path
  * @property {(key: string) => number} total what its width stands for
  * @property {(key: string) => number} own the same without callees
  * @property {() => Frame[]} children
@@ -20,6 +21,7 @@ export function topDown(tree) {
     next[node] = first[tree.parent[node]];
     first[tree.parent[node]] = node;
   }
+  const remarks = new Map(tree.remarks);
   const totals = remembered((/** @type {string} */ key) => treeTotals(tree, key));
 
   /** @param {number} node @param {Frame | null} parent */
@@ -30,6 +32,7 @@ export function topDown(tree) {
     const frame = {
       callee: tree.callee[node],
       parent,
+      remark: remarks.get(node),
       total: (key) => totals(key)[node],
       own: (key) => tree.own[key][node],
       children() {

@@ -111,7 +111,7 @@ function sourceText({ file, warning, text }, rows, whole) {
 export function linesSection(profile) {
   const { lines } = profile;
   if (!lines?.rows.length) return null;
-  const { listings } = lines;
+  const listings = lines.listings.sort((a, b) => Number(!a.file) - Number(!b.file));
   const [list, source] = [element("div"), element("div", { id: "source" })];
   /** @type {ReturnType<typeof linesInView>} */
   let shown = null;

@@ -39,12 +39,16 @@ function argumentAt(name, place) {
   for (let before = ""; before !== name;) {
     before = name;
     // Lists that lie wholly on one side of the place are blanked, innermost first.
-    name = name.replace(/<[^<>]*>|\([^()]*\)/g, (list, start) =>
+    name = name.replace(/<[^<>()]*>|\([^<>()]*\)/g, (list, start) =>
       start < place && place < start + list.length ? list : "\n".repeat(list.length),
     );
   }
   const text = `${name.slice(0, place).split(/[<(,]/).at(-1)}${name.slice(place).split(/[>),]/)[0]}`;
-  const words = text.replaceAll("\n", "").trim();
+  // Names may differ first in their return type, after which comes the name itself.
+  const words = text
+    .replaceAll("\n", "")
+    .replace(/ \S*::.*/, "")
+    .trim();
   return words.length > LONGEST_HINT ? `…${words.slice(-LONGEST_HINT)}` : words;
 }
 

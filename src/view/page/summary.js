@@ -27,12 +27,18 @@ function circumstances(run) {
 function runTiles(run, { all, order, range, threads }) {
   /** @type {[string, number, (value: number) => string][]} */
   const tiles = [
-    ["Wall time", range ? range[1] - range[0] : run.wall_ns, duration],
+    [
+      "Wall time",
+      range ? Math.max(Math.min(range[1], run.wall_ns) - range[0], 0) : run.wall_ns,
+      duration,
+    ],
     ["On a CPU", all.cpu, duration],
     ["Waiting", run.waiting_matters ? all.waiting : 0, duration],
     ["Calls", all.calls ?? 0, count],
     ["Functions reached", order.length, count],
-    ["Functions probed", run.probeable, (whole) => percent(run.probed, whole)],
+    run.coverable_ns
+      ? ["Time in probed code", run.coverable_ns, (whole) => percent(run.covered_ns, whole)]
+      : ["Functions probed", run.probeable, (whole) => percent(run.probed, whole)],
     ["Probe cost, taken out", range || threads ? 0 : run.overhead_ns, duration],
   ];
   return tiles.flatMap(([label, value, format]) => (value ? [tile(label, format(value))] : []));

@@ -23,7 +23,8 @@ export function frameTooltip(profile, frame) {
   const rows = (profile.old ? changeRows : costRows)(profile, frame, origin);
   if (!frame.parent) return ["all", rows, ""];
   const row = functions[frame.callee];
-  if (!origin || origin === frame) return [row.label, rows, particulars(row)];
+  const label = frame.remark ? `${row.label} (${frame.remark})` : row.label;
+  if (!origin || origin === frame) return [label, rows, particulars(row)];
   const title = `${functions[origin.callee].label}, called through ${row.label}`;
   return [title, rows, `The figures are ${functions[origin.callee].label}'s own, on this path.`];
 }
@@ -34,14 +35,17 @@ function costRows(profile, frame, origin) {
   const metric = currentMetric(profile);
   /** @param {Metric} shown @param {number} value */
   const text = (shown, value) => {
-    const mark = shown.key === "cpu" && value ? doubtMark(profile.run, value) : "";
+    const mark = ["cpu", "self"].includes(shown.key) && value ? doubtMark(profile.run, value) : "";
     return `${formatOf(shown)(value)} · ${mark}${percent(value, all[shown.key])}`;
   };
   const first = ["waiting", "calls"].includes(metric.key) ? profile.metrics[0] : metric;
   const where = first.key === "cpu" ? "" : `, ${first.label.toLowerCase()}`;
   const [total, waiting] = [frame.total(first.key), frame.total("waiting")];
   /** @type {Rows} */
-  const rows = origin ? [] : [[`Total${where}`, text(first, total)]];
+  const rows =
+    origin || (profile.run.leaves_only && frame.parent)
+      ? []
+      : [[`Total${where}`, text(first, total)]];
   if (origin || choice("direction") !== "up")
     rows.push([`Self${where}`, text(first, frame.own(first.key))]);
   if (first.key === "self") rows.push(["On CPU", duration(frame.total("cpu"))]);

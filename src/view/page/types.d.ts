@@ -17,6 +17,7 @@ interface Tree {
   callee: number[];
   own: Columns;
   elsewhere?: Columns; // under --module: in functions of other modules that it calls
+  remarks?: [node: number, text: string][];
   stand_ins: number[]; // nodes that only show who called their children
 }
 
@@ -86,6 +87,9 @@ interface Run {
   least_sure_ns: number; // less time on a CPU than this rests on few samples
   overhead_ns: number;
   samples: number;
+  leaves_only: boolean; // its samples have no stacks, so totals are not known
+  covered_ns: number; // of `coverable_ns`, in functions with probes
+  coverable_ns: number;
   probed: number;
   probeable: number;
   notes: string[];

@@ -16,11 +16,13 @@ export function currentView(profile) {
   return latestView.view;
 }
 
-/** The chosen metric, or the first where this view lacks it. @param {Profile} profile */
+/** The chosen metric, or else the first that has something to show. @param {Profile} profile */
 export function currentMetric(profile) {
-  const { metrics } = currentView(profile);
+  const { metrics, all } = currentView(profile);
   const wanted = choice("metric") || profile.first_metric;
-  return metrics.find(({ key }) => key === wanted) ?? metrics[0];
+  return (
+    metrics.find(({ key }) => key === wanted) ?? metrics.find(({ key }) => all[key]) ?? metrics[0]
+  );
 }
 
 /** @param {Profile} profile */
@@ -114,6 +116,7 @@ function withoutHidden(tree, hidden, functions) {
     callee: paths.seconds,
     own,
     elsewhere: tree.elsewhere && grouped(tree.elsewhere, size, place),
+    remarks: tree.remarks?.map(([node, text]) => [shown[node], text]),
     stand_ins: [...recorded.keys()].filter((node) => !recorded[node]),
   };
 }

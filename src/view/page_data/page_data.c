@@ -48,6 +48,10 @@ json_t *page_run(const struct analysis *analysis) {
     json_set_number(run, "least_sure_ns", least_sure_ns(analysis));
     json_set_number(run, "overhead_ns", analysis->overhead_ns);
     json_set_number(run, "samples", profile->samples);
+    json_object_set_new(run, "leaves_only",
+                        json_boolean(profile->uncounted && !profile->sample_sources));
+    json_set_number(run, "covered_ns", analysis->coverage.counted_cpu_ns);
+    json_set_number(run, "coverable_ns", analysis->coverage.cpu_ns);
     json_set_number(run, "probed", analysis->coverage.probed);
     json_set_number(run, "probeable", analysis->coverage.functions);
     return run;
@@ -55,7 +59,7 @@ json_t *page_run(const struct analysis *analysis) {
 
 static const char *remark_on(const struct function *function) {
     if (function->flags & FUNCTION_UNCOUNTED)
-        return "it ran in a process with no probes, where its calls were not counted";
+        return "it ran without probes, where its calls were not counted";
     if (function->flags & FUNCTION_FRAMELESS)
         return "counted only: its time is in its callers'";
     return function->flags & FUNCTION_INLINED ? "also inlined, where it is not counted" : "";

@@ -33,6 +33,7 @@ static json_t *tree_of(const struct analysis *analysis, metric_set metrics) {
     json_t *object = json_object();
     json_t *parents = page_list_at(object, "parent"), *callees = page_list_at(object, "callee");
     json_t *stand_ins = page_list_at(object, "stand_ins");
+    json_t *remarks = page_list_at(object, "remarks");
     struct page_columns own = page_columns_at(object, "own", metrics);
     for (uint32_t i = 0; i < tree->nodes.count; i++) {
         const struct tree_node *node = &tree->nodes.items[i];
@@ -41,6 +42,10 @@ static json_t *tree_of(const struct analysis *analysis, metric_set metrics) {
         page_columns_append(&own, node->cost.self);
         if (!node->recorded)
             page_append_index(stand_ins, i);
+        if (node->flags & (NODE_CALLERS_UNKNOWN | NODE_CUT))
+            json_array_append_new(
+                remarks,
+                json_pack("[is]", (int)i, node->flags & NODE_CUT ? "cut" : "callers unknown"));
     }
     return object;
 }
