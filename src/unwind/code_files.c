@@ -41,6 +41,8 @@ static void read_tables(struct code_file *file) {
         return;
     }
     file->go = go_table_of(&file->image);
+    if (has_unwind_index(&file->image))
+        return;
     file->functions = read_unwind_entries(&file->image);
     VEC_SORT(file->functions, by_address);
 }
@@ -120,6 +122,9 @@ uint32_t code_file_function(const struct code_file *file, uint32_t address) {
     struct go_frame go;
     if (go_table_frame(&file->go, file->image.base + address, &go))
         return image_address(&file->image, go.start);
+    struct unwind_entry indexed;
+    if (find_unwind_entry(&file->image, address, &indexed))
+        return indexed.span.address;
     const struct unwind_entry *entry =
         file->functions.count
             ? bsearch(&address, file->functions.items, file->functions.count, sizeof *entry, locate)

@@ -19,7 +19,7 @@ struct code_file {
     bool is_elf; // the rest is then filled in
     struct image image;
     struct go_table go;
-    unwind_entries_t functions; // by address
+    unwind_entries_t functions; // by address; empty if the file has an index of its own
     VEC(struct unwind_rule *) rules;
     struct map rule_at;
 };

@@ -63,11 +63,14 @@ static int by_address(const void *left, const void *right) {
 static void list_functions(struct named_file *named) {
     const struct plan *plan = named->planned->plan;
     const struct plan_function *functions = PLAN_TABLE(plan, functions);
+    bool in_order = true;
     for (uint32_t i = 0; !named->planned->refused && i < plan->functions.count; i++) {
         VEC_PUSH(named->listed, (struct listed){functions[i].span, named->planned->first + i});
         named->has_lines |= functions[i].file;
+        in_order &= !i || functions[i - 1].span.address <= functions[i].span.address;
     }
-    VEC_SORT(named->listed, by_address);
+    if (!in_order)
+        VEC_SORT(named->listed, by_address);
 }
 
 static struct named_file *examine(struct naming *naming, const struct code_file *file) {
@@ -98,29 +101,33 @@ static int locate(const void *key, const void *item) {
     return *address < listed->span.address ? -1 : !span_holds(listed->span, *address);
 }
 
-static int locate_range(const void *key, const void *item) {
-    return locate(key, &(struct listed){((const struct plan_range *)item)->span, 0});
+static int locate_part(const void *key, const void *item) {
+    const uint32_t *address = key;
+    const struct plan_part *part = item;
+    return *address < part->span.address ? -1 : !span_holds(part->span, *address);
 }
 
-// The number of the function that a cold part belongs to, or 0.
-static uint32_t owner_of_part(const struct planned *planned, uint32_t address) {
-    const struct plan_range *range =
-        planned && !planned->refused && planned->plan->ranges.count
-            ? bsearch(&address, PLAN_TABLE(planned->plan, ranges), planned->plan->ranges.count,
-                      sizeof *range, locate_range)
-            : NULL;
-    return range && range->function < planned->plan->functions.count
-               ? planned->first + range->function
-               : 0;
+static const struct plan_part *part_at(const struct named_file *named, uint32_t address) {
+    const struct plan *plan = named->planned->plan;
+    return bsearch(&address, PLAN_TABLE(plan, parts), plan->parts.count, sizeof(struct plan_part),
+                   locate_part);
+}
+
+// Its number in the catalogue, or 0.
+static uint32_t listed_at(const struct named_file *named, uint32_t address) {
+    if (!named->listed.count)
+        return 0;
+    const struct listed *listed =
+        bsearch(&address, named->listed.items, named->listed.count, sizeof *listed, locate);
+    const struct plan_part *part = listed ? NULL : part_at(named, address);
+    return listed                           ? listed->function
+           : part && part->function != NONE ? named->planned->first + part->function
+                                            : 0;
 }
 
 static bool name_by_plan(struct naming *naming, const struct named_file *named, uint32_t address,
                          struct point_name *name) {
-    const struct listed *listed =
-        named->listed.count
-            ? bsearch(&address, named->listed.items, named->listed.count, sizeof *listed, locate)
-            : NULL;
-    uint32_t function = listed ? listed->function : owner_of_part(named->planned, address);
+    uint32_t function = listed_at(named, address);
     if (function)
         *name = (struct point_name){.function = catalogue_index(naming->recorder, function),
                                     .has_probe =
@@ -128,6 +135,17 @@ static bool name_by_plan(struct naming *naming, const struct named_file *named, 
                                     .is_listed = true,
                                     .is_function = true};
     return function;
+}
+
+// Where a plan that knows all the code has nothing, as in the PLT, the symbols have nothing either.
+static const struct section *bare_section_at(const struct named_file *named,
+                                             const struct code_file *file, uint32_t address) {
+    if (!named->listed.count || !named->planned->plan->parts.offset || part_at(named, address))
+        return NULL;
+    VEC_EACH (section, file->image.sections)
+        if (span_holds(section->span, address))
+            return section;
+    return NULL;
 }
 
 static void note_remarks(struct profile *profile, const struct symbolizer *symbolizer) {
@@ -190,14 +208,25 @@ static uint32_t add_function(struct naming *naming, uint32_t module, uint64_t ke
     return *index;
 }
 
+static struct site site_of_section(struct naming *naming, const struct code_file *file,
+                                   const struct section *section) {
+    char *symbol = text_of("[%s]", section->name);
+    struct site site = {.symbol = profile_text(naming->profile, symbol),
+                        .address = file->image.base + section->span.address};
+    free(symbol);
+    return site;
+}
+
 static struct point_name name_in_file(struct naming *naming, const struct code_file *file,
                                       uint64_t address) {
     struct named_file *named = examine(naming, file);
     struct point_name name;
     if (name_by_plan(naming, named, (uint32_t)address, &name))
         return name;
-    struct site site = site_of(naming, file, address);
-    if (site.address && // it may be a cold part
+    const struct section *section = bare_section_at(named, file, (uint32_t)address);
+    struct site site =
+        section ? site_of_section(naming, file, section) : site_of(naming, file, address);
+    if (!section && site.address && // it may be a cold part
         name_by_plan(naming, named, image_address(&file->image, site.address), &name))
         return name;
     if (named->module == NONE)
