@@ -54,7 +54,7 @@ struct watched_process {
     uint64_t start_ticks;
     void *meters;
     bool forked;
-    const char *title; // see struct process
+    char *title; // see struct process
     uint64_t peak_resident_bytes;
     uint64_t described_ns;           // when those two were last read
     struct sampled_process *sampled; // the sampler's

@@ -54,7 +54,10 @@ void track_description(struct recorder *recorder, struct watched_process *proces
         return;
     char *command = command_line_from_proc(text, size);
     bool is_own = strcmp(command, recorder->programs.items[process->program].command) != 0;
-    process->title = is_own ? profile_text(&recorder->profile, text) : NULL;
+    // One that was attached to may have set it earlier. No program's name has this in it.
+    is_own |= strstr(text, ": ") != NULL;
+    free(process->title);
+    process->title = is_own ? text_of("%s", text) : NULL;
     process->peak_resident_bytes = MAX(process->peak_resident_bytes, peak);
     free(command);
 }
@@ -220,6 +223,7 @@ static void release_process(struct recorder *recorder, struct watched_process *p
         munmap(process->meters, METER_ARENA_SIZE);
     }
     recorder->processes[slot] = NULL;
+    free(process->title);
     free(process);
 }
 

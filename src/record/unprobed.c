@@ -115,6 +115,7 @@ static void end_process(struct recorder *recorder, struct unprobed_process *proc
     if (process->following != FOLLOW_AFTER_EXEC)
         recorder->unprobed->unseen_ns += unseen_ns;
     VEC_FREE(process->threads);
+    free(process->watched.title);
     sampler_remove_process(recorder, &process->watched);
     process->following = FOLLOW_NOT;
 }

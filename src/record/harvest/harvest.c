@@ -169,7 +169,8 @@ void harvest_process(struct recorder *recorder, struct watched_process *process,
     uint32_t row = process_row(recorder, process, !process->meters && !has_room_for_rows(recorder));
     recorder->profile.processes.items[row].end_ns = clock_since_start(&recorder->clock, end_ticks);
     if (recorder->profile.processes.items[row].pid) {
-        recorder->profile.processes.items[row].title = process->title;
+        recorder->profile.processes.items[row].title =
+            profile_text(&recorder->profile, process->title);
         recorder->profile.processes.items[row].peak_resident_bytes = process->peak_resident_bytes;
     }
     if (process->slot)
