@@ -131,25 +131,38 @@ uint64_t catalogue_planning_ns(const struct recorder *recorder) {
     return LOAD(recorder->catalogue->planning_ns);
 }
 
+// The label that was logged so many labels ago, from 1 on. False past the oldest.
+static bool read_log(const struct recorder *recorder, uint32_t age, struct block_label *label) {
+    const struct block_log *log = &recorder->arena->block_log;
+    uint32_t count = LOAD(log->count);
+    *label = log->labels[(count - age) % LOGGED_BLOCKS];
+    return age <= at_most(count, LOGGED_BLOCKS);
+}
+
+// A sample may be looked at only after its process has ended.
+static bool find_label(const struct recorder *recorder, uint32_t tid, uint64_t start,
+                       struct block_label *label) {
+    if (tracee_read((pid_t)tid, start + sizeof(struct plan), label, sizeof *label))
+        return label->block == start;
+    for (uint32_t age = 1; read_log(recorder, age, label); age++)
+        if (label->block == start)
+            return true;
+    return false;
+}
+
 const struct planned *catalogue_block(const struct recorder *recorder, uint32_t tid, uint64_t start,
                                       uint64_t *module) {
-    struct plan header;
     struct block_label label;
-    if (!tracee_read((pid_t)tid, start, &header, sizeof header) ||
-        !tracee_read((pid_t)tid, start + sizeof header, &label, sizeof label) ||
-        label.block != start)
+    if (!find_label(recorder, tid, start, &label))
         return NULL;
     const struct planned *planned = catalogue_module(recorder, label.first_function);
     *module = label.module;
-    return planned && planned->plan->size == header.size ? planned : NULL;
+    return planned && planned->first == label.first_function ? planned : NULL;
 }
 
 const struct planned *catalogue_block_holding(const struct recorder *recorder, uint32_t image,
                                               uint64_t address, struct block_label *label) {
-    const struct block_log *log = &recorder->arena->block_log;
-    uint32_t count = LOAD(log->count);
-    for (uint32_t age = 1; age <= at_most(count, LOGGED_BLOCKS); age++) {
-        *label = log->labels[(count - age) % LOGGED_BLOCKS];
+    for (uint32_t age = 1; read_log(recorder, age, label); age++) {
         const struct planned *planned = catalogue_module(recorder, label->first_function);
         if (planned && label->image == image &&
             (address - label->block < planned->plan->functions.offset ||
