@@ -25,7 +25,8 @@ def share(rows, symbol):
 
 def paths(metric):
     text = tare("export", "--format=folded", f"--metric={metric}", "--no-demangle").stdout
-    return {path: int(figure) for path, figure in (line.rsplit(" ", 1) for line in text.splitlines())}
+    rows = (line.rsplit(" ", 1) for line in text.splitlines())
+    return {path: int(figure) for path, figure in rows}
 
 
 @pytest.mark.parametrize("source", STACK_SOURCES)

@@ -106,11 +106,13 @@ enum { BY_ADDRESS, BY_GUESSED_ADDRESS, BY_HASH };
 static uint32_t keep_rule(struct code_file *file, const struct unwind_rule *rule) {
     uint32_t *index = map_at(&file->rule_at, hash_rule(rule), BY_HASH);
     if (*index == NONE)
-        *index = (uint32_t)VEC_PUSH(file->rules, memcpy(zeroed(1, sizeof *rule), rule, sizeof *rule));
+        *index =
+            (uint32_t)VEC_PUSH(file->rules, memcpy(zeroed(1, sizeof *rule), rule, sizeof *rule));
     return *index;
 }
 
-static const struct unwind_rule *cached_rule(struct code_file *file, uint32_t address, uint64_t way) {
+static const struct unwind_rule *cached_rule(struct code_file *file, uint32_t address,
+                                             uint64_t way) {
     uint32_t index = map_get(&file->rule_at, address, way);
     if (index == NONE) {
         struct unwind_rule rule = {0};

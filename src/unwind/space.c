@@ -116,8 +116,7 @@ static void examine(struct address_space *space, uint32_t tid, struct region *re
 
 static struct code_site site_in_file(const struct region *region, uint64_t address) {
     struct code_file *file = region->file;
-    struct code_site site = {.kind =
-                                 strstr(file->path, "tare-runtime") ? CODE_RUNTIME : CODE_FILE,
+    struct code_site site = {.kind = strstr(file->path, "tare-runtime") ? CODE_RUNTIME : CODE_FILE,
                              .place = {.file = file},
                              .address = address};
     uint64_t offset = address - region->mapping.start + region->mapping.offset;
@@ -216,9 +215,10 @@ static struct code_place find_target(struct address_space *space, uint32_t tid,
     if (target && read_place(target->place, entry, sizeof entry) &&
         is_in_section(target->place.file, target->place.address, ".plt"))
         target = space_site(space, tid, read_got(tid, target, plt_slot(entry, target->address)));
-    bool is_function = target && target->kind != CODE_RUNTIME && target->place.file &&
-                       (target->place.address == target->place.function || target->place.function == NONE) &&
-                       !is_in_section(target->place.file, target->place.address, ".plt");
+    bool is_function =
+        target && target->kind != CODE_RUNTIME && target->place.file &&
+        (target->place.address == target->place.function || target->place.function == NONE) &&
+        !is_in_section(target->place.file, target->place.address, ".plt");
     return is_function ? target->place : (struct code_place){0};
 }
 

@@ -8,7 +8,8 @@ enum {
     MOST_FRAMES = 1 << 16,
     WORD = sizeof(uint64_t),
     LONGEST_SEARCH = 64 << 10,
-    FIRST_FRAMES = 256, FRESH = 2 * MILLISECOND
+    FIRST_FRAMES = 256,
+    FRESH = 2 * MILLISECOND
 };
 
 struct cursor {
@@ -78,7 +79,8 @@ static bool leads_to_call(struct cursor *cursor, const struct unwind_rule *rule)
 // A thread's first frame has no frame pointer, and a process's lies at the start of its stack.
 static bool seems_outermost(struct cursor *cursor) {
     const struct frame_registers *registers = &cursor->registers;
-    return (register_is_known(registers, DWARF_FRAME_POINTER) && !registers->values[DWARF_FRAME_POINTER]) ||
+    return (register_is_known(registers, DWARF_FRAME_POINTER) &&
+            !registers->values[DWARF_FRAME_POINTER]) ||
            space_stack_start(cursor->space, cursor->tid) - registers->values[DWARF_STACK_POINTER] <
                FIRST_FRAMES;
 }
@@ -92,9 +94,10 @@ static const struct unwind_rule *guess_rule(struct cursor *cursor, const struct 
     bool in_file = place.file && place.file->is_elf;
     const struct unwind_rule *ahead =
         in_file ? rule_guessed_at(place.file, (uint32_t)place.address + !frame->interrupted) : NULL;
-    bool recognised = space_read_code(cursor->space, cursor->tid,
-                                      frame->site->address + !frame->interrupted, next, sizeof next) &&
-                      rule_by_instructions(next, frame->interrupted, guess);
+    bool recognised =
+        space_read_code(cursor->space, cursor->tid, frame->site->address + !frame->interrupted,
+                        next, sizeof next) &&
+        rule_by_instructions(next, frame->interrupted, guess);
     if (recognised && guess->ends_signal)
         return guess;
     if (ahead && leads_to_call(cursor, ahead))

@@ -17,8 +17,10 @@ static void work(long microseconds) {
 int main(void) {
     int status;
     pid_t busy = fork();
-    while (!busy)
-        work(1000);
+    if (!busy) {
+        work(100L * CLOCKS_PER_SEC);
+        _exit(0);
+    }
     bool refused = false;
     for (int i = 0; i < ROUNDS && !refused; i++) {
         work(500);

@@ -12,7 +12,7 @@ struct point_name {
 };
 
 struct naming *naming_begin(struct recorder *recorder, struct stacks *stacks);
-struct point_name name_of_point(struct naming *naming, uint32_t point);
+struct point_name name_of_point(struct naming *naming, uint32_t number);
 
 // Its index among the profile's locations.
 uint32_t location_of_point(struct naming *naming, uint32_t point);

@@ -9,7 +9,7 @@
 uint64_t waiting_of(const struct recorder *recorder, const struct charge *charge);
 
 // For a node whose time comes from samples alone.
-void add_sampled_time(struct recorder *recorder, uint32_t node, const struct charge *charge);
+void add_sampled_time(struct recorder *recorder, uint32_t number, const struct charge *charge);
 
 // For a thread with probes. `placed` has each visit's node, or NONE.
 void add_probed_times(struct recorder *recorder, const struct watched_thread *thread,

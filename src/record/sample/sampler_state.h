@@ -57,8 +57,8 @@ static inline struct sampled_thread *sampled_thread_of(const struct sampler *sam
 // position_sampler.c: gives a thread to a CPU's sampler, and starts or wakes that.
 void position_sampler_adopt(struct sampler *sampler, struct watched_thread *thread, int cpu);
 
-// stack_sampler.c: the body of its thread.
-void *sample_stacks(void *sampler);
+// stack_sampler.c: the body of its thread, which takes the sampler.
+void *sample_stacks(void *argument);
 void collect_events(struct sampler *sampler);
 
 // pacing.c

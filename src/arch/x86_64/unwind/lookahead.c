@@ -25,10 +25,10 @@ static bool decode(const struct image *image, uint32_t address, struct decoded *
     const struct loaded *segment = image_segment(image, address);
     ZydisDecoder decoder;
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    return segment && ZYAN_SUCCESS(ZydisDecoderDecodeFull(
-                          &decoder, image_bytes(image, address, 1),
-                          segment->span.address + segment->span.size - address,
-                          &decoded->instruction, decoded->operands));
+    return segment &&
+           ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, image_bytes(image, address, 1),
+                                               segment->span.address + segment->span.size - address,
+                                               &decoded->instruction, decoded->operands));
 }
 
 static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister which) {
@@ -85,9 +85,11 @@ static enum outcome follow(const struct decoded *decoded, struct way *way, uint3
         *target = way->address + (uint32_t)first->imm.value.s;
         return BRANCHES;
     }
-    bool writes = instruction->operand_count_visible && first->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+    bool writes =
+        instruction->operand_count_visible && first->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
     way->sets_frame_pointer |= writes && is_register(first, ZYDIS_REGISTER_RBP);
-    return writes && is_register(first, ZYDIS_REGISTER_RSP) ? move_stack_pointer(decoded, way) : GOES_ON;
+    return writes && is_register(first, ZYDIS_REGISTER_RSP) ? move_stack_pointer(decoded, way)
+                                                            : GOES_ON;
 }
 
 static bool conclude(enum outcome outcome, const struct way *way, struct unwind_rule *rule) {
@@ -100,7 +102,8 @@ static bool conclude(enum outcome outcome, const struct way *way, struct unwind_
     *rule = rule_by_frame_size((uint32_t)way->height, false);
     if (way->saved_frame_pointer >= 0)
         rule->saved[rule->count++] = (struct saved_register){
-            DWARF_FRAME_POINTER, {.offset = (int32_t)(way->saved_frame_pointer - way->height - WORD)}};
+            DWARF_FRAME_POINTER,
+            {.offset = (int32_t)(way->saved_frame_pointer - way->height - WORD)}};
     return true;
 }
 
