@@ -310,3 +310,10 @@ def test_the_runtime_starts_before_a_library_that_also_asks_to_be_first():
     environment = {"XDG_CACHE_HOME": os.environ["XDG_CACHE_HOME"]}
     assert record(program, env=environment).stdout == run(program, env=environment).stdout
     assert calls()["early"] == 1
+
+
+def test_the_function_that_an_old_linker_gives_as_a_librarys_entry_point_is_counted():
+    library = build_text("int first(int x) { return x * 1000 + 1; }", "-shared", "-fPIC",
+                         "-Wl,-e,first", name="first.c")
+    record(build_text("int first(int); int main(void) { return first(0) - 1; }", library))
+    assert calls()["first"] == 1
