@@ -27,8 +27,6 @@ static struct heap_tables *tables_of(const struct recorder *recorder) {
 
 void heap_start(struct recorder *recorder) {
     recorder->intercepts->heap = zeroed(1, sizeof *recorder->intercepts->heap);
-    for (enum metric metric = METRIC_ALLOCATIONS; metric <= METRIC_TEMPORARY; metric++)
-        profile_add_figure(&recorder->profile, NONE, metric, 0);
 }
 
 static void take_counts(struct recorder *recorder, uint32_t number) {
@@ -71,6 +69,8 @@ void heap_harvest_thread(struct recorder *recorder, const struct imported_thread
     struct heap_tables *tables = tables_of(recorder);
     const struct thread *row = &recorder->profile.threads.items[imported->row];
     struct map siblings = {0};
+    for (enum metric metric = METRIC_ALLOCATIONS; metric <= METRIC_TEMPORARY; metric++)
+        profile_add_figure(&recorder->profile, NONE, metric, 0);
     for (uint32_t i = 0; i < imported->visits->count; i++) {
         uint32_t node = imported->visits->items[i].node;
         uint32_t number =

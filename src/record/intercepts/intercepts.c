@@ -66,9 +66,15 @@ static void note_skipped(struct recorder *recorder) {
 }
 
 void intercepts_harvest_thread(struct recorder *recorder, const struct imported_thread *imported) {
-    if (recorder->settings.heap && imported->thread->slot)
+    if (!imported->thread->slot) {
+        if (recorder->settings.heap || recorder->settings.locks)
+            profile_note(&recorder->profile, "%s has no probes, which --heap and --locks need.",
+                         recorder->programs.items[imported->thread->process->program].name);
+        return;
+    }
+    if (recorder->settings.heap)
         heap_harvest_thread(recorder, imported);
-    if (recorder->settings.locks && imported->thread->slot)
+    if (recorder->settings.locks)
         locks_harvest_thread(recorder, imported);
 }
 

@@ -51,8 +51,6 @@ static struct lock_tables *tables_of(const struct recorder *recorder) {
 
 void locks_start(struct recorder *recorder) {
     recorder->intercepts->locks = zeroed(1, sizeof *recorder->intercepts->locks);
-    profile_add_figure(&recorder->profile, NONE, METRIC_CONTENDED, 0);
-    profile_add_figure(&recorder->profile, NONE, METRIC_LOCK_WAIT, 0);
 }
 
 static struct lock_figures *pending_figures(struct lock_harvest *harvest, uint32_t process,
@@ -100,6 +98,8 @@ void locks_harvest_thread(struct recorder *recorder, const struct imported_threa
     struct lock_tables *tables = tables_of(recorder);
     uint32_t budget = LOCK_SITES; // a damaged list may be endless
     struct map siblings = {0};
+    profile_add_figure(&recorder->profile, NONE, METRIC_CONTENDED, 0);
+    profile_add_figure(&recorder->profile, NONE, METRIC_LOCK_WAIT, 0);
     for (uint32_t i = 0; i < imported->visits->count; i++) {
         uint32_t site = newest_site(recorder, imported->visits->items[i].node);
         uint32_t node = site ? node_of_caller(imported, i, &siblings) : NONE;
