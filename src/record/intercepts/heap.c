@@ -27,6 +27,7 @@ static struct heap_tables *tables_of(const struct recorder *recorder) {
 
 void heap_start(struct recorder *recorder) {
     recorder->intercepts->heap = zeroed(1, sizeof *recorder->intercepts->heap);
+    heap_timeline_start(recorder);
 }
 
 static void take_counts(struct recorder *recorder, uint32_t number) {
@@ -153,6 +154,7 @@ void heap_release(struct recorder *recorder, uint32_t process) {
         release_site(recorder, number);
     tables->processes[process] = (struct heap_process){0};
     recorder->intercepts->heap->floors[process] = 0;
+    heap_timeline_forget(recorder, process);
 }
 
 // Older blocks are forgotten, like those from before an attachment. Their sites are freed by a
@@ -176,6 +178,7 @@ void heap_reset(struct recorder *recorder) {
         STORE(shared->live.bytes, peak);
         STORE(shared->without_site, 0);
         STORE(shared->without_entry, 0);
+        heap_timeline_forget(recorder, (*process)->slot);
     }
     VEC_EACH (thread, recorder->threads)
         take_sizes(recorder, (*thread)->slot, NONE);

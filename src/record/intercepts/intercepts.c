@@ -1,10 +1,12 @@
 #include "record/intercepts/intercepts.h"
 
 #include "plan/intercepts.h"
+#include "process/tracee.h"
 #include "protocol/locks.h"
 #include "record/intercepts/state.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 size_t intercepts_size(const struct arena_settings *settings) {
     return sizeof(struct resident_peaks) + heap_tables_size(settings) + lock_tables_size(settings);
@@ -16,7 +18,6 @@ void intercepts_start(struct recorder *recorder) {
         heap_start(recorder);
     if (recorder->settings.locks)
         locks_start(recorder);
-    memory_watch_start(recorder);
 }
 
 void add_figure(struct recorder *recorder, uint32_t node, enum metric metric, uint64_t value) {
@@ -66,26 +67,39 @@ static void note_skipped(struct recorder *recorder) {
 }
 
 void intercepts_harvest_thread(struct recorder *recorder, const struct imported_thread *imported) {
-    if (!imported->thread->slot) {
-        if (recorder->settings.heap || recorder->settings.locks)
-            profile_note(&recorder->profile, "%s has no probes, which --heap and --locks need.",
-                         recorder->programs.items[imported->thread->process->program].name);
-        return;
-    }
     if (recorder->settings.heap)
         heap_harvest_thread(recorder, imported);
     if (recorder->settings.locks)
         locks_harvest_thread(recorder, imported);
 }
 
+// A process that ends in order leaves its peak. One that still runs is asked.
+static void add_resident_peak(struct recorder *recorder, const struct watched_process *process,
+                              struct process *row) {
+    uint64_t peak =
+        LOAD(resident_peaks(recorder->arena, &recorder->settings)->bytes[process->slot]);
+    if (!peak && !LOAD(recorder->arena->processes[process->slot].in_exec))
+        peak = (uint64_t)tracee_status((pid_t)process->pid, "VmHWM") << 10;
+    row->peak_resident_bytes = MAX(row->peak_resident_bytes, peak);
+}
+
 void intercepts_harvest_process(struct recorder *recorder, const struct watched_process *process,
                                 uint32_t row) {
-    if (recorder->settings.heap)
+    if (!process->slot) {
+        if (recorder->settings.heap || recorder->settings.locks)
+            profile_note(&recorder->profile, "%s has no probes, which --heap and --locks need.",
+                         recorder->programs.items[process->program].name);
+        return;
+    }
+    if (recorder->settings.heap) {
         heap_harvest_process(recorder, process);
+        heap_timeline_harvest(recorder, process->slot, row);
+    }
     if (recorder->settings.locks)
         locks_harvest_process(recorder, process);
-    note_skipped(recorder);
-    memory_watch_harvest(recorder, process, row);
+    if (recorder->settings.heap || recorder->settings.locks)
+        note_skipped(recorder);
+    add_resident_peak(recorder, process, &recorder->profile.processes.items[row]);
 }
 
 void intercepts_release(struct recorder *recorder, const struct watched_process *process) {
@@ -93,7 +107,6 @@ void intercepts_release(struct recorder *recorder, const struct watched_process 
         heap_release(recorder, process->slot);
     if (recorder->settings.locks)
         locks_release(recorder, process->slot);
-    memory_watch_forget(recorder, process->slot);
     STORE(resident_peaks(recorder->arena, &recorder->settings)->bytes[process->slot], 0);
 }
 
@@ -106,6 +119,4 @@ void intercepts_reset(struct recorder *recorder) {
         heap_reset(recorder);
     if (recorder->settings.locks)
         locks_reset(recorder);
-    EACH_PROCESS (process, recorder)
-        memory_watch_forget(recorder, (*process)->slot);
 }

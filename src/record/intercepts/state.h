@@ -15,7 +15,7 @@ struct intercepts {
     size_t functions_seen;
     struct heap_harvest *heap;
     struct lock_harvest *locks;
-    struct memory_watch *watches; // for each process
+    struct heap_curve *curves; // for each process
 };
 
 static inline uint32_t *row_slot(struct recorder *recorder, enum row_table table, uint32_t owner,
@@ -58,9 +58,8 @@ void locks_harvest_process(struct recorder *recorder, const struct watched_proce
 void locks_release(struct recorder *recorder, uint32_t process);
 void locks_reset(struct recorder *recorder);
 
-void memory_watch_start(struct recorder *recorder);
-void memory_watch_harvest(struct recorder *recorder, const struct watched_process *process,
-                          uint32_t row);
-void memory_watch_forget(struct recorder *recorder, uint32_t process);
+void heap_timeline_start(struct recorder *recorder);
+void heap_timeline_harvest(struct recorder *recorder, uint32_t process, uint32_t row);
+void heap_timeline_forget(struct recorder *recorder, uint32_t process);
 
 #endif
