@@ -36,7 +36,7 @@ export function functionLink(profile, row) {
   made.append(
     swatch(moduleColour((moduleRanks ??= remembered(rankModules))(profile).get(module) ?? 0)),
     element("span", { class: "scope" }, element("bdi", {}, outer)),
-    element("span", {}, ...scopes.slice(-2).flatMap((part) => [element("wbr"), part])),
+    element("span", {}, scopes.at(-2), scopes.length > 1 && element("wbr"), scopes.at(-1)),
   );
   return made;
 }
