@@ -39,7 +39,7 @@ def add_heap_and_locks(profile, evaluate, work):
 
 
 def server(source="/src/app.c"):
-    profile = Server("app --serve", sample_sources=1)
+    profile = Server("app --serve", samplers=1)
     profile.slices, profile.lines = [], []
     for name, line in (("parse", 10), ("eval", 20)):
         profile.function(name, file=source, line=line)
