@@ -161,3 +161,49 @@ def test_other_unwinders_throw_out_of_a_stub(unwinder):
     program = build_text(THROWER, *unwinder_flags(unwinder), name="thrower.cpp")
     assert record(program).stdout == run(program).stdout == "direct\nindirect\nin place\n"
     assert calls()["_Z4loadPVi"] == 2
+
+
+STEPPER = r"""
+#define _GNU_SOURCE
+#include <signal.h>
+#include <stdio.h>
+#include <unwind.h>
+static volatile int steps, lost, finished;
+static void *volatile outermost;
+static _Unwind_Reason_Code look(struct _Unwind_Context *frame, void *found) {
+    *(int *)found |= (void *)_Unwind_GetIP(frame) == outermost;
+    return _URC_NO_REASON;
+}
+static void step(int signal, siginfo_t *info, void *context) {
+    int found = 0;
+    _Unwind_Backtrace(look, &found);
+    steps++, lost += !found;
+    if (finished) ((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~0x100;
+}
+static void start(int signal, siginfo_t *info, void *context) {
+    ((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] |= 0x100;
+}
+__attribute__((noipa)) int leaf(int x) { return x * 3 + 1; }
+int (*volatile by_pointer)(int) = leaf;
+__attribute__((noipa)) int middle(int x) { return leaf(x) + by_pointer(x); }
+__attribute__((noipa)) void stepped(void) {
+    outermost = __builtin_return_address(0);
+    raise(SIGUSR1);
+    middle(1);
+    finished = 1;
+}
+int main(void) {
+    sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = step, .sa_flags = SA_SIGINFO}, 0);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_sigaction = start, .sa_flags = SA_SIGINFO}, 0);
+    stepped();
+    printf("%d %d", steps, lost);
+}"""
+
+
+# Each first call takes the slow path, so the steps go through the runtime as well.
+def test_a_backtrace_is_whole_from_every_instruction_of_a_probe():
+    program = build_text(STEPPER, "-Wl,-z,now")
+    steps_alone, lost_alone = map(int, run(program).stdout.split())
+    steps, lost = map(int, record(program).stdout.split())
+    assert (lost, lost_alone) == (0, 0)
+    assert steps > steps_alone + 100

@@ -3,7 +3,6 @@
 #include "runtime/install.h"
 #include "runtime/signal_frames.h"
 
-#include <dlfcn.h>
 #include <link.h>
 
 // Other threads read this table while it changes, so it holds copies and never points into a plan.
@@ -144,39 +143,6 @@ bool modules_hold_code(uintptr_t address) {
 bool modules_hold_plt(uintptr_t address) {
     const struct entry *entry = entry_at(address);
     return entry && span_holds(entry, entry->plt, address);
-}
-
-static bool is_island(const struct entry *entry, uintptr_t address) {
-    if (!span_holds(entry, entry->code, address))
-        return false;
-    const struct plan *plan = entry->installed.plan;
-    const struct plan_patch *first = PLAN_TABLE(plan, patches);
-    for (uint32_t count = plan->patches.count; count > 1; count -= count / 2)
-        if (first[count / 2].address <= address - entry->start)
-            first += count / 2;
-    return first->address == address - entry->start && first->kind == PATCH_ISLAND;
-}
-
-static void *unwinding_for(const struct entry *entry, uintptr_t address) {
-    const struct installed *stubs = &entry->installed;
-    bool ours = address - (uintptr_t)stubs->plan < stubs->size || is_island(entry, address);
-    return ours ? unwinding_header(stubs->unwinding) : NULL;
-}
-
-bool modules_find_unwinding(uintptr_t address, void *result) {
-    for (const struct entry *entry = entries; entry < entries + LOAD(entry_count); entry++) {
-        void *header = LOAD(entry->end) ? unwinding_for(entry, address) : NULL;
-        if (!header)
-            continue;
-        struct dl_find_object *found = result;
-        found->dlfo_flags = 0;
-        found->dlfo_map_start = (void *)address; // the answer holds for no other
-        found->dlfo_map_end = (void *)(address + 1);
-        found->dlfo_link_map = (struct link_map *)entry->map;
-        found->dlfo_eh_frame = header;
-        return true;
-    }
-    return false;
 }
 
 static const struct entry *entry_with_stub(uintptr_t address) {

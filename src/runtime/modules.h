@@ -38,7 +38,10 @@ bool modules_hold(uintptr_t address);
 bool modules_hold_code(uintptr_t address);
 bool modules_hold_plt(uintptr_t address);
 
-// Answers _dl_find_object for an address in a stub.
-bool modules_find_unwinding(uintptr_t address, void *result);
+// No unwinder needs to ask any longer.
+static inline bool modules_find_unwinding(uintptr_t address, void *result) {
+    (void)address, (void)result;
+    return false;
+}
 
 #endif

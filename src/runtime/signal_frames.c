@@ -17,14 +17,16 @@ struct index {
     } entries[];
 };
 
-// A table is never freed, since unwinders remember what they have found. Before glibc 2.34,
-// libpthread has a return of its own.
+// Before glibc 2.34, libpthread has a return from handlers of its own.
+enum { TRAMPOLINES = 3, MOST_DIVERSIONS = TRAMPOLINES + 2 };
+
+// A table is never freed, since unwinders remember what they have found.
 static struct diversion {
-    uintptr_t module;
+    uintptr_t module, code, index;
     struct index_entry *entry;
     int32_t original, diverted;
     uint32_t protection;
-} diversions[2];
+} diversions[MOST_DIVERSIONS];
 
 static const Elf64_Phdr *find_segment(uintptr_t module, uint32_t type, uint64_t from) {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)module;
@@ -56,7 +58,7 @@ static bool is_within_reach(const struct index *index, const struct frame_table 
 // The runtime is usually near enough to hold it.
 static struct frame_table *place_table(const struct index *index, size_t number) {
     enum { STEP = 1 << 24, TRIES = 120 };
-    static struct frame_table own[sizeof diversions / sizeof *diversions];
+    static struct frame_table own[MOST_DIVERSIONS];
     if (is_within_reach(index, &own[number]))
         return &own[number];
     for (uintptr_t i = 1; i <= TRIES; i++) {
@@ -73,46 +75,67 @@ static struct frame_table *place_table(const struct index *index, size_t number)
 
 static void set_entry(const struct diversion *diversion, int32_t frame) {
     uintptr_t page = (uintptr_t)&diversion->entry->frame / PAGE * PAGE;
-    if (SYSTEM_CALL(SYS_mprotect, page, PAGE, PROT_READ | PROT_WRITE) != 0)
+    if (diversion->entry->frame == frame ||
+        SYSTEM_CALL(SYS_mprotect, page, PAGE, PROT_READ | PROT_WRITE) != 0)
         return;
     STORE(diversion->entry->frame, frame);
     SYSTEM_CALL(SYS_mprotect, page, PAGE, diversion->protection);
 }
 
-static bool prepare(struct diversion *diversion, const struct plan *plan, uintptr_t module) {
+static bool prepare(struct diversion *diversion, uintptr_t module, uintptr_t code,
+                    frame_table_maker *make) {
     const Elf64_Phdr *place = find_segment(module, PT_GNU_EH_FRAME, 0),
                      *loaded = place ? find_segment(module, PT_LOAD, place->p_vaddr) : NULL;
-    if (!loaded || loaded->p_flags & PF_W)
+    // The runtime cannot make its own code writable, and so its tables lie apart from that.
+    if (!loaded || loaded->p_flags & PF_W || (loaded->p_flags & PF_X && is_in_runtime(code)))
         return false;
-    struct index *index = (struct index *)(module - plan->base + place->p_vaddr);
-    uintptr_t signal_return = module + plan->signal_return;
-    struct index_entry *entry = find_entry(index, signal_return - 1);
+    uintptr_t bias = module - find_segment(module, PT_LOAD, 0)->p_vaddr;
+    struct index *index = (struct index *)(bias + place->p_vaddr);
+    struct index_entry *entry = find_entry(index, code);
     struct frame_table *table = entry ? place_table(index, (size_t)(diversion - diversions)) : NULL;
     if (!table)
         return false;
-    const uint8_t *frame = frame_table_for_signals(table, signal_return);
-    *diversion = (struct diversion){module, entry, entry->frame,
+    const uint8_t *frame = make(table, code, (const uint8_t *)index + entry->frame);
+    if (!frame)
+        return false;
+    *diversion = (struct diversion){module,
+                                    code,
+                                    (uintptr_t)index,
+                                    entry,
+                                    entry->frame,
                                     (int32_t)((uintptr_t)frame - (uintptr_t)index),
                                     PROT_READ | (loaded->p_flags & PF_X ? PROT_EXEC : 0)};
     return true;
 }
 
-// The module's own, or else a free one; or NULL.
-static struct diversion *diversion_for(uintptr_t module) {
-    for (size_t i = 0; i < sizeof diversions / sizeof *diversions; i++)
-        if (!diversions[i].module || diversions[i].module == module)
-            return &diversions[i];
-    return NULL;
-}
-
-void signal_frames_divert(const struct plan *plan, uintptr_t module) {
-    struct diversion *diversion = plan->signal_return ? diversion_for(module) : NULL;
-    if (diversion && (diversion->module || prepare(diversion, plan, module)))
+static void divert(uintptr_t module, uintptr_t code, frame_table_maker *make) {
+    struct diversion *diversion = diversions;
+    while (diversion->code && diversion->code != code)
+        if (++diversion == diversions + MOST_DIVERSIONS)
+            return;
+    if (diversion->code || prepare(diversion, module, code, make))
         set_entry(diversion, diversion->diverted);
 }
 
+void signal_frames_divert(const struct plan *plan, uintptr_t module) {
+    if (!plan->signal_return)
+        return;
+    divert(module, module + plan->signal_return - 1, frame_table_for_signals);
+    void (*const trampolines[TRAMPOLINES])(void) = {entry_trampoline, probe_trampoline,
+                                                    syscall_trampoline};
+    for (size_t i = 0; i < TRAMPOLINES; i++)
+        divert((uintptr_t)__ehdr_start, (uintptr_t)trampolines[i], frame_table_for_trampoline);
+}
+
 void signal_frames_restore(uintptr_t module) {
-    const struct diversion *diversion = diversion_for(module);
-    if (diversion && diversion->module)
-        set_entry(diversion, diversion->original);
+    for (const struct diversion *each = diversions; each < diversions + MOST_DIVERSIONS; each++)
+        if (each->module == module)
+            set_entry(each, each->original);
+}
+
+uintptr_t signal_frames_original(uintptr_t entry) {
+    for (const struct diversion *each = diversions; each < diversions + MOST_DIVERSIONS; each++)
+        if (entry == each->index + (uintptr_t)each->diverted)
+            return each->index + (uintptr_t)each->original;
+    return entry;
 }

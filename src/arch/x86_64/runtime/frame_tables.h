@@ -7,27 +7,23 @@
 
 #include <stddef.h>
 
-// An .eh_frame_hdr with no index, and the .eh_frame that it points to.
+// An .eh_frame with one entry.
 struct frame_table {
-    uint8_t version, frames_encoding, count_encoding, table_encoding;
-    int32_t frames_offset;
-    uint8_t frames[768];
+    _Alignas(8) uint8_t frames[768];
 };
 
 // Every table knows of all the stubs that are listed.
 void stubs_list(const struct plan *plan, uintptr_t module);
 void stubs_unlist(const struct plan *plan);
 
-// Shows a stub, or an island, as a signal frame that interrupted its instruction.
-void frame_table_for_stubs(struct frame_table *table, const struct plan *plan, uintptr_t module);
-
-// gdb prints no name for a signal frame, so it is shown a call that returns into that instruction.
-// Returns the size of the frames.
+// Shows gdb a stub as a call that returns into its instruction. Returns the size of the frames.
 size_t frame_table_for_debugger(struct frame_table *table, const struct plan *plan);
 
-// Replaces libc's table for the return from a signal handler. A handler that unwinds then finds the
-// instruction that was interrupted, as it would without probes, and never sees a stub.
-// Returns the table's one entry.
-const uint8_t *frame_table_for_signals(struct frame_table *table, uintptr_t signal_return);
+// A program's own unwinder can meet a stub in two ways: as what a signal interrupted, or as the
+// caller of a trampoline. These replace the `original` entry for the code at `start` by one that
+// leads to the instruction instead, and return the new entry; or NULL if it would not fit.
+typedef const uint8_t *frame_table_maker(struct frame_table *table, uintptr_t start,
+                                         const uint8_t *original);
+frame_table_maker frame_table_for_signals, frame_table_for_trampoline;
 
 #endif

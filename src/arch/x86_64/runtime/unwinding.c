@@ -1,4 +1,4 @@
-// Describes a module's stubs to unwinders, and to gdb as a small object file in memory.
+// Describes a module's stubs to the unwind tables, and to gdb as a small object file in memory.
 #include "runtime/frame_tables.h"
 #include "runtime/runtime.h"
 
@@ -19,13 +19,12 @@ struct object {
     Elf64_Shdr sections[SECTIONS];
     Elf64_Sym symbols[2];
     char names[sizeof names];
-    _Alignas(8) struct frame_table table;
+    struct frame_table table;
 };
 
 struct unwinding {
     struct jit_entry entry;
     const struct plan *plan;
-    struct frame_table table;
     struct object object;
 };
 
@@ -90,7 +89,6 @@ void unwinding_describe(struct unwinding *unwinding, const struct plan *plan, ui
     struct object *object = &unwinding->object;
     unwinding->plan = plan;
     stubs_list(plan, module);
-    frame_table_for_stubs(&unwinding->table, plan, module);
     write_object(object, plan, frame_table_for_debugger(&object->table, plan));
 
     struct jit_entry *entry = &unwinding->entry;
@@ -108,15 +106,4 @@ void unwinding_forget(struct unwinding *unwinding) {
         entry->next->previous = entry->previous;
     tell_debugger(entry, JIT_UNREGISTER);
     stubs_unlist(unwinding->plan);
-}
-
-void *unwinding_header(struct unwinding *unwinding) {
-    return &unwinding->table;
-}
-
-void *unwinding_signal_header(uintptr_t signal_return) {
-    static struct frame_table table;
-    if (!table.version)
-        frame_table_for_signals(&table, signal_return);
-    return &table;
 }
