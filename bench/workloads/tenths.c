@@ -1,7 +1,7 @@
 // Ten functions with a tenth of the time each. The argument multiplies the work of one of them.
 #include <stdlib.h>
 
-enum { ROUNDS = 200, STEPS = 150000 };
+enum { ROUNDS = 200, STEPS = 200000 };
 
 static volatile unsigned long sink;
 

@@ -7,17 +7,22 @@
 #include <math.h>
 #include <sys/param.h>
 
-static const double FALSE_ALARMS = 0.01;      // for a whole diff
-static const double RUN_TO_RUN_SPREAD = 0.11; // a standard deviation, relative to a function's time
+static const double FALSE_ALARMS = 0.005;      // for a whole diff
+static const double RUN_TO_RUN_SPREAD = 0.07; // a standard deviation, relative to a function's time
+static const double LEAST_FACTOR = 1.4;       // caches alone can do less to one function
+static const double LEAST_RUN_CHANGE = 0.05;  // relative
 static const double LEAST_SHARE = 0.005;      // of the old time on a CPU
 static const double LEAST_CALLS_CHANGE = 0.02; // relative
 static const double SAMPLES_TO_TRUST = 20;     // for half the weight of the whole run's ratio
+static const double SAMPLES_TO_WITNESS = 5, PRIOR_WITNESSES = 4;
+static const double MOST_SURPRISE = 9, MOST_RESTLESSNESS = 3;
 static const double INTERRUPT_NS = 5e4, TIME_SLICE_NS = 4e6;
 
 // One function's new time on a CPU over its old, for equal calls.
 struct pace {
     double ratio, weight;
     double weight_before; // of those with a lower ratio
+    double surprise;      // its squared distance from the typical ratio, in sampling errors
     size_t change;
 };
 
@@ -27,6 +32,8 @@ struct judge {
     double all_ns;           // of both sides
     VEC(struct pace) paces;  // ascending
     double weight;
+    double surprise, witnesses; // summed over the paces with enough samples
+    double restlessness;        // see restlessness_without
 };
 
 // Ticks have no sampling error, but an interrupt or a lost time slice falls on one call whole.
@@ -98,13 +105,36 @@ static double typical_ratio(const struct judge *judge, const struct pace *left_o
         size_t probe = (low + high) / 2;
         *(judge->paces.items[probe].weight_before <= middle ? &low : &high) = probe;
     }
-    return pow(judge->paces.items[low].ratio, weight / (weight + SAMPLES_TO_TRUST));
+    double ratio = pow(judge->paces.items[low].ratio, weight / (weight + SAMPLES_TO_TRUST));
+    return fabs(log(ratio)) > LEAST_RUN_CHANGE ? ratio : 1;
+}
+
+static void measure_surprises(struct judge *judge, double run_ratio) {
+    VEC_EACH (pace, judge->paces) {
+        if (pace->weight < SAMPLES_TO_WITNESS)
+            continue;
+        pace->surprise =
+            fmin(pow(log(pace->ratio / run_ratio), 2) * pace->weight / 2, MOST_SURPRISE);
+        judge->surprise += pace->surprise;
+        judge->witnesses++;
+    }
+}
+
+// How much more the other functions vary than sampling explains. Every variance is multiplied by
+// it.
+static double restlessness_without(const struct judge *judge, const struct pace *pace) {
+    double witnesses = judge->witnesses - (pace && pace->weight >= SAMPLES_TO_WITNESS);
+    double surprise = judge->surprise - (pace ? pace->surprise : 0);
+    double mean = (surprise + PRIOR_WITNESSES) / (witnesses + PRIOR_WITNESSES);
+    return fmin(fmax(mean, 1), MOST_RESTLESSNESS);
 }
 
 // Whether the new time is too far from the old one times `ratio` for chance.
 static bool stands_out(const struct judge *judge, double old, double new, double ratio) {
     const double *period = judge->period_ns;
     double distance = fabs(new - ratio *old) - fmin(period[NEW], ratio * period[OLD]);
+    if (new < LEAST_FACTOR * ratio *old &&ratio *old < LEAST_FACTOR *new)
+        return false;
     if (distance <= 0 ||
         distance <= LEAST_SHARE * (double)judge->diff->analysis[OLD]->all.self_cpu_ns)
         return false;
@@ -113,7 +143,8 @@ static bool stands_out(const struct judge *judge, double old, double new, double
         (old / period[OLD] + new / period[NEW]) / (1 / period[OLD] + ratio / period[NEW]);
     double variance = ratio * common * (period[NEW] + ratio * period[OLD]) +
                       pow(RUN_TO_RUN_SPREAD * ratio * common, 2);
-    return erfc(distance / sqrt(2 * variance)) < FALSE_ALARMS * (old + new) / judge->all_ns;
+    return erfc(distance / sqrt(2 * variance * judge->restlessness)) <
+           FALSE_ALARMS * (old + new) / judge->all_ns;
 }
 
 static enum cause cause_outside(const struct judge *judge, const struct change *change) {
@@ -173,7 +204,7 @@ static double clear_run_ratio(const struct judge *judge) {
     VEC_EACH (pace, judge->paces)
         if (pace->weight > judge->weight / 2)
             return 1;
-    return fabs(log(ratio)) > 0.05 + 4 / sqrt(judge->weight + 1) ? ratio : 1;
+    return fabs(log(ratio)) > LEAST_RUN_CHANGE + 4 / sqrt(judge->weight + 1) ? ratio : 1;
 }
 
 void find_causes(struct diff *diff) {
@@ -187,11 +218,14 @@ void find_causes(struct diff *diff) {
         judge.all_ns += own_ns(&judge, change, OLD) + own_ns(&judge, change, NEW);
     collect_paces(&judge);
     double run_ratio = typical_ratio(&judge, NULL);
+    measure_surprises(&judge, run_ratio);
+    judge.restlessness = restlessness_without(&judge, NULL);
     VEC_EACH (change, diff->changes)
         change->cause = cause_of(&judge, change, run_ratio);
     // A function must not be its own excuse.
     VEC_EACH (pace, judge.paces) {
         struct change *change = &diff->changes.items[pace->change];
+        judge.restlessness = restlessness_without(&judge, pace);
         change->cause = cause_of(&judge, change, typical_ratio(&judge, pace));
     }
     diff->run_ratio = clear_run_ratio(&judge);
