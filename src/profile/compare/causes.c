@@ -7,7 +7,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-static const double FALSE_ALARMS = 0.005;      // for a whole diff
+static const double FALSE_ALARMS = 0.005;     // for a whole diff
 static const double RUN_TO_RUN_SPREAD = 0.07; // a standard deviation, relative to a function's time
 static const double LEAST_FACTOR = 1.4;       // caches alone can do less to one function
 static const double LEAST_RUN_CHANGE = 0.05;  // relative
