@@ -42,13 +42,16 @@ enum arena_node_flag {
     ARENA_CUT = 1 << 30,
 };
 
+// Some of its children are not in its row.
+#define ARENA_UNINDEXED (1U << 31)
+
 struct arena_node {
     uint32_t function;
-    uint32_t parent; // with the flags above
-    int64_t *row;    // in the thread's index: row[f] refers to the node for a call of f from here
-    uint64_t calls;
+    uint32_t parent;        // with the flags above
+    uint32_t row, tail_row; // where its calls, and its tail calls, are counted; see protocol/rows.h
+    uint64_t calls;         // less those that its entry holds
     uint64_t ticks;
-    int64_t *tail_row;
+    uint32_t entry;               // in its tree's table, or 0
     uint32_t last_child, sibling; // newest first
 };
 
@@ -69,10 +72,10 @@ struct arena_thread {
     uint64_t clock_reads;              // by stubs
     uint64_t no_counter;               // it may not read the cycle counter
     uint64_t inside;                   // enum inside
-    int64_t current;                   // under `positions`, a reference to the node that is running
-    uint64_t origin;                   // the address that its references count from
+    uint64_t current;                  // under `positions`, a reference to the node that is running
     uint64_t start_ticks, end_ticks;   // 0 where it could not
     uint64_t runtime_ticks;            // spent in the runtime, and charged to no node
+    uint64_t planning_ticks;           // the part of that spent waiting for plans
 
     uint32_t tid;
     uint32_t root, truncated;
@@ -188,9 +191,7 @@ _Static_assert(offsetof(struct arena_thread, clock_reads) == THREAD_CLOCK_READS 
                    offsetof(struct arena_thread, inside) == THREAD_INSIDE &&
                    offsetof(struct arena_thread, current) == THREAD_CURRENT,
                "stubs use threads");
-_Static_assert(offsetof(struct arena_node, row) == NODE_ROW &&
-                   offsetof(struct arena_node, calls) == NODE_CALLS &&
-                   offsetof(struct arena_node, ticks) == NODE_TICKS &&
+_Static_assert(offsetof(struct arena_node, ticks) == NODE_TICKS &&
                    offsetof(struct arena_node, tail_row) == NODE_TAIL_ROW,
                "stubs use nodes");
 

@@ -42,7 +42,7 @@ static inline uint32_t fixup_amount(const struct block_label *label, uint32_t ki
     const uint32_t amounts[FIXUP_KINDS] = {
         [FIXUP_MODULE] = (uint32_t)(label->module - label->block),
         [FIXUP_FUNCTION] = label->first_function,
-        [FIXUP_SLOT] = label->first_function * SLOT_STEP,
+        [FIXUP_SLOT] = label->first_function * ENTRY_SIZE,
         [FIXUP_LOCAL] = label->local_offset,
     };
     return amounts[kind];

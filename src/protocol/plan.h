@@ -31,7 +31,8 @@ struct plan_segment {
 struct plan_links {
     uint64_t probe, syscall, intercept; // the runtime's trampolines
     uint64_t entry;                     // for a gate's slow path
-    uint64_t blank;                     // memory that holds only zeroes
+    uint64_t nodes;
+    uint64_t blank; // memory that holds only zeroes
 };
 
 struct plan {

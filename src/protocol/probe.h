@@ -5,29 +5,32 @@
 // their return address, so a callee finds its caller's node in one load. A function that needs it
 // also keeps its node in its "own slot", just under that of its own return address.
 //
-// Slots and rows hold references. A reference is a node's distance from the thread's `nowhere`, so
-// untouched memory leads to a node that matches no function, and then to the slow path.
+// A slot holds a reference, as protocol/rows.h has it. An untouched slot leads to a row that
+// matches no function, and so to the slow path.
 #ifndef TARE_PROTOCOL_PROBE_H
 #define TARE_PROTOCOL_PROBE_H
 
-// Offsets in a thread's private storage, a node and a thread's record. The structures assert them.
-#define LOCAL_NOWHERE 0
-#define LOCAL_SHADOW 48
-#define LOCAL_TRUSTED 56
-#define LOCAL_THREAD 64
-#define LOCAL_JUMP_TARGET 72
-#define LOCAL_JUMP_SLOT 80
-#define LOCAL_JUMP_SP 88
-#define LOCAL_TIMED_SP 96
-#define LOCAL_STACK 104
-#define LOCAL_SIGNAL_STACK 120
-#define LOCAL_SPARE_STACK 136
+// Offsets in a thread's private storage, a node, an entry and a thread's record. The structures
+// assert them.
+#define LOCAL_TABLE 0
+#define LOCAL_SHADOW 8
+#define LOCAL_TRUSTED 16
+#define LOCAL_THREAD 24
+#define LOCAL_JUMP_TARGET 32
+#define LOCAL_JUMP_SLOT 40
+#define LOCAL_JUMP_SP 48
+#define LOCAL_TIMED_SP 56
+#define LOCAL_STACK 64
+#define LOCAL_SIGNAL_STACK 80
+#define LOCAL_SPARE_STACK 96
 
-#define NODE_FUNCTION 0
-#define NODE_ROW 8
-#define NODE_CALLS 16
+#define NODE_TAIL_ROW 12
 #define NODE_TICKS 24
-#define NODE_TAIL_ROW 32
+
+#define ENTRY_TAG 4
+#define ENTRY_CALLEE 8
+#define ENTRY_SIZE 16
+#define REFERENCE_NODE 4
 
 #define THREAD_LAST_TICKS 0
 #define THREAD_CLOCK_READS 8
@@ -62,7 +65,7 @@
 #define PROBE_LOADER 0x7000000      // the list of modules has changed
 #define PROBE_FIND_UNWIND 0x8000000 // _dl_find_object; the operand comes back 1 if answered
 
-#define PROBE_WHOLE 0x10000000     // the runtime counts the call too, and fills its own slot
+#define PROBE_WHOLE 0x10000000     // the runtime also fills its own slot, and moves the position
 #define PROBE_FRAMELESS 0x20000000 // some of its exits have no probe
 #define PROBE_TIMED 0x40000000     // each call is timed
 #define PROBE_BOOT 0x80000000      // with PROBE_TIMED a step of start-up; alone, the end of it

@@ -1,5 +1,6 @@
 #include "record/recorder.h"
 
+#include "protocol/rows.h"
 #include "record/calls/call_tables.h"
 #include "record/catalogue.h"
 #include "record/harvest/harvest.h"
@@ -75,7 +76,8 @@ bool recorder_use_arena(struct recorder *recorder, int file, struct error *error
     close_arena(recorder);
     recorder->arena_file = file;
     sighandler_t too_large = signal(SIGXFSZ, SIG_IGN);
-    bool made = file >= 0 && ftruncate(file, (off_t)size) == 0;
+    bool made =
+        file >= 0 && ftruncate(file, (off_t)table_offset(&recorder->settings, ARENA_THREADS)) == 0;
     signal(SIGXFSZ, too_large);
     void *arena =
         made ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, file, 0)

@@ -1,4 +1,5 @@
 #include "record/tracker.h"
+#include "protocol/rows.h"
 
 #include "base/command_line.h"
 #include "base/ticks.h"
@@ -205,7 +206,7 @@ static void release_process(struct recorder *recorder, struct watched_process *p
     struct arena *arena = recorder->arena;
     uint32_t slot = process->slot, chunks = arena_node_count(&recorder->settings) / CHUNK_NODES;
     intercepts_release(recorder, process);
-    marks_forget(recorder, slot);
+    trees_release(recorder, slot);
     calls_forget_process(recorder, slot);
     release(&arena->chunk_pool, arena->chunk_owners, chunks, 1, slot);
     release(&arena->thread_pool, arena->thread_owners, ARENA_THREADS, THREAD_STAGES, slot);
@@ -323,7 +324,8 @@ uint64_t track_meters(struct recorder *recorder, uint32_t slot) {
                      recorder->programs.items[process->program].name);
         return 0;
     }
-    uint64_t offset = arena_size(&recorder->settings) + recorder->tracker->meter_bytes;
+    uint64_t offset =
+        table_offset(&recorder->settings, ARENA_THREADS) + recorder->tracker->meter_bytes;
     if (ftruncate(recorder->arena_file, (off_t)(offset + METER_ARENA_SIZE)) != 0)
         return 0;
     void *region = mmap(NULL, METER_ARENA_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,

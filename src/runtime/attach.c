@@ -41,7 +41,7 @@ static void release(void) {
     modules_forget();
     intercepts_end();
     regions_destroy();
-    SYSTEM_CALL(SYS_munmap, runtime.arena, arena_size(&runtime.settings));
+    SYSTEM_CALL(SYS_munmap, runtime.arena, table_offset(&runtime.settings, FIRST_TABLES));
     runtime = (struct runtime){.generation = runtime.generation + 1};
 }
 

@@ -82,9 +82,9 @@ static void fix_up(struct plan *plan, uintptr_t module, uint32_t first_function)
     struct block_label label = {(uintptr_t)plan, module, first_function, local_offset(),
                                 runtime.image};
     // Reading the page first would cost a second fault.
-    plan->links = (struct plan_links){(uintptr_t)probe_trampoline, (uintptr_t)syscall_trampoline,
-                                      (uintptr_t)intercept_trampoline, (uintptr_t)entry_trampoline,
-                                      (uintptr_t)runtime.blank};
+    plan->links = (struct plan_links){
+        (uintptr_t)probe_trampoline, (uintptr_t)syscall_trampoline, (uintptr_t)intercept_trampoline,
+        (uintptr_t)entry_trampoline, (uintptr_t)process_nodes,      (uintptr_t)runtime.blank};
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     if (!block_suits(plan, &label))
         SYSTEM_CALL(SYS_madvise, plan, whole_pages(plan->code.offset + plan->code.count),

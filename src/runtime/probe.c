@@ -16,7 +16,8 @@ enum { MOST_THUNKS = 8, ALIASES = UINT8_MAX + 1 };
 // that, for one that it is known not to.
 uintptr_t jump_aliases[ALIASES];
 
-// Follows lone jumps, as far as `function`. One through the PLT may lead elsewhere once it is bound.
+// Follows lone jumps, as far as `function`. One through the PLT may lead elsewhere once it is
+// bound.
 static bool leads_to(uintptr_t target, uintptr_t function, bool *may_change) {
     for (int i = 0; i < MOST_THUNKS && target != function && modules_hold_code(target); i++) {
         *may_change |= modules_hold_plt(target);
@@ -49,15 +50,15 @@ static struct arena_node *jumper(const struct saved *saved) {
         local.jump_sp = 0;
         local.trusted = trusted_returns;
     }
-    return jumped && *own_slot_of(sp) ? node_at(*own_slot_of(sp)) : NULL;
+    return jumped && own_slot_of(sp)->node ? node_at(*own_slot_of(sp)) : NULL;
 }
 
 static struct arena_node *caller_of(const struct saved *saved) {
     if (!runtime.settings.positions)
         return caller_node(frame_of_caller(saved));
-    struct arena_node *caller = saved->stack[0] == runtime.signal_return
-                                    ? current_node()
-                                    : caller_node(frame_of_caller(saved));
+    local.past_signal = saved->stack[0] == runtime.signal_return;
+    struct arena_node *caller =
+        local.past_signal ? current_node() : caller_node(frame_of_caller(saved));
     *slot_of((uintptr_t)saved->stack) = reference_to(caller); // for the exit
     return caller;
 }
@@ -65,7 +66,6 @@ static struct arena_node *caller_of(const struct saved *saved) {
 static void enter_whole(const struct saved *saved, struct arena_node *node) {
     uint32_t word = (uint32_t)saved->word;
     uintptr_t sp = (uintptr_t)saved->stack;
-    FETCH_ADD(node->calls, 1);
     *own_slot_of(sp) = reference_to(node);
     if (word & PROBE_FRAMELESS)
         return;
@@ -79,14 +79,15 @@ static struct arena_node *enter(const struct saved *saved) {
     struct arena_node *jumped_from = jumper(saved);
     struct arena_node *from = jumped_from ? jumped_from : caller_of(saved);
     struct arena_node *node = index_find(jumped_from ? from->tail_row : from->row, function);
-    if (node && !(saved->word & PROBE_WHOLE))
-        return node;
-    enum inside outer = runtime_enter();
+    bool is_quick = node && !(saved->word & PROBE_WHOLE);
+    enum inside outer = is_quick ? INSIDE_PROGRAM : runtime_enter();
     if (!node)
         node = tree_step(from, function, jumped_from);
+    index_count(node);
     if (saved->word & PROBE_WHOLE)
         enter_whole(saved, node);
-    runtime_leave(outer);
+    if (!is_quick)
+        runtime_leave(outer);
     return node;
 }
 
@@ -143,11 +144,13 @@ static void update_modules(void) {
 
 void on_probe(struct saved *saved) {
     uint32_t word = (uint32_t)saved->word, kind = word & PROBE_KIND;
-    struct arena_node *node = &local.nowhere;
+    struct arena_node *node = nowhere();
+    bool interrupted_past_signal = local.past_signal;
     if (kind == PROBE_FIND_UNWIND) {
         saved->operand = modules_find_unwinding(saved->argument[0], (void *)saved->argument[1]);
         return;
     }
+    local.past_signal = false;
     if (!thread_ready())
         FETCH_ADD(runtime.arena->lost_events, 1);
     else if (kind == PROBE_ENTER || kind == PROBE_ENTER_TAIL)
@@ -158,7 +161,8 @@ void on_probe(struct saved *saved) {
         follow(saved, kind);
     if ((word & (PROBE_BOOT | PROBE_TIMED)) == PROBE_BOOT)
         request_ready();
-    saved->word = (uint64_t)reference_to(node);
+    local.past_signal = interrupted_past_signal;
+    saved->word = reference_to(node).word;
     saved->operand = (uintptr_t)slot_of((uintptr_t)saved->stack);
 }
 
@@ -166,13 +170,13 @@ void on_probe(struct saved *saved) {
 uint64_t run_intercept(struct intercept *call) {
     uintptr_t sp = (uintptr_t)(call + 1);
     uint32_t generation = runtime.generation;
-    call->node = call->reference ? node_at((int64_t)call->reference) : NULL;
+    call->node = call->reference ? node_at((reference_t){.word = call->reference}) : NULL;
     uint64_t result = on_intercept(call);
     if (!call->declined && generation == runtime.generation && local.region &&
         (runtime.settings.positions || sp >= local.timed_sp)) {
         enum inside outer = runtime_enter();
         timing_stop_below(sp + sizeof sp);
-        if (*slot_of(sp))
+        if (slot_of(sp)->node)
             move_to(node_at(*slot_of(sp)));
         runtime_leave(outer);
     }

@@ -7,7 +7,7 @@
 
 #include "base/atomics.h"
 #include "base/ticks.h"
-#include "protocol/arena.h"
+#include "protocol/rows.h"
 #include "runtime/machine.h"
 
 #include <link.h>
@@ -21,7 +21,7 @@ struct stack_bounds {
 };
 
 struct local {
-    struct arena_node nowhere; // stands in where there is no node; nothing is found under it
+    struct row_entry *table;
     uintptr_t shadow;
     const void *trusted; // see TRUSTED_RETURNS
     struct arena_thread *thread;
@@ -33,6 +33,7 @@ struct local {
     uintptr_t spare_stack; // its top, or 0 while it is in use
     struct region *region; // NULL while the thread is not recorded
     struct index *index;
+    bool past_signal;    // the call being entered is made by a signal handler
     bool shared;         // another task uses this storage too
     uint32_t generation; // the runtime's, when `thread` was set
 };
@@ -45,7 +46,7 @@ struct runtime {
     uint32_t first_tid; // of the thread that has the first stack
     uint32_t tid_offset;
     uint32_t generation; // counts the recordings that it has left
-    int64_t *blank;      // as many zeroes as a stub can reach
+    void *blank;         // as many zeroes as a stub can reach
     uintptr_t signal_return;
     const struct r_debug *loader;
     bool nested;        // it is in another pid namespace than the recorder
@@ -77,12 +78,17 @@ static inline bool is_in_runtime(uintptr_t address) {
     return address >= (uintptr_t)__ehdr_start && address < (uintptr_t)_DYNAMIC;
 }
 
-static inline struct arena_node *node_at(int64_t reference) {
-    return (struct arena_node *)((uintptr_t)&local.nowhere + (uintptr_t)reference);
+// Stands in where there is no node. Nothing is ever found under it.
+static inline struct arena_node *nowhere(void) {
+    return process_nodes;
 }
 
-static inline int64_t reference_to(const struct arena_node *node) {
-    return (int64_t)((uintptr_t)node - (uintptr_t)&local.nowhere);
+static inline struct arena_node *node_at(reference_t reference) {
+    return (struct arena_node *)((char *)process_nodes + reference.node);
+}
+
+static inline reference_t reference_to(const struct arena_node *node) {
+    return (reference_t){{LOAD(node->row), (uint32_t)((const char *)node - (char *)process_nodes)}};
 }
 
 static inline uint32_t number_of(const struct arena_node *node) {

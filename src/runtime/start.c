@@ -67,7 +67,7 @@ static bool map_arena(long file) {
     if (SYSTEM_CALL(SYS_pread64, file, &runtime.settings, sizeof runtime.settings, 0) ==
             sizeof runtime.settings &&
         runtime.settings.layout == sizeof(struct arena) + sizeof(struct plan))
-        runtime.arena = map_shared(file, arena_size(&runtime.settings), 0);
+        runtime.arena = map_shared(file, table_offset(&runtime.settings, FIRST_TABLES), 0);
     SYSTEM_CALL(SYS_close, file);
     process_nodes = runtime.arena ? runtime.arena->nodes : NULL;
     return runtime.arena;

@@ -27,24 +27,15 @@ static void forget_thread(void) {
     STORE(local.thread, &no_thread);
 }
 
-static uint32_t claim_spare(bool must_fit) {
+static uint32_t claim_thread(void) {
     struct arena *arena = runtime.arena;
     uint32_t spare = thread_owner(runtime.process, THREAD_SPARE);
     uint32_t claimed = thread_owner(runtime.process, THREAD_CLAIMED);
     for (uint32_t i = 1; i < LOAD(arena->thread_pool.used) && i < ARENA_THREADS; i++)
-        if (LOAD(arena->thread_owners[i]) == spare && (!must_fit || region_fits(i)) &&
+        if (LOAD(arena->thread_owners[i]) == spare &&
             COMPARE_AND_SWAP(arena->thread_owners[i], spare, claimed))
             return i;
-    return 0;
-}
-
-static uint32_t claim_thread(void) {
-    struct arena *arena = runtime.arena;
-    uint32_t spare = claim_spare(true);
-    if (spare || (spare = claim_spare(false)))
-        return spare;
-    uint32_t fresh = pool_claim(&arena->thread_pool, arena->thread_owners, ARENA_THREADS,
-                                thread_owner(runtime.process, THREAD_CLAIMED));
+    uint32_t fresh = pool_claim(&arena->thread_pool, arena->thread_owners, ARENA_THREADS, claimed);
     if (fresh)
         memset(&arena->threads[fresh], 0, sizeof *arena->threads);
     return fresh;
@@ -64,15 +55,15 @@ static bool begin_thread(uint32_t tid) {
     thread->tid = tid;
     thread->no_counter = runtime.no_counter;
     thread->start_ticks = thread->last_ticks = read_counter();
+    thread->planning_ticks = 0;
     thread->end_ticks = thread->runtime_ticks = thread->clock_reads = thread->inside = 0;
     memset(thread->slowest, 0, sizeof thread->slowest);
     local.thread = thread;
     local.generation = runtime.generation;
     struct arena_node *root = thread->root ? &process_nodes[thread->root] : tree_plant();
     thread->root = root ? number_of(root) : 0;
-    thread->origin = (uintptr_t)&local.nowhere;
-    thread->current = root ? reference_to(root) : 0;
-    bool begun = root && region_enter(number, root);
+    thread->current = root ? reference_to(root).word : 0;
+    bool begun = root && region_enter(number);
     if (!local.stack.start)
         bounds_find(tid == runtime.first_tid);
     set_stage(thread, begun ? THREAD_RUNNING : THREAD_SPARE);

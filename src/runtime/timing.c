@@ -17,11 +17,11 @@ static uint64_t advance(struct arena_thread *thread) {
 }
 
 struct arena_node *current_node(void) {
-    return node_at(local.thread->current);
+    return node_at((reference_t){.word = local.thread->current});
 }
 
 void move_to(const struct arena_node *node) {
-    STORE(local.thread->current, reference_to(node));
+    STORE(local.thread->current, reference_to(node).word);
 }
 
 enum inside runtime_enter(void) {
@@ -62,7 +62,7 @@ static uint64_t time_now(void) {
 void timing_start(const struct saved *saved, const struct arena_node *node) {
     struct region *region = local.region;
     uintptr_t sp = (uintptr_t)saved->stack;
-    uint32_t word = (uint32_t)saved->word, number = node == &local.nowhere ? 0 : number_of(node);
+    uint32_t word = (uint32_t)saved->word, number = number_of(node);
     bool measured = word & PROBE_BOOT || calls_are_measured(word & PROBE_FUNCTION);
     if (local.timed_sp <= sp)
         timing_stop_below(sp + 1);

@@ -36,9 +36,7 @@ static struct arena_node *add_node(struct arena_node *parent, uint32_t function,
         FETCH_ADD(this_process()->nodes, 1);
     }
     *node = (struct arena_node){.function = function,
-                                .parent = flags | (parent ? number_of(parent) : 0),
-                                .row = runtime.blank,
-                                .tail_row = runtime.blank};
+                                .parent = flags | (parent ? number_of(parent) : 0)};
     if (parent) {
         do
             node->sibling = LOAD(parent->last_child);
@@ -73,10 +71,10 @@ static bool is_on_path(const struct arena_node *node, uint32_t function) {
 }
 
 static struct arena_node *child_of(struct arena_node *holder, uint32_t function, uint32_t flags) {
-    index_restore(holder);
     struct arena_node *child = index_find(LOAD(holder->row), function);
-    if (!child && !index_is_whole())
-        child = search(holder, function, ARENA_VIA, flags & ARENA_VIA);
+    if (!child && LOAD(holder->parent) & ARENA_UNINDEXED &&
+        (child = search(holder, function, ARENA_VIA, flags & ARENA_VIA)))
+        index_add(holder, child);
     if (child || (is_full() && !(flags & ARENA_TRUNCATED)))
         return child;
     if (!(flags & ARENA_TRUNCATED) && !runtime.settings.full_recursion &&
@@ -113,17 +111,18 @@ static struct arena_node *truncated_holder_of(const struct arena_node *from) {
 
 // Lets the stubs take the same step by themselves.
 static void share_row(struct arena_node *from, const struct arena_node *holder, bool tail) {
-    if (from == &local.nowhere)
+    if (from == nowhere())
         return;
     if (tail)
         from->tail_row = holder->row;
     else if (holder != from)
         from->row = holder->row;
+    index_refresh(from);
 }
 
 struct arena_node *tree_step(struct arena_node *from, uint32_t function, bool tail) {
     struct arena_node *holder = NULL, *child;
-    if (from != &local.nowhere && !(from->parent & ARENA_TRUNCATED)) {
+    if (from != nowhere() && !(from->parent & ARENA_TRUNCATED)) {
         holder = holder_of(from, tail);
         if (holder && (child = child_of(holder, function, tail ? ARENA_TAIL : 0))) {
             share_row(from, holder, tail);
@@ -135,10 +134,8 @@ struct arena_node *tree_step(struct arena_node *from, uint32_t function, bool ta
     struct arena_node *truncated = truncated_holder_of(from);
     if (!truncated || !(child = child_of(truncated, function, ARENA_TRUNCATED))) {
         FETCH_ADD(runtime.arena->lost_events, 1);
-        return &local.nowhere;
+        return nowhere();
     }
-    if (holder)
-        index_add_shortcut(holder, child);
     share_row(from, holder ? holder : truncated, tail);
     return child;
 }

@@ -31,12 +31,10 @@ static struct arena_node *begin(struct walk walk) {
         .settings = {.max_nodes = walk.max_nodes, .full_recursion = walk.full_recursion},
         .process = 1};
     runtime.arena = map_private(arena_size(&runtime.settings));
-    static struct index index;
-    void *table = map_private(index_size());
-    runtime.blank = map_private(ARENA_FUNCTIONS * sizeof *runtime.blank);
-    if (!runtime.arena || !table || !runtime.blank)
+    local.index = map_private(index_size());
+    local.table = map_private(table_entries(&runtime.settings) * sizeof *local.table);
+    if (!runtime.arena || !local.index || !local.table)
         abort();
-    index_begin(local.index = &index, table, NULL);
     process_nodes = runtime.arena->nodes;
     local.thread = &runtime.arena->threads[1];
     local.thread->root = number_of(tree_plant());
@@ -50,7 +48,7 @@ static const struct arena_node *above(const struct arena_node *node) {
 // What a stub finds without the runtime.
 static const struct arena_node *through_row(const struct arena_node *from, uint32_t function,
                                             bool tail) {
-    return node_at((tail ? from->tail_row : from->row)[function]);
+    return index_find(tail ? from->tail_row : from->row, function);
 }
 
 static uint32_t times_on_path(const struct arena_node *node, uint32_t function) {
@@ -74,8 +72,12 @@ static struct arena_node *step(struct map *taken, struct arena_node *from, uint3
     struct arena_node *node = tree_step(from, function, tail);
     assert_int_equal(node->function, function);
     assert_false(node->parent & ARENA_VIA);
-    if (shortcut->function == function)
+    if (shortcut) {
         assert_ptr_equal(shortcut, node);
+        local.table[node->entry].tagged_count++;
+    } else {
+        index_count(node);
+    }
 
     uint32_t *known = map_at(taken, number_of(from), function * 2ULL + tail);
     assert_true(*known == NONE || *known == number_of(node));
@@ -88,7 +90,7 @@ static struct arena_node *step(struct map *taken, struct arena_node *from, uint3
     } else {
         check_place(from, node, tail);
     }
-    // A step out of the budgeted tree has its shortcut only where that slot is free.
+    // A step out of the budgeted tree always takes the slow path.
     if (!(node->parent & ~from->parent & ARENA_TRUNCATED))
         assert_ptr_equal(through_row(from, function, tail), node);
     return node;
@@ -103,10 +105,6 @@ static bool take(struct walk walk) {
     for (uint32_t i = 0, depth = 0; i < STEPS; i++) {
         while (depth && (depth == walk.depth || !roll_below(&seed, 3)))
             depth = roll_below(&seed, 50) ? depth - 1 : 0;
-        if (i == STEPS / 2 && !is_full()) { // as when another thread takes the tree over
-            madvise(local.index->slots, index_size(), MADV_DONTNEED);
-            index_begin(local.index, local.index->slots, stack[0]);
-        }
         bool tail = depth && !roll_below(&seed, 4);
         struct arena_node *from = stack[depth];
         depth += !tail;
@@ -114,10 +112,13 @@ static bool take(struct walk walk) {
     }
     assert_in_range(runtime.arena->nodes_used, 1, walk.max_nodes);
     assert_int_equal(runtime.arena->lost_events, 0);
-    assert_true(index_is_whole());
+    uint64_t calls = 0;
+    for (uint32_t node = 0; node < runtime.arena->chunk_pool.used * CHUNK_NODES; node++)
+        calls += node_calls(&process_nodes[node]);
+    assert_int_equal(calls, STEPS);
     bool truncated = local.thread->truncated;
     map_free(&taken);
-    munmap(local.index->slots, index_size());
+    munmap(local.table, table_entries(&runtime.settings) * sizeof *local.table);
     munmap(runtime.arena, arena_size(&runtime.settings));
     return truncated;
 }
@@ -146,12 +147,40 @@ static void the_budget_runs_out(void **state) {
         assert_true(take((struct walk){30, DEEPEST, budget, false}));
 }
 
+static void a_count_outgrows_its_entry(void **state) {
+    (void)state;
+    struct arena_node *root = begin((struct walk){.max_nodes = 10}),
+                      *node = tree_step(root, 7, false);
+    uint64_t *tagged_count = &local.table[node->entry].tagged_count;
+    *tagged_count += 1ULL << 32;
+    assert_int_equal(node_calls(node), 1ULL << 32);
+    assert_int_not_equal(*tagged_count >> 32, 7 * ENTRY_SIZE);
+    index_count(index_find(root->row, 7));
+    assert_int_equal(node_calls(node), (1ULL << 32) + 1);
+    assert_int_equal(*tagged_count >> 32, 7 * ENTRY_SIZE);
+}
+
+static void a_signal_handler_moves_no_row(void **state) {
+    (void)state;
+    struct arena_node *root = begin((struct walk){.max_nodes = 1000}),
+                      *first = tree_step(root, 1, false);
+    uint32_t entry = first->entry;
+    local.past_signal = true;
+    for (uint32_t function = 2; function < 500; function++)
+        assert_ptr_equal(tree_step(root, function, false), tree_step(root, function, false));
+    local.past_signal = false;
+    assert_int_equal(first->entry, entry);
+    assert_int_equal(runtime.arena->nodes_used, 499);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(recursion_is_folded),
         cmocka_unit_test(recursion_is_kept),
         cmocka_unit_test(rows_are_wide),
         cmocka_unit_test(the_budget_runs_out),
+        cmocka_unit_test(a_count_outgrows_its_entry),
+        cmocka_unit_test(a_signal_handler_moves_no_row),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

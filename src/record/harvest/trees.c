@@ -1,6 +1,7 @@
 #include "record/harvest/trees.h"
 
 #include "base/ticks.h"
+#include "record/harvest/tables.h"
 #include "record/sample/position.h"
 
 #include <string.h>
@@ -21,8 +22,8 @@ static void push_children(struct walk *walk, uint32_t node, uint32_t parent, uin
         if ((link & ARENA_PARENT) != node)
             return;
         VEC_PUSH(walk->pending,
-                 (struct visit){child, LOAD(shared->function), link & ~(uint32_t)ARENA_PARENT,
-                                caller, parent, 0, 0});
+                 (struct visit){child, LOAD(shared->function),
+                                link & ~(ARENA_PARENT | ARENA_UNINDEXED), caller, parent, 0, 0});
         child = LOAD(shared->sibling);
     }
 }
@@ -49,7 +50,7 @@ static visits_t read_raw(const struct recorder *recorder, const struct watched_t
             push_children(&walk, visit.node, visit.parent, visit.function);
             continue;
         }
-        visit.calls = LOAD(walk.nodes[visit.node].calls);
+        visit.calls = table_calls(recorder, thread->slot, visit.node);
         if (recorder->settings.ticks)
             visit.ticks =
                 LOAD(walk.nodes[visit.node].ticks) + (visit.node == running ? uncharged : 0);
@@ -76,7 +77,8 @@ visits_t tree_read(const struct recorder *recorder, const struct watched_thread 
 
 static uint64_t runtime_ticks(const struct recorder *recorder,
                               const struct watched_thread *thread) {
-    return LOAD(recorder->arena->threads[thread->slot].runtime_ticks);
+    const struct arena_thread *shared = &recorder->arena->threads[thread->slot];
+    return excess(LOAD(shared->runtime_ticks), LOAD(shared->planning_ticks));
 }
 
 uint64_t tree_runtime_ticks(const struct recorder *recorder, const struct watched_thread *thread) {
@@ -117,14 +119,16 @@ void marks_reset(struct recorder *recorder, struct watched_thread *thread) {
 void tree_clear(struct recorder *recorder, const struct watched_thread *thread) {
     visits_t visits = read_raw(recorder, thread, 0);
     VEC_EACH (visit, visits) {
-        recorder->arena->nodes[visit->node].calls = recorder->arena->nodes[visit->node].ticks = 0;
+        table_clear_calls(recorder, thread->slot, visit->node);
+        recorder->arena->nodes[visit->node].ticks = 0;
         if (recorder->marked)
             recorder->marks[visit->node] = (struct mark){0};
     }
     VEC_FREE(visits);
 }
 
-void marks_forget(struct recorder *recorder, uint32_t process) {
+void trees_release(struct recorder *recorder, uint32_t process) {
+    tables_release(recorder, process);
     uint32_t chunks = at_most(LOAD(recorder->arena->chunk_pool.used),
                               arena_node_count(&recorder->settings) / CHUNK_NODES);
     for (size_t chunk = 1; recorder->marked && chunk < chunks; chunk++)

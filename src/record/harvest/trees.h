@@ -32,6 +32,6 @@ void marks_reset(struct recorder *recorder, struct watched_thread *thread);
 void tree_clear(struct recorder *recorder, const struct watched_thread *thread);
 
 // Before a process's nodes are given to another.
-void marks_forget(struct recorder *recorder, uint32_t process);
+void trees_release(struct recorder *recorder, uint32_t process);
 
 #endif

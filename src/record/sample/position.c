@@ -1,12 +1,7 @@
 #include "record/sample/position.h"
 
-static uint32_t node_number(const struct recorder *recorder, const struct watched_thread *thread,
-                            uint64_t address) {
-    uint64_t nodes = LOAD(recorder->arena->processes[thread->process->slot].address) +
-                     offsetof(struct arena, nodes);
-    uint64_t number = (address - nodes) / sizeof(struct arena_node);
-    return number < arena_node_count(&recorder->settings) ? (uint32_t)number : 0;
-}
+#include "protocol/rows.h"
+#include "record/harvest/tables.h"
 
 struct position thread_position(const struct recorder *recorder,
                                 const struct watched_thread *thread) {
@@ -17,9 +12,9 @@ struct position thread_position(const struct recorder *recorder,
     if (!thread->slot)
         return thread->seen_at;
     const struct arena_thread *shared = &recorder->arena->threads[thread->slot];
-    uint32_t node =
-        node_number(recorder, thread, LOAD(shared->origin) + (uint64_t)LOAD(shared->current));
+    uint32_t node = (reference_t){.word = LOAD(shared->current)}.node / sizeof(struct arena_node);
+    node = node < arena_node_count(&recorder->settings) ? node : 0;
     return (struct position){.node = node,
                              .in = places[LOAD(shared->inside) % COUNT_OF(places)],
-                             .calls = LOAD(recorder->arena->nodes[node].calls)};
+                             .calls = table_calls(recorder, thread->slot, node)};
 }

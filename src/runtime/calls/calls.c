@@ -4,6 +4,7 @@
 #include "runtime/calls/calls.h"
 
 #include "runtime/calls/arguments.h"
+#include "runtime/index.h"
 
 static struct call_tables *tables(void) {
     return call_tables(runtime.arena, &runtime.settings);
@@ -80,7 +81,7 @@ static uint32_t jumps_of(const struct arena_node *node) {
 static void see_all(struct call_tables *all, uint32_t top, unsigned level) {
     struct node_figures *seen = seen_at(all, level);
     for (uint32_t at = top; at; at = step(process_nodes, top, at, true)) {
-        seen[at] = (struct node_figures){process_nodes[at].calls, process_nodes[at].ticks};
+        seen[at] = (struct node_figures){node_calls(&process_nodes[at]), process_nodes[at].ticks};
         if (at != top && all->nodes[at].function)
             all->nodes[at].function = 0;
     }
@@ -95,7 +96,7 @@ void calls_enter(uint32_t top, uint64_t start, const struct saved *saved) {
     state->is_timed = true;
     if (state->level >= CALL_LEVELS)
         return;
-    if (state->settled_calls != node->calls) {
+    if (state->settled_calls != node_calls(node)) {
         see_all(all, top, state->level);
         see_all(all, jumps_of(node), state->level);
         seen_at(all, state->level)[top].calls--;
@@ -131,15 +132,15 @@ static void see_changes(struct node_figures *seen, uint32_t top, struct part_wri
     const struct arena_node *nodes = process_nodes;
     for (uint32_t at = top; at;) {
         const struct arena_node *node = &nodes[at];
-        bool changed = node->calls != seen[at].calls;
+        bool changed = node_calls(node) != seen[at].calls;
         if (changed && writer) {
             write_part(writer,
                        (struct arena_part){
-                           at, {node->calls - seen[at].calls, node->ticks - seen[at].ticks}});
+                           at, {node_calls(node) - seen[at].calls, node->ticks - seen[at].ticks}});
             writer->failed |= (node->parent & ARENA_CUT) != 0;
         }
         if (changed)
-            seen[at] = (struct node_figures){node->calls, node->ticks};
+            seen[at] = (struct node_figures){node_calls(node), node->ticks};
         at = step(nodes, top, at, changed || node->parent & ARENA_VIA);
     }
 }
@@ -168,7 +169,7 @@ void calls_leave(uint32_t top, uint64_t start, int place) {
     if (alone) {
         see_changes(seen_at(all, state->level), top, detail ? &writer : NULL);
         see_changes(seen_at(all, state->level), jumps_of(node), detail ? &writer : NULL);
-        state->settled_calls = node->calls + 1;
+        state->settled_calls = node_calls(node) + 1;
     }
     if (detail) {
         detail->end = local.thread->last_ticks;

@@ -104,6 +104,17 @@ static struct call_site in_runtime(uintptr_t address) {
     return site;
 }
 
+// A call at another depth has a stub that fills the slot. The call that is a function's gate has
+// not.
+static bool fills_slot(const struct plan *plan, const struct plan_range *range, uintptr_t module,
+                       uintptr_t address) {
+    bool may_be_gate = range->begins &&
+                       address - module - range->span.address <= LONGEST_LANDING + 2 * LONGEST_CALL;
+    return is_at_depth(range) ||
+           (!may_be_gate &&
+            direct_callee(address) - (uintptr_t)PLAN_TABLE(plan, code) < plan->code.count);
+}
+
 static struct call_site look_up(uintptr_t address) {
     uintptr_t module = 0, call = address - 1;
     if (is_in_runtime(call))
@@ -119,6 +130,7 @@ static struct call_site look_up(uintptr_t address) {
         site.base = RETURN_FROM_STACK;
         site.offset = range->offset;
     }
+    site.fills_slot = site.function && range && fills_slot(plan, range, module, address);
     return site;
 }
 

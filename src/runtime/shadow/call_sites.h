@@ -14,7 +14,8 @@ struct call_site {
     uint8_t base;
     bool has_own_slot;
     bool is_borrowed;
-    bool is_ours; // the runtime's code, which may have changed stacks
+    bool fills_slot; // of the call's own return address
+    bool is_ours;    // the runtime's code, which may have changed stacks
 };
 
 // For a return address. Its base is RETURN_UNKNOWN if no call ends there.
@@ -22,10 +23,6 @@ struct call_site call_site_at(uintptr_t address);
 
 // For a frame that was interrupted, perhaps in a stub. That is then undone in `frame`.
 struct call_site interrupted_site(struct machine_frame *frame);
-
-static inline bool fills_slot_of_call(const struct call_site *site) {
-    return site->base == RETURN_FROM_STACK && site->offset + SLOT_STEP == site->depth;
-}
 
 // The return addresses whose slots hold their callers' nodes, for the stubs; see TRUSTED_RETURNS.
 extern uintptr_t trusted_returns[TRUSTED_RETURNS] __attribute__((visibility("hidden")));

@@ -63,8 +63,19 @@ static struct arena_node *search_stack(const struct walk *walk) {
     return NULL;
 }
 
-static int64_t reference_in(const struct open_call *call) {
-    return call->own_slot ? *call->own_slot : call->slot ? *call->slot : 0;
+static struct arena_node *node_in(const struct open_call *call) {
+    return call->own_slot ? node_at(*call->own_slot)
+           : call->slot   ? node_at(*call->slot)
+                          : nowhere();
+}
+
+// Also where they hold the node already, since its row may have moved.
+static struct arena_node *fill(const struct open_call *call, struct arena_node *node) {
+    if (call->slot)
+        *call->slot = reference_to(node);
+    if (call->own_slot)
+        *call->own_slot = reference_to(node);
+    return node;
 }
 
 static struct open_call open_call_at(const struct call_site *site, uintptr_t place) {
@@ -87,7 +98,7 @@ static struct arena_node *climb(struct walk *walk) {
     for (;;) {
         if (!walk->interrupted && walk->frame.ip == runtime.signal_return) {
             walk->frame = frame_before_signal(walk->frame.sp);
-            walk->interrupted = true;
+            walk->interrupted = local.past_signal = true;
         }
         struct call_site site =
             walk->interrupted ? interrupted_site(&walk->frame) : call_site_at(walk->frame.ip);
@@ -100,8 +111,8 @@ static struct arena_node *climb(struct walk *walk) {
         }
         if (site.function) {
             struct open_call call = open_call_at(&site, place);
-            if (reference_in(&call) && !walk->afresh)
-                return node_at(reference_in(&call));
+            if (node_in(&call) != nowhere() && !walk->afresh)
+                return walk->interrupted ? node_in(&call) : fill(&call, node_in(&call));
             note_open(walk, call);
         }
         step_out(walk, &site, place);
@@ -110,14 +121,10 @@ static struct arena_node *climb(struct walk *walk) {
 
 // A stack does not show a tail call, so a node that tells of one is kept.
 static struct arena_node *refill(struct arena_node *caller, const struct open_call *call) {
-    struct arena_node *node = node_at(reference_in(call));
+    struct arena_node *node = node_in(call);
     if (node->function != call->function || !(node->parent & ARENA_TAIL))
         node = tree_step(caller, call->function, false);
-    if (call->slot)
-        *call->slot = reference_to(node);
-    if (call->own_slot)
-        *call->own_slot = reference_to(node);
-    return node;
+    return fill(call, node);
 }
 
 static struct arena_node *find(struct walk walk) {
@@ -134,12 +141,15 @@ static struct arena_node *find(struct walk walk) {
 
 struct arena_node *caller_node(struct machine_frame frame) {
     struct call_site site = call_site_at(frame.ip);
-    int64_t reference = fills_slot_of_call(&site) ? *slot_of(frame.sp - WORD) : 0;
-    if (!reference)
+    reference_t *slot = slot_of(frame.sp - WORD);
+    if (!site.fills_slot || !slot->node)
         return find((struct walk){.frame = frame});
     if (LOAD(trusted_returns[frame.ip % TRUSTED_RETURNS]) != frame.ip)
         STORE(trusted_returns[frame.ip % TRUSTED_RETURNS], frame.ip);
-    return node_at(reference);
+    struct arena_node *node = node_at(*slot);
+    if (slot->row != node->row) // the slot may be a copy, and so the caller's are sought too
+        return find((struct walk){.frame = frame});
+    return node;
 }
 
 struct arena_node *running_node(struct machine_frame frame) {

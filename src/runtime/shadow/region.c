@@ -9,11 +9,16 @@
 enum { SHADOW_SKEW = PAGE / 2, SHADOW_MARGIN = 2 * PAGE, RESERVED_REGIONS = 64 };
 
 static struct region *regions[ARENA_THREADS]; // by their records' numbers
-static uint32_t records_used;
+static struct row_entry *tables[ARENA_THREADS];
+static uint32_t records_used, tables_used;
 static struct region *free_regions;
 
 static size_t index_offset(void) {
     return sizeof(struct region) + SHADOW_SIZE + SHADOW_MARGIN;
+}
+
+static size_t table_size(void) {
+    return table_entries(&runtime.settings) * sizeof(struct row_entry);
 }
 
 static size_t region_size(void) {
@@ -53,7 +58,7 @@ static void point_at_blank(struct local *storage) {
     storage->region = NULL;
     storage->spare_stack = 0;
     storage->shadow = (uintptr_t)runtime.blank + SHADOW_SKEW;
-    storage->nowhere.row = storage->nowhere.tail_row = runtime.blank;
+    storage->table = runtime.blank;
     storage->trusted = runtime.blank;
 }
 
@@ -69,8 +74,8 @@ bool regions_create(void) {
     struct region *blank = map_region();
     if (!blank)
         return false;
-    blank->origin = 1;
-    runtime.blank = (int64_t *)(blank + 1);
+    blank->ours = true;
+    runtime.blank = blank + 1;
     point_at_blank(initial_storage());
     point_at_blank(&local);
     return true;
@@ -88,6 +93,9 @@ static void free_all_but(const struct region *kept) {
 
 void regions_destroy(void) {
     free_all_but(NULL);
+    for (; tables_used; tables[tables_used] = NULL)
+        if (tables[--tables_used] && tables_used >= FIRST_TABLES)
+            SYSTEM_CALL(SYS_munmap, tables[tables_used], table_size());
     if (runtime.blank)
         free_region(blank_region());
     for (struct region *region; (region = free_regions);) {
@@ -97,12 +105,12 @@ void regions_destroy(void) {
 }
 
 bool regions_are_ours(void) {
-    return blank_region()->origin;
+    return blank_region()->ours;
 }
 
 // The caller may be running on its own region's stack, so that one is the next to be taken.
 void regions_inherit(void) {
-    blank_region()->origin = 1;
+    blank_region()->ours = true;
     free_regions = NULL; // the list was wiped with them
     free_all_but(local.region);
     if (local.region)
@@ -115,25 +123,34 @@ void regions_reserve(void) {
         free_region(region);
 }
 
-bool region_fits(uint32_t thread) {
-    return regions[thread] && regions[thread]->origin == (uintptr_t)&local.nowhere;
+// The arena's file is closed by now, so a table is reached by mapping the arena again, further.
+static struct row_entry *map_table(uint32_t thread) {
+    size_t offset = table_offset(&runtime.settings, thread), size = table_size();
+    if (thread < FIRST_TABLES)
+        return (struct row_entry *)((char *)runtime.arena + offset);
+    long start = SYSTEM_CALL(SYS_mremap, runtime.arena, 0, offset + size, MREMAP_MAYMOVE);
+    if (start < 0)
+        return NULL;
+    SYSTEM_CALL(SYS_munmap, start, offset);
+    return (struct row_entry *)((uintptr_t)start + offset);
 }
 
-bool region_enter(uint32_t thread, struct arena_node *root) {
-    if (!regions[thread] && !(regions[thread] = take_region()))
+static void include(uint32_t *used, uint32_t thread) {
+    for (uint32_t before; (before = LOAD(*used)) <= thread;)
+        COMPARE_AND_SWAP(*used, before, thread + 1);
+}
+
+bool region_enter(uint32_t thread) {
+    include(&records_used, thread);
+    include(&tables_used, thread);
+    if ((!tables[thread] && !(tables[thread] = map_table(thread))) ||
+        (!regions[thread] && !(regions[thread] = take_region())))
         return false;
-    for (uint32_t used; (used = LOAD(records_used)) <= thread;)
-        COMPARE_AND_SWAP(records_used, used, thread + 1);
     struct region *region = regions[thread];
-    if (!region_fits(thread)) {
-        if (region->origin)
-            SYSTEM_CALL(SYS_madvise, region, region_size(), MADV_DONTNEED);
-        region->origin = (uintptr_t)&local.nowhere;
-        index_begin(&region->index, (char *)region + index_offset(), root);
-    }
     region->open_count = region->timed_count = 0;
     local.region = region;
-    local.index = &region->index;
+    local.index = (struct index *)((char *)region + index_offset());
+    local.table = tables[thread];
     local.shadow = shadow_of(region);
     local.spare_stack = (uintptr_t)(region + 1);
     return true;

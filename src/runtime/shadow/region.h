@@ -1,5 +1,5 @@
 // The private memory that goes with one tree: the shadow that protocol/probe.h describes, the
-// tree's index, and room for the slow path. It is sparse, and fork wipes it.
+// list of its rows, and room for the slow path. It is sparse, and fork wipes it.
 #ifndef TARE_RUNTIME_SHADOW_REGION_H
 #define TARE_RUNTIME_SHADOW_REGION_H
 
@@ -9,7 +9,7 @@ enum { SPARE_STACK = 1 << 20, MOST_OPEN_CALLS = 1 << 20 };
 
 // A call that is running, and whose slots are to be filled.
 struct open_call {
-    int64_t *slot, *own_slot; // either may be NULL
+    reference_t *slot, *own_slot; // either may be NULL
     uint32_t function;
 };
 
@@ -20,10 +20,9 @@ struct timed_start {
 };
 
 struct region {
-    uintptr_t origin; // what its references count from
+    bool ours; // of the blank one: fork has not wiped it
     struct region *next_free;
     uint32_t open_count, timed_count;
-    struct index index;
     struct timed_start timed[MOST_OPEN_CALLS]; // outermost first
     struct open_call open[MOST_OPEN_CALLS];    // for walks, which may interrupt each other
     _Alignas(PAGE) char spare_stack[SPARE_STACK];
@@ -42,18 +41,15 @@ void regions_inherit(void);
 // Maps some for threads to come, while there is no limit on address space.
 void regions_reserve(void);
 
-// Whether the calling thread could take over that record's region with its index intact.
-bool region_fits(uint32_t thread);
-
-// Gives the calling thread the region of that record. Its tree, if it has one, is made to fit.
-bool region_enter(uint32_t thread, struct arena_node *root);
+// Gives the calling thread the region and the table of that record.
+bool region_enter(uint32_t thread);
 void region_leave(void);
 
-static inline int64_t *slot_of(uintptr_t stack_address) {
-    return (int64_t *)(local.shadow + (uint32_t)stack_address);
+static inline reference_t *slot_of(uintptr_t stack_address) {
+    return (reference_t *)(local.shadow + (uint32_t)stack_address);
 }
 
-static inline int64_t *own_slot_of(uintptr_t return_place) {
+static inline reference_t *own_slot_of(uintptr_t return_place) {
     return slot_of(return_place) + OWN_SLOT / SLOT_STEP;
 }
 

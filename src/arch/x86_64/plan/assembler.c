@@ -91,24 +91,22 @@ static void put_direct(struct assembler *out, bool wide, unsigned opcode, unsign
 }
 
 static void put_based(struct assembler *out, unsigned reg, struct memory memory) {
-    unsigned mode = memory.kind != FROM_REGISTER || memory.offset != (int8_t)memory.offset
-                        ? OFFSET_32
-                        : OFFSET_8;
+    unsigned mode =
+        memory.kind == IN_ROW || memory.offset != (int8_t)memory.offset ? OFFSET_32 : OFFSET_8;
     if (mode == OFFSET_8 && !memory.offset && (memory.base & 7) != NO_BASE)
         mode = NO_OFFSET;
     put_8(out, modrm(mode, reg, memory.base));
     if ((memory.base & 7) == WITH_SIB)
         put_8(out, modrm(0, NO_INDEX, memory.base));
-    if (memory.kind != FROM_REGISTER)
-        put_fixed_up(out, (uint32_t)memory.offset,
-                     memory.kind == IN_ROW ? FIXUP_SLOT : FIXUP_LOCAL);
+    if (memory.kind == IN_ROW)
+        put_fixed_up(out, (uint32_t)memory.offset, FIXUP_SLOT);
     else
         put(out, &memory.offset, mode == OFFSET_32 ? 4 : mode);
 }
 
 static void put_memory(struct assembler *out, bool wide, unsigned opcode, unsigned reg,
                        struct memory memory, uint32_t following) {
-    if (memory.kind == IN_LOCAL || memory.kind == IN_NODE)
+    if (memory.kind == IN_LOCAL)
         put_8(out, PREFIX_FS);
     put_rex(out, wide, reg, memory.base);
     put_8(out, opcode);
@@ -148,7 +146,7 @@ void stand_for(struct assembler *out, uint32_t address, uint16_t lowered, bool r
 
 void emit_memory(struct assembler *out, enum memory_opcode opcode, enum reg reg,
                  struct memory memory) {
-    put_memory(out, true, opcode, reg, memory, 0);
+    put_memory(out, opcode <= UINT8_MAX, opcode & UINT8_MAX, reg, memory, 0);
 }
 
 void emit_store_constant(struct assembler *out, struct memory memory, int32_t value) {
@@ -203,9 +201,9 @@ void emit_load_word(struct assembler *out, enum reg reg, uint32_t word) {
     put_fixed_up(out, word, FIXUP_FUNCTION);
 }
 
-void emit_compare_function(struct assembler *out, struct memory memory, uint32_t function) {
+void emit_compare_tag(struct assembler *out, struct memory memory, uint32_t function) {
     put_memory(out, false, OPCODE_ARITHMETIC_32, COMPARE, memory, sizeof function);
-    put_fixed_up(out, function, FIXUP_FUNCTION);
+    put_fixed_up(out, function * ENTRY_SIZE, FIXUP_SLOT);
 }
 
 void emit_push(struct assembler *out, enum reg reg) {

@@ -12,7 +12,7 @@ enum reg { RAX, RCX, RDX, RSP = 4, RBP, R10 = 10, R11 };
 
 enum condition { IF_NOT_BELOW = 3, IF_EQUAL, IF_UNEQUAL, IF_NEGATIVE = 8, ALWAYS = 16 };
 
-// Instructions between a register and memory. Each is 64 bits wide.
+// Instructions between a register and memory. Each is 64 bits wide unless its name says 32.
 enum memory_opcode {
     ADD_TO_MEMORY = 0x01,
     ADD_FROM_MEMORY = 0x03,
@@ -21,6 +21,8 @@ enum memory_opcode {
     STORE = 0x89,
     LOAD = 0x8b,
     LOAD_ADDRESS = 0x8d,
+    LOAD_32 = 0x100 | LOAD,
+    COMPARE_MEMORY_32 = 0x100 | COMPARE_MEMORY,
 };
 
 // Functions' copies, the ways in and out that they jump to, and slow paths.
@@ -33,7 +35,7 @@ struct place {
 };
 
 struct memory {
-    enum { FROM_REGISTER, IN_ROW, IN_LOCAL, IN_NODE, AT_PLACE } kind;
+    enum { FROM_REGISTER, IN_ROW, IN_LOCAL, AT_PLACE } kind;
     enum reg base;
     int32_t offset;
     struct place place;
@@ -74,18 +76,14 @@ static inline struct memory at(enum reg base, int32_t offset) {
     return (struct memory){.kind = FROM_REGISTER, .base = base, .offset = offset};
 }
 
-// The slot for one of the module's functions, in the row that `base` points to.
-static inline struct memory in_row(enum reg base, uint32_t function) {
-    return (struct memory){.kind = IN_ROW, .base = base, .offset = (int32_t)(function * SLOT_STEP)};
+// A field of the entry for one of the module's functions, in the row that `base` points to.
+static inline struct memory in_row(enum reg base, uint32_t function, uint32_t field) {
+    return (struct memory){
+        .kind = IN_ROW, .base = base, .offset = (int32_t)(function * ENTRY_SIZE + field)};
 }
 
 static inline struct memory in_local(int32_t offset) {
     return (struct memory){.kind = IN_LOCAL, .offset = offset};
-}
-
-// A field of the node that `base` refers to.
-static inline struct memory in_node(enum reg base, int32_t offset) {
-    return (struct memory){.kind = IN_NODE, .base = base, .offset = LOCAL_NOWHERE + offset};
 }
 
 static inline struct memory at_place(struct place place) {
@@ -122,7 +120,7 @@ void emit_jump_through(struct assembler *out, struct memory slot);
 void emit_jump(struct assembler *out, enum condition condition, struct place place);
 
 // These take the number of one of the module's functions, which the runtime makes global.
-void emit_compare_function(struct assembler *out, struct memory memory, uint32_t function);
+void emit_compare_tag(struct assembler *out, struct memory memory, uint32_t function);
 void emit_load_word(struct assembler *out, enum reg reg, uint32_t word);
 
 // Leaves the cycle counter in rax, and overwrites rdx.

@@ -8,16 +8,21 @@
 
 enum { KEPT_R10 = -16, KEPT_R11 = -24, KEPT_RAX = -32, KEPT_RDX = -40, RED_ZONE = 128 };
 
-static void move_live(const struct probe *probe, enum memory_opcode direction) {
-    if (probe->live & SCRATCH_R10)
-        emit_memory(probe->out, direction, R10, at(RSP, KEPT_R10));
-    if (probe->live & SCRATCH_R11)
-        emit_memory(probe->out, direction, R11, at(RSP, KEPT_R11));
+static void move_scratch(struct assembler *out, unsigned scratch, enum memory_opcode direction) {
+    if (scratch & SCRATCH_R10)
+        emit_memory(out, direction, R10, at(RSP, KEPT_R10));
+    if (scratch & SCRATCH_R11)
+        emit_memory(out, direction, R11, at(RSP, KEPT_R11));
 }
 
-// After an entry, r10 and r11 are as the fast path would have them once it has found the node.
+static void move_live(const struct probe *probe, enum memory_opcode direction) {
+    move_scratch(probe->out, probe->live & ~probe->spared, direction);
+}
+
+// After an entry, r10 and r11 are as the fast path would have them once it has counted the call.
 static void call_runtime(const struct probe *probe, uint32_t kind) {
     struct assembler *out = probe->out;
+    move_scratch(out, probe->spared, STORE);
     if (kind == PROBE_ENTER || kind == PROBE_RESUME)
         emit_memory(out, LOAD_ADDRESS, R11,
                     at_place(in_module(kind == PROBE_ENTER ? probe->function : probe->address)));
@@ -27,6 +32,7 @@ static void call_runtime(const struct probe *probe, uint32_t kind) {
         emit_load_constant(out, R10, kind);
     bool plain = kind == PROBE_ENTER && !(probe->word & ~(uint32_t)PROBE_FUNCTION);
     emit_call(out, plain ? LINK(entry) : LINK(probe));
+    move_scratch(out, probe->spared, LOAD);
 }
 
 void probe_event(const struct probe *probe, uint32_t kind) {
@@ -52,9 +58,15 @@ static void write_slow_path(const struct probe *probe, struct place slow, uint32
     probe->out->section = before;
 }
 
-static void point_at_slot(struct assembler *out, enum reg stack_address) {
-    emit_move_low_half(out, R11, stack_address);
-    emit_memory(out, ADD_FROM_MEMORY, R11, in_local(LOCAL_SHADOW));
+static void point_at_slot(struct assembler *out, enum reg pointer, enum reg stack_address) {
+    emit_move_low_half(out, pointer, stack_address);
+    emit_memory(out, ADD_FROM_MEMORY, pointer, in_local(LOCAL_SHADOW));
+}
+
+static void point_at_node(struct assembler *out, enum reg pointer, struct memory reference) {
+    reference.offset += REFERENCE_NODE;
+    emit_memory(out, LOAD_32, pointer, reference);
+    emit_memory(out, ADD_FROM_MEMORY, pointer, LINK(nodes));
 }
 
 static void say_inside(const struct probe *probe, enum inside inside) {
@@ -73,8 +85,8 @@ static void charge_ticks(struct assembler *out) {
     emit_memory(out, SUBTRACT_MEMORY, RAX, at(R11, THREAD_LAST_TICKS));
     uint32_t stepped_back = begin_skip(out, IF_NEGATIVE);
     emit_memory(out, ADD_TO_MEMORY, RAX, at(R11, THREAD_LAST_TICKS));
-    emit_memory(out, LOAD, RDX, at(R11, THREAD_CURRENT));
-    emit_memory(out, ADD_TO_MEMORY, RAX, in_node(RDX, NODE_TICKS));
+    point_at_node(out, RDX, at(R11, THREAD_CURRENT));
+    emit_memory(out, ADD_TO_MEMORY, RAX, at(RDX, NODE_TICKS));
     end_skip(out, stepped_back);
     emit_memory(out, LOAD, RAX, at(RSP, KEPT_RAX));
     emit_memory(out, LOAD, RDX, at(RSP, KEPT_RDX));
@@ -99,15 +111,33 @@ static void begin_entry(const struct probe *probe) {
         say_inside(probe, INSIDE_ENTRY_PROBE);
 }
 
-// Leaves the flags equal if r10 is the child of the node in that slot.
-static void find_child(const struct probe *probe, int32_t slot, int32_t row) {
+static bool needs_node(const struct probe *probe) {
+    return probe->depth || probe->fills_own_slot || probe->intercept || keeps_position(probe);
+}
+
+// Counts the call in its caller's row, or in the tail row of the function that jumped.
+static void count(const struct probe *probe, bool tail, struct place slow) {
     struct assembler *out = probe->out;
     uint32_t function = probe->word & PROBE_FUNCTION;
-    point_at_slot(out, RSP);
-    emit_memory(out, LOAD, R10, at(R11, slot));
-    emit_memory(out, LOAD, R10, in_node(R10, row));
-    emit_memory(out, LOAD, R10, in_row(R10, function));
-    emit_compare_function(out, in_node(R10, NODE_FUNCTION), function);
+    enum reg slot = probe->spared & SCRATCH_R11 ? R10 : R11,
+             row = probe->spared & SCRATCH_R10 ? R11 : R10;
+    point_at_slot(out, slot, RSP);
+    if (tail)
+        point_at_node(out, row, at(slot, OWN_SLOT));
+    emit_memory(out, LOAD_32, row, tail ? at(row, NODE_TAIL_ROW) : at(slot, 0));
+    emit_memory(out, ADD_FROM_MEMORY, row, in_local(LOCAL_TABLE));
+    emit_compare_tag(out, in_row(row, function, ENTRY_TAG), function);
+    emit_jump(out, IF_UNEQUAL, slow);
+    emit_increment(out, in_row(row, function, 0));
+    if (needs_node(probe))
+        emit_memory(out, LOAD, row, in_row(row, function, ENTRY_CALLEE));
+}
+
+// A function that calls nothing needs only one register, and leaves alone one that is live.
+static struct probe sparing(struct probe probe) {
+    if (!needs_node(&probe))
+        probe.spared = probe.live & SCRATCH_R10 ? SCRATCH_R10 : probe.live & SCRATCH_R11;
+    return probe;
 }
 
 // Anything may have called through a gate. Only from a trusted call is the slot not a leftover.
@@ -134,7 +164,7 @@ static void go_through_intercept(const struct probe *probe) {
     emit_memory(out, LOAD_ADDRESS, R11, at_place(rest));
     emit_jump_through(out, LINK(intercept));
     bind_label(out, rest);
-    point_at_slot(out, RSP);
+    point_at_slot(out, R11, RSP);
     fill_slots(probe);
 }
 
@@ -144,19 +174,13 @@ static void finish_entry(const struct probe *probe) {
     move_live(probe, LOAD);
 }
 
-static void count_and_fill(const struct probe *probe, struct place found) {
-    bind_label(probe->out, found);
-    emit_increment(probe->out, in_node(R10, NODE_CALLS));
+static void become_node(const struct probe *probe, struct place counted) {
+    bind_label(probe->out, counted);
     fill_slots(probe);
     if (keeps_position(probe)) {
         emit_memory(probe->out, LOAD, R11, in_local(LOCAL_THREAD));
         move_position(probe);
     }
-}
-
-static void find_child_or(const struct probe *probe, struct place slow) {
-    find_child(probe, 0, NODE_ROW);
-    emit_jump(probe->out, IF_UNEQUAL, slow);
 }
 
 // Goes on only if the function's slot in the GOT holds the function. Otherwise the branch goes to
@@ -177,16 +201,16 @@ static void check_binding(const struct probe *probe, const struct entries *entri
     out->section = before;
 }
 
-static void enter_by_jump(const struct probe *probe, struct place found) {
-    find_child(probe, OWN_SLOT, NODE_TAIL_ROW);
-    emit_jump(probe->out, IF_EQUAL, found);
-    call_runtime(probe, PROBE_ENTER_TAIL);
-    emit_jump(probe->out, ALWAYS, found);
+static void enter_by_jump(const struct probe *probe, struct place counted) {
+    struct place slow = new_label(probe->out);
+    count(probe, true, slow);
+    emit_jump(probe->out, ALWAYS, counted);
+    write_slow_path(probe, slow, PROBE_ENTER_TAIL, counted);
 }
 
 // The labels within one copy of the lookup and the count.
 struct counting {
-    struct place lookup, found, slow;
+    struct place lookup, counted, slow;
 };
 
 static struct counting new_counting(struct assembler *out) {
@@ -195,9 +219,9 @@ static struct counting new_counting(struct assembler *out) {
 
 static void write_counting(const struct probe *probe, const struct counting *counting) {
     bind_label(probe->out, counting->lookup);
-    find_child_or(probe, counting->slow);
-    count_and_fill(probe, counting->found);
-    write_slow_path(probe, counting->slow, PROBE_ENTER, counting->found);
+    count(probe, false, counting->slow);
+    become_node(probe, counting->counted);
+    write_slow_path(probe, counting->slow, PROBE_ENTER, counting->counted);
 }
 
 static void begin_hot_entry(const struct probe *probe, struct place label, bool aligned) {
@@ -226,7 +250,7 @@ static void write_indirect_entries(const struct probe *probe, const struct entri
         begin_aside(probe, WARM, entries->by_plt_jump);
         begin_entry(probe);
         check_binding(probe, entries, true);
-        enter_by_jump(probe, counting->found);
+        enter_by_jump(probe, counting->counted);
     }
     begin_hot_entry(probe, entries->by_plt_call, true);
     check_binding(probe, entries, false);
@@ -238,7 +262,7 @@ static void write_direct_jump_entry(const struct probe *probe, const struct entr
         return;
     begin_aside(probe, WARM, entries->by_jump);
     begin_entry(probe);
-    enter_by_jump(probe, counting->found);
+    enter_by_jump(probe, counting->counted);
     probe->out->section = HOT;
 }
 
@@ -247,19 +271,20 @@ static void enter_by_stub(const struct probe *probe, const struct entries *entri
     struct assembler *out = probe->out;
     struct counting counting = new_counting(out);
     struct place body = new_label(out);
-    struct probe direct = *probe;
     bool gate_is_cold = out->section == COLD;
-    write_indirect_entries(probe, entries, &counting);
+    struct probe direct = gate_is_cold ? sparing(*probe) : *probe;
+    write_indirect_entries(&direct, entries, &counting);
     if (!gate_is_cold && entries->called && probe->live != probe->live_directly &&
         !probe->intercept) {
         write_counting(probe, &counting);
         move_live(probe, LOAD);
         emit_jump(out, ALWAYS, body);
         direct.live = probe->live_directly;
+        direct = sparing(direct);
         counting = new_counting(out);
         begin_hot_entry(&direct, entries->by_call, true);
     } else if (gate_is_cold || !(probe->live || keeps_position(probe))) {
-        begin_hot_entry(probe, entries->by_call, gate_is_cold);
+        begin_hot_entry(&direct, entries->by_call, gate_is_cold);
     } else if (entries->called) {
         uint32_t skip = begin_skip(out, ALWAYS);
         begin_hot_entry(probe, entries->by_call, false);
@@ -303,10 +328,10 @@ void probe_call(const struct probe *probe, const struct plan_range *range) {
     struct assembler *out = probe->out;
     bool by_frame = range->base == RETURN_FROM_FRAME;
     move_live(probe, STORE);
-    point_at_slot(out, by_frame ? RBP : RSP);
+    point_at_slot(out, R11, by_frame ? RBP : RSP);
     emit_memory(out, LOAD, R10, at(R11, range->offset + (by_frame ? 0 : SLOT_STEP) + OWN_SLOT));
     if (by_frame)
-        point_at_slot(out, RSP);
+        point_at_slot(out, R11, RSP);
     emit_memory(out, STORE, R10, at(R11, 0));
     move_live(probe, LOAD);
 }
@@ -315,11 +340,11 @@ void probe_call(const struct probe *probe, const struct plan_range *range) {
 static void return_to_caller(const struct probe *probe, bool shared, struct place slow,
                              struct place done) {
     struct assembler *out = probe->out;
-    point_at_slot(out, RSP);
+    point_at_slot(out, R11, RSP);
     if (shared) {
         emit_memory(out, LOAD, R10, in_local(LOCAL_THREAD));
-        emit_memory(out, LOAD, R10, at(R10, THREAD_CURRENT));
-        emit_memory(out, COMPARE_MEMORY, R10, at(R11, OWN_SLOT));
+        emit_memory(out, LOAD_32, R10, at(R10, THREAD_CURRENT + REFERENCE_NODE));
+        emit_memory(out, COMPARE_MEMORY_32, R10, at(R11, OWN_SLOT + REFERENCE_NODE));
         emit_jump(out, IF_UNEQUAL, done);
     }
     emit_memory(out, LOAD, R10, at(R11, 0));

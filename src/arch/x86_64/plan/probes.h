@@ -12,6 +12,7 @@ struct probe {
     uint32_t address;       // the instruction that it stands before
     unsigned live;          // the scratch that it must keep
     unsigned live_directly; // the same at an entry, for callers that name the function
+    unsigned spared;        // live scratch that only its slow path overwrites
     bool positions;         // it says where the thread is
     bool ticks;             // and reads the clock
     bool timed;             // a timed call may end in its function

@@ -101,22 +101,25 @@ static bool needs_jump_probe(const struct code *code, const struct chunk *chunk,
 }
 
 // A call that is made at another depth than its function's others must first fill the slot there.
+// The runtime takes every call that leads into the stubs to have done so.
 static struct place way_for_call(struct writer *writer, const struct chunk *chunk,
-                                 const struct instruction *call, const struct chunk *callee,
-                                 enum way_in way_in) {
+                                 const struct instruction *call, struct place callee) {
     struct assembler *out = writer->out;
     const struct plan_range *range = range_of(writer->code, chunk, call);
-    if (is_at_depth(range) || is_counted_by_runtime(writer->code, callee))
-        return way_into(writer, callee, way_in);
-    if (range->base == RETURN_UNKNOWN)
+    const struct chunk *known = chunk_at(writer->code, call->target);
+    if (is_at_depth(range))
+        return callee;
+    struct probe probe = {.out = out, .address = call->target, .live = SCRATCH_REGISTERS};
+    if (known)
+        probe = probe_before(writer, known, entry_of(writer->code, known));
+    if (range->base == RETURN_UNKNOWN || probe.live & SCRATCH_FLAGS)
         return in_module(call->target);
     struct place way = new_label(out);
-    struct probe probe = probe_before(writer, callee, entry_of(writer->code, callee));
     out->section = WARM;
     bind_label(out, way);
     stand_for(out, probe.address, 0, false);
     probe_call(&probe, range);
-    emit_jump(out, ALWAYS, way_into(writer, callee, way_in));
+    emit_jump(out, ALWAYS, callee);
     out->section = HOT;
     return way;
 }
@@ -137,15 +140,19 @@ static struct place destination(struct writer *writer, const struct chunk *chunk
     const struct chunk *exported =
         holder || chunk->host == NONE ? NULL : chunk_behind_plt(code, branch);
     if (exported)
-        return branch->kind == CALL ? way_for_call(writer, chunk, branch, exported, BY_PLT_CALL)
-                                    : way_into(writer, exported, BY_PLT_JUMP);
+        return branch->kind == CALL
+                   ? way_for_call(writer, chunk, branch, way_into(writer, exported, BY_PLT_CALL))
+                   : way_into(writer, exported, BY_PLT_JUMP);
+    if (branch->kind == CALL && chunk->host != NONE && span_holds(code->plt, branch->target))
+        return way_for_call(writer, chunk, branch, in_module(branch->target));
     if (!holder)
         return in_module(branch->target);
     if (branch->kind == CALL || branch->marks & EXITS) {
         if (branch->target != holder->span.address || !holder->direct || chunk->host == NONE)
             return in_module(branch->target);
-        return branch->kind == CALL ? way_for_call(writer, chunk, branch, holder, BY_CALL)
-                                    : way_into(writer, holder, BY_JUMP);
+        return branch->kind == CALL
+                   ? way_for_call(writer, chunk, branch, way_into(writer, holder, BY_CALL))
+                   : way_into(writer, holder, BY_JUMP);
     }
     const struct instruction *target = landing_in(code, holder, branch->target);
     bool in_stub = target && (target->marks & MOVED || (target->marks & branch->marks & COPIED));

@@ -47,6 +47,11 @@ bool follows_call(uintptr_t address) {
     return end[-CALL_SIZE] == CALL_NEAR;
 }
 
+uintptr_t direct_callee(uintptr_t address) {
+    const uint8_t *end = (const uint8_t *)address;
+    return end[-CALL_SIZE] == CALL_NEAR ? relative(end - sizeof(int32_t)) : 0;
+}
+
 struct machine_frame frame_before_signal(uintptr_t sp) {
     const greg_t *registers = ((const ucontext_t *)sp)->uc_mcontext.gregs;
     return (struct machine_frame){(uintptr_t)registers[REG_RIP], (uintptr_t)registers[REG_RSP],

@@ -87,6 +87,9 @@ struct machine_frame frame_before_signal(uintptr_t sp);
 // Whether a call instruction ends at the address. LONGEST_CALL bytes before it must be readable.
 bool follows_call(uintptr_t address);
 
+// Where the call that ends there leads, if it may be a direct one; else 0.
+uintptr_t direct_callee(uintptr_t address);
+
 // Where `local` lies in the runtime's thread storage.
 uintptr_t storage_offset(void);
 

@@ -2,6 +2,8 @@
 // are indirect tail calls on a known path, and for those this does what on_probe would.
 #include "protocol/probe.h"
 
+#define ENTRY_BITS 4
+
 // Under the registers that the stub has kept.
 #define KEPT_RAX -24(%rsp)
 #define KEPT_RCX -32(%rsp)
@@ -32,12 +34,15 @@ entry_trampoline:
 .Ljumped_here:
     mov %edx, %edx
     add %fs:LOCAL_SHADOW(%rcx), %rdx
-    mov OWN_SLOT(%rdx), %rax
-    mov %fs:NODE_TAIL_ROW(%rcx, %rax), %rax
-    mov (%rax, %r10, SLOT_STEP), %rax
-    cmp %r10d, %fs:NODE_FUNCTION(%rcx, %rax)
-    jne .Lslow
-    mov %rax, %r10
+    mov OWN_SLOT + REFERENCE_NODE(%rdx), %eax
+    add process_nodes(%rip), %rax
+    mov NODE_TAIL_ROW(%rax), %eax
+    add %fs:LOCAL_TABLE(%rcx), %rax
+    shl $ENTRY_BITS, %r10d
+    cmp %r10d, ENTRY_TAG(%rax, %r10)
+    jne .Lnew_path
+    incq (%rax, %r10)
+    mov ENTRY_CALLEE(%rax, %r10), %r10
     mov %rdx, %r11
     lea trusted_returns(%rip), %rax
     mov %rax, %fs:LOCAL_TRUSTED(%rcx)
@@ -54,6 +59,9 @@ entry_trampoline:
     lea 8(%rsp), %rdx
     cmp %rax, %r11
     je .Ljumped_here
+    jmp .Lslow
+.Lnew_path:
+    shr $ENTRY_BITS, %r10d
 .Lslow:
     take_back_registers
     jmp probe_trampoline
