@@ -99,10 +99,11 @@ struct chunk {
     bool reports_returns;
     bool changes_stacks; // as longjmp and coroutines do
     bool fills_own_slot;
-    bool entered;   // its entry has its gate, or needs none
-    bool broken;    // some exit that it leads to has no probe
-    bool direct;    // a branch can go straight to its stub
-    bool jumped_to; // one that does is a tail call
+    bool frame_varies; // in size, in any of its parts
+    bool entered;      // its entry has its gate, or needs none
+    bool broken;       // some exit that it leads to has no probe
+    bool direct;       // a branch can go straight to its stub
+    bool jumped_to;    // one that does is a tail call
 };
 
 // A way from one chunk to another.

@@ -75,7 +75,7 @@ static void track(const struct code *code, const struct chunk *chunk, struct tra
 static struct plan_range range_for(const struct code *code, const struct chunk *chunk,
                                    const struct instruction *call, struct return_rule rule,
                                    struct tracking *tracking) {
-    if (rule.base != RETURN_FROM_STACK && !chunk->switches) {
+    if (rule.base != RETURN_FROM_STACK && !code->chunks.items[chunk->host].frame_varies) {
         if (!tracking->depths.count)
             track(code, chunk, tracking);
         int32_t depth = tracking->depths.items[call - first_of(code, chunk)];
@@ -168,6 +168,13 @@ static uint32_t host_of(const struct code *code, const struct chunk *chunk) {
     return chunk->probing ? chunk_number(code, chunk) : NONE;
 }
 
+static bool resizes_frame(const struct code *code, const struct chunk *chunk) {
+    EACH_INSTRUCTION (instruction, code, chunk)
+        if (instruction->moves_stack && machine_allocates(code, instruction))
+            return true;
+    return chunk->switches;
+}
+
 // Code that two functions share can rely only on their own slots, which lie in the same place.
 static void forbid_depth(struct code *code, uint32_t host) {
     if (host != NONE) {
@@ -217,6 +224,9 @@ static void choose_depths(struct code *code) {
 void find_depths(struct code *code) {
     VEC_EACH (chunk, code->chunks)
         chunk->host = host_of(code, chunk);
+    VEC_EACH (chunk, code->chunks)
+        if (chunk->host != NONE && resizes_frame(code, chunk))
+            code->chunks.items[chunk->host].frame_varies = true;
     find_ranges(code);
     choose_depths(code);
     VEC_EACH (chunk, code->chunks) {

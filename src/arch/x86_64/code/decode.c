@@ -414,3 +414,9 @@ bool machine_stack_growth(const struct code *code, const struct instruction *ins
         return false;
     }
 }
+
+bool machine_allocates(const struct code *code, const struct instruction *instruction) {
+    enum { BETWEEN_REGISTERS = 3 }; // the length of such an instruction
+    return instruction->moves_stack && instruction->length == BETWEEN_REGISTERS &&
+           decode_again(code, instruction).instruction.mnemonic == ZYDIS_MNEMONIC_SUB;
+}

@@ -49,6 +49,9 @@ uint32_t machine_syscall_number(const struct code *code, const struct chunk *chu
 bool machine_stack_growth(const struct code *code, const struct instruction *instruction,
                           int32_t *growth);
 
+// Whether it subtracts a register from the stack pointer, as alloca does.
+bool machine_allocates(const struct code *code, const struct instruction *instruction);
+
 // Whether a stub can make this call as a jump.
 bool machine_can_take_call(const struct code *code, const struct instruction *call);
 
