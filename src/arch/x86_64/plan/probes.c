@@ -52,9 +52,13 @@ static enum section_name begin_aside(const struct probe *probe, enum section_nam
 
 static void write_slow_path(const struct probe *probe, struct place slow, uint32_t kind,
                             struct place back) {
+    struct place past = new_label(probe->out);
+    if (probe->out->section == COLD) // it then stands in the way of the fast path
+        emit_jump(probe->out, ALWAYS, past);
     enum section_name before = begin_aside(probe, COLD, slow);
     call_runtime(probe, kind);
     emit_jump(probe->out, ALWAYS, back);
+    bind_label(probe->out, past);
     probe->out->section = before;
 }
 
