@@ -51,7 +51,7 @@ void charge(const struct recorder *recorder, struct watched_thread *thread,
     account->ns_in[position.in] += ns;
     struct charge *row = charge_for(account, position);
     if (position.in != IN_PROGRAM) {
-        row->overhead += ns;
+        row->overhead += state == OS_RUNNING ? ns : 0;
         return;
     }
     row->ns[state] += ns;
