@@ -173,8 +173,7 @@ void harvest_process(struct recorder *recorder, struct watched_process *process,
             profile_text(&recorder->profile, process->title);
         recorder->profile.processes.items[row].peak_resident_bytes = process->peak_resident_bytes;
     }
-    if (process->slot)
-        intercepts_harvest_process(recorder, process, row);
+    intercepts_harvest_process(recorder, process, row);
     note_troubles(recorder, process);
     if (process->meters)
         meters_harvest(process->meters, &recorder->profile, row,

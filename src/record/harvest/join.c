@@ -5,6 +5,7 @@
 #include "record/harvest/placing.h"
 
 #include <fnmatch.h>
+#include <sys/param.h>
 
 struct join {
     struct recorder *recorder;
@@ -12,6 +13,7 @@ struct join {
     struct naming *naming;
     struct placing *placing;
     struct map wait_of;
+    uint64_t *overlap_ns;         // for each node that probes counted; see take_overlap
     uint64_t cpu_ns, *unnamed_ns; // in all, and in each map's generated code without a name
 };
 
@@ -29,6 +31,21 @@ static void add_waits(struct join *join, uint32_t root, uint32_t node,
             add_wait(join, state == OS_RUNNABLE ? root : node, state, charge->ns[state]);
 }
 
+// A processor runs a function's first instructions while its probe still waits for memory, and a
+// sample then finds the probe. Against untouched programs, about half of the time in probes proves
+// to be such work, but never more than a few nanoseconds a call.
+static void take_overlap(struct join *join, uint32_t number, struct charge *charge) {
+    enum { OVERLAP_PERCENT = 50, MOST_NS_A_CALL = 3 };
+    uint64_t calls = join->recorder->profile.nodes.items[number].calls;
+    if (!calls || !charge->point)
+        return;
+    uint64_t ns = MIN(scale(charge->overhead, OVERLAP_PERCENT, 100),
+                      excess(calls * MOST_NS_A_CALL, join->overlap_ns[number]));
+    join->overlap_ns[number] += ns;
+    charge->overhead -= ns;
+    charge->ns[OS_RUNNING] += ns;
+}
+
 static void add_charge(struct join *join, struct tally_path path, struct placement placement,
                        const struct charge *charge) {
     struct profile *profile = &join->recorder->profile;
@@ -38,7 +55,7 @@ static void add_charge(struct join *join, struct tally_path path, struct placeme
     if (waiting)
         add_waits(join, path.root, placement.node, charge);
     join->cpu_ns += cpu_ns;
-    if (!charge->point || placement.node == path.root)
+    if (!charge->point || placement.node == path.root || !(cpu_ns || waiting))
         return;
     const struct point *point = &join->stacks->paths.points.items[charge->point];
     if (point->file == NONE && !name_of_point(join->naming, charge->point).is_function)
@@ -111,20 +128,38 @@ static void add_slices(struct profile *profile, const struct tallies *tallies,
     timeline_clear(&by_node);
 }
 
+// It is spread over a node's slices as the rest of its running is.
+static void spread_overlap(struct profile *profile, const uint64_t *overlap_ns, size_t counted) {
+    VEC_EACH (slice, profile->slices) {
+        if (slice->node >= counted || !overlap_ns[slice->node])
+            continue;
+        const struct node *node = &profile->nodes.items[slice->node];
+        uint64_t sliced =
+            excess(node->self, node->waiting + node->overhead + overlap_ns[slice->node]);
+        slice->cpu_ns += scale(overlap_ns[slice->node], slice->cpu_ns, sliced);
+    }
+}
+
 void join_samples(struct recorder *recorder, struct stacks *stacks, const struct tallies *tallies) {
     struct placement *placements = zeroed(tallies->paths.count, sizeof *placements);
+    size_t counted = recorder->profile.nodes.count;
+    uint64_t *overlap_ns = zeroed(counted, sizeof *overlap_ns);
     if (tallies->paths.count) {
         struct join join = {.recorder = recorder,
                             .stacks = stacks,
+                            .overlap_ns = overlap_ns,
                             .naming = naming_begin(recorder, stacks),
                             .unnamed_ns = zeroed(stacks->paths.maps.count, sizeof(uint64_t))};
         join.placing = placing_begin(recorder, &stacks->paths, join.naming);
         for (size_t i = 0; i < tallies->paths.count; i++)
             placements[i] = place_path(join.placing, tallies->paths.items[i]);
-        VEC_EACH (charge, tallies->charges)
-            if (placements[charge->node].node != NONE)
-                add_charge(&join, tallies->paths.items[charge->node], placements[charge->node],
-                           charge);
+        VEC_EACH (each, tallies->charges) {
+            struct charge charge = *each;
+            if (placements[charge.node].node == NONE)
+                continue;
+            take_overlap(&join, placements[charge.node].node, &charge);
+            add_charge(&join, tallies->paths.items[charge.node], placements[charge.node], &charge);
+        }
         calls_place_samples(&recorder->profile, join.placing);
         note_unnamed_code(&join);
         placing_end(join.placing);
@@ -133,5 +168,7 @@ void join_samples(struct recorder *recorder, struct stacks *stacks, const struct
         free(join.unnamed_ns);
     }
     add_slices(&recorder->profile, tallies, placements);
+    spread_overlap(&recorder->profile, overlap_ns, counted);
+    free(overlap_ns);
     free(placements);
 }

@@ -195,7 +195,7 @@ struct position stacks_position(struct stacks *stacks, struct watched_process *p
         count_hit(stacks, stacks->frames.items->site->place.file, process->slot);
     return (struct position){
         .node = path_of(&stacks->paths, stacks->points.items, stacks->points.count, !whole),
-        .point = in == IN_PROGRAM ? stacks->points.items[stacks->points.count - 1] : 0,
+        .point = in != IN_RUNTIME ? stacks->points.items[stacks->points.count - 1] : 0,
         .in = in};
 }
 
