@@ -162,6 +162,20 @@ def test_an_allocator_without_a_probe_is_reported():
     assert any(note.startswith("calloc has no probe (excluded)") for note in report()["notes"])
 
 
+def test_a_program_without_probes_has_no_figures():
+    record_heap(build("tests/programs/heap.c", "-D_GNU_SOURCE", "-static"), "known")
+    profile = report()
+    assert "heap" not in profile
+
+
+@pytest.mark.parametrize("flags", [["--clock", "ticks"], ["--sampler", "probes"],
+                                   ["--time", "*alloc*"], ["--max-nodes", "5"]], ids=" ".join)
+def test_other_options_change_no_figure(flags):
+    record(program(), "known", flags=["--heap", *flags])
+    found = figures()
+    assert {name: found.get(name) for name in KNOWN} == KNOWN
+
+
 def test_every_recording_has_the_peak_resident_size():
     record("sh", "-c", f"{program()} touch; exec true")
     peaks = {row["name"]: row["peak_resident_bytes"] for row in report()["processes"]}

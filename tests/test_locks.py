@@ -118,6 +118,21 @@ def test_a_rust_mutex_is_a_lock_and_a_condvar_is_not():
     assert "handle" in lock["waiters"][0]["path"] and "evict" in lock["holders"][0]["path"]
 
 
+def test_a_lock_made_by_hand_on_a_futex():
+    record_locks(build_text("""
+        #include <linux/futex.h>
+        #include <sys/syscall.h>
+        #include <time.h>
+        #include <unistd.h>
+        int word = 2;
+        int main(void) {
+            struct timespec patience = {0, 20000000};
+            return syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 2, &patience) != -1 ||
+                   syscall(SYS_getpid) != getpid();
+        }"""))
+    assert blamed(locks()["word"], "waiters") == {"main"}
+
+
 def test_a_thread_may_wait_through_a_detachment():
     with running(program(), "serve") as process:
         order(process, "-")

@@ -9,7 +9,9 @@
 #include <sys/param.h>
 
 size_t intercepts_size(const struct arena_settings *settings) {
-    return sizeof(struct resident_peaks) + heap_tables_size(settings) + lock_tables_size(settings);
+    size_t size =
+        sizeof(struct resident_peaks) + heap_tables_size(settings) + lock_tables_size(settings);
+    return (size + ARENA_ALIGNMENT - 1) / ARENA_ALIGNMENT * ARENA_ALIGNMENT;
 }
 
 void intercepts_start(struct recorder *recorder) {

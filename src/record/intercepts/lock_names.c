@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { FRAMES_THAT_TELL = 4 };
+enum { FRAMES_THAT_TELL = 4, RUST_HASH_DIGITS = 16 };
 
 struct variable {
     uint32_t address, size;
@@ -106,6 +106,15 @@ static bool mentions(const char *symbol, const char *const *words) {
     return false;
 }
 
+// Rust inlines its other waits into any function, but keeps a lock's slow path apart.
+static bool is_rust_without_lock(const char *symbol) {
+    static const char *const of_locks[] = {"lock", "Lock", "mutex", "Mutex", NULL};
+    const char *hash = strstr(symbol, "17h");
+    bool is_rust = strncmp(symbol, "_R", 2) == 0 ||
+                   (hash && strspn(hash + strlen("17h"), "0123456789abcdef") == RUST_HASH_DIGITS);
+    return is_rust && !mentions(symbol, of_locks);
+}
+
 enum futex_use futex_use_at(const struct profile *profile, uint32_t node) {
     static const char *const of_locks[] = {"_contended",       "lock_slow",
                                            "lock_shared_slow", "lock_exclusive_slow",
@@ -124,7 +133,7 @@ enum futex_use futex_use_at(const struct profile *profile, uint32_t node) {
             continue;
         if (mentions(symbol, of_locks))
             return FUTEX_FOR_LOCK;
-        if (mentions(symbol, of_events))
+        if (mentions(symbol, of_events) || (!depth && is_rust_without_lock(symbol)))
             use = FUTEX_FOR_EVENT;
         else if (!depth)
             use = FUTEX_FOR_LOCK;

@@ -33,7 +33,7 @@ static uint64_t read_kilobytes(long file) {
 // getrusage would not do: its figure includes the program that ran before exec. A process that was
 // attached to may have entered a sandbox unseen.
 void resident_note_peak(void) {
-    if (sandboxed || !*runtime.arena_path || !runtime.settings.extension_size)
+    if (sandboxed || !*runtime.arena_path)
         return;
     long file = SYSTEM_CALL(SYS_openat, AT_FDCWD, "/proc/thread-self/status", O_RDONLY | O_CLOEXEC);
     if (file < 0)
