@@ -4,7 +4,7 @@ import pty
 from pathlib import Path
 
 import pytest
-from harness import TARE, build_text, calls, record, run
+from harness import TARE, build_text, calls, record, report, run
 
 # It calls `step` from each of many pages. Long names make a large plan of little code.
 PROGRAM = r"""
@@ -132,6 +132,13 @@ def test_the_plans_used_longest_ago_make_room(cache):
     record(program())
     assert {path.name for path in cache.iterdir() if not path.suffix} == {"new", "old"}
     assert plans_of(cache, "program")
+
+
+@pytest.mark.usefixtures("cache")
+def test_planning_is_not_the_probes_cost():
+    record(program(large=True), flags=["--clock", "ticks"])
+    profile = report()
+    assert profile["overhead_ns"] < profile["wall_ns"] / 2
 
 
 @pytest.mark.usefixtures("cache")

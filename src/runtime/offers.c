@@ -1,6 +1,7 @@
 #include "runtime/offers.h"
 
 #include "runtime/requests.h"
+#include "runtime/timing.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -37,6 +38,13 @@ static void write_queries(char *data, const struct link_map *first) {
     }
 }
 
+// The time since the thread entered the runtime is reported apart from the probes' cost.
+static void count_as_planning(void) {
+    uint64_t before = local.thread->runtime_ticks;
+    runtime_leave(INSIDE_RUNTIME);
+    local.thread->planning_ticks += local.thread->runtime_ticks - before;
+}
+
 static uint32_t ask(enum request_kind kind, const struct link_map *first) {
     struct request_slot *slot = request_open();
     if (!slot)
@@ -46,6 +54,7 @@ static uint32_t ask(enum request_kind kind, const struct link_map *first) {
     slot->number = answers.count;
     slot->offset = local_offset();
     uint32_t answer = (uint32_t)request_send(slot, kind);
+    count_as_planning();
     if (!answer)
         answers.count = 0;
     for (uint32_t i = 0; i < answers.count; i++) {
