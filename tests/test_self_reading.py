@@ -106,6 +106,36 @@ def test_a_fault_stays_in_the_range_that_its_program_has_registered():
     assert (calls()["first"], calls()["last"]) == (1, 1)
 
 
+@pytest.mark.parametrize("clock", ["sample", "ticks"])
+def test_no_probe_is_what_overflows_the_stack_in_such_a_range(clock):
+    program = build_text(PRELUDE + r"""
+        __asm__(BEGIN(endless) "sub $8, %rsp; .cfi_def_cfa_offset 16; lea bounce(%rip), %rax;"
+                "call *%rax; add $8, %rsp; ret;" END(endless)
+                BEGIN(bounce) "lea endless(%rip), %rax; jmp *%rax;" END(bounce)
+                BEGIN(other) "mov $1, %edi; jmp ordinary;" END(other));
+        LOCAL int endless(void), other(void);
+        LOCAL char other_end[];
+        static void *volatile range[] = {endless, other_end};
+        static void on_fault(int signal, siginfo_t *info, void *context) {
+            void *counter = (void *)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+            dprintf(1, "%s", range[0] <= counter && counter < range[1] ? "ours" : "foreign");
+            _exit(0);
+        }
+        int main(void) {
+            static char room[1 << 16];
+            sigaltstack(&(stack_t){.ss_sp = room, .ss_size = sizeof room}, 0);
+            struct sigaction action = {.sa_sigaction = on_fault};
+            action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+            sigaction(SIGSEGV, &action, 0);
+            other();
+            endless();
+        }""")
+    command = ["sh", "-c", "ulimit -s 1024; exec $0", program]
+    assert record(*command, flags=["--clock", clock]).stdout == run(*command).stdout == "ours"
+    assert calls()["endless"] > 50000
+    assert report()["lost_events"] > 0
+
+
 # As Mono's are.
 def test_the_image_of_a_virtual_machine_is_not_patched():
     image = build_text(r"""

@@ -212,6 +212,8 @@ void rules_open(struct rule_reader *reader, const struct unwind_index *index, ui
     reader->address = reader->end_address = 0;
     uint64_t start = 0;
     uintptr_t entry = search(index, address, &start);
+    if (index->original)
+        entry = index->original(entry);
     if (!open_record(reader, index, entry))
         return;
     uintptr_t field = (uintptr_t)reader->at;

@@ -25,6 +25,7 @@ struct unwind_index {
     const uint8_t *header; // .eh_frame_hdr, or NULL
     const uint8_t *start, *end;
     uint64_t bias;
+    uintptr_t (*original)(uintptr_t entry); // where entries of the index have been diverted
 };
 
 enum { MOST_REMEMBERED = 8 };

@@ -59,7 +59,7 @@ struct instruction {
 
 // A frameless function has an exit where no probe would fit.
 enum probing { UNPROBED, PROBED, FRAMELESS };
-enum hook { NO_HOOK, HOOK_LOADER, HOOK_FIND_UNWIND };
+enum hook { NO_HOOK, HOOK_LOADER };
 
 // A range of code: a function, or a fragment that others jump into, such as a cold part.
 struct chunk {
@@ -98,6 +98,7 @@ struct chunk {
     bool borrowed;    // it has no probe, but entries of the C runtime jump to it
     bool reports_returns;
     bool changes_stacks; // as longjmp and coroutines do
+    bool spares_stack;   // its program recovers from an overflow only in its own code
     bool fills_own_slot;
     bool frame_varies; // in size, in any of its parts
     bool entered;      // its entry has its gate, or needs none

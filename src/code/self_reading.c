@@ -42,12 +42,13 @@ static bool could_be_copied(const struct code *code, const struct chunk *first,
 }
 
 // A runtime that turns faults into exceptions first checks that they happened in its own code.
-static void keep_faults_in_place(struct code *code, const struct chunk *first,
-                                 const struct chunk *last) {
-    for (const struct chunk *chunk = first; chunk <= last; chunk++)
+static void keep_faults_in_place(struct code *code, struct chunk *first, const struct chunk *last) {
+    for (struct chunk *chunk = first; chunk <= last; chunk++) {
+        chunk->spares_stack = true;
         EACH_INSTRUCTION (instruction, code, chunk)
             if (!(instruction->marks & FIXED) && may_fault(code, instruction))
                 instruction->marks |= FIXED;
+    }
 }
 
 static void protect_range(struct code *code, struct chunk *first, struct chunk *last) {

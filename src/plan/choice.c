@@ -8,11 +8,7 @@
 #include <string.h>
 
 static enum hook hook_for(const struct chunk *chunk) {
-    if (chunk->symbol && strcmp(chunk->symbol, "_dl_debug_state") == 0)
-        return HOOK_LOADER;
-    return chunk->symbol && chunk->exported && strcmp(chunk->symbol, "_dl_find_object") == 0
-               ? HOOK_FIND_UNWIND
-               : NO_HOOK;
+    return chunk->symbol && strcmp(chunk->symbol, "_dl_debug_state") == 0 ? HOOK_LOADER : NO_HOOK;
 }
 
 // libm picks a version of sin for the processor. Each takes the name that the program called.

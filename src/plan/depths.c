@@ -132,7 +132,7 @@ static struct unwind_index index_of(const struct image *image) {
         return (struct unwind_index){0};
     return (struct unwind_index){image_bytes(image, header->span.address, 1), segment->bytes,
                                  segment->bytes + segment->span.size,
-                                 segment->span.address - (uintptr_t)segment->bytes};
+                                 segment->span.address - (uintptr_t)segment->bytes, NULL};
 }
 
 static void range_shard(struct shard *shard) {

@@ -23,6 +23,11 @@
 #define LOCAL_STACK 64
 #define LOCAL_SIGNAL_STACK 80
 #define LOCAL_SPARE_STACK 96
+#define LOCAL_OVERFLOW_START 104
+#define LOCAL_OVERFLOW_END 112
+#define LOCAL_OVERFLOW_WATCHED 120
+#define LOCAL_OVERFLOW_SKIPS 128
+#define LOCAL_OVERFLOW_KEPT_END 176
 
 #define NODE_TAIL_ROW 12
 #define NODE_TICKS 24
@@ -63,7 +68,6 @@
 #define PROBE_SWITCH_JUMP 0x5000000 // the same, by a jump to the operand
 #define PROBE_RESUME 0x6000000      // at the operand, after a throw or longjmp
 #define PROBE_LOADER 0x7000000      // the list of modules has changed
-#define PROBE_FIND_UNWIND 0x8000000 // _dl_find_object; the operand comes back 1 if answered
 
 #define PROBE_WHOLE 0x10000000     // the runtime also fills its own slot, and moves the position
 #define PROBE_FRAMELESS 0x20000000 // some of its exits have no probe

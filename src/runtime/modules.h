@@ -38,10 +38,4 @@ bool modules_hold(uintptr_t address);
 bool modules_hold_code(uintptr_t address);
 bool modules_hold_plt(uintptr_t address);
 
-// No unwinder needs to ask any longer.
-static inline bool modules_find_unwinding(uintptr_t address, void *result) {
-    (void)address, (void)result;
-    return false;
-}
-
 #endif

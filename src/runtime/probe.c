@@ -146,11 +146,9 @@ void on_probe(struct saved *saved) {
     uint32_t word = (uint32_t)saved->word, kind = word & PROBE_KIND;
     struct arena_node *node = nowhere();
     bool interrupted_past_signal = local.past_signal;
-    if (kind == PROBE_FIND_UNWIND) {
-        saved->operand = modules_find_unwinding(saved->argument[0], (void *)saved->argument[1]);
-        return;
-    }
     local.past_signal = false;
+    if (local.overflow.is_watched)
+        bounds_watch_overflow();
     if (!thread_ready())
         FETCH_ADD(runtime.arena->lost_events, 1);
     else if (kind == PROBE_ENTER || kind == PROBE_ENTER_TAIL)

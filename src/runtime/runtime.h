@@ -30,7 +30,12 @@ struct local {
     uintptr_t jump_sp;
     uintptr_t timed_sp; // of the innermost timed call
     struct stack_bounds stack, signal_stack;
-    uintptr_t spare_stack; // its top, or 0 while it is in use
+    uintptr_t spare_stack;    // its top, or 0 while it is in use
+    struct {                  // for probes that must not be what overflows the stack
+        uintptr_t start, end; // between these they skip the slow path
+        uint64_t is_watched, skips;
+        uint64_t kept[5]; // what other probes keep under the stack pointer
+    } overflow;
     struct region *region; // NULL while the thread is not recorded
     struct index *index;
     bool past_signal;    // the call being entered is made by a signal handler
@@ -113,7 +118,9 @@ _Static_assert(offsetof(struct local, shadow) == LOCAL_SHADOW &&
                    offsetof(struct local, timed_sp) == LOCAL_TIMED_SP &&
                    offsetof(struct local, stack) == LOCAL_STACK &&
                    offsetof(struct local, signal_stack) == LOCAL_SIGNAL_STACK &&
-                   offsetof(struct local, spare_stack) == LOCAL_SPARE_STACK,
+                   offsetof(struct local, spare_stack) == LOCAL_SPARE_STACK &&
+                   offsetof(struct local, overflow) == LOCAL_OVERFLOW_START &&
+                   offsetof(struct local, region) == LOCAL_OVERFLOW_KEPT_END,
                "stubs use thread storage");
 
 #endif

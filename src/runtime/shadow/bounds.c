@@ -1,6 +1,8 @@
 #include "runtime/shadow/bounds.h"
 
 #include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 
 enum {
     FIRST_STACK = 64 << 20, // the kernel maps nothing else this near to the first stack's top
@@ -26,6 +28,32 @@ void bounds_find(bool is_first_thread) {
     local.stack = from_control_block();
     if (!local.stack.size && is_first_thread)
         local.stack = (struct stack_bounds){(uintptr_t)__libc_stack_end - FIRST_STACK, FIRST_STACK};
+}
+
+// The limit counts from the top of the mapping, above the arguments and the environment. Whatever
+// is mapped next to that only makes the answer higher.
+static struct stack_bounds end_of_first_stack(void) {
+    enum { MOST_ABOVE = 8 << 20 };
+    struct rlimit limit = {0};
+    uintptr_t base = (uintptr_t)__libc_stack_end / PAGE * PAGE, top = base;
+    if (SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_STACK, NULL, &limit) != 0 || limit.rlim_cur > base)
+        return (struct stack_bounds){0};
+    while (top - base < MOST_ABOVE && SYSTEM_CALL(SYS_msync, top, PAGE, MS_ASYNC) == 0)
+        top += PAGE;
+    return (struct stack_bounds){base - limit.rlim_cur, top - base};
+}
+
+void bounds_watch_overflow(void) {
+    enum { MARGIN = 4 * PAGE }; // for the slow path's frames, and a thread's guard
+    if (!local.overflow.end) {
+        struct stack_bounds end = from_control_block();
+        end = end.size ? (struct stack_bounds){end.start, 0} : end_of_first_stack();
+        local.overflow.start = end.start;
+        local.overflow.end = end.start + end.size + MARGIN;
+    }
+    if (local.overflow.skips)
+        FETCH_ADD(runtime.arena->lost_events, local.overflow.skips);
+    local.overflow.skips = 0;
 }
 
 void bounds_find_signal_stack(void) {

@@ -10,6 +10,9 @@ void bounds_find(bool is_first_thread);
 // Asks the kernel where the thread's signal handlers run.
 void bounds_find_signal_stack(void);
 
+// Finds where the thread's stack is about to overflow, and reports the events that were lost there.
+void bounds_watch_overflow(void);
+
 static inline bool is_on_own_stack(uintptr_t address) {
     return address - local.stack.start < local.stack.size;
 }

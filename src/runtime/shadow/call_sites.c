@@ -2,6 +2,7 @@
 
 #include "protocol/offers.h"
 #include "runtime/modules.h"
+#include "runtime/signal_frames.h"
 
 #include <link.h>
 #include <sys/mman.h>
@@ -50,7 +51,8 @@ static struct unwind_index index_of(uintptr_t module, uint64_t base) {
     for (const ElfW(Phdr) *segment = first; segment < end; segment++) {
         const uint8_t *start = (const uint8_t *)(module - base + segment->p_vaddr);
         if (segment->p_type == PT_LOAD && (uintptr_t)(index.header - start) < segment->p_filesz)
-            return (struct unwind_index){index.header, start, start + segment->p_filesz, 0};
+            return (struct unwind_index){index.header, start, start + segment->p_filesz, 0,
+                                         signal_frames_original};
     }
     return (struct unwind_index){0};
 }

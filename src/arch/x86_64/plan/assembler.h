@@ -10,7 +10,7 @@
 
 enum reg { RAX, RCX, RDX, RSP = 4, RBP, R10 = 10, R11 };
 
-enum condition { IF_NOT_BELOW = 3, IF_EQUAL, IF_UNEQUAL, IF_NEGATIVE = 8, ALWAYS = 16 };
+enum condition { IF_BELOW = 2, IF_NOT_BELOW, IF_EQUAL, IF_UNEQUAL, IF_NEGATIVE = 8, ALWAYS = 16 };
 
 // Instructions between a register and memory. Each is 64 bits wide unless its name says 32.
 enum memory_opcode {

@@ -8,21 +8,48 @@
 
 enum { KEPT_R10 = -16, KEPT_R11 = -24, KEPT_RAX = -32, KEPT_RDX = -40, RED_ZONE = 128 };
 
-static void move_scratch(struct assembler *out, unsigned scratch, enum memory_opcode direction) {
+static struct memory kept(const struct probe *probe, int32_t place) {
+    return probe->spares_stack ? in_local(LOCAL_OVERFLOW_KEPT_END + place) : at(RSP, place);
+}
+
+static void move_scratch(const struct probe *probe, unsigned scratch,
+                         enum memory_opcode direction) {
     if (scratch & SCRATCH_R10)
-        emit_memory(out, direction, R10, at(RSP, KEPT_R10));
+        emit_memory(probe->out, direction, R10, kept(probe, KEPT_R10));
     if (scratch & SCRATCH_R11)
-        emit_memory(out, direction, R11, at(RSP, KEPT_R11));
+        emit_memory(probe->out, direction, R11, kept(probe, KEPT_R11));
 }
 
 static void move_live(const struct probe *probe, enum memory_opcode direction) {
-    move_scratch(probe->out, probe->live & ~probe->spared, direction);
+    move_scratch(probe, probe->live & ~probe->spared, direction);
+}
+
+static void point_at_slot(struct assembler *out, enum reg pointer, enum reg stack_address) {
+    emit_move_low_half(out, pointer, stack_address);
+    emit_memory(out, ADD_FROM_MEMORY, pointer, in_local(LOCAL_SHADOW));
+}
+
+// Near the stack's end the event is lost, so that the program's own instruction overflows it.
+// Returns the skip over the call.
+static uint32_t skip_near_overflow(struct assembler *out) {
+    emit_store_constant(out, in_local(LOCAL_OVERFLOW_WATCHED), 1);
+    emit_memory(out, COMPARE_MEMORY, RSP, in_local(LOCAL_OVERFLOW_END));
+    uint32_t above = begin_skip(out, IF_NOT_BELOW);
+    emit_memory(out, COMPARE_MEMORY, RSP, in_local(LOCAL_OVERFLOW_START));
+    uint32_t below = begin_skip(out, IF_BELOW);
+    emit_increment(out, in_local(LOCAL_OVERFLOW_SKIPS));
+    emit_load_constant(out, R10, 0);
+    point_at_slot(out, R11, RSP);
+    uint32_t skip = begin_skip(out, ALWAYS);
+    end_skip(out, above);
+    end_skip(out, below);
+    return skip;
 }
 
 // After an entry, r10 and r11 are as the fast path would have them once it has counted the call.
 static void call_runtime(const struct probe *probe, uint32_t kind) {
     struct assembler *out = probe->out;
-    move_scratch(out, probe->spared, STORE);
+    move_scratch(probe, probe->spared, STORE);
     if (kind == PROBE_ENTER || kind == PROBE_RESUME)
         emit_memory(out, LOAD_ADDRESS, R11,
                     at_place(in_module(kind == PROBE_ENTER ? probe->function : probe->address)));
@@ -31,8 +58,12 @@ static void call_runtime(const struct probe *probe, uint32_t kind) {
     else
         emit_load_constant(out, R10, kind);
     bool plain = kind == PROBE_ENTER && !(probe->word & ~(uint32_t)PROBE_FUNCTION);
+    bool may_skip = probe->spares_stack && !(probe->live & SCRATCH_FLAGS);
+    uint32_t skip = may_skip ? skip_near_overflow(out) : 0;
     emit_call(out, plain ? LINK(entry) : LINK(probe));
-    move_scratch(out, probe->spared, LOAD);
+    if (may_skip)
+        end_skip(out, skip);
+    move_scratch(probe, probe->spared, LOAD);
 }
 
 void probe_event(const struct probe *probe, uint32_t kind) {
@@ -62,11 +93,6 @@ static void write_slow_path(const struct probe *probe, struct place slow, uint32
     probe->out->section = before;
 }
 
-static void point_at_slot(struct assembler *out, enum reg pointer, enum reg stack_address) {
-    emit_move_low_half(out, pointer, stack_address);
-    emit_memory(out, ADD_FROM_MEMORY, pointer, in_local(LOCAL_SHADOW));
-}
-
 static void point_at_node(struct assembler *out, enum reg pointer, struct memory reference) {
     reference.offset += REFERENCE_NODE;
     emit_memory(out, LOAD_32, pointer, reference);
@@ -79,11 +105,12 @@ static void say_inside(const struct probe *probe, enum inside inside) {
 }
 
 // Charges the time since the last probe to the running node of the thread at r11.
-static void charge_ticks(struct assembler *out) {
+static void charge_ticks(const struct probe *probe) {
+    struct assembler *out = probe->out;
     emit_compare_small(out, at(R11, THREAD_NO_COUNTER), 0);
     uint32_t forbidden = begin_skip(out, IF_UNEQUAL);
-    emit_memory(out, STORE, RAX, at(RSP, KEPT_RAX));
-    emit_memory(out, STORE, RDX, at(RSP, KEPT_RDX));
+    emit_memory(out, STORE, RAX, kept(probe, KEPT_RAX));
+    emit_memory(out, STORE, RDX, kept(probe, KEPT_RDX));
     emit_increment(out, at(R11, THREAD_CLOCK_READS));
     emit_read_ticks(out);
     emit_memory(out, SUBTRACT_MEMORY, RAX, at(R11, THREAD_LAST_TICKS));
@@ -92,15 +119,15 @@ static void charge_ticks(struct assembler *out) {
     point_at_node(out, RDX, at(R11, THREAD_CURRENT));
     emit_memory(out, ADD_TO_MEMORY, RAX, at(RDX, NODE_TICKS));
     end_skip(out, stepped_back);
-    emit_memory(out, LOAD, RAX, at(RSP, KEPT_RAX));
-    emit_memory(out, LOAD, RDX, at(RSP, KEPT_RDX));
+    emit_memory(out, LOAD, RAX, kept(probe, KEPT_RAX));
+    emit_memory(out, LOAD, RDX, kept(probe, KEPT_RDX));
     end_skip(out, forbidden);
 }
 
 // Makes r10 the running node of the thread at r11.
 static void move_position(const struct probe *probe) {
     if (probe->ticks)
-        charge_ticks(probe->out);
+        charge_ticks(probe);
     emit_memory(probe->out, STORE, R10, at(R11, THREAD_CURRENT));
     emit_store_constant(probe->out, at(R11, THREAD_INSIDE), INSIDE_PROGRAM);
 }
@@ -411,15 +438,6 @@ void probe_switch_jump(const struct probe *probe, const struct jump_source *sour
     emit_as_load(probe->out, R11, source->bytes, source->length, source->field, NULL);
     call_runtime(probe, PROBE_SWITCH_JUMP);
     move_live(probe, LOAD);
-}
-
-void probe_find_unwind(const struct probe *probe) {
-    call_runtime(probe, PROBE_FIND_UNWIND);
-    emit_test(probe->out, R11);
-    uint32_t not_a_stub = begin_skip(probe->out, IF_EQUAL);
-    emit_load_constant(probe->out, RAX, 0);
-    emit_return(probe->out);
-    end_skip(probe->out, not_a_stub);
 }
 
 // This one stands in the middle of a function, whose red zone may be in use.

@@ -16,6 +16,7 @@ struct probe {
     bool positions;         // it says where the thread is
     bool ticks;             // and reads the clock
     bool timed;             // a timed call may end in its function
+    bool spares_stack;      // it must not be what overflows the stack
 
     uint32_t word;     // its function's number and flags
     uint32_t function; // its function's address
@@ -54,7 +55,6 @@ void probe_switch_jump(const struct probe *probe, const struct jump_source *sour
 
 // Only tells the runtime.
 void probe_event(const struct probe *probe, uint32_t kind);
-void probe_find_unwind(const struct probe *probe);
 
 // Goes on to the system call at `address`, or past it if the runtime has made it.
 void probe_syscall(const struct probe *probe, uint8_t length);

@@ -57,6 +57,7 @@ static struct probe probe_before(struct writer *writer, const struct chunk *chun
                           .positions = options->positions,
                           .ticks = options->ticks,
                           .timed = times_calls(options) && chunk->reports_returns,
+                          .spares_stack = chunk->spares_stack,
                           .word = word_of(writer->code, chunk),
                           .function = chunk->span.address,
                           .depth = chunk->depth,
@@ -263,8 +264,6 @@ static void write_entry(struct writer *writer, const struct chunk *chunk) {
     begin_gate(writer, entry, way_into(writer, chunk, BY_GATE));
     if (chunk->hook == HOOK_LOADER)
         probe_event(&probe, PROBE_LOADER);
-    else if (chunk->hook == HOOK_FIND_UNWIND)
-        probe_find_unwind(&probe);
     else
         probe_entry(&probe, &entries);
 }

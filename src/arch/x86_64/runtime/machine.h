@@ -102,9 +102,5 @@ struct plan;
 extern const size_t unwinding_size;
 void unwinding_describe(struct unwinding *unwinding, const struct plan *plan, uintptr_t module);
 void unwinding_forget(struct unwinding *unwinding);
-void *unwinding_header(struct unwinding *unwinding);
-
-// For the return from a signal handler. The first call makes it, and must be alone.
-void *unwinding_signal_header(uintptr_t signal_return);
 
 #endif
