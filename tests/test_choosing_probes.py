@@ -126,15 +126,26 @@ def test_a_set_user_id_program_runs_unchanged():
     assert "set-user-id" in profiled.stderr.lower()
 
 
-def assert_counted_or_explained(result):
+def assert_uncounted(result, cause):
     assert result.stdout == "1000 steps\n"
-    assert calls().get("step") == 1000 or any("obedient" in note for note in report()["notes"])
+    assert not calls().get("step")
+    assert any("obedient" in note and cause in note for note in report()["notes"])
+
+
+def record_within(kilobytes, program):
+    return record("sh", "-c", f"ulimit -v {kilobytes}; $0 work", program)
 
 
 @pytest.mark.parametrize("kilobytes", [8000, 50000, 1000000])
-def test_under_a_tight_limit_on_address_space(obedient, kilobytes):
-    assert_counted_or_explained(record("sh", "-c", f"ulimit -v {kilobytes}; $0 work", obedient))
+def test_a_tight_limit_on_address_space_is_explained(obedient, kilobytes):
+    assert_uncounted(record_within(kilobytes, obedient), "ulimit -v")
 
 
-def test_where_code_may_not_be_changed(obedient):
-    assert_counted_or_explained(record(build("tests/programs/forbid_new_code.c"), obedient, "work"))
+def test_a_generous_limit_on_address_space_leaves_the_counts(obedient):
+    assert record_within(1 << 36, obedient).stdout == "1000 steps\n"
+    assert calls()["step"] == 1000
+
+
+def test_where_code_may_not_be_changed_that_is_explained(obedient):
+    assert_uncounted(record(build("tests/programs/forbid_new_code.c"), obedient, "work"),
+                     "may not change its code")
