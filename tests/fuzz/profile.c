@@ -29,6 +29,8 @@ static void show(const struct analysis *analysis, FILE *out) {
     print_tree(&report);
     print_bottom_up(&report);
     print_neighbours(&report, "*", true);
+    print_source(&report, "*");
+    print_disassembly(&report, "*");
     print_boot_listing(&report);
     print_notes(&report);
     print_json_report(&report, (struct json_extras){.tree = true, .callees = "*"});
@@ -72,7 +74,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct profile profile;
     if (!decode(&profile, data, size))
         return 0;
-    struct filter filter = {.focus = {(const char *[]){"s*"}, size % 2}};
+    struct filter filter = {
+        .focus = {(const char *[]){"s*"}, size & 1},
+        .hidden = {(const char *[]){"*a*"}, size >> 1 & 1},
+        .inlined = size & 4,
+        .has_range = (size & 24) == 24,
+        .from_ns = profile.wall_ns / 4,
+        .to_ns = profile.wall_ns / 2 + 1,
+    };
+    struct error ignored; // the analysis must also cope with a filter that was refused
+    filter_apply(&profile, &filter, &ignored);
     struct analysis analysis;
     analysis_build(&analysis, &profile, &filter);
     show(&analysis, nowhere);

@@ -71,11 +71,11 @@ static void print_memory(struct report *report) {
 
 static void print_sample_sources(struct report *report) {
     static const char *const descriptions[SAMPLE_SOURCES] = {
-        [SOURCE_EVENTS] =
-            "perf events: real stacks; the kernel's time goes to the code that entered it",
-        [SOURCE_PTRACE] = "ptrace: real stacks; a wait between two samples has no path of its own",
+        [SOURCE_EVENTS] = "perf events: real stacks; without privilege, kernel time is one row",
+        [SOURCE_PTRACE] =
+            "ptrace: real stacks; on a busy machine, system time is only roughly placed",
         [SOURCE_PROBES] =
-            "the probes' position: blind to lines, inlined functions and code without probes",
+            "the probes' position: no lines, inlined functions or code without probes",
     };
     const char *label = "  sampler  ";
     for (unsigned source = 0; source < SAMPLE_SOURCES; source++) {
