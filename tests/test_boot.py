@@ -155,7 +155,7 @@ def test_the_report_comes_while_the_program_runs_and_it_can_be_attached_to():
         ask(profiler, "listen")
         assert any("Start-up took" in line for line in profiler.stderr)
         tare("attach", "--duration", 0.05, child_of(profiler, "resident"))
-        assert "serve" in calls()
+        assert any("serve" in wait["path"] for wait in report()["waits"])
 
 
 def test_a_child_that_was_born_earlier_loses_its_probes_too():
