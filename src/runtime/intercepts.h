@@ -21,6 +21,12 @@ static inline uint64_t recording_identity(void) {
     return (uint64_t)LOAD(runtime.generation) << 32 | LOAD(runtime.process);
 }
 
+// A call that found no room in the tree stands on a node that is not in the arena.
+static inline bool has_node(const struct intercept *call) {
+    return (uintptr_t)call->node - (uintptr_t)process_nodes <
+           arena_node_count(&runtime.settings) * sizeof *process_nodes;
+}
+
 static inline size_t own_thread_slot(void) {
     return (size_t)(local.thread - runtime.arena->threads) % ARENA_THREADS;
 }

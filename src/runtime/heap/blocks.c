@@ -15,13 +15,14 @@ enum {
     SHARD_BITS = 6,
     SHARDS = 1 << SHARD_BITS,
     NEIGHBOUR_BITS = 3, // so many pages in a row are in one shard
-    FIRST_CHAINS = 1024,
-    BATCH_WORDS = 512, // that a shard takes at a time
+    FIRST_CHAINS = 64,  // a shard's chains lie in runs of this many
+    BATCH_WORDS = 512,  // that a shard takes at a time
     MOST_WORDS = 1 << 29,
     WORDS_PER_CHAIN = 4,
-    FEWEST_WORDS = SHARDS * FIRST_CHAINS * WORDS_PER_CHAIN,
+    FEWEST_WORDS = 1 << 18,
     ADDRESS_BITS = 48,
-    PAGE_ORDER = 1, // a `struct page` is as large as a leaf of this order
+    PAGE_WORDS = 2,       // in a `struct page`
+    PAGE_BATCH_ORDER = 5, // they are taken in batches, so that they share cache lines
     FEW_PAGES = 16,
     SPINS = 200,
     NAP_NS = 20000,
@@ -33,7 +34,8 @@ static const uint64_t SIZE_ELSEWHERE = UINT32_MAX;
 
 // Pages and leaves are known by their places in `words`. 0 is none.
 struct __attribute__((may_alias)) page {
-    uint64_t number : ADDRESS_BITS - OFFSET_BITS, order : 12, count : 16;
+    uint64_t number : ADDRESS_BITS - OFFSET_BITS, order : 11, count : 16;
+    uint64_t crowded : 1; // some entry may be away from its home
     uint32_t leaf, next;
 };
 
@@ -42,7 +44,7 @@ struct shard {
     uint32_t abandoned;            // its holder never came back, so nobody waits for it
     uint32_t doublings;            // of its chains
     uint32_t pages, empty_pages;
-    uint32_t batch, batch_end;
+    uint32_t batch, batch_end, spare_page;
     uint32_t spare[LEAF_ORDERS]; // lists of zeroed leaves, linked by their first words
 };
 
@@ -128,12 +130,13 @@ static inline uint32_t most_chains(void) {
     return capacity / WORDS_PER_CHAIN / SHARDS;
 }
 
-static inline uint32_t *chains_of(const struct shard *shard) {
-    return &table->chains[(size_t)(shard - table->shards) * most_chains()];
+static inline uint32_t *chain_at(const struct shard *shard, uint32_t index) {
+    size_t run = (size_t)(index / FIRST_CHAINS) * SHARDS + (size_t)(shard - table->shards);
+    return &table->chains[run * FIRST_CHAINS + index % FIRST_CHAINS];
 }
 
 static inline uint32_t *chain_for(const struct shard *shard, uint64_t page) {
-    return &chains_of(shard)[((hash_of(page) >> 32) + page) & (chain_count(shard) - 1)];
+    return chain_at(shard, (uint32_t)((hash_of(page) >> 32) + page) & (chain_count(shard) - 1));
 }
 
 static inline struct page *find_page(const struct shard *shard, uint64_t number) {
@@ -172,10 +175,9 @@ static uint32_t take_words(struct shard *shard, uint32_t order) {
 
 // Puts each page on its chain again, but frees those that have no block.
 static void rechain(struct shard *shard, uint32_t old_count) {
-    uint32_t *chains = chains_of(shard);
     for (uint32_t i = 0; i < old_count; i++) {
-        uint32_t next = chains[i];
-        chains[i] = 0;
+        uint32_t next = *chain_at(shard, i);
+        *chain_at(shard, i) = 0;
         for (uint32_t place; (place = next);) {
             struct page *page = page_at(place);
             next = page->next;
@@ -185,30 +187,38 @@ static void rechain(struct shard *shard, uint32_t old_count) {
                 continue;
             }
             give_back(shard, page->leaf, page->order);
-            *page = (struct page){0};
-            give_back(shard, place, PAGE_ORDER);
+            page->next = shard->spare_page;
+            shard->spare_page = place;
         }
     }
     shard->pages -= shard->empty_pages;
     shard->empty_pages = 0;
 }
 
+static bool has_spare_page(struct shard *shard) {
+    uint32_t batch = shard->spare_page ? 0 : take_words(shard, PAGE_BATCH_ORDER);
+    for (uint32_t offset = batch ? 1 << PAGE_BATCH_ORDER : 0; offset;) {
+        offset -= PAGE_WORDS;
+        page_at(batch + offset)->next = shard->spare_page;
+        shard->spare_page = batch + offset;
+    }
+    return shard->spare_page;
+}
+
 // An empty page is likely to be used again, so it is kept until it would cost more memory.
 static __attribute__((noinline)) struct page *add_page(struct shard *shard, uint64_t number) {
     uint32_t chains = chain_count(shard);
-    bool crowded = shard->pages >= chains && chains < most_chains();
+    bool is_full = shard->pages >= chains && chains < most_chains();
     if (shard->empty_pages > shard->pages / 2 + FEW_PAGES) {
         rechain(shard, chains);
-    } else if (crowded) {
+    } else if (is_full) {
         shard->doublings++;
         rechain(shard, chains);
     }
-    uint32_t place = take_words(shard, PAGE_ORDER), leaf = place ? take_words(shard, 0) : 0;
-    if (!leaf) {
-        if (place)
-            give_back(shard, place, PAGE_ORDER);
+    uint32_t leaf = has_spare_page(shard) ? take_words(shard, 0) : 0, place = shard->spare_page;
+    if (!leaf)
         return NULL;
-    }
+    shard->spare_page = page_at(place)->next;
     uint32_t *chain = chain_for(shard, number);
     *page_at(place) =
         (struct page){.number = number & ((UINT64_C(1) << (ADDRESS_BITS - OFFSET_BITS)) - 1),
@@ -226,14 +236,19 @@ static __attribute__((noinline)) bool grow_leaf(struct shard *shard, struct page
     if (!place)
         return false;
     struct leaf new = {&words[place], old.order + 1};
+    bool crowded = false;
     for (uint32_t i = 0; i < 1u << old.order; i++) {
-        if (old.entries[i])
-            *leaf_find(new, old.entries[i] & OFFSET_MASK) = old.entries[i];
+        if (old.entries[i]) {
+            uint64_t *entry = leaf_find(new, old.entries[i] & OFFSET_MASK);
+            *entry = old.entries[i];
+            crowded |= !leaf_is_home(new, entry);
+        }
         old.entries[i] = 0;
     }
     give_back(shard, page->leaf, old.order);
     page->leaf = place;
     page->order++;
+    page->crowded = crowded;
     return true;
 }
 
@@ -253,6 +268,8 @@ static inline __attribute__((always_inline)) bool put(uintptr_t address, uint64_
         if (!*entry)
             shard->empty_pages -= !page->count++;
         *entry = value << OFFSET_BITS | (address & OFFSET_MASK);
+        if (!leaf_is_home(leaf_of(page), entry))
+            page->crowded = true;
     }
     STORE(shard->holder, 0);
     return has_room;
@@ -263,11 +280,16 @@ static inline __attribute__((always_inline)) uint64_t take(uintptr_t address) {
     if (!shard)
         return 0;
     struct page *page = find_page(shard, address >> OFFSET_BITS);
-    const uint64_t *entry = page ? leaf_find(leaf_of(page), address & OFFSET_MASK) : NULL;
+    uint64_t *entry = page ? leaf_find(leaf_of(page), address & OFFSET_MASK) : NULL;
     uint64_t value = entry ? *entry >> OFFSET_BITS : 0;
     if (value) {
-        leaf_remove(leaf_of(page), entry);
-        shard->empty_pages += !--page->count;
+        *entry = 0;
+        if (page->crowded)
+            leaf_close_gap(leaf_of(page), entry);
+        if (!--page->count) {
+            shard->empty_pages++;
+            page->crowded = false;
+        }
     }
     STORE(shard->holder, 0);
     return value;

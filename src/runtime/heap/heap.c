@@ -53,14 +53,19 @@ static uint32_t new_site(uint32_t node, bool is_mapping) {
     return site;
 }
 
+// Its site, or 0 where it has none yet.
+static inline uint32_t site_of(const struct intercept *call) {
+    return has_node(call) ? LOAD(tables->site_of_node[number_of(call->node)]) % HEAP_SITES : 0;
+}
+
 // Returns the site, or 0 where the call is not recorded.
-static inline uint32_t count_call(const struct intercept *call, uint64_t size) {
+static inline __attribute__((always_inline)) uint32_t count_call(const struct intercept *call,
+                                                                 uint64_t size) {
     if (LOAD(runtime.arena->stopped))
         return 0;
-    uint32_t node = number_of(call->node), number = 0;
-    if (call->node && node < arena_node_count(&runtime.settings))
-        number = LOAD(tables->site_of_node[node]) % HEAP_SITES
-                     ?: new_site(node, call->kind == CALL_MMAP);
+    uint32_t number = site_of(call);
+    if (!number && has_node(call))
+        number = new_site(number_of(call->node), call->kind == CALL_MMAP);
     if (!number) {
         FETCH_ADD(own_heap()->without_site, 1);
         return 0;
@@ -155,8 +160,8 @@ static inline struct block list_block(uintptr_t address, struct block block) {
     return (struct block){0};
 }
 
-static inline struct block add_block(const struct intercept *call, uintptr_t address,
-                                     uint64_t size) {
+static inline __attribute__((always_inline)) struct block
+add_block(const struct intercept *call, uintptr_t address, uint64_t size) {
     uint32_t site = count_call(call, size);
     if (!site)
         return (struct block){0};
@@ -261,6 +266,21 @@ static __attribute__((noinline)) uint64_t run_outer_call(const struct intercept 
     return result;
 }
 
+// The same for the commonest kind, whose figures are fetched while the allocator works.
+static __attribute__((noinline)) uint64_t run_malloc(const struct intercept *call) {
+    ON_UNWINDING(leave_allocator);
+    struct outer_call outer = {~(uintptr_t)&outer, 0};
+    uint64_t recording = recording_identity(), size = call->arguments[0];
+    STORE(outer_call, &outer);
+    __builtin_prefetch(&tables->sites[site_of(call)], 1);
+    __builtin_prefetch(&tables->threads[own_thread_slot()].sizes[size_class_of(size)], 1);
+    uint64_t result = intercept_proceed(call);
+    if (result && recording == recording_identity())
+        exchange((struct block){0}, add_block(call, result, size));
+    STORE(outer_call, NULL);
+    return result;
+}
+
 // A longjmp out of the allocator leaves `outer_call` behind. It is then below this frame, far above
 // it, or written over.
 static inline bool is_inside_allocator(void) {
@@ -279,7 +299,7 @@ uint64_t on_heap_call(struct intercept *call) {
     if (tables && runtime.process && call->kind != CALL_NEW_THREAD && (freed || !frees)) {
         bool inside = is_inside_allocator();
         if (!inside && call->kind != CALL_LIBC_FREE)
-            return run_outer_call(call);
+            return call->kind == CALL_MALLOC ? run_malloc(call) : run_outer_call(call);
         if (freed && !(inside && freed == outer_call->freeing))
             free_block(freed);
     }

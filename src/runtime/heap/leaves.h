@@ -3,6 +3,7 @@
 #ifndef TARE_RUNTIME_HEAP_LEAVES_H
 #define TARE_RUNTIME_HEAP_LEAVES_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -28,6 +29,10 @@ static inline uint32_t leaf_home(struct leaf leaf, uint64_t entry) {
     return (uint32_t)(entry & OFFSET_MASK) << leaf.order >> OFFSET_BITS;
 }
 
+static inline bool leaf_is_home(struct leaf leaf, const uint64_t *entry) {
+    return entry == &leaf.entries[leaf_home(leaf, *entry)];
+}
+
 // The entry for an offset, or a free one for it. NULL where a small leaf is full without it.
 static inline uint64_t *leaf_find(struct leaf leaf, uint64_t offset) {
     uint32_t mask = (1u << leaf.order) - 1, home = leaf_home(leaf, offset), i = home;
@@ -40,9 +45,8 @@ static inline uint64_t *leaf_find(struct leaf leaf, uint64_t offset) {
 }
 
 // Later entries move back into the gap, unless that would put them before their homes.
-static inline void leaf_remove(struct leaf leaf, const uint64_t *entry) {
+static inline void leaf_close_gap(struct leaf leaf, const uint64_t *entry) {
     uint32_t mask = (1u << leaf.order) - 1, gap = (uint32_t)(entry - leaf.entries);
-    leaf.entries[gap] = 0;
     for (uint32_t i = (gap + 1) & mask; leaf.entries[i]; i = (i + 1) & mask) {
         if (((i - leaf_home(leaf, leaf.entries[i])) & mask) < ((i - gap) & mask))
             continue;

@@ -120,7 +120,7 @@ uint32_t lock_site_for(const struct intercept *call, struct lock_state *state,
                        enum lock_kind kind) {
     struct lock_process *process = &lock_figures->processes[runtime.process];
     uint32_t node = number_of(call->node), site = 0;
-    if (call->node && node < arena_node_count(&runtime.settings)) {
+    if (has_node(call)) {
         bool first = state && !LOAD(state->name) && name_lock(state, node);
         site = find_site(node, state ? LOAD(state->name) ?: node : node, kind);
         if (first)
