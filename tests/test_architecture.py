@@ -64,3 +64,11 @@ def test_the_runtime_imports_only_from_the_loader():
     loader = dynamic_symbols("/lib64/ld-linux-x86-64.so.2", "--defined-only")
     assert dynamic_symbols(RUNTIME, "--undefined-only") <= loader
     assert "NEEDED" not in run("readelf", "--dynamic", RUNTIME).stdout
+
+
+def test_the_worked_example_names_real_files():
+    example = re.search(r"## One call.*?\n## ", (ROOT / "docs/architecture.md").read_text(), re.S)
+    named = re.findall(r"`([\w/]+\.[cS])`(\*?)", example[0])
+    assert len(named) > 10
+    assert [path for path, particular in named
+            if not ((PROCESSORS / "x86_64" if particular else SOURCE) / path).exists()] == []

@@ -183,7 +183,8 @@ static inline void *arena_extension(struct arena *arena, const struct arena_sett
 }
 
 static inline size_t arena_size(const struct arena_settings *settings) {
-    return arena_core_size(settings) + settings->extension_size;
+    return arena_core_size(settings) +
+           (settings->extension_size + ARENA_ALIGNMENT - 1) / ARENA_ALIGNMENT * ARENA_ALIGNMENT;
 }
 
 _Static_assert(offsetof(struct arena_thread, clock_reads) == THREAD_CLOCK_READS &&
