@@ -95,11 +95,19 @@ void stored_plan_free(struct stored_plan *stored) {
     }
 }
 
+// One call provides the pages for much less than a fault on each.
+static void *populated(size_t size) {
+    char *memory = zeroed(1, size);
+    size_t within_page = (uintptr_t)memory % (size_t)getpagesize();
+    madvise(memory - within_page, within_page + size, MADV_POPULATE_WRITE);
+    return memory;
+}
+
 // A small plan is copied, so that nothing which happens to the cache can matter later.
 static bool load(int file, struct stored_plan *stored) {
     const struct plan_trailer *trailer = &stored->trailer;
     if (!trailer->mapping.distance) {
-        stored->plan = zeroed(1, trailer->plan_size);
+        stored->plan = populated(trailer->plan_size);
         return read_at(file, stored->plan, trailer->plan_size, trailer->mapping.block_offset);
     }
     fcntl(file, F_SETLEASE, F_RDLCK); // keeps writers out, as far as the kernel will

@@ -3,11 +3,11 @@
 #include "base/map.h"
 #include "base/now.h"
 #include "protocol/displacements.h"
-#include "record/modules/planning.h"
 
 // Distances below a module. What the program maps first lies nearer than both zones. Small blocks
 // have a zone of their own, so that none takes a large one's place.
-enum { SMALL_ZONE = 256 << 20, SMALL_ZONE_END = 512 << 20, LARGE_ZONE = 768 << 20 };
+enum { SMALL_ZONE = 256 << 20, SMALL_ZONE_END = 640 << 20, LARGE_ZONE = 768 << 20 };
+enum { LARGE_BLOCK = 8 << 20 };
 
 enum {
     TAIL = 1 << 20,   // for what the runtime keeps after a block
@@ -49,9 +49,9 @@ int32_t placement_choose(struct placement *placement, const struct plan *plan, u
         int64_t distance = (int64_t)module - (JUMP_REACH - size);
         return claim(placement, plan, module, distance, 0) ? (int32_t)distance : 0;
     }
-    int64_t least = size + (plan_is_large(plan) ? LARGE_ZONE : SMALL_ZONE);
+    int64_t least = size + (size > LARGE_BLOCK ? LARGE_ZONE : SMALL_ZONE);
     int64_t most =
-        plan_is_large(plan) ? JUMP_REACH - (int64_t)plan->module_size : size + SMALL_ZONE_END;
+        size > LARGE_BLOCK ? JUMP_REACH - (int64_t)plan->module_size : size + SMALL_ZONE_END;
     uint64_t random = now_ns();
     for (int i = 0; i < TRIES && least < most; i++) {
         random = hash_bytes(HASH_START, &random, sizeof random);

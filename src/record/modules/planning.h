@@ -23,7 +23,7 @@ bool planning_run(struct planning_job *jobs, size_t count, progress_reporter *re
 
 // Such a plan is mapped straight from the cache. Copying it would slow every start.
 static inline bool plan_is_large(const struct plan *plan) {
-    return plan->size > 8 << 20;
+    return plan->size > 2 << 20;
 }
 
 #endif
