@@ -21,6 +21,8 @@ static _Alignas(PAGE) struct remembered {
     uint64_t unused;
 } remembered[REMEMBERED];
 
+_Static_assert(sizeof(struct call_site) == sizeof remembered->words, "the check covers a site");
+
 // A short process would spend more on touching the table's pages than they save it, so the part
 // in use grows with the misses.
 static uint32_t remembered_used = PAGE / sizeof *remembered, misses;

@@ -13,9 +13,9 @@ struct call_site {
     uint16_t depth; // and these two as in struct plan_range
     uint8_t base;
     bool has_own_slot;
-    bool is_borrowed;
-    bool fills_slot; // of the call's own return address
-    bool is_ours;    // the runtime's code, which may have changed stacks
+    bool is_borrowed : 1;
+    bool fills_slot : 1; // of the call's own return address
+    bool is_ours : 1;    // the runtime's code, which may have changed stacks
 };
 
 // For a return address. Its base is RETURN_UNKNOWN if no call ends there.
