@@ -5,6 +5,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#if !__GLIBC_PREREQ(2, 35)
+#define MADV_POPULATE_WRITE 23
+#endif
+
 #if !__GLIBC_PREREQ(2, 30)
 static inline pid_t gettid(void) {
     return (pid_t)syscall(SYS_gettid);
