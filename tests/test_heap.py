@@ -143,7 +143,7 @@ def test_threads_that_free_each_others_blocks():
     assert max(point["bytes"] for point in heap["timeline"]) == heap["peak_bytes"]
 
 
-def test_blocks_stay_with_the_thread_that_allocated_them():
+def test_blocks_outlive_threads_whose_trees_are_reused():
     record_heap(program(), "threads")
     total = sum(range(1501))
     assert figures()["leak_on_thread"] == (1500, total, total, total)
@@ -166,6 +166,7 @@ def test_a_program_without_probes_has_no_figures():
     record_heap(build("tests/programs/heap.c", "-D_GNU_SOURCE", "-static"), "known")
     profile = report()
     assert "heap" not in profile
+    assert "heap has no probes, which --heap and --locks need." in profile["notes"]
 
 
 @pytest.mark.parametrize("flags", [["--clock", "ticks"], ["--sampler", "probes"],

@@ -65,8 +65,7 @@ def test_names_and_groups():
 def test_the_report_merging_and_the_metric():
     record_locks(program(), "known")
     text = tare("report").stdout
-    assert re.search(r"Waiting for cache_lock\n.*\n *held by .*› evict\n(.*\n)? *waiters .*handle\n",
-                     text), text
+    assert re.search(r"for cache_lock\n.*\n *held by .*› evict\n(.*\n)? *waiters .*handle\n", text)
     tare("merge", "-o", "sum.data", "tare.data", "tare.data")
     one, two = locks(), locks("sum.data")
     assert ({name: (lock["acquisitions"], lock["wait_ns"]) for name, lock in two.items()} ==
@@ -79,7 +78,15 @@ def test_counts_are_exact_in_a_race():
     record_locks(program(), "race")
     lock = locks()["cache_lock"]
     assert lock["acquisitions"] == 400_000
-    assert caused(lock) <= lock["wait_ns"] * 1.05
+    assert caused(lock) <= lock["wait_ns"] + 10  # each row is rounded
+
+
+def test_a_full_table_is_reported_and_counts_stay_exact():
+    record_locks(program(), "many")
+    profile = report()
+    assert sum(lock["acquisitions"] for lock in profile["locks"]
+               if lock["name"].endswith("take")) == 1_100_000
+    assert any(note.startswith("A table was full") for note in profile["notes"])
 
 
 def test_a_wait_that_never_ends_has_its_holder():

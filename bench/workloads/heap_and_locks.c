@@ -15,7 +15,9 @@ static void *churn(void *unused) {
         free(blocks[i * 7 % CHURNED]);
         blocks[i * 7 % CHURNED] = malloc(16 + i % 200);
     }
-    return unused;
+    for (size_t i = 0; i < CHURNED; i++)
+        free(blocks[i]);
+    return unused; // NOLINT(clang-analyzer-unix.Malloc): it loses track of the array
 }
 
 static void *hold(void *unused) {

@@ -134,9 +134,6 @@ static void race(void) {
 }
 
 APART static void *leak_on_thread(void *size) {
-    char name[16];
-    snprintf(name, sizeof name, "leaks%zu", (size_t)size);
-    pthread_setname_np(pthread_self(), name);
     keep(malloc((size_t)size));
     return NULL;
 }
@@ -190,7 +187,7 @@ APART static void deeper(void) {
 static void jumps(void) {
     signal(SIGSEGV, leave_allocator);
     if (!sigsetjmp(escape, 1))
-        free(keep((void *)4096));
+        free(keep((void *)4096)); // NOLINT(clang-analyzer-unix.Malloc)
     deeper();
 }
 

@@ -17,9 +17,7 @@ static pthread_mutex_t recursive_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP, 
 static pthread_rwlock_t table_lock = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static sem_t slots;
-static struct {
-    pthread_mutex_t in, out;
-} queue;
+static struct { pthread_mutex_t in, out; } queue;
 static pthread_t other;
 static _Atomic pid_t other_tid;
 static _Atomic bool ready;
@@ -128,9 +126,9 @@ APART static void take(pthread_mutex_t *lock) {
     pthread_mutex_unlock(lock);
 }
 
-APART static void use_buckets(void) {
-    pthread_mutex_t *buckets = calloc(5000, sizeof *buckets);
-    for (int i = 0; i < 5000; i++)
+APART static void use_buckets(size_t count) {
+    pthread_mutex_t *buckets = calloc(count, sizeof(pthread_mutex_t));
+    for (size_t i = 0; i < count; i++)
         take(&buckets[i]);
     free(buckets);
 }
@@ -143,7 +141,7 @@ static void known(void) {
     rebuild();
     produce();
     announce();
-    use_buckets();
+    use_buckets(5000);
     for (int i = 0; i < 100; i++)
         take(&stripes[i]);
     take(&queue.in);
@@ -151,6 +149,10 @@ static void known(void) {
     pthread_mutex_lock(&recursive_lock);
     take(&recursive_lock);
     pthread_mutex_unlock(&recursive_lock);
+}
+
+static void too_many(void) {
+    use_buckets(1100000);
 }
 
 APART static void *hammer(void *unused) {
@@ -201,8 +203,8 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } uses[] = {{"known", known}, {"race", race}, {"stuck", never_release},
-                {"cancelled", cancelled}, {"serve", serve}};
+    } uses[] = {{"known", known},         {"race", race},           {"many", too_many},
+                {"stuck", never_release}, {"cancelled", cancelled}, {"serve", serve}};
     for (size_t i = 0; i < sizeof uses / sizeof *uses; i++)
         if (count > 1 && strcmp(arguments[1], uses[i].name) == 0)
             uses[i].run();

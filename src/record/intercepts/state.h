@@ -33,7 +33,7 @@ static inline uint64_t take(const uint64_t *figure, uint64_t *taken) {
 void add_figure(struct recorder *recorder, uint32_t node, enum metric metric, uint64_t value);
 
 // The profile's node for the function that made a visit's calls, or NONE.
-uint32_t node_of_caller(const struct imported_thread *imported, uint32_t visit,
+uint32_t node_of_caller(const struct imported_thread *imported, uint32_t index,
                         struct map *siblings);
 
 // Says how many calls a full table has cost a process, if any.

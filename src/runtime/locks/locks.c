@@ -18,6 +18,12 @@ struct attempt {
     bool busy, reentered;
 };
 
+static const uint64_t ONE_CHARGE = UINT64_C(1) << 32;
+
+static inline uint64_t later(uint64_t one, uint64_t other) {
+    return one > other ? one : other;
+}
+
 static inline struct lock_thread *own_locks(void) {
     return &lock_figures->threads[own_thread_slot()];
 }
@@ -26,7 +32,7 @@ static inline bool is_counting(void) {
     return !LOAD(runtime.arena->stopped);
 }
 
-static void change_waiting(struct lock_state *state, uint64_t base_change, int64_t waiters_change) {
+static void add_waiting(struct lock_state *state, uint64_t base_change, int64_t waiters_change) {
     int64_t base = LOAD(state->waiting.base), waiters = LOAD(state->waiting.waiters);
     while (!pair_compare_and_swap(&state->waiting, &base, &waiters,
                                   (int64_t)((uint64_t)base + base_change),
@@ -34,15 +40,18 @@ static void change_waiting(struct lock_state *state, uint64_t base_change, int64
     }
 }
 
-// Charges a site with the waiting that nobody has been charged with.
+// Charges a site with the waiting that nobody has been charged with. It also changes the pair, so
+// that a waiter who is about to leave reads the clock again, and leaves after this time.
 static void charge(struct lock_state *state, uint32_t site) {
     int64_t base = LOAD(state->waiting.base), waiters = LOAD(state->waiting.waiters);
-    if (!waiters && (uint64_t)base == LOAD(state->charged))
+    if (!(uint32_t)waiters && (uint64_t)base == LOAD(state->charged))
         return;
-    uint64_t now = read_counter(); // first, so that a delay here cannot add to the waiting
-    while (!pair_compare_and_swap(&state->waiting, &base, &waiters, base, waiters)) {
-    }
-    uint64_t total = (uint64_t)base + (uint64_t)waiters * now, charged;
+    uint64_t now, charged;
+    do
+        now = read_counter();
+    while (!pair_compare_and_swap(&state->waiting, &base, &waiters, base,
+                                  (int64_t)((uint64_t)waiters + ONE_CHARGE)));
+    uint64_t total = (uint64_t)base + (uint32_t)waiters * now;
     do
         charged = LOAD(state->charged);
     while ((int64_t)(total - charged) > 0 && !COMPARE_AND_SWAP(state->charged, charged, total));
@@ -50,38 +59,45 @@ static void charge(struct lock_state *state, uint32_t site) {
         FETCH_ADD(lock_figures->sites[site].caused, total - charged);
 }
 
-// Returns when the wait began, or 0 if the thread has none.
-static uint64_t leave_waiters(uint64_t now) {
-    struct lock_thread *thread = own_locks();
-    uint64_t since = __atomic_exchange_n(&thread->waiting_since, 0, __ATOMIC_ACQ_REL);
-    struct lock_state *state = lock_state_numbered(thread->waiting_lock);
-    if (since && state)
-        change_waiting(state, now > since ? now : since, -1);
-    return since;
+// Returns the time at which it left.
+static uint64_t leave_waiters(struct lock_state *state, uint64_t since) {
+    int64_t base = LOAD(state->waiting.base), waiters = LOAD(state->waiting.waiters);
+    uint64_t now;
+    do
+        now = later(read_counter(), since);
+    while (!pair_compare_and_swap(&state->waiting, &base, &waiters, (int64_t)((uint64_t)base + now),
+                                  waiters - 1));
+    return now;
+}
+
+// When the thread's wait began, or 0 if it has none.
+static uint64_t take_wait(struct lock_thread *thread) {
+    return __atomic_exchange_n(&thread->waiting_since, 0, __ATOMIC_ACQ_REL);
 }
 
 static void join_waiters(struct lock_state *state, uint32_t site, uint64_t now) {
     struct lock_thread *thread = own_locks();
-    leave_waiters(0); // a longjmp has left that wait, and its length is not known
+    uint64_t abandoned = take_wait(thread); // by a longjmp, so its length is not known
+    if (abandoned && lock_state_numbered(thread->waiting_lock))
+        add_waiting(lock_state_numbered(thread->waiting_lock), abandoned, -1);
     thread->waiting_site = site;
     thread->waiting_lock = lock_state_number(state);
     thread->holding_site = state ? LOAD(state->holder) ?: LOAD(state->reader) : 0;
     if (state)
-        change_waiting(state, -now, 1);
+        add_waiting(state, -now, 1);
     STORE(thread->waiting_since, now);
 }
 
-static void add_wait(uint32_t site, uint64_t since, uint64_t now) {
-    uint64_t counted_since = LOAD(lock_figures->counting_since);
-    since = since > counted_since ? since : counted_since;
-    if (now > since && is_counting())
-        SOLE_ADD(lock_figures->sites[site % LOCK_SITES].waited, now - since);
-}
-
 static void end_wait(void) {
-    uint64_t now = read_counter(), since = leave_waiters(now);
-    if (since)
-        add_wait(own_locks()->waiting_site, since, now);
+    struct lock_thread *thread = own_locks();
+    struct lock_state *state = lock_state_numbered(thread->waiting_lock);
+    uint64_t since = take_wait(thread);
+    if (!since)
+        return;
+    uint64_t now = state ? leave_waiters(state, since) : read_counter();
+    since = later(since, LOAD(lock_figures->counting_since));
+    if (now > since && is_counting())
+        SOLE_ADD(lock_figures->sites[thread->waiting_site % LOCK_SITES].waited, now - since);
 }
 
 __attribute__((used)) static _Unwind_Reason_Code cancel_wait(int version, _Unwind_Action actions) {

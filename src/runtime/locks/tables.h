@@ -9,7 +9,7 @@
 // All the waiting for a lock up to a time t is base + waiters * t, in ticks.
 struct waiting {
     _Alignas(16) int64_t base;
-    int64_t waiters;
+    int64_t waiters; // in the low half; the high half counts charges
 };
 
 struct lock_state {
