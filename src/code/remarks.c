@@ -40,9 +40,12 @@ char *code_remarks(const struct code *code) {
     }
     if (percent < LEAST_PERCENT)
         return remarks;
-    char *all = text_of("%d%% of the code in %s has neither symbols nor unwind tables, so its "
-                        "functions have no probes and no names; use a build that is not stripped.",
-                        (int)percent, name);
+    bool stripped = !image_section(&code->image, ".symtab");
+    char *all =
+        text_of("%d%% of the code in %s has neither %ssymbols nor unwind tables, so it has no "
+                "probes and no names%s.",
+                (int)percent, name, stripped ? "" : "function ",
+                stripped ? "; use a build that is not stripped" : "");
     if (remarks)
         text_append(&all, "\n%s", remarks);
     free(remarks);
