@@ -105,7 +105,9 @@ static bool may_be_generated(const char *path) {
 
 static void examine(struct address_space *space, uint32_t tid, struct region *region) {
     const struct mapping *mapping = &region->mapping;
-    region->examined = true;
+    char byte; // the process may have ended, and stubs cannot then be told from generated code
+    region->examined =
+        *mapping->path || !space->find_block || tracee_read((pid_t)tid, mapping->start, &byte, 1);
     if (*mapping->path)
         region->file = code_file_mapped(space->files, tid, mapping);
     else if (space->find_block)
@@ -165,6 +167,8 @@ struct code_site *space_site(struct address_space *space, uint32_t tid, uint64_t
         return NULL;
     if (!region->examined)
         examine(space, tid, region);
+    if (!region->examined)
+        return NULL;
     struct code_site *site = zeroed(1, sizeof *site);
     *site = region->plan   ? site_in_stub(space, tid, region, address)
             : region->file ? site_in_file(region, address)

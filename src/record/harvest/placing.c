@@ -24,6 +24,7 @@ struct placing {
     struct naming *naming;
     struct tree_index index;
     bool *in_c_runtime; // for each function that probes counted
+    bool *is_called;    // likewise
     size_t functions;
     VEC(struct cursor) cursors;
     struct map cursor_of, row_of, found_anywhere;
@@ -47,6 +48,10 @@ struct placing *placing_begin(struct recorder *recorder, const struct paths *pat
         modules[i] = is_c_runtime(recorder, profile->modules.items[i].path);
     for (size_t i = 0; i < placing->functions; i++)
         placing->in_c_runtime[i] = modules[profile->functions.items[i].module];
+    placing->is_called = zeroed(placing->functions, sizeof(bool));
+    VEC_EACH (node, profile->nodes)
+        if (node->calls && node->function != NONE)
+            placing->is_called[node->function] = true;
     free(modules);
     return placing;
 }
@@ -61,7 +66,7 @@ static void move_to(const struct placing *placing, struct cursor *cursor, uint32
                    node_at(placing, node->parent)->flags & NODE_TRUNCATED;
     cursor->node = number;
     cursor->host = is_leaf ? node->parent : number;
-    if (!(node->flags & NODE_UNCOUNTED))
+    if (number < placing->index.kin.count)
         cursor->counted = cursor->host;
     cursor->pending = 0;
     cursor->cut = cursor->in_gap = false;
@@ -97,9 +102,13 @@ static uint32_t find_counted(struct placing *placing, const struct cursor *curso
 static void add_uncounted(struct placing *placing, struct cursor *cursor, struct point_name name,
                           struct sought_call call) {
     struct profile *profile = &placing->recorder->profile;
+    uint32_t flags = NODE_UNCOUNTED;
     if (placing->whole.kind == TALLY_UNPROBED || !name.has_probe)
         profile->functions.items[name.function].flags |= FUNCTION_UNCOUNTED;
-    uint32_t flags = (call.by_tail ? NODE_TAIL : 0U) | (cursor->cut ? NODE_CALLERS_UNKNOWN : 0U);
+    // Its probe saw no call at all, so this one was open before the recording began.
+    else if (name.function >= placing->functions || !placing->is_called[name.function])
+        flags = 0;
+    flags |= (call.by_tail ? NODE_TAIL : 0U) | (cursor->cut ? NODE_CALLERS_UNKNOWN : 0U);
     uint32_t host =
         node_at(placing, cursor->host)->flags & NODE_TRUNCATED ? cursor->node : cursor->host;
     move_to(placing, cursor,
@@ -265,6 +274,7 @@ struct placement place_path(struct placing *placing, struct tally_path path) {
 void placing_end(struct placing *placing) {
     tree_index_close(&placing->index);
     free(placing->in_c_runtime);
+    free(placing->is_called);
     VEC_FREE(placing->cursors);
     VEC_FREE(placing->unplaced);
     map_free(&placing->cursor_of);

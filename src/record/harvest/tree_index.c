@@ -125,9 +125,8 @@ uint32_t uncounted_child(struct tree_index *index, uint32_t parent, uint32_t fun
         return *number;
     for (uint32_t above = parent; above != NONE; above = profile->nodes.items[above].parent)
         flags |= profile->nodes.items[above].function == function ? NODE_REENTRY : 0U;
-    return *number =
-               (uint32_t)VEC_PUSH(profile->nodes, (struct node){.parent = parent,
-                                                                .function = function,
-                                                                .caller = caller,
-                                                                .flags = flags | NODE_UNCOUNTED});
+    return *number = (uint32_t)VEC_PUSH(profile->nodes, (struct node){.parent = parent,
+                                                                      .function = function,
+                                                                      .caller = caller,
+                                                                      .flags = flags});
 }

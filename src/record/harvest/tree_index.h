@@ -38,7 +38,7 @@ uint32_t counted_anywhere(const struct tree_index *index, uint32_t root, uint32_
 // The node under which calls past the budget were counted.
 uint32_t counted_past_budget(const struct tree_index *index, uint32_t root);
 
-// Finds or adds a node that only samples know. It marks recursion by itself.
+// Finds or adds a node that only samples know, with those flags. It marks recursion by itself.
 uint32_t uncounted_child(struct tree_index *index, uint32_t parent, uint32_t function,
                          uint32_t caller, uint32_t flags);
 

@@ -86,7 +86,7 @@ static struct division divide(const struct time_account *account, uint64_t ran, 
     }
     uint64_t all = division.weight[0] + division.weight[1];
     uint64_t system = MIN(ran, owed(account->owed_system + SYSTEM_STEP / 2));
-    uint64_t placed = MIN(ran, most_for(all));
+    uint64_t placed = MIN(ran, account->is_untimed ? all : most_for(all));
     if (account->view == KERNEL_HIDDEN) {
         division.ns[1] = MIN(system, excess(ran, all));
         division.ns[0] = MIN(ran - division.ns[1], placed);

@@ -16,7 +16,7 @@ enum {
     WORD = sizeof(uint64_t),
     USUAL_RING = 512 << 10, // what a user may lock for each CPU, without drawing on ulimit -l
     SMALLEST_RING = 64 << 10,
-    ALL_RINGS = 4 << 20, // a few CPUs get larger ones
+    ALL_RINGS = 2 << 20, // a few CPUs get larger ones
     LARGEST_RECORD = 1 << 16,
 };
 

@@ -32,7 +32,7 @@ bool events_open(struct events *events, enum event_reach reach, uint64_t period_
 bool events_cover(struct events *events, uint32_t tid);
 bool events_is_covered(const struct events *events, uint32_t tid);
 
-// For a longer one. Threads that have inherited their events keep the old one.
+// Threads that have inherited their events keep the period that they were born with.
 void events_set_period(struct events *events, uint64_t period_ns);
 
 struct event {

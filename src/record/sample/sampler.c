@@ -50,9 +50,11 @@ void sampler_add_thread(struct recorder *recorder, struct watched_thread *thread
     thread->by_position = thread->slot && sampler->sources.positions;
     int cpu = account_open(recorder, thread);
     thread->sampled_run_ns = thread->account.times.run_ns;
-    if (thread->task.stat < 0)
-        return;
-    if (thread->by_position) {
+    if (thread->task.stat < 0) { // it has ended already, but the rings may have its samples
+        thread->task.tid = thread->tid;
+        thread->ended = thread->account.is_untimed = true;
+    }
+    if (thread->by_position && !thread->ended) {
         recorder->profile.sample_sources |= 1U << SOURCE_PROBES;
         position_sampler_adopt(sampler, thread, cpu);
     }
@@ -62,8 +64,11 @@ void sampler_add_thread(struct recorder *recorder, struct watched_thread *thread
     if (!process->sampled)
         process->sampled = zeroed(1, sizeof *process->sampled);
     process->sampled->threads++;
+    process->sampled->has_leader |= thread->task.tid == process->pid && !thread->ended;
     thread->stack_index =
-        1 + (uint32_t)VEC_PUSH(sampler->threads, (struct sampled_thread){.watched = thread});
+        1 + (uint32_t)VEC_PUSH(
+                sampler->threads,
+                (struct sampled_thread){.watched = thread, .period_ns = sampler->events.period_ns});
     *map_at(&sampler->thread_of, thread->task.tid, 0) = thread->stack_index - 1;
     STORE(sampler->newest_ns, now_ns());
 }
@@ -82,6 +87,11 @@ void sampler_remove_thread(struct recorder *recorder, struct watched_thread *thr
         return;
     struct sampled_thread *entry = &sampler->threads.items[thread->stack_index - 1];
     account_clear(&entry->lines);
+    sampler->brief_threads +=
+        thread->task.tid != thread->process->pid &&
+        thread->account.times.run_ns < 2 * sampling_period(recorder, SOURCE_EVENTS);
+    if (thread->task.tid == thread->process->pid)
+        thread->process->sampled->has_leader = false;
     move_index(sampler, thread, NONE);
     *entry = sampler->threads.items[--sampler->threads.count];
     if (entry->watched != thread) {

@@ -14,6 +14,7 @@ struct sampled_process {
     bool judged;
     const char *harm; // that ptrace would do it
     uint32_t threads;
+    bool has_leader; // a live first thread, by whose id its memory can be read
     // Whether a thread that is seldom asked may have woken; see wakes_unseen.
     uint64_t checked_ns, cpu_ns;
     int64_t unexplained_ns;
@@ -24,6 +25,7 @@ struct sampled_process {
 struct sampled_thread {
     struct watched_thread *watched;
     enum { BY_NOTHING_YET, BY_EVENTS, BY_PTRACE, BY_NOTHING } by;
+    uint64_t period_ns; // of the events that it has inherited, or else 0
     bool running, last_in_kernel;
     struct time_account lines; // has the hits, where its time comes from its position
 };
@@ -37,7 +39,10 @@ struct sampler {
     VEC(struct sampled_thread) threads;
     struct map thread_of; // a tid, to its index there
     uint64_t newest_ns;   // when the latest of them came
-    uint32_t exec_pid;    // a process that is known not to have made its exec yet
+    // Threads that ended too soon for their events, lately; see event_period.
+    uint32_t brief_threads;
+    uint64_t brief_since_ns, hurried_until_ns;
+    uint32_t exec_pid; // a process that is known not to have made its exec yet
 
     struct events events;
     struct interrupts interrupts;

@@ -27,6 +27,8 @@ static struct position position_of(struct sampler *sampler, struct watched_proce
     bool in_exec = process->slot && process->pid != sampler->exec_pid &&
                    LOAD(sampler->recorder->arena->processes[process->slot].in_exec);
     sampled->code.space.frozen = in_exec || sampled->exec_ns;
+    if (sampled->has_leader) // the thread itself may have ended
+        sample->tid = process->pid;
     return stacks_position(&sampler->stacks, process, &sampled->code, sample, in_kernel);
 }
 
@@ -68,9 +70,10 @@ static void handle_event(void *argument, struct event *event) {
         return;
     struct watched_process *process = thread->watched->process;
     if (event->kind == EVENT_SAMPLE)
-        take_hit(
-            sampler, thread, &event->sample,
-            (struct hit){.weight_ns = sampler->events.period_ns, .in_kernel = event->in_kernel});
+        take_hit(sampler, thread, &event->sample,
+                 (struct hit){.weight_ns =
+                                  thread->period_ns ? thread->period_ns : sampler->events.period_ns,
+                              .in_kernel = event->in_kernel});
     else if (event->kind == EVENT_NEW_CODE)
         process->sampled->code.space.stale = true;
     else if (!process->slot && !process->sampled->exec_ns &&
@@ -122,6 +125,7 @@ static void choose_means(struct sampler *sampler, struct sampled_thread *thread)
                      ? BY_EVENTS
                  : sampler->sources.ptrace ? BY_PTRACE
                                            : BY_NOTHING;
+    thread->period_ns = inherited ? thread->period_ns : 0;
     if (watched->by_position)
         return;
     if (!inherited && thread->by == BY_EVENTS)
@@ -153,6 +157,8 @@ static void look_at(struct sampler *sampler, struct sampled_thread *thread, uint
                                          sampler->threads.count * NEGLECT_PER_THREAD, locate_wait);
     process->unexplained_ns =
         process->stirs ? 0 : process->unexplained_ns - (int64_t)(account->times.run_ns - run_ns);
+    if (watched->ended && watched->task.tid == watched->process->pid)
+        process->has_leader = false;
     if (thread->by == BY_NOTHING_YET && sampler->ready && !watched->ended)
         choose_means(sampler, thread);
 }
@@ -218,13 +224,27 @@ static bool may_interrupt(struct sampler *sampler, uint64_t now) {
            (recorder->root_pid || !recorder->options.target);
 }
 
+// A new thread has its first event after a whole period. So while many end sooner, it is short.
+static uint64_t event_period(struct sampler *sampler, uint64_t now) {
+    enum { MANY_BRIEF = 32, BRIEF_SPAN = 200 * MILLISECOND, HURRIED_PERIOD = 101 * MICROSECOND };
+    if (sampler->brief_threads >= MANY_BRIEF)
+        sampler->hurried_until_ns = now + BRIEF_SPAN;
+    if (sampler->brief_threads >= MANY_BRIEF || now - sampler->brief_since_ns > BRIEF_SPAN) {
+        sampler->brief_threads = 0;
+        sampler->brief_since_ns = now;
+    }
+    return now < sampler->hurried_until_ns && !sampler->recorder->options.rate
+               ? HURRIED_PERIOD
+               : sampling_period(sampler->recorder, SOURCE_EVENTS);
+}
+
 // Returns whether any thread runs.
 static bool look(struct sampler *sampler) {
     struct recorder *recorder = sampler->recorder;
     sampler->find_threads(recorder);
     collect_events(sampler);
-    events_set_period(&sampler->events, sampling_period(recorder, SOURCE_EVENTS));
     uint64_t now = now_ns();
+    events_set_period(&sampler->events, event_period(sampler, now));
     bool running = false;
     VEC_EACH (thread, sampler->threads) {
         look_at(sampler, thread, now);

@@ -245,6 +245,7 @@ void account_settle(const struct recorder *recorder, struct watched_thread *thre
     struct task_status status;
     struct task task = thread->task; // its name may be another program's by now
     bool timed = end > account->at_ns && task_read_times(&task, &times);
+    account->is_untimed |= end > account->at_ns && !timed && account->view != KERNEL_BIASED;
     if (timed && task_read_status(&task, &status))
         note_system_time(account, &status);
     if (is_still_waiting(recorder, thread, &times))

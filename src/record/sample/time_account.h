@@ -43,6 +43,7 @@ enum kernel_view {
 struct time_account {
     enum kernel_view view;
     struct position kernel;
+    bool is_untimed; // its last totals are not known, so a hit stands for no more than its weight
     bool is_stopped_by_us; // so time that it neither ran, queued nor waited is not its own
 
     uint64_t at_ns;
