@@ -143,7 +143,8 @@ static void list_points(const struct conversion *conversion) {
     }
 }
 
-// The runtime makes some system calls in the program's place.
+// The runtime makes some system calls in the program's place. Straight above a signal frame, it
+// is finishing a transfer that attaching cut short.
 static enum whereabouts whereabouts_of(const struct conversion *conversion, bool in_kernel) {
     const stack_frames_t *frames = &conversion->stacks->frames;
     if (frames->items->site->kind == CODE_PROBE)
@@ -152,8 +153,9 @@ static enum whereabouts whereabouts_of(const struct conversion *conversion, bool
         return IN_PROGRAM;
     VEC_EACH (frame, *frames)
         if (frame->site->kind != CODE_RUNTIME)
-            return in_kernel && makes_system_call(conversion, frame->site) ? IN_PROGRAM
-                                                                           : IN_RUNTIME;
+            return in_kernel && (frame->ends_signal || makes_system_call(conversion, frame->site))
+                       ? IN_PROGRAM
+                       : IN_RUNTIME;
     return IN_RUNTIME;
 }
 
