@@ -130,6 +130,11 @@ bool events_cover(struct events *events, uint32_t tid) {
             close(events->opened.items[--events->opened.count]);
         return false;
     }
+    // The kernel swaps events between a thread and a child that has inherited all of them. Ours
+    // could then end with that child, and their period could no longer be changed.
+    int anchor = open_event(attributes_for(REACH_USER, PERF_COUNT_SW_DUMMY), (pid_t)tid, -1);
+    if (anchor >= 0)
+        VEC_PUSH(events->opened, anchor);
     *map_at(&events->covered, tid, 0) = true;
     return true;
 }
