@@ -38,30 +38,44 @@ uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t function) {
     return *child;
 }
 
+// In place, since a node with all its columns is large.
+static void move_nodes(struct tree_node *nodes, const uint32_t *place, size_t count) {
+    uint32_t *source = zeroed(count, sizeof *source);
+    for (uint32_t i = 0; i < count; i++)
+        source[place[i]] = i;
+    for (uint32_t start = 0; start < count; start++) {
+        if (source[start] == start)
+            continue;
+        struct tree_node displaced = nodes[start];
+        for (uint32_t at = start, from; source[at] != at; at = from) {
+            from = source[at];
+            nodes[at] = from == start ? displaced : nodes[from];
+            source[at] = at;
+        }
+    }
+    free(source);
+}
+
 uint32_t *tree_finish(struct tree *tree) {
     map_free(&tree->children);
     size_t count = tree->nodes.count;
-    struct tree_node *nodes = tree->nodes.items, *ordered = zeroed(count, sizeof *ordered);
+    struct tree_node *nodes = tree->nodes.items;
     uint32_t *descendants = zeroed(count, sizeof *descendants);
     for (size_t i = count - 1; i > 0; i--)
         descendants[nodes[i].parent] += descendants[i] + 1;
 
     // A node's `end` moves on as its children are placed.
     uint32_t *place = zeroed(count, sizeof *place);
-    for (size_t i = 0; i < count; i++) {
-        struct tree_node node = nodes[i];
-        if (i) {
-            node.parent = place[node.parent];
-            place[i] = ordered[node.parent].end;
-            ordered[node.parent].end += descendants[i] + 1;
-        }
-        node.end = place[i] + 1;
-        ordered[place[i]] = node;
+    nodes[0].end = 1;
+    for (size_t i = 1; i < count; i++) {
+        struct tree_node *node = &nodes[i];
+        place[i] = nodes[node->parent].end;
+        nodes[node->parent].end += descendants[i] + 1;
+        node->parent = place[node->parent];
+        node->end = place[i] + 1;
     }
     free(descendants);
-    free(nodes);
-    tree->nodes.items = ordered;
-    tree->nodes.capacity = count;
+    move_nodes(nodes, place, count);
     return place;
 }
 
