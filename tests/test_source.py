@@ -117,3 +117,16 @@ def test_a_program_and_a_library_go_by_their_links():
     record("./tool")
     names = {row["name"]: row.get("known_as") for row in report()["modules"]}
     assert (names["tool-12"], names["libapp.so.1.2.3"]) == ("tool", "libapp.so.1")
+
+
+def test_a_line_has_the_share_of_the_code_that_it_had_inlined():
+    Path("hash.h").write_text(
+        "static inline void churn(volatile long *x) { for (int i = 0; i < 60000000; i++) ++*x; }\n")
+    Path("app.c").write_text(
+        '#include "hash.h"\nint main(void) {\n  long x = 0;\n  churn(&x);\n}\n')
+    run("gcc", "-O2", "-g", "app.c", "-o", "app")
+    record("./app")
+    files = {Path(listing["file"]).name: listing for listing in report("--source=main")["source"]}
+    assert {row["line"]: row["inlined_ns"] for row in files["app.c"]["lines"]
+            if row["inlined_ns"]} == {4: files["hash.h"]["ns"]}
+    assert re.search(r"% +4 +churn", text("--source=main"))

@@ -71,16 +71,6 @@ static struct plan_span span_around(const struct disassembler *disassembler, uin
     return (struct plan_span){address, BYTES_WITHOUT_BOUNDS};
 }
 
-static bool find_unit(const struct image *image, uint32_t address, struct unit *unit) {
-    for (*unit = (struct unit){0}; next_unit(image, unit);) {
-        struct plan_span span;
-        for (struct span_cursor cursor = {0}; next_unit_span(image, unit, &cursor, &span);)
-            if (span_holds(span, address))
-                return true;
-    }
-    return false;
-}
-
 static void name_target(const struct image *image, char **text, uint64_t target) {
     GElf_Off offset;
     GElf_Sym symbol;

@@ -4,6 +4,7 @@
 #include "base/compare.h"
 #include "names/names.h"
 #include "profile/groups.h"
+#include "profile/source/inlined_calls.h"
 #include "profile/source/source_text.h"
 
 #include <sys/param.h>
@@ -18,7 +19,7 @@ bool line_matches(const struct profile *profile, const struct line_sample *line,
 
 static int costliest_first(const void *left, const void *right) {
     const struct listing *a = left, *b = right;
-    return COMPARE_KEYS((b->ns, a->function), (a->ns, b->function));
+    return COMPARE_KEYS((b->ns + b->inlined_ns, a->function), (a->ns + a->inlined_ns, b->function));
 }
 
 static void listing_free(struct listing *listing) {
@@ -47,7 +48,7 @@ static struct listing_row *row_at(struct listing *listing, struct map *rows, uin
                   (struct listing_row){.position = line});
 }
 
-// Only the sampled lines, and the first of each function that has any.
+// Only the sampled lines, those that had sampled code inlined, and the first of their functions.
 static listings_t sampled_lines(const struct analysis *analysis, const char *pattern) {
     listings_t listings = {0};
     struct map files = {0}, rows = {0};
@@ -56,8 +57,9 @@ static listings_t sampled_lines(const struct analysis *analysis, const char *pat
         if (!line_matches(analysis->profile, line, pattern))
             continue;
         const char *file = line->line ? line->file : NULL;
-        struct listing *listing = ROW_AT(map_at(&files, (uintptr_t)file, 0), listings,
-                                         (struct listing){file, line->function, 0, NULL, {0}});
+        struct listing *listing =
+            ROW_AT(map_at(&files, (uintptr_t)file, 0), listings,
+                   (struct listing){.file = file, .function = line->function});
         listing->ns += line->ns;
         if (!file)
             continue;
@@ -68,6 +70,18 @@ static listings_t sampled_lines(const struct analysis *analysis, const char *pat
         if (function->file == file && function->line && !line->inlined)
             row_at(listing, &rows, function->line);
     }
+    inlined_calls_t calls = inlined_calls_of(analysis, pattern);
+    VEC_EACH (call, calls) {
+        const char *file = analysis->profile->functions.items[call->function].file;
+        struct listing *listing =
+            ROW_AT(map_at(&files, (uintptr_t)file, 0), listings,
+                   (struct listing){.file = file, .function = call->function});
+        struct listing_row *row = row_at(listing, &rows, call->line);
+        row->inlined_samples += call->samples;
+        row->inlined_ns += call->ns;
+        listing->inlined_ns += call->ns;
+    }
+    VEC_FREE(calls);
     VEC_FREE(lines);
     map_free(&files);
     map_free(&rows);
@@ -105,13 +119,13 @@ static void add_text(struct listing *listing, const struct source_text *text) {
     listing_sort(&sampled);
     uint64_t next = 0; // the first line after the previous sampled one
     VEC_EACH (row, sampled.rows) {
-        uint64_t first = excess(row->position, row->samples ? CONTEXT_LINES : 0);
+        uint64_t first = excess(row->position, row->ns || row->inlined_ns ? CONTEXT_LINES : 0);
         if (next && first <= next + CONTEXT_LINES + LONGEST_FILLED_GAP)
             first = next;
         else if (next)
             add_context(listing, text, next, next + CONTEXT_LINES);
         add_context(listing, text, first, row->position);
-        if (row->ns || text->lines.count)
+        if (row->ns || row->inlined_ns || text->lines.count)
             add_row(listing, text, *row);
         next = row->position + 1;
     }

@@ -11,13 +11,15 @@ struct listing_row {
     uint32_t line;
     bool after_gap; // rows were left out before it
     uint64_t samples, ns;
+    uint64_t inlined_samples,
+        inlined_ns; // in code that a line had inlined, which has its own lines
 };
 
 // One source file's part, or one function's instructions.
 struct listing {
     const char *file;  // NULL for instructions, and for samples that have no line
     uint32_t function; // the one with the most time in it
-    uint64_t ns;
+    uint64_t ns, inlined_ns;
     char *warning; // a sentence, or NULL
     VEC(struct listing_row) rows;
 };

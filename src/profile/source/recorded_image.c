@@ -44,3 +44,13 @@ bool recorded_image_open(struct image *image, const struct profile *profile, uin
     close(file);
     return ok;
 }
+
+bool find_unit(const struct image *image, uint32_t address, struct unit *unit) {
+    for (*unit = (struct unit){0}; next_unit(image, unit);) {
+        struct plan_span span;
+        for (struct span_cursor cursor = {0}; next_unit_span(image, unit, &cursor, &span);)
+            if (span_holds(span, address))
+                return true;
+    }
+    return false;
+}

@@ -16,6 +16,8 @@ static json_t *listing_json(const struct analysis *analysis, const struct listin
         json_set_text(entry, "text", row->text);
         json_set_number(entry, "samples", row->samples);
         json_set_number(entry, "ns", row->ns);
+        if (listing->file)
+            json_set_number(entry, "inlined_ns", row->inlined_ns);
     }
     return object;
 }

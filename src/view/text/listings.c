@@ -6,14 +6,14 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-enum { FIGURE_COLUMNS_WIDTH = 36, NARROWEST_TEXT = 40 };
+enum { FIGURE_COLUMNS_WIDTH = 36, POSITION_COLUMN = 3, NARROWEST_TEXT = 40 };
 
 // Its end is what a line of code can best do without.
 static void cell_code(struct report *report, struct table *table, const struct listing_row *row) {
     size_t room = MAX(report->screen.width, FIGURE_COLUMNS_WIDTH + NARROWEST_TEXT);
     char *printable = text_printable(row->text ? row->text : "");
     char *text = text_cut(printable, room - FIGURE_COLUMNS_WIDTH);
-    table_cell(table, row->ns ? STYLE_PLAIN : STYLE_DIM, "%s", text);
+    table_cell(table, row->ns || row->inlined_ns ? STYLE_PLAIN : STYLE_DIM, "%s", text);
     free(text);
     free(printable);
 }
@@ -21,7 +21,7 @@ static void cell_code(struct report *report, struct table *table, const struct l
 static void add_row(struct report *report, struct table *table, const struct listing_row *row,
                     bool is_source, uint64_t whole_ns) {
     for (size_t i = 0; row->after_gap && i < table->column_count; i++)
-        table_cell(table, STYLE_DIM, "%s", i == 2 ? "…" : "");
+        table_cell(table, STYLE_DIM, "%s", i == POSITION_COLUMN ? "…" : "");
     if (row->ns) {
         table_cell(table, STYLE_BOLD, "%s%s", samples_mark(report, (double)row->samples),
                    share_text(row->ns, whole_ns).text);
@@ -30,6 +30,11 @@ static void add_row(struct report *report, struct table *table, const struct lis
         table_blank(table);
         table_blank(table);
     }
+    if (row->inlined_ns)
+        table_cell(table, STYLE_BOLD, "%s%s", samples_mark(report, (double)row->inlined_samples),
+                   share_text(row->inlined_ns, whole_ns).text);
+    else
+        table_blank(table);
     table_cell(table, STYLE_DIM, is_source ? "%" PRIu64 : "%" PRIx64, row->position);
     cell_code(report, table, row);
     cell_label(table, STYLE_DIM, source_label(row->file, row->line));
@@ -40,6 +45,7 @@ static void print_listing(struct report *report, const struct listing *listing, 
     const struct column columns[] = {
         {.title = "share"},
         {"time", .optional = 2},
+        {.title = "inlined"},
         {.title = is_source ? "line" : "address"},
         {is_source ? "source" : "instruction", .left = true},
         {"line", .left = true, .optional = 1},
@@ -55,6 +61,8 @@ static void print_listing(struct report *report, const struct listing *listing, 
         text_of("%s, or %s of all time on a CPU, without callees%s",
                 duration_text((double)listing->ns).text, share_text(listing->ns, whole_ns).text,
                 is_source ? "" : "; a sample often falls just after the slow instruction");
+    if (listing->inlined_ns)
+        text_append(&explanation, "; inlined is the share of the code that a line had inlined");
     print_heading(&report->screen, title, explanation);
     if (listing->warning)
         print_prose(&report->screen, STYLE_NOTE, "note: ", "%s", listing->warning);
