@@ -2,6 +2,7 @@
 
 #include "record/counter.h"
 #include "record/harvest/probe_costs.h"
+#include "record/harvest/unseen_waits.h"
 #include "record/sample/charges.h"
 
 #include <sys/param.h>
@@ -44,6 +45,8 @@ void add_probed_times(struct recorder *recorder, const struct watched_thread *th
         node->waiting +=
             charge ? MIN(in_units(recorder, waiting_of(recorder, charge)), visit->ticks) : 0;
     }
+    if (costs && thread->by_position)
+        add_unseen_waits(recorder, thread, visits, placed);
     if (costs) {
         nodes[root].self += tree_runtime_ticks(recorder, thread);
         nodes[root].overhead += tree_runtime_ticks(recorder, thread);
