@@ -58,7 +58,6 @@ enum side naming_side(const struct change *change);
 
 // A few words, such as "called more often" or "slower per call".
 const char *cause_text(enum cause cause);
-#define change_cause(diff, change) ((void)(diff), cause_text((change)->cause))
 
 // False where noise, the machine or the whole run's pace explains the change.
 static inline bool cause_is_real(enum cause cause) {
