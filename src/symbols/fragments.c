@@ -37,7 +37,7 @@ static void find_jumps(struct fragments *fragments, struct code *code) {
 
 struct evidence {
     bool jumps, jumps_to_start;
-    bool like_a_part; // conditionally, or to the middle
+    bool like_a_part;            // conditionally, or to the middle
     const struct chunk *entered; // the last other chunk that is entered in its middle
 };
 
@@ -47,11 +47,12 @@ static struct evidence read_jumps(struct fragments *fragments, const struct code
     struct evidence evidence = {0};
     const uint8_t *bytes = image_bytes(&code->image, from->span.address, from->span.size);
     struct instruction each;
-    for (uint32_t at = 0; at < from->span.size && decode(fragments->decoder, bytes + at,
-                                                         from->span.size - at,
-                                                         from->span.address + at, &each);
+    for (uint32_t at = 0;
+         at < from->span.size && decode(fragments->decoder, bytes + at, from->span.size - at,
+                                        from->span.address + at, &each);
          at += each.length) {
-        const struct chunk *target = is_direct_jump(&each) ? chunk_holding(code, each.target) : NULL;
+        const struct chunk *target =
+            is_direct_jump(&each) ? chunk_holding(code, each.target) : NULL;
         if (!target || target == from)
             continue;
         bool to_middle = each.target != target->span.address;
@@ -78,13 +79,15 @@ static const struct edge *first_jump_to(const edges_t *jumps, uint32_t to) {
 static const struct chunk *find_owner(struct fragments *fragments, const struct code *code,
                                       const struct chunk *chunk) {
     struct frame_rule rule = image_frame_rule(&code->image, chunk->span.address);
-    bool is_sure = chunk->symbol || (rule.base != RULE_NONE && (rule.base != RULE_STACK || rule.offset));
+    bool is_sure =
+        chunk->symbol || (rule.base != RULE_NONE && (rule.base != RULE_STACK || rule.offset));
     // One that is reached by a table or an exception shows its owner only by jumping back.
     const struct chunk *back = read_jumps(fragments, code, chunk, NULL).entered, *owner = NULL;
     bool like_a_part = back;
     uint32_t number = chunk_number(code, chunk), last = NONE;
     for (const struct edge *jump = first_jump_to(&fragments->jumps, number);
-         jump && jump < fragments->jumps.items + fragments->jumps.count && jump->to == number; last = jump++->from) {
+         jump && jump < fragments->jumps.items + fragments->jumps.count && jump->to == number;
+         last = jump++->from) {
         const struct chunk *from = &code->chunks.items[jump->from];
         struct evidence evidence =
             jump->from == last ? (struct evidence){0} : read_jumps(fragments, code, from, chunk);
@@ -108,7 +111,8 @@ const struct chunk *function_holding(struct fragments *fragments, struct code *c
     if (!fragments->decoder)
         find_jumps(fragments, code);
     if (chunk->owner == NONE)
-        chunk->owner = chunk_number(code, chunk->called ? chunk : find_owner(fragments, code, chunk));
+        chunk->owner =
+            chunk_number(code, chunk->called ? chunk : find_owner(fragments, code, chunk));
     return &code->chunks.items[chunk->owner];
 }
 

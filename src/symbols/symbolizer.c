@@ -139,7 +139,9 @@ static const struct source *source_of(struct symbolizer *symbolizer, const struc
 
 static struct site site_in_chunk(struct symbolizer *symbolizer, struct chunk *chunk,
                                  uint32_t address) {
-    const struct chunk *function = symbolizer->thorough ? function_holding(&symbolizer->fragments, &symbolizer->code, chunk) : chunk;
+    const struct chunk *function =
+        symbolizer->thorough ? function_holding(&symbolizer->fragments, &symbolizer->code, chunk)
+                             : chunk;
     const struct source *own = source_of(symbolizer, chunk),
                         *source = source_of(symbolizer, function);
     const struct image *image = &symbolizer->code.image;
