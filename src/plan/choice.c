@@ -78,6 +78,48 @@ static void choose(struct code *code, struct chunk *chunk) {
     chunk->touched = chunk->probing;
 }
 
+static bool may_call_back(const struct code *code, const struct chunk *chunk) {
+    if (chunk->listed || chunk->unsafe || chunk->fragment || chunk->hook || !chunk->called ||
+        is_reached_by_pointer(chunk) || why_untouchable(chunk->symbol))
+        return false;
+    EACH_INSTRUCTION (call, code, chunk)
+        if (call->kind == CALL_INDIRECT && !call->reference)
+            return true;
+    return false;
+}
+
+static bool drop_those_with_unprobed_callers(struct code *code) {
+    bool dropped = false;
+    VEC_EACH (crossing, code->crossings) {
+        const struct chunk *from = &code->chunks.items[crossing->from];
+        struct chunk *to = crossing->to == NONE ? NULL : &code->chunks.items[crossing->to];
+        if (from->fragment && from->owner != NONE)
+            from = &code->chunks.items[from->owner];
+        if (to && to->probing && !to->listed && !from->probing) {
+            to->probing = UNPROBED;
+            dropped = true;
+        }
+    }
+    return dropped;
+}
+
+// A call from unprobed code must unwind the stack to find its caller, which is slow for qsort's
+// comparisons. So inner functions that call through a pointer get probes too, where only probed
+// functions lead to them. Like all that the C runtime calls of itself, they are not shown.
+static void probe_callers_of_callbacks(struct code *code) {
+    VEC_EACH (chunk, code->chunks)
+        if (may_call_back(code, chunk))
+            chunk->probing = PROBED;
+    while (drop_those_with_unprobed_callers(code))
+        continue;
+    VEC_EACH (chunk, code->chunks) {
+        if (chunk->probing && !chunk->listed) {
+            chunk->listed = chunk->touched = true;
+            chunk->flags |= PLAN_RUNTIME;
+        }
+    }
+}
+
 typedef VEC(struct chunk *) borrowers_t;
 
 static void borrow_for(struct code *code, struct chunk *chunk, borrowers_t *borrowers) {
@@ -181,8 +223,10 @@ void choose_functions(struct code *code) {
     }
     VEC_EACH (chunk, code->chunks)
         choose(code, chunk);
-    if (entries_only)
+    if (entries_only) {
+        probe_callers_of_callbacks(code);
         borrow_inner_functions(code);
+    }
     spread_trait(code, &code->edges, ALONG_EDGES, touched);
     choose_returns(code);
     VEC_EACH (chunk, code->chunks) {

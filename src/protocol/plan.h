@@ -11,8 +11,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// The version changes with the layout of the header.
-enum { PLAN_VERSION = 2, PLAN_SEGMENTS = 8, PATCH_SIZE = 5 };
+enum { PLAN_SEGMENTS = 8, PATCH_SIZE = 5 };
 
 struct plan_table {
     uint32_t offset, count;
@@ -37,10 +36,8 @@ struct plan_links {
 
 struct plan {
     struct plan_links links;
-    uint64_t identity; // of the file and the options that it was made from
-    uint64_t checksum; // of all that follows it
-    uint64_t base;     // the lowest address in the module's file
-    uint32_t version, size, module_size;
+    uint64_t base; // the lowest address in the module's file
+    uint32_t size, module_size;
 
     struct plan_table code;    // bytes
     struct plan_table origins; // struct plan_origin

@@ -11,17 +11,18 @@ enum { REMEMBERED = 1 << 13, LONGEST_LANDING = 4 };
 
 _Alignas(PAGE) uintptr_t trusted_returns[TRUSTED_RETURNS];
 
+union packed_site {
+    struct call_site site;
+    uint64_t words[2];
+};
+
 // Any thread may write an entry at any time. One that is torn does not sum to its address.
 static _Alignas(PAGE) struct remembered {
-    uint64_t check;
-    union {
-        struct call_site site;
-        uint64_t words[2];
-    };
-    uint64_t unused;
+    _Alignas(32) uint64_t check;
+    union packed_site packed;
 } remembered[REMEMBERED];
 
-_Static_assert(sizeof(struct call_site) == sizeof remembered->words, "the check covers a site");
+_Static_assert(sizeof(union packed_site) == 2 * sizeof(uint64_t), "the check covers a site");
 
 // A short process would spend more on touching the table's pages than they save it, so the part
 // in use grows with the misses.
@@ -108,50 +109,72 @@ static struct call_site in_runtime(uintptr_t address) {
     return site;
 }
 
-// A call at another depth has a stub that fills the slot. The call that is a function's gate has
-// not.
-static bool fills_slot(const struct plan *plan, const struct plan_range *range, uintptr_t module,
-                       uintptr_t address) {
+// The call that is a function's gate leads into the stubs too, but fills no slot.
+static bool has_stub(const struct plan *plan, const struct plan_range *range, uintptr_t module,
+                     uintptr_t address) {
     bool may_be_gate = range->begins &&
                        address - module - range->span.address <= LONGEST_LANDING + 2 * LONGEST_CALL;
-    return is_at_depth(range) ||
-           (!may_be_gate &&
-            direct_callee(address) - (uintptr_t)PLAN_TABLE(plan, code) < plan->code.count);
+    return !may_be_gate &&
+           direct_callee(address) - (uintptr_t)PLAN_TABLE(plan, code) < plan->code.count;
 }
 
-static struct call_site look_up(uintptr_t address) {
+// Returns whether the answer is worth remembering. Where there is no module, one may yet be loaded.
+static bool look_up(uintptr_t address, bool briefly, struct call_site *site) {
     uintptr_t module = 0, call = address - 1;
-    if (is_in_runtime(call))
-        return in_runtime(call);
+    if (is_in_runtime(call)) {
+        *site = in_runtime(call);
+        return true;
+    }
     const struct plan *plan = modules_plan_at(call, &module);
     if (!plan || !ends_call(plan, module, address))
-        return (struct call_site){0};
-    struct call_site site = by_unwind_table(module, plan->base, call);
+        return plan;
     const struct plan_range *range = range_at(plan, call - module);
-    if (range)
-        add_function(&site, plan, range);
-    if (range && range->base == RETURN_FROM_STACK) {
-        site.base = RETURN_FROM_STACK;
-        site.offset = range->offset;
+    site->is_at_depth = range && is_at_depth(range);
+    if (briefly && site->is_at_depth)
+        return false;
+    *site = by_unwind_table(module, plan->base, call);
+    if (!range)
+        return true;
+    add_function(site, plan, range);
+    if (range->base == RETURN_FROM_STACK) {
+        site->base = RETURN_FROM_STACK;
+        site->offset = range->offset;
     }
-    site.fills_slot = site.function && range && fills_slot(plan, range, module, address);
-    return site;
+    site->is_at_depth = is_at_depth(range);
+    site->has_stub = site->function && has_stub(plan, range, module, address);
+    return true;
+}
+
+static struct remembered *place_for(uintptr_t address) {
+    return &remembered[address & (LOAD(remembered_used) - 1)];
+}
+
+__attribute__((noinline)) static union packed_site learn(uintptr_t address, bool briefly) {
+    union packed_site packed = {.words = {0}};
+    if (look_up(address, briefly, &packed.site)) {
+        *place_for(address) =
+            (struct remembered){address ^ packed.words[0] ^ packed.words[1], packed};
+        count_miss();
+    }
+    return packed;
+}
+
+static inline struct call_site recall(uintptr_t address, bool briefly) {
+    const struct remembered *place = place_for(address);
+    union packed_site packed = {
+        .words = {LOAD(place->packed.words[0]), LOAD(place->packed.words[1])}};
+    if ((LOAD(place->check) ^ packed.words[0] ^ packed.words[1]) != address)
+        packed = learn(address, briefly);
+    return packed.site;
 }
 
 struct call_site call_site_at(uintptr_t address) {
-    struct remembered *place = &remembered[address & (LOAD(remembered_used) - 1)];
-    struct remembered entry = {.check = LOAD(place->check),
-                               .words = {LOAD(place->words[0]), LOAD(place->words[1])}};
-    if ((entry.check ^ entry.words[0] ^ entry.words[1]) == address)
-        return entry.site;
-    entry.words[0] = entry.words[1] = 0;
-    entry.site = look_up(address);
-    if (entry.site.base == RETURN_UNKNOWN && !entry.site.function)
-        return entry.site; // a module may yet be loaded there
-    entry.check = address ^ entry.words[0] ^ entry.words[1];
-    *place = entry;
-    count_miss();
-    return entry.site;
+    return recall(address, false);
+}
+
+struct call_site call_site_briefly(uintptr_t address) {
+    // One that comes to the slow path again is worth knowing in full.
+    return recall(address, LOAD(trusted_returns[address % TRUSTED_RETURNS]) != address);
 }
 
 static const struct plan_origin *origin_at(const struct plan *plan, uintptr_t offset) {

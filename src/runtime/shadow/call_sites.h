@@ -14,12 +14,16 @@ struct call_site {
     uint8_t base;
     bool has_own_slot;
     bool is_borrowed : 1;
-    bool fills_slot : 1; // of the call's own return address
-    bool is_ours : 1;    // the runtime's code, which may have changed stacks
+    bool is_at_depth : 1; // the function has filled the slot of this call
+    bool has_stub : 1;    // or a stub has copied its own slot there
+    bool is_ours : 1;     // the runtime's code, which may have changed stacks
 };
 
 // For a return address. Its base is RETURN_UNKNOWN if no call ends there.
 struct call_site call_site_at(uintptr_t address);
+
+// The same, but quicker for a call that is at its function's depth, which is all that it then says.
+struct call_site call_site_briefly(uintptr_t address);
 
 // For a frame that was interrupted, perhaps in a stub. That is then undone in `frame`.
 struct call_site interrupted_site(struct machine_frame *frame);

@@ -5,7 +5,12 @@
 #include "runtime/shadow/region.h"
 #include "runtime/tree.h"
 
-enum { WORD = sizeof(uintptr_t), LARGEST_FRAME = 1 << 20, LONGEST_SEARCH = 1 << 16 };
+enum {
+    WORD = sizeof(uintptr_t),
+    LARGEST_FRAME = 1 << 20,
+    SHORT_SEARCH = 1 << 11,
+    LONGEST_SEARCH = 1 << 16
+};
 
 struct walk {
     struct machine_frame frame;
@@ -47,20 +52,33 @@ static void step_out(struct walk *walk, const struct call_site *site, uintptr_t 
                         frame->ip != runtime.signal_return;
 }
 
+static bool returns_into_its_slot(uintptr_t word) {
+    uint32_t function = node_at(*slot_of(word))->function;
+    return function && call_site_at(*(const uintptr_t *)word).function == function;
+}
+
+// A runtime that keeps a stack of its own calls again and again from one depth, far below its last
+// probed frame. So a long search is not repeated while its answer holds.
+static uintptr_t nearest_return(uintptr_t start) {
+    struct long_search *last = &local.region->last_search;
+    if (last->start == start && (!last->found || returns_into_its_slot(last->found)))
+        return last->found;
+    uintptr_t word = start;
+    while (is_on_own_stack(word) && word - start < LONGEST_SEARCH && !returns_into_its_slot(word))
+        word += WORD;
+    uintptr_t found = is_on_own_stack(word) && word - start < LONGEST_SEARCH ? word : 0;
+    if (word - start >= SHORT_SEARCH)
+        *last = (struct long_search){start, found};
+    return found;
+}
+
 // With no table to go by, the nearest word that returns into the very function whose node stands
 // in its slot. A leftover could pass for that, so the profile says that it was guessed.
 static struct arena_node *search_stack(const struct walk *walk) {
-    uintptr_t start = walk->frame.sp & -(uintptr_t)WORD;
-    for (uintptr_t word = start; is_on_own_stack(word) && word - start < LONGEST_SEARCH;
-         word += WORD) {
-        struct arena_node *node = node_at(*slot_of(word));
-        if (!node->function || call_site_at(*(const uintptr_t *)word).function != node->function)
-            continue;
-        if (!walk->interrupted && !(LOAD(this_process()->troubles) & TROUBLE_GUESSED_CALLER))
-            FETCH_OR(this_process()->troubles, TROUBLE_GUESSED_CALLER);
-        return node;
-    }
-    return NULL;
+    uintptr_t word = nearest_return(walk->frame.sp & -(uintptr_t)WORD);
+    if (word && !walk->interrupted && !(LOAD(this_process()->troubles) & TROUBLE_GUESSED_CALLER))
+        FETCH_OR(this_process()->troubles, TROUBLE_GUESSED_CALLER);
+    return word ? node_at(*slot_of(word)) : NULL;
 }
 
 static struct arena_node *node_in(const struct open_call *call) {
@@ -102,6 +120,10 @@ static struct arena_node *climb(struct walk *walk) {
         }
         struct call_site site =
             walk->interrupted ? interrupted_site(&walk->frame) : call_site_at(walk->frame.ip);
+        // The compiler's start files have no tables, but their frames hold only the frame pointer.
+        if (site.base == RETURN_UNKNOWN && !site.function && walk->frame.fp == walk->frame.sp)
+            site =
+                (struct call_site){.base = RETURN_FROM_FRAME, .offset = WORD, .saved_frame = WORD};
         uintptr_t place = return_place(&site, &walk->frame);
         if (!place)
             return site.base == RETURN_NONE || walk->afresh ? NULL : search_stack(walk);
@@ -140,15 +162,16 @@ static struct arena_node *find(struct walk walk) {
 }
 
 struct arena_node *caller_node(struct machine_frame frame) {
-    struct call_site site = call_site_at(frame.ip);
+    struct call_site site = call_site_briefly(frame.ip);
     reference_t *slot = slot_of(frame.sp - WORD);
-    if (!site.fills_slot || !slot->node)
+    struct arena_node *node = node_at(*slot);
+    if (!(site.is_at_depth || site.has_stub) || node == nowhere())
         return find((struct walk){.frame = frame});
     if (LOAD(trusted_returns[frame.ip % TRUSTED_RETURNS]) != frame.ip)
         STORE(trusted_returns[frame.ip % TRUSTED_RETURNS], frame.ip);
-    struct arena_node *node = node_at(*slot);
-    if (slot->row != node->row) // the slot may be a copy, and so the caller's are sought too
+    if (!site.is_at_depth && slot->row != node->row) // the own slot is as far out of date
         return find((struct walk){.frame = frame});
+    *slot = reference_to(node);
     return node;
 }
 

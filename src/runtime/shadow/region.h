@@ -22,6 +22,9 @@ struct timed_start {
 struct region {
     bool ours; // of the blank one: fork has not wiped it
     struct region *next_free;
+    struct long_search {
+        uintptr_t start, found;
+    } last_search;
     uint32_t open_count, timed_count;
     struct timed_start timed[MOST_OPEN_CALLS]; // outermost first
     struct open_call open[MOST_OPEN_CALLS];    // for walks, which may interrupt each other
