@@ -138,6 +138,7 @@ struct code {
     struct map islands;    // an instruction, to the address of its island
     struct plan_span plt;
     uint32_t signal_return, tid_offset;
+    bool is_glibc; // libc, or libpthread, which before 2.34 has the thread's id
 
     struct rank {
         uint64_t starts; // a bit for each of its bytes

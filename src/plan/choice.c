@@ -58,7 +58,7 @@ static void choose(struct code *code, struct chunk *chunk) {
         chunk->unsafe = "its program may copy it elsewhere";
     chunk->hook = chunk->unsafe ? NO_HOOK : hook_for(chunk);
     if (!chunk->fragment && !chunk->resolver)
-        chunk->intercept = intercept_kind(chunk->symbol, chunk->aliases, options, code->tid_offset);
+        chunk->intercept = intercept_kind(chunk->symbol, chunk->aliases, options, code->is_glibc);
     if (chunk->fragment || chunk->hook || (options->scope == SCOPE_HOOKS && !chunk->intercept) ||
         is_start_up_code(chunk->symbol) || is_entry_point(&code->image, chunk))
         return;
@@ -213,8 +213,11 @@ static bool changes_stacks(const struct code *code, const struct chunk *chunk) {
 void choose_functions(struct code *code) {
     bool entries_only = code->options->scope == SCOPE_ENTRIES;
     find_exports(code);
-    // In libc, which has the thread's id, the indirect functions are memcpy and its kin.
-    if (entries_only && !code->tid_offset)
+    code->is_glibc = code->tid_offset;
+    VEC_EACH (chunk, code->chunks)
+        code->is_glibc |= chunk->symbol && strcmp(chunk->symbol, "__libc_start_main") == 0;
+    // In libc, the indirect functions are memcpy and its kin.
+    if (entries_only && !code->is_glibc)
         name_resolved_functions(code);
     VEC_EACH (address, code->initialisers) {
         struct chunk *chunk = chunk_at(code, *address);
