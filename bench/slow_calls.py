@@ -26,17 +26,18 @@ def postgres(programs: Path) -> Iterator[tuple[int, Command]]:
     """Yields the server's pid and a command that runs pgbench on it."""
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o777)
-        subprocess.run(words([*USER, programs / "initdb", "--no-sync", "-U", "postgres", "data"]),
+        subprocess.run(words([*USER, programs / "initdb", "-N", "-A", "trust", "-U", "postgres",
+                              "data"]),
                        cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        os.environ |= {"PGHOST": folder, "PGUSER": "postgres", "PGDATABASE": "postgres"}
         command = [*USER, programs / "postgres", "-D", "data", "-k", folder,
                    "-c", "listen_addresses=", "-c", "fsync=off"]
         with subprocess.Popen(words(command), cwd=folder, stderr=subprocess.DEVNULL) as server:
             try:
-                client = ["-h", folder, "-U", "postgres"]
-                while server.poll() is None and not works(programs / "pg_isready", *client):
+                while server.poll() is None and not works(programs / "pg_isready"):
                     time.sleep(0.1)
-                output(programs / "pgbench", *client, "-i", "-q", "-s", CLIENTS)
-                yield server.pid, [programs / "pgbench", *client, "-n", "-c", CLIENTS]
+                output(programs / "pgbench", "-i", "-q", "-s", CLIENTS)
+                yield server.pid, [programs / "pgbench", "-n", "-c", CLIENTS]
             finally:
                 server.terminate()
 
@@ -86,15 +87,16 @@ def fastest_figures(*command: object) -> list[float]:
 def print_calls() -> None:
     program = build("single_calls.c")
     tools: dict[str, Command] = {
-        "tare run": [TARE, "run", "-q"],
-        "--time request": [TARE, "run", "-q", "--time", "request"],
-        "--trace request": [TARE, "run", "-q", "--trace", "request"],
-        "uftrace": ["uftrace", "record", "--no-libcall", "--no-event", "-P", ".", "-F", "request"]}
+        "tare run": [TARE, "run", "-q", program],
+        "--time request": [TARE, "run", "-q", "--time", "request", program],
+        "--trace request": [TARE, "run", "-q", "--trace", "request", program],
+        "uftrace, built with -pg": ["uftrace", "record", "--no-libcall", "--no-event",
+                                    "-F", "request", build("single_calls.c", "-pg")]}
     clock, *alone = fastest_figures(program)
     rows = [["tool", "below it, ns", "in clock reads", "outside it, ns"]]
     for name, tool in tools.items():
-        if name != "uftrace" or works(*tool, program):
-            _, below, outside = fastest_figures(*tool, program)
+        if tool[0] == TARE or works(*tool):
+            _, below, outside = fastest_figures(*tool)
             rows.append([name, f"{below - alone[0]:.1f}", f"{(below - alone[0]) / clock:.2f}",
                          f"{outside - alone[1]:.1f}"])
     print_table(f"What is added to a call. One clock read takes {clock:.1f} ns.", rows)
