@@ -1,5 +1,6 @@
 """`tare boot` records until the program is ready, and then gets out of its way."""
 import itertools
+import os
 import re
 import shutil
 import signal
@@ -129,6 +130,17 @@ def test_idle_threads_do_not_crowd_the_tables():
     waits = tare("report").stdout.partition("Where threads waited")[2]
     assert "in 4 idle threads" in waits and waits.count("wait_asleep") == 1
     assert "idle threads" not in tare("report", "--limit", 0).stdout
+
+
+def test_waiting_for_a_cpu_is_not_time_on_one():
+    on_one_cpu = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    program = build_text("""
+        #include <sched.h>
+        int main(void) { for (int i = 0; i < 50; i++) sched_yield(); }""")
+    with running(*on_one_cpu, "sh", "-c", "while :; do :; done"):
+        run(*on_one_cpu, TARE, "boot", "-q", program)
+    ran = sum(thread["os_ns"]["running"] for thread in report()["threads"])
+    assert sum(function["self_cpu_ns"] for function in report()["functions"]) < 1.1 * ran + 3e6
 
 
 def test_planning_is_in_no_phase(monkeypatch):
