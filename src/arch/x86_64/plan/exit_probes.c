@@ -1,0 +1,92 @@
+// The probes before returns, jumps out of a function, and system calls.
+#include "plan/probe_parts.h"
+
+enum { RED_ZONE = 128 };
+
+// The caller's node stands in the slot of the return address.
+static void return_to_caller(const struct probe *probe, bool shared, struct place slow,
+                             struct place done) {
+    struct assembler *out = probe->out;
+    point_at_slot(out, R11, RSP);
+    if (shared) {
+        emit_memory(out, LOAD, R10, in_local(LOCAL_THREAD));
+        emit_memory(out, LOAD_32, R10, at(R10, THREAD_CURRENT + REFERENCE_NODE));
+        emit_memory(out, COMPARE_MEMORY_32, R10, at(R11, OWN_SLOT + REFERENCE_NODE));
+        emit_jump(out, IF_UNEQUAL, done);
+    }
+    emit_memory(out, LOAD, R10, at(R11, 0));
+    emit_test(out, R10);
+    emit_jump(out, IF_EQUAL, slow);
+    say_inside(probe, INSIDE_EXIT_PROBE);
+    move_position(probe);
+}
+
+// The scratch is saved already.
+static void leave(const struct probe *probe, uint32_t kind, bool shared) {
+    struct assembler *out = probe->out;
+    if (!probe->timed && !probe->positions)
+        return;
+    if (probe->live & SCRATCH_FLAGS) {
+        call_runtime(probe, kind);
+        return;
+    }
+    struct place slow = new_label(out), done = new_label(out);
+    if (probe->timed) {
+        emit_memory(out, COMPARE_MEMORY, RSP, in_local(LOCAL_TIMED_SP));
+        emit_jump(out, IF_NOT_BELOW, slow);
+    }
+    if (probe->positions)
+        return_to_caller(probe, shared, slow, done);
+    bind_label(out, done);
+    write_slow_path(probe, slow, kind, done);
+}
+
+void probe_exit(const struct probe *probe, bool shared) {
+    move_live(probe, STORE);
+    leave(probe, PROBE_LEAVE, shared);
+    move_live(probe, LOAD);
+}
+
+// Nobody knows yet whether the target has a probe. No return address is trusted until the next
+// gate, where the runtime then decides whether this jump led there.
+void probe_jump(const struct probe *probe, const struct jump_source *source) {
+    struct assembler *out = probe->out;
+    move_live(probe, STORE);
+    if (!source) {
+        emit_memory(out, LOAD_ADDRESS, R10, at_place(in_module(probe->function)));
+    } else if (source->slot) {
+        emit_memory(out, LOAD_ADDRESS, R10, at_place(*source->slot));
+        emit_memory(out, STORE, R10, in_local(LOCAL_JUMP_SLOT));
+        emit_memory(out, LOAD, R10, at(R10, 0));
+    } else {
+        emit_as_load(out, R10, source->bytes, source->length, source->field, NULL);
+    }
+    emit_memory(out, STORE, R10, in_local(LOCAL_JUMP_TARGET));
+    emit_memory(out, STORE, RSP, in_local(LOCAL_JUMP_SP));
+    emit_memory(out, LOAD, R10, LINK(blank));
+    emit_memory(out, STORE, R10, in_local(LOCAL_TRUSTED));
+    leave(probe, PROBE_JUMP, false);
+    move_live(probe, LOAD);
+}
+
+void probe_switch_jump(const struct probe *probe, const struct jump_source *source) {
+    move_live(probe, STORE);
+    emit_as_load(probe->out, R11, source->bytes, source->length, source->field, NULL);
+    call_runtime(probe, PROBE_SWITCH_JUMP);
+    move_live(probe, LOAD);
+}
+
+// This one stands in the middle of a function, whose red zone may be in use.
+void probe_syscall(const struct probe *probe, uint8_t length) {
+    struct assembler *out = probe->out;
+    stand_for(out, probe->address, 0, false);
+    emit_memory(out, LOAD_ADDRESS, RSP, at(RSP, -RED_ZONE));
+    stand_for(out, probe->address, RED_ZONE, false);
+    emit_call(out, LINK(syscall));
+    emit_memory(out, LOAD_ADDRESS, RSP, at(RSP, RED_ZONE));
+    stand_for(out, probe->address, 0, false);
+    uint32_t not_made = begin_skip_if_rcx_zero(out);
+    emit_jump(out, ALWAYS, in_module(probe->address + length));
+    end_skip(out, not_made);
+    emit_jump(out, ALWAYS, in_module(probe->address));
+}
