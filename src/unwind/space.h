@@ -24,6 +24,7 @@ struct code_site {
     uint64_t address; // in the process; for a stub, that of the instruction that it stands for
     uint32_t lowered; // how far a stub has moved the stack pointer down
     const struct unwind_rule *rule;
+    bool keeps_frame_pointer; // generated code, so far as could be seen at a call here
     bool target_sought;
     struct code_place last_callee; // that a stack has shown for a call here
     struct code_place target;      // see space_call_target

@@ -18,6 +18,7 @@ struct cursor {
     struct frame_registers registers;
     struct stack_memory memory;
     uint64_t last_slot, last_return; // the latest return address that was read
+    bool has_changed_stacks;
 };
 
 // The site of the call that `address` returns from, or NULL if there is none.
@@ -92,6 +93,10 @@ static const struct unwind_rule *guess_rule(struct cursor *cursor, const struct 
     uint8_t next[EPILOGUE_SIZE];
     struct code_place place = frame->site->place;
     bool in_file = place.file && place.file->is_elf;
+    if (frame->site->keeps_frame_pointer && !frame->interrupted) {
+        *guess = rule_by_frame_pointer();
+        return guess;
+    }
     const struct unwind_rule *ahead =
         in_file ? rule_guessed_at(place.file, (uint32_t)place.address + !frame->interrupted) : NULL;
     bool recognised =
@@ -104,6 +109,7 @@ static const struct unwind_rule *guess_rule(struct cursor *cursor, const struct 
         return ahead;
     if (!recognised)
         *guess = rule_by_frame_pointer();
+    frame->site->keeps_frame_pointer = !in_file && !recognised && !frame->interrupted;
     guess->outermost = in_file && !leads_to_call(cursor, guess) && seems_outermost(cursor);
     return guess;
 }
@@ -120,7 +126,10 @@ static bool find_cfa(struct cursor *cursor, const struct code_site *site,
         (rule->cfa_base != DWARF_FRAME_POINTER || !find_frame_pointer(cursor, site)))
         return false;
     evaluation->cfa = registers->values[rule->cfa_base] + (uint64_t)rule->cfa.offset;
-    return !rule->guessed || evaluation->cfa > registers->values[DWARF_STACK_POINTER];
+    // Generated code may keep its frames on a stack of its own, as Erlang's does.
+    return !rule->guessed || evaluation->cfa > registers->values[DWARF_STACK_POINTER] ||
+           (!cursor->has_changed_stacks &&
+            (cursor->has_changed_stacks = leads_to_call(cursor, rule)));
 }
 
 // Moves the cursor to the caller.
@@ -218,6 +227,7 @@ bool unwind(struct address_space *space, const struct stack_sample *sample,
     cursor.tid = sample->tid;
     cursor.registers = sample->registers;
     cursor.last_slot = cursor.last_return = 0;
+    cursor.has_changed_stacks = false;
     cursor.memory.sample = sample;
     cursor.memory.left_copy = false;
     cursor.memory.window_start = cursor.memory.window_size = 0;
