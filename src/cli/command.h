@@ -17,9 +17,9 @@
 #include <stdint.h>
 
 enum {
-    EXIT_GATE = 1,     // a limit that the user set was passed
-    EXIT_USAGE = 2,    // bad usage or input
-    EXIT_LAUNCH = 125, // tare's own failure, where other statuses are the program's
+    EXIT_OVER_LIMIT = 1, // a limit that the user set was passed
+    EXIT_USAGE = 2,      // bad usage or input
+    EXIT_LAUNCH = 125,   // tare's own failure, where other statuses are the program's
 };
 
 enum { ANY_NUMBER = INT_MAX };

@@ -96,7 +96,7 @@ static unsigned sweep(const struct code *code, const struct chunk *chunk) {
     return changes;
 }
 
-// Tells a branch what is read where it leads. Returns whether that is news.
+// Tells a branch what is read where it leads. Returns whether that has changed.
 static bool look_abroad(const struct code *code, const struct edge *crossing) {
     struct instruction *branch = branch_of(code, crossing);
     unsigned live = live_at(code, crossing->target);
@@ -120,25 +120,25 @@ static bool settle(const struct code *code, const struct chunk *chunk) {
 
 // A chunk that runs on reads its neighbour, which may be another thread's, and so it waits.
 static void settle_shard(struct shard *shard) {
-    bool *has_news = shard->context;
+    bool *changed = shard->context;
     for (const struct chunk *chunk = shard->first; chunk < shard->end; chunk++)
-        has_news[chunk_number(&shard->code, chunk)] = chunk->runs_on || settle(&shard->code, chunk);
+        changed[chunk_number(&shard->code, chunk)] = chunk->runs_on || settle(&shard->code, chunk);
 }
 
 static void find_reads(const struct code *code) {
     VEC_EACH (crossing, code->crossings)
         if (crossing->to == NONE || code->chunks.items[crossing->to].unsafe)
             look_abroad(code, crossing);
-    bool *has_news = zeroed(code->chunks.count, sizeof *has_news);
-    struct shards shards = shards_of(code, has_news);
+    bool *changed = zeroed(code->chunks.count, sizeof *changed);
+    struct shards shards = shards_of(code, changed);
     shards_run(&shards, settle_shard);
     struct worklist work = worklist_begin(code, &code->crossings, AGAINST_EDGES);
     for (uint32_t number = 0; number < code->chunks.count; number++)
-        if (has_news[number])
+        if (changed[number])
             worklist_add(&work, number);
     for (uint32_t number; (number = worklist_take(&work)) != NONE;) {
-        bool tells = settle(code, &code->chunks.items[number]) || has_news[number];
-        has_news[number] = false;
+        bool tells = settle(code, &code->chunks.items[number]) || changed[number];
+        changed[number] = false;
         if (!tells)
             continue;
         if (number && code->chunks.items[number - 1].runs_on)
@@ -147,7 +147,7 @@ static void find_reads(const struct code *code) {
             if (look_abroad(code, crossing))
                 worklist_add(&work, crossing->from);
     }
-    free(has_news);
+    free(changed);
 }
 
 // What a caller, or one of its own callers, reads after a call is the callee's to deliver or to

@@ -9,7 +9,7 @@
 enum { FIRST_RUNS = 10, RUNS_TO_GIVE_UP = 40, MOST_RUNS = 640, FUNCTION_ROWS = 10 };
 
 static const double WANTED_PRECISION = 0.02;
-static const double PATIENCE_NS = 5e9, GATE_PATIENCE_NS = 30e9;
+static const double PATIENCE_NS = 5e9, LIMIT_PATIENCE_NS = 30e9;
 static const double SHORTEST_TO_SAMPLE_NS = 1e8;
 
 static uint64_t runs, limit = FUNCTION_ROWS;
@@ -39,11 +39,11 @@ struct timings {
     struct estimate change;
 };
 
-static bool has_gate(void) {
+static bool has_limit(void) {
     return fail_over >= 0;
 }
 
-static double gate_ratio(void) {
+static double limit_ratio(void) {
     return 1 + fail_over / 100;
 }
 
@@ -70,10 +70,10 @@ static bool is_settled(const struct timings *timings) {
     if (timings->ns[OLD].count >= MOST_RUNS)
         return true;
     bool heading_for_a_pass =
-        timings->ns[OLD].count >= RUNS_TO_GIVE_UP && change.ratio < sqrt(gate_ratio());
-    if (has_gate())
-        return change.low > gate_ratio() || change.high <= gate_ratio() || heading_for_a_pass ||
-               timings->spent_ns > GATE_PATIENCE_NS;
+        timings->ns[OLD].count >= RUNS_TO_GIVE_UP && change.ratio < sqrt(limit_ratio());
+    if (has_limit())
+        return change.low > limit_ratio() || change.high <= limit_ratio() || heading_for_a_pass ||
+               timings->spent_ns > LIMIT_PATIENCE_NS;
     return change.high / change.ratio <= 1 + WANTED_PRECISION || timings->spent_ns > PATIENCE_NS;
 }
 
@@ -103,8 +103,8 @@ static void print_commands(struct screen *screen, char **commands, const struct 
     fputs(screen->markdown ? "" : "\n", screen->out);
 }
 
-static int print_gate(struct screen *screen, bool over, bool clear) {
-    if (!has_gate())
+static int print_verdict_on_limit(struct screen *screen, bool over, bool clear) {
+    if (!has_limit())
         return 0;
     if (over)
         print_prose(screen, STYLE_BAD, "", "Failed: that is over the limit of %g%%.", fail_over);
@@ -115,7 +115,7 @@ static int print_gate(struct screen *screen, bool over, bool clear) {
                     "Passed, but the noise is too large to rule out %g%%. Try more --runs, or "
                     "--metric cpu or calls.",
                     fail_over);
-    return over ? EXIT_GATE : 0;
+    return over ? EXIT_OVER_LIMIT : 0;
 }
 
 static int print_time_verdict(struct screen *screen, char **commands,
@@ -130,7 +130,7 @@ static int print_time_verdict(struct screen *screen, char **commands,
                 verdict, growth_text(1, change.ratio).text, CONFIDENCE_PERCENT,
                 growth_text(1, change.low).text, growth_text(1, change.high).text,
                 timings->ns[OLD].count);
-    return print_gate(screen, change.low > gate_ratio(), change.high <= gate_ratio());
+    return print_verdict_on_limit(screen, change.low > limit_ratio(), change.high <= limit_ratio());
 }
 
 static int print_count_verdict(struct screen *screen, char **commands, const struct diff *diff) {
@@ -144,8 +144,8 @@ static int print_count_verdict(struct screen *screen, char **commands, const str
     else
         print_prose(screen, STYLE_BOLD, "", "%s %s: %s", new > old ? "More" : "Fewer", title,
                     old ? growth_text((double)old, (double)new).text : "there were none");
-    return print_gate(screen, new > old && (double)(new - old) * 100 > fail_over *(double)old,
-                      true);
+    return print_verdict_on_limit(
+        screen, new > old && (double)(new - old) * 100 > fail_over *(double)old, true);
 }
 
 static bool has_count(const struct input *input) {
