@@ -41,6 +41,7 @@ run-demo: $(firstword $(DEMO))
 	$(BUILD)/tare run -q -- $(DEMO)
 	$(BUILD)/tare report
 	@echo; echo "Next, try: $(BUILD)/tare report --tree"
+	@echo "       or: $(BUILD)/tare report --source FUNCTION"
 
 # AREA=page runs tests/test_page*.py alone. It may name several.
 AREAS = $(patsubst tests/test_%.py,%,$(wildcard tests/test_*.py))

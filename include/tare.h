@@ -208,9 +208,10 @@ TARE_API_(ANY)(double tare_utilization(const tare_figures *figures, uint64_t win
 TARE_EXTERN_ __thread uint64_t tare_state_mask_
     __attribute__((visibility("default"), tls_model("initial-exec")));
 
-#define TARE_GATE_ __atomic_load_n(__atomic_load_n(&tare_gate_, __ATOMIC_ACQUIRE), __ATOMIC_RELAXED)
-#define TARE_ON_ (!(TARE_GATE_ & 1))
-#define TARE_STATES_ON_ (!(TARE_GATE_ & tare_state_mask_))
+#define TARE_SWITCH_                                                                               \
+    __atomic_load_n(__atomic_load_n(&tare_gate_, __ATOMIC_ACQUIRE), __ATOMIC_RELAXED)
+#define TARE_ON_ (!(TARE_SWITCH_ & 1))
+#define TARE_STATES_ON_ (!(TARE_SWITCH_ & tare_state_mask_))
 
 #define TARE_CACHED_ID_(name)                                                                      \
     __extension__({                                                                                \

@@ -101,7 +101,7 @@ def build(source, *flags, compiler=None, name=None):
     if not program.exists():
         program.parent.mkdir(parents=True, exist_ok=True)
         usual = ["-O"] if compiler == "rustc" else ["-O2", "-pthread", f"-I{ROOT}/include"]
-        libraries = [] if compiler == "rustc" else ["-ldl"]  # before glibc 2.34
+        libraries = [] if compiler == "rustc" else ["-ldl", "-lrt"]  # before glibc 2.34
         with tempfile.TemporaryDirectory(dir=program.parent) as scratch:
             run(compiler, *usual, source, *flags, *libraries, "-o", Path(scratch, program.name))
             with suppress(FileExistsError):  # another worker's, which may be running by now

@@ -2,16 +2,16 @@
 
 #include <sys/mman.h>
 
-// Until the environment has been read, the gate is open so that an early meter still calls
+// Until the environment has been read, the switch is on so that an early meter still calls
 // the library.
-static const uint64_t OPEN_GATE = 0, CLOSED_GATE = 1;
-const uint64_t *tare_gate_ = &OPEN_GATE;
+static const uint64_t SWITCH_ON = 0, SWITCH_OFF = 1;
+const uint64_t *tare_gate_ = &SWITCH_ON;
 
 static struct meter_arena *current;
 
 void arena_use(struct meter_arena *arena) {
     STORE(current, arena);
-    STORE(tare_gate_, arena ? &arena->header.gate : &CLOSED_GATE);
+    STORE(tare_gate_, arena ? &arena->header.switch_word : &SWITCH_OFF);
 }
 
 struct meter_arena *arena_if_open(void) {

@@ -32,8 +32,8 @@ static inline void arena_fault(struct meter_arena *arena, enum meter_fault fault
 }
 
 static inline uint64_t arena_now(const struct meter_arena *arena) {
-    uint64_t gate = LOAD(arena->header.gate);
-    return recorded_clock(gate, ticks_now());
+    uint64_t switch_word = LOAD(arena->header.switch_word);
+    return recorded_clock(switch_word, ticks_now());
 }
 
 // Private memory that costs nothing until it is touched, or NULL.

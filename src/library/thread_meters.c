@@ -192,9 +192,9 @@ static void clear_group(struct thread_meters *meters, enum meter_group group, ui
 
 static void catch_up(struct thread_meters *meters) {
     const struct meter_header *header = &meters->arena->header;
-    uint64_t gate = LOAD(header->gate);
-    meters->gate = gate_is_open(gate) ? gate : NOT_READY;
-    meters->lag = gate >> 1;
+    uint64_t switch_word = LOAD(header->switch_word);
+    meters->switch_word = switch_is_on(switch_word) ? switch_word : NOT_READY;
+    meters->lag = switch_word >> 1;
     for (enum meter_group group = 0; group < METER_GROUPS; group++) {
         uint64_t at = LOAD(header->cleared[group].at);
         if (at > meters->shared.cleared_at[group])

@@ -18,8 +18,8 @@ struct slot {
 // Readers see only `shared` and `frames`, so the rest may hold pointers.
 struct thread_meters {
     struct meter_arena *arena;
-    uint64_t gate; // the open gate that it has caught up with, or NOT_READY
-    uint64_t lag;  // of the recorded clock, behind that gate
+    uint64_t switch_word; // the switch as it last saw it, if on, or NOT_READY
+    uint64_t lag;         // of the recorded clock, behind the counter
     struct slot *slots;
     uint64_t slot_mask, cells;
     struct meter_span *ring;
@@ -42,9 +42,9 @@ struct thread_meters {
 #define NOT_READY UINT64_MAX
 
 extern __thread struct this_thread {
-    // The gate as this thread last saw it; or, inside a meter, the complement of an address on its
-    // stack. If it equals the gate now, the thread has meters, is recording, has missed no clear,
-    // and is not in a signal handler that interrupted a meter.
+    // The switch as this thread last saw it; or, inside a meter, the complement of an address on
+    // its stack. If it equals the switch now, the thread has meters, is recording, has missed no
+    // clear, and is not in a signal handler that interrupted a meter.
     uint64_t ready;
     struct thread_meters *meters;
     uint32_t record; // its meter_thread
@@ -73,7 +73,7 @@ static inline uintptr_t thread_held_at(void) {
 }
 
 ALWAYS_INLINE bool thread_is_ready(void) {
-    return LIKELY(this_thread.ready == TARE_GATE_);
+    return LIKELY(this_thread.ready == TARE_SWITCH_);
 }
 
 ALWAYS_INLINE void thread_hold(void) {
@@ -83,7 +83,7 @@ ALWAYS_INLINE void thread_hold(void) {
 
 ALWAYS_INLINE void thread_leave(const struct thread_meters *meters) {
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    this_thread.ready = meters->gate;
+    this_thread.ready = meters->switch_word;
 }
 
 // Only while the thread is ready.

@@ -53,12 +53,13 @@ static struct cpu_time running_cpu(const struct meter_header *header) {
 }
 
 struct cpu_time meter_cpu(const struct meter_header *header) {
-    return gate_is_open(LOAD(header->gate)) ? running_cpu(header) : cpu_load(&header->cpu_at_stop);
+    return switch_is_on(LOAD(header->switch_word)) ? running_cpu(header)
+                                                   : cpu_load(&header->cpu_at_stop);
 }
 
 void meter_clear(struct meter_header *header, unsigned groups) {
     struct cpu_time cpu = meter_cpu(header);
-    uint64_t now = recorded_clock(LOAD(header->gate), ticks_now());
+    uint64_t now = recorded_clock(LOAD(header->switch_word), ticks_now());
     for (unsigned group = 0; group < METER_GROUPS; group++)
         if (groups >> group & 1) {
             cpu_store(&header->cleared[group].cpu, cpu);
@@ -66,27 +67,28 @@ void meter_clear(struct meter_header *header, unsigned groups) {
         }
     if (groups >> GROUP_SCOPES & 1)
         STORE(header->runs_cleared, LOAD(header->runs_begun));
-    FETCH_ADD(header->gate, 1 << 1);
+    FETCH_ADD(header->switch_word, 1 << 1);
 }
 
 static bool stop(struct meter_header *header) {
-    for (uint64_t gate = LOAD(header->gate); gate_is_open(gate);) {
+    for (uint64_t switch_word = LOAD(header->switch_word); switch_is_on(switch_word);) {
         cpu_store(&header->cpu_at_stop, running_cpu(header));
-        STORE(header->lag_at_stop, gate >> 1);
-        if (SWAP_IF(header->gate, &gate, recorded_clock(gate, ticks_now()) << 1 | 1))
+        STORE(header->lag_at_stop, switch_word >> 1);
+        if (SWAP_IF(header->switch_word, &switch_word,
+                    recorded_clock(switch_word, ticks_now()) << 1 | 1))
             return true;
     }
     return false;
 }
 
 static bool start(struct meter_header *header) {
-    for (uint64_t gate = LOAD(header->gate); !gate_is_open(gate);) {
+    for (uint64_t switch_word = LOAD(header->switch_word); !switch_is_on(switch_word);) {
         struct cpu_time before = cpu_load(&header->cpu_while_stopped);
         struct cpu_time since = cpu_elapsed(cpu_load(&header->cpu_at_stop), running_cpu(header));
         cpu_store(
             &header->cpu_while_stopped,
             (struct cpu_time){before.user_ns + since.user_ns, before.system_ns + since.system_ns});
-        if (SWAP_IF(header->gate, &gate, (ticks_now() - (gate >> 1)) << 1))
+        if (SWAP_IF(header->switch_word, &switch_word, (ticks_now() - (switch_word >> 1)) << 1))
             return false;
     }
     return true;
@@ -106,5 +108,5 @@ int meters_control(void *region, enum meter_event event) {
         return stop(header);
     if (event == METER_RESET)
         reset(header);
-    return gate_is_open(LOAD(header->gate));
+    return switch_is_on(LOAD(header->switch_word));
 }

@@ -191,7 +191,7 @@ void meter_copy_take(struct meter_copy *copy, const struct meter_arena *arena, u
     *copy = (struct meter_copy){.arena = arena};
     copy_words(&copy->header, &arena->header, sizeof copy->header);
     // A process may have ended before the stop.
-    copy->now = smaller(recorded_clock(copy->header.gate, ticks),
+    copy->now = smaller(recorded_clock(copy->header.switch_word, ticks),
                         elapsed(latest_lag(&copy->header), ticks));
     copy->header.latest_cpu = meter_cpu(&copy->header);
     copy_runs(copy);

@@ -36,7 +36,7 @@ void meter_copy_free(struct meter_copy *copy);
 
 // How far the recorded clock was behind the cycle counter when it last ran.
 static inline uint64_t latest_lag(const struct meter_header *header) {
-    return gate_is_open(header->gate) ? header->gate >> 1 : header->lag_at_stop;
+    return switch_is_on(header->switch_word) ? header->switch_word >> 1 : header->lag_at_stop;
 }
 
 // When the group's figures began.

@@ -240,8 +240,8 @@ static void harvest_utilization(struct harvest *harvest) {
 }
 
 static bool died_while_recording(const struct meter_header *header) {
-    return !header->exited && gate_is_open(header->gate) && kill((pid_t)header->pid, 0) != 0 &&
-           errno == ESRCH;
+    return !header->exited && switch_is_on(header->switch_word) &&
+           kill((pid_t)header->pid, 0) != 0 && errno == ESRCH;
 }
 
 static void harvest_faults(struct harvest *harvest) {

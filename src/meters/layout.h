@@ -190,8 +190,8 @@ struct meter_clear {
 struct meter_header {
     // Bit 0 says that recording is stopped. The others hold the recorded clock if so, and
     // otherwise how far it lags behind the cycle counter. A clear adds one tick, so that a thread
-    // which finds the gate unchanged knows that nothing at all has happened.
-    uint64_t gate;
+    // which finds the switch unchanged knows that nothing at all has happened.
+    uint64_t switch_word;
     uint64_t lag_at_stop;
     struct cpu_time cpu_at_stop, cpu_while_stopped;
     struct meter_clear cleared[METER_GROUPS];
@@ -234,12 +234,12 @@ static inline uint64_t flip_sign(uint64_t level) {
     return level ^ (uint64_t)1 << 63;
 }
 
-static inline bool gate_is_open(uint64_t gate) {
-    return !(gate & 1);
+static inline bool switch_is_on(uint64_t switch_word) {
+    return !(switch_word & 1);
 }
 
-static inline uint64_t recorded_clock(uint64_t gate, uint64_t ticks) {
-    return gate_is_open(gate) ? ticks - (gate >> 1) : gate >> 1;
+static inline uint64_t recorded_clock(uint64_t switch_word, uint64_t ticks) {
+    return switch_is_on(switch_word) ? ticks - (switch_word >> 1) : switch_word >> 1;
 }
 
 static inline struct cpu_time cpu_load(const struct cpu_time *cpu) {
