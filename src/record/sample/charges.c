@@ -78,7 +78,8 @@ static uint64_t most_for(uint64_t weight) {
 
 // The kernel's split of user and system time comes from the timer, so it has no bias. Where the
 // hits may have one, those in system calls get no more than the system time.
-static struct division divide(const struct time_account *account, uint64_t ran, bool only_user) {
+static struct division divide(const struct time_account *account, uint64_t ran, bool only_user,
+                              bool last) {
     struct division division = {0};
     VEC_EACH (hit, account->hits) {
         division.weight[hit->in_kernel] += hit->weight_ns;
@@ -92,6 +93,10 @@ static struct division divide(const struct time_account *account, uint64_t ran, 
         division.ns[0] = MIN(ran - division.ns[1], placed);
         return division;
     }
+    // Exact hits are not stretched. What they lack was lost, or spent on their timer at each
+    // switch.
+    if (account->view == KERNEL_SEEN)
+        placed = MIN(placed, all + (last ? MILLISECOND : 0));
     division.ns[1] = scale(placed, division.weight[1], all);
     if (account->view == KERNEL_BIASED)
         division.ns[1] = MIN(division.ns[1], system);
@@ -119,11 +124,14 @@ void charge_hits(const struct recorder *recorder, struct watched_thread *thread,
     if (!last && ran < WINDOW && account->hits.count < MOST_HITS)
         return;
     bool only_user = recorder->options.clock == PROFILE_USER;
-    struct division division = divide(account, ran, only_user);
+    // A stale total is made up for in the next division.
+    uint64_t doubt = !last && account->view == KERNEL_SEEN ? STALENESS : 0;
+    struct division division = divide(account, ran + doubt, only_user, last);
     if (!last && account->view == KERNEL_BIASED && !division.weight[0] && ran < LONGEST_OWED &&
         account->hits.count < MOST_HITS)
         return; // for a hit in user code
     uint64_t placed = division.ns[0] + division.ns[1], queued = account->queued_ns;
+    ran = MAX(placed, excess(ran, doubt));
     VEC_EACH (hit, account->hits) {
         uint64_t ns =
             scale(division.ns[hit->in_kernel], claim_of(hit), division.claim[hit->in_kernel]);

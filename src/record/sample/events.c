@@ -30,7 +30,7 @@ struct ring {
 struct sample_record {
     struct perf_event_header header;
     uint32_t pid, tid;
-    uint64_t at_ns, abi;
+    uint64_t at_ns, period, abi;
     uint64_t registers[DWARF_REGISTERS];
     uint64_t room; // for the stack; how much of that is filled follows it
     uint8_t stack[];
@@ -113,8 +113,8 @@ bool events_open(struct events *events, enum event_reach reach, uint64_t period_
 bool events_cover(struct events *events, uint32_t tid) {
     struct perf_event_attr attributes = attributes_for(events->reach, PERF_COUNT_SW_CPU_CLOCK);
     attributes.sample_period = events->period_ns;
-    attributes.sample_type =
-        PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD |
+                             PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attributes.sample_regs_user = EVENT_REGISTERS;
     attributes.sample_stack_user = STACK_COPY_SIZE;
     attributes.inherit = attributes.task = attributes.mmap = attributes.comm = true;
@@ -176,6 +176,7 @@ static bool read_sample(const struct sample_record *record, struct event *event)
         (struct event){.kind = EVENT_SAMPLE,
                        .sample = {record->tid, record->at_ns, registers_of_event(record->registers),
                                   record->stack, MIN(filled, record->room)},
+                       .period_ns = record->period,
                        .in_kernel = (record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) !=
                                     PERF_RECORD_MISC_USER};
     return true;

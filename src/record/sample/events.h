@@ -38,6 +38,7 @@ void events_set_period(struct events *events, uint64_t period_ns);
 struct event {
     enum { EVENT_SAMPLE, EVENT_NEW_CODE, EVENT_EXEC } kind;
     struct stack_sample sample; // of the others, only the thread and the time
+    uint64_t period_ns;         // that the event was born with
     bool in_kernel;
 };
 

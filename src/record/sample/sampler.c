@@ -66,9 +66,7 @@ void sampler_add_thread(struct recorder *recorder, struct watched_thread *thread
     process->sampled->threads++;
     process->sampled->has_leader |= thread->task.tid == process->pid && !thread->ended;
     thread->stack_index =
-        1 + (uint32_t)VEC_PUSH(
-                sampler->threads,
-                (struct sampled_thread){.watched = thread, .period_ns = sampler->events.period_ns});
+        1 + (uint32_t)VEC_PUSH(sampler->threads, (struct sampled_thread){.watched = thread});
     *map_at(&sampler->thread_of, thread->task.tid, 0) = thread->stack_index - 1;
     STORE(sampler->newest_ns, now_ns());
 }

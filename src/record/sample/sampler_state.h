@@ -25,7 +25,7 @@ struct sampled_process {
 struct sampled_thread {
     struct watched_thread *watched;
     enum { BY_NOTHING_YET, BY_EVENTS, BY_PTRACE, BY_NOTHING } by;
-    uint64_t period_ns; // of the events that it has inherited, or else 0
+    bool has_own_events; // whose period follows the sampler's; others have inherited theirs
     bool running, last_in_kernel;
     struct time_account lines; // has the hits, where its time comes from its position
 };

@@ -71,8 +71,8 @@ static void handle_event(void *argument, struct event *event) {
     struct watched_process *process = thread->watched->process;
     if (event->kind == EVENT_SAMPLE)
         take_hit(sampler, thread, &event->sample,
-                 (struct hit){.weight_ns =
-                                  thread->period_ns ? thread->period_ns : sampler->events.period_ns,
+                 (struct hit){.weight_ns = thread->has_own_events ? sampler->events.period_ns
+                                                                  : event->period_ns,
                               .in_kernel = event->in_kernel});
     else if (event->kind == EVENT_NEW_CODE)
         process->sampled->code.space.stale = true;
@@ -125,7 +125,7 @@ static void choose_means(struct sampler *sampler, struct sampled_thread *thread)
                      ? BY_EVENTS
                  : sampler->sources.ptrace ? BY_PTRACE
                                            : BY_NOTHING;
-    thread->period_ns = inherited ? thread->period_ns : 0;
+    thread->has_own_events = !inherited;
     if (watched->by_position)
         return;
     if (!inherited && thread->by == BY_EVENTS)
