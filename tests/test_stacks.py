@@ -65,14 +65,17 @@ def test_brief_threads_have_time():
             clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
             return now.tv_sec * 1000000 + now.tv_nsec / 1000;
         }
-        void *task(void *unused) { while (cpu_us() < 400) {} return unused; }
+        void *task(void *unused) {
+            while (cpu_us() < 400)
+                for (volatile int i = 0; i < 20000; i++) {}
+            return unused;
+        }
         int main(void) {
             pthread_t thread;
             for (int i = 0; i < 600; i++)
                 pthread_create(&thread, 0, task, 0), pthread_join(thread, 0);
         }"""))
-    lost = sum(thread["unobserved_ns"] for thread in report()["threads"])
-    assert functions()["task"]["total_cpu_ns"] > 60 * MS or (os.geteuid() and lost > 100 * MS)
+    assert functions()["task"]["total_cpu_ns"] > 60 * MS
 
 
 def test_an_unprobed_library_has_a_tree_without_counts():

@@ -38,7 +38,7 @@ struct sample_record {
 
 struct task_record {
     struct perf_event_header header;
-    uint32_t pid, parent_pid, tid;
+    uint32_t pid, parent_pid, tid, parent_tid;
 };
 
 // Ends every other record.
@@ -110,31 +110,42 @@ bool events_open(struct events *events, enum event_reach reach, uint64_t period_
     return events->rings.count;
 }
 
-bool events_cover(struct events *events, uint32_t tid) {
+static struct perf_event_attr sampling_every(const struct events *events, uint64_t period_ns) {
     struct perf_event_attr attributes = attributes_for(events->reach, PERF_COUNT_SW_CPU_CLOCK);
-    attributes.sample_period = events->period_ns;
+    attributes.sample_period = period_ns;
     attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD |
                              PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attributes.sample_regs_user = EVENT_REGISTERS;
     attributes.sample_stack_user = STACK_COPY_SIZE;
-    attributes.inherit = attributes.task = attributes.mmap = attributes.comm = true;
-    attributes.comm_exec = attributes.sample_id_all = true;
-    size_t before = events->opened.count;
+    attributes.inherit = attributes.sample_id_all = true;
+    return attributes;
+}
+
+static void close_from(descriptors_t *opened, size_t kept) {
+    while (opened->count > kept)
+        close(opened->items[--opened->count]);
+}
+
+static bool open_on_each_cpu(const struct events *events, struct perf_event_attr attributes,
+                             uint32_t tid, descriptors_t *opened) {
+    size_t before = opened->count;
     VEC_EACH (ring, events->rings) {
         int event = open_event(attributes, (pid_t)tid, ring->cpu);
         if (event >= 0)
-            VEC_PUSH(events->opened, event);
-        if (event >= 0 && ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, ring->event) == 0)
-            continue;
-        while (events->opened.count > before)
-            close(events->opened.items[--events->opened.count]);
-        return false;
+            VEC_PUSH(*opened, event);
+        if (event < 0 || ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, ring->event) != 0) {
+            close_from(opened, before);
+            return false;
+        }
     }
-    // The kernel swaps events between a thread and a child that has inherited all of them. Ours
-    // could then end with that child, and their period could no longer be changed.
-    int anchor = open_event(attributes_for(REACH_USER, PERF_COUNT_SW_DUMMY), (pid_t)tid, -1);
-    if (anchor >= 0)
-        VEC_PUSH(events->opened, anchor);
+    return true;
+}
+
+bool events_cover(struct events *events, uint32_t tid) {
+    struct perf_event_attr attributes = sampling_every(events, events->period_ns);
+    attributes.task = attributes.mmap = attributes.comm = attributes.comm_exec = true;
+    if (!open_on_each_cpu(events, attributes, tid, &events->opened))
+        return false;
     *map_at(&events->covered, tid, 0) = true;
     return true;
 }
@@ -143,13 +154,15 @@ bool events_is_covered(const struct events *events, uint32_t tid) {
     return map_get(&events->covered, tid, 0) != NONE;
 }
 
-void events_set_period(struct events *events, uint64_t period_ns) {
-    if (events->reach != REACH_KERNEL) // the kernel's time is then told by the samples that lack
-        return;
-    VEC_EACH (event, events->opened)
-        if (period_ns != events->period_ns)
-            ioctl(*event, PERF_EVENT_IOC_PERIOD, &period_ns);
-    events->period_ns = period_ns;
+// A period cannot be changed dependably: the kernel swaps events between a thread and its children,
+// and the one that we hold may have ended with any of them.
+void events_hurry(struct events *events, uint32_t tid) {
+    if (!events->hurried.count)
+        open_on_each_cpu(events, sampling_every(events, HURRIED_PERIOD), tid, &events->hurried);
+}
+
+void events_relax(struct events *events) {
+    close_from(&events->hurried, 0);
 }
 
 static const struct perf_event_header *header_at(const struct ring *ring, uint64_t position) {
@@ -188,6 +201,8 @@ static bool read_change(struct events *events, const struct task_record *record,
     const struct record_id *id = (const void *)((const char *)record + header->size - sizeof *id);
     if (header->type == PERF_RECORD_FORK)
         *map_at(&events->covered, record->tid, 0) = true;
+    if (header->type == PERF_RECORD_FORK && record->pid == record->parent_pid)
+        events->last_starter = record->parent_tid;
     bool is_exec = header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC;
     *event = (struct event){.kind = is_exec ? EVENT_EXEC : EVENT_NEW_CODE,
                             .sample = {.tid = id->tid, .at_ns = id->at_ns}};

@@ -14,15 +14,20 @@ enum event_reach events_reach(void);
 // Whether they are permitted for one process.
 bool events_allowed(uint32_t pid);
 
+enum { HURRIED_PERIOD = 101000 }; // nanoseconds
+
+typedef VEC(int) descriptors_t;
+
 // Zeroed, it is closed.
 struct events {
     enum event_reach reach;
     uint64_t period_ns;
     pid_t owner; // a forked copy of it has no rings
     VEC(struct ring) rings;
-    VEC(int) opened;
-    struct map covered; // tids
-    uint64_t *record;   // room for one that wraps around its ring's end
+    descriptors_t opened, hurried;
+    uint32_t last_starter; // the last thread to start another
+    struct map covered;    // tids
+    uint64_t *record;      // room for one that wraps around its ring's end
 };
 
 // May take many milliseconds: the kernel changes its own code for the first event on the machine.
@@ -32,13 +37,14 @@ bool events_open(struct events *events, enum event_reach reach, uint64_t period_
 bool events_cover(struct events *events, uint32_t tid);
 bool events_is_covered(const struct events *events, uint32_t tid);
 
-// Threads that have inherited their events keep the period that they were born with.
-void events_set_period(struct events *events, uint64_t period_ns);
+// Until events_relax, that thread and those that it starts also have samples at HURRIED_PERIOD.
+void events_hurry(struct events *events, uint32_t tid);
+void events_relax(struct events *events);
 
 struct event {
     enum { EVENT_SAMPLE, EVENT_NEW_CODE, EVENT_EXEC } kind;
     struct stack_sample sample; // of the others, only the thread and the time
-    uint64_t period_ns;         // that the event was born with
+    uint64_t period_ns;
     bool in_kernel;
 };
 

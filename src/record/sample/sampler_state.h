@@ -25,7 +25,7 @@ struct sampled_process {
 struct sampled_thread {
     struct watched_thread *watched;
     enum { BY_NOTHING_YET, BY_EVENTS, BY_PTRACE, BY_NOTHING } by;
-    bool has_own_events; // whose period follows the sampler's; others have inherited theirs
+    uint64_t hurried_ns; // its last sample at HURRIED_PERIOD
     bool running, last_in_kernel;
     struct time_account lines; // has the hits, where its time comes from its position
 };
@@ -39,7 +39,7 @@ struct sampler {
     VEC(struct sampled_thread) threads;
     struct map thread_of; // a tid, to its index there
     uint64_t newest_ns;   // when the latest of them came
-    // Threads that ended too soon for their events, lately; see event_period.
+    // Threads that ended too soon for their events, lately; see adjust_events.
     uint32_t brief_threads;
     uint64_t brief_since_ns, hurried_until_ns;
     uint32_t exec_pid; // a process that is known not to have made its exec yet

@@ -69,11 +69,14 @@ static void handle_event(void *argument, struct event *event) {
     if (!thread)
         return;
     struct watched_process *process = thread->watched->process;
+    if (event->kind == EVENT_SAMPLE && event->period_ns == HURRIED_PERIOD)
+        thread->hurried_ns = event->sample.at_ns;
+    else if (event->kind == EVENT_SAMPLE &&
+             event->sample.at_ns < thread->hurried_ns + 2UL * HURRIED_PERIOD)
+        return; // its time has been sampled once already
     if (event->kind == EVENT_SAMPLE)
         take_hit(sampler, thread, &event->sample,
-                 (struct hit){.weight_ns = thread->has_own_events ? sampler->events.period_ns
-                                                                  : event->period_ns,
-                              .in_kernel = event->in_kernel});
+                 (struct hit){.weight_ns = event->period_ns, .in_kernel = event->in_kernel});
     else if (event->kind == EVENT_NEW_CODE)
         process->sampled->code.space.stale = true;
     else if (!process->slot && !process->sampled->exec_ns &&
@@ -125,7 +128,6 @@ static void choose_means(struct sampler *sampler, struct sampled_thread *thread)
                      ? BY_EVENTS
                  : sampler->sources.ptrace ? BY_PTRACE
                                            : BY_NOTHING;
-    thread->has_own_events = !inherited;
     if (watched->by_position)
         return;
     if (!inherited && thread->by == BY_EVENTS)
@@ -224,18 +226,20 @@ static bool may_interrupt(struct sampler *sampler, uint64_t now) {
            (recorder->root_pid || !recorder->options.target);
 }
 
-// A new thread has its first event after a whole period. So while many end sooner, it is short.
-static uint64_t event_period(struct sampler *sampler, uint64_t now) {
-    enum { MANY_BRIEF = 32, BRIEF_SPAN = 200 * MILLISECOND, HURRIED_PERIOD = 101 * MICROSECOND };
+// A new thread has its first event after a whole period. So while many end sooner, they get
+// events that come faster.
+static void adjust_events(struct sampler *sampler, uint64_t now) {
+    enum { MANY_BRIEF = 32, BRIEF_SPAN = 200 * MILLISECOND };
     if (sampler->brief_threads >= MANY_BRIEF)
         sampler->hurried_until_ns = now + BRIEF_SPAN;
     if (sampler->brief_threads >= MANY_BRIEF || now - sampler->brief_since_ns > BRIEF_SPAN) {
         sampler->brief_threads = 0;
         sampler->brief_since_ns = now;
     }
-    return now < sampler->hurried_until_ns && !sampler->recorder->options.rate
-               ? HURRIED_PERIOD
-               : sampling_period(sampler->recorder, SOURCE_EVENTS);
+    if (now >= sampler->hurried_until_ns)
+        events_relax(&sampler->events);
+    else if (sampler->events.last_starter && !sampler->recorder->options.rate)
+        events_hurry(&sampler->events, sampler->events.last_starter);
 }
 
 // Returns whether any thread runs.
@@ -244,7 +248,7 @@ static bool look(struct sampler *sampler) {
     sampler->find_threads(recorder);
     collect_events(sampler);
     uint64_t now = now_ns();
-    events_set_period(&sampler->events, event_period(sampler, now));
+    adjust_events(sampler, now);
     bool running = false;
     VEC_EACH (thread, sampler->threads) {
         look_at(sampler, thread, now);
