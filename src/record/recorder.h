@@ -78,8 +78,8 @@ struct recorder {
     struct arena_settings settings;
     struct arena *arena;
     int arena_file;
-    int runtime_file; // where programs preload the runtime through /proc, or -1
-    int front;        // a socket to the command that started it
+    int runtime_file;   // where programs preload the runtime through /proc, or -1
+    int command_socket; // to the command that started it
     int wake_main;
     struct clock clock;
 
@@ -125,7 +125,7 @@ void recorder_destroy(struct recorder *recorder);
 
 // Takes an empty file for the arena, in place of one that nothing has used yet.
 bool recorder_use_arena(struct recorder *recorder, int file, struct error *error);
-_Noreturn void recorder_main(struct recorder *recorder, int front);
+_Noreturn void recorder_main(struct recorder *recorder, int command_socket);
 
 void recorder_lock(struct recorder *recorder);
 void recorder_unlock(struct recorder *recorder);

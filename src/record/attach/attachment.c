@@ -79,7 +79,7 @@ static void attach_to_descendants(struct attachment *attachment) {
 static void tell_refusals(struct attachment *attachment) {
     struct recorder *recorder = attachment->recorder;
     VEC_EACH (refusal, attachment->refusals) {
-        message_send(recorder->front, MESSAGE_WARNING, 0, refusal->text);
+        message_send(recorder->command_socket, MESSAGE_WARNING, 0, refusal->text);
         profile_note(&recorder->profile, "Not recorded: %s.", refusal->text);
     }
     VEC_FREE(attachment->refusals);

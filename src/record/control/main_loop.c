@@ -56,7 +56,8 @@ static void detach(const struct recorder *recorder) {
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
     signal(SIGCHLD, SIG_DFL);
-    close_all_but((int[]){recorder->front, recorder->arena_file, recorder->runtime_file}, 3);
+    close_all_but((int[]){recorder->command_socket, recorder->arena_file, recorder->runtime_file},
+                  3);
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
         close(stream);
         open("/dev/null", O_RDWR);
@@ -93,7 +94,7 @@ static void begin_attached(struct loop *loop) {
     struct error error;
     recorder->samples_root = options->no_probes;
     if (!attachment_begin(&loop->attachment, recorder, &error)) {
-        message_send(recorder->front, MESSAGE_RESULT, 0, error.text);
+        message_send(recorder->command_socket, MESSAGE_RESULT, 0, error.text);
         _exit(0);
     }
     if (options->duration_ns)
@@ -104,7 +105,7 @@ static void begin_attached(struct loop *loop) {
     recorder->root_pid = (uint32_t)options->target;
     save_begin(recorder);
     recorder_unlock(recorder);
-    message_send(recorder->front, MESSAGE_REMARK, 0,
+    message_send(recorder->command_socket, MESSAGE_REMARK, 0,
                  options->no_probes ? "sampling; Ctrl-C stops it"
                                     : "recording; Ctrl-C stops it and takes the probes out");
 }
@@ -112,7 +113,7 @@ static void begin_attached(struct loop *loop) {
 static void hear_command(struct loop *loop) {
     struct recorder *recorder = loop->recorder;
     struct message started;
-    if (message_receive(recorder->front, &started)) {
+    if (message_receive(recorder->command_socket, &started)) {
         begin(loop, started.number, started.message.text);
         return;
     }
@@ -183,13 +184,14 @@ static void report_to_command(struct loop *loop, size_t survivors) {
     if (loop->reported)
         return;
     loop->reported = true;
-    message_send(recorder->front, MESSAGE_RESULT, (uint32_t)survivors, recorder->failure.text);
+    message_send(recorder->command_socket, MESSAGE_RESULT, (uint32_t)survivors,
+                 recorder->failure.text);
     if (!recorder->options.quiet && recorder->finished)
-        profile_send(&recorder->profile, recorder->front, &ignored);
+        profile_send(&recorder->profile, recorder->command_socket, &ignored);
     else if (!recorder->options.quiet)
-        save_snapshot(recorder, recorder->front);
-    close(recorder->front);
-    recorder->front = loop->sources.items[FROM_COMMAND].fd = -1;
+        save_snapshot(recorder, recorder->command_socket);
+    close(recorder->command_socket);
+    recorder->command_socket = loop->sources.items[FROM_COMMAND].fd = -1;
 }
 
 // Without --children, there is nothing to record after an exec.
@@ -207,7 +209,7 @@ static bool awaits_daemon(struct loop *loop) {
         return false;
     if (!loop->daemon_awaited)
         message_send(
-            loop->recorder->front, MESSAGE_REMARK, 0,
+            loop->recorder->command_socket, MESSAGE_REMARK, 0,
             "the command has ended; waiting for one of its children to be ready, or for Ctrl-C");
     return loop->daemon_awaited = true;
 }
@@ -237,7 +239,7 @@ static void withdraw(struct recorder *recorder) {
     recorder_unlock(recorder);
     if (!probes_take_out(recorder, &error)) {
         fail(&warning, "the probes stay in, and slow the program down: %s", error.text);
-        message_send(recorder->front, MESSAGE_WARNING, 0, warning.text);
+        message_send(recorder->command_socket, MESSAGE_WARNING, 0, warning.text);
     }
     recorder_lock(recorder);
 }
@@ -254,8 +256,8 @@ static void pass_on_notices(struct loop *loop) {
     }
 }
 
-_Noreturn void recorder_main(struct recorder *recorder, int front) {
-    recorder->front = front;
+_Noreturn void recorder_main(struct recorder *recorder, int command_socket) {
+    recorder->command_socket = command_socket;
     detach(recorder);
     mallopt(M_MMAP_THRESHOLD, LARGE_ARRAY); // which then grows without being copied
     char *socket = live_socket_of(getpid());
@@ -267,7 +269,7 @@ _Noreturn void recorder_main(struct recorder *recorder, int front) {
 
     struct loop loop = {.recorder = recorder, .sockets_end = FIRST_SOCKET, .saved_ns = now_ns()};
     int notices = hears_notices(&recorder->options) ? notify_listen() : -1;
-    const int sources[FIRST_SOCKET] = {front, recorder->wake_main, notices};
+    const int sources[FIRST_SOCKET] = {command_socket, recorder->wake_main, notices};
     for (int i = 0; i < FIRST_SOCKET; i++)
         VEC_PUSH(loop.sources, (struct pollfd){sources[i], POLLIN, 0});
     listen_as(&loop, getpid());

@@ -117,8 +117,8 @@ static void add_uncounted(struct placing *placing, struct cursor *cursor, struct
 
 static void choose_start(struct placing *placing, struct cursor *cursor, struct point_name name) {
     const struct recorder *recorder = placing->recorder;
-    if (!globs_match_symbol(recorder->options.only,
-                            recorder->profile.functions.items[name.function].symbol))
+    const struct function *function = &recorder->profile.functions.items[name.function];
+    if (!globs_match_names(recorder->options.only, function->symbol, function->aliases))
         return;
     uint32_t node = counted_child(&placing->index, placing->whole.root,
                                   (struct sought_call){name.function, NONE, false});

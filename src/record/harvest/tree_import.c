@@ -70,11 +70,12 @@ static bool is_selected(struct tree_import *import, uint32_t function) {
     const struct recorder *recorder = import->recorder;
     const struct plan_function *described = catalogue_function(recorder, function);
     uint32_t *selected = map_at(&import->selected, function, 0);
-    if (*selected == NONE)
+    if (*selected == NONE) {
+        const struct plan *plan = described ? catalogue_module(recorder, function)->plan : NULL;
         *selected =
-            described && globs_match_symbol(recorder->options.only,
-                                            plan_text(catalogue_module(recorder, function)->plan,
-                                                      described->symbol));
+            plan && globs_match_names(recorder->options.only, plan_text(plan, described->symbol),
+                                      plan_text(plan, described->aliases));
+    }
     return *selected;
 }
 

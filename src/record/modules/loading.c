@@ -90,7 +90,7 @@ static bool is_new(const struct arrival *arrival) {
 static void report_progress(void *context, const char *text) {
     struct recorder *recorder = context;
     recorder_lock(recorder);
-    message_send(recorder->front, MESSAGE_PROGRESS, 0, text);
+    message_send(recorder->command_socket, MESSAGE_PROGRESS, 0, text);
     recorder_unlock(recorder);
 }
 
