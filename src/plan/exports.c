@@ -12,7 +12,9 @@ static uint32_t *chunk_named(struct map *names, const char *name) {
 
 static void read_dynamic_symbols(struct code *code, struct map *names) {
     const struct section *section = image_section(&code->image, ".dynsym");
-    Elf_Data *data = section ? elf_getdata(section->handle, NULL) : NULL;
+    if (!section)
+        return;
+    Elf_Data *data = elf_getdata(section->handle, NULL);
     GElf_Sym symbol;
     for (int i = 1; gelf_getsym(data, i, &symbol); i++) {
         struct chunk *chunk = symbol.st_shndx == SHN_UNDEF

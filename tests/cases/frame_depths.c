@@ -1,5 +1,5 @@
-// Calls from frames of every shape: with a frame pointer, with arguments on the stack, with an array
-// of varying size in a cold part, and too large for a slot to be filled in advance.
+// Calls from frames of every shape: with a frame pointer, with arguments on the stack, with an
+// array of varying size in a cold part, and too large for a slot to be filled in advance.
 // flags: -fno-omit-frame-pointer
 // exit: 0
 // path: main;pushes;many 100

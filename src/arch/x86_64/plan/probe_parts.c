@@ -94,7 +94,7 @@ void point_at_node(struct assembler *out, enum reg pointer, struct memory refere
 
 void say_inside(const struct probe *probe, enum inside inside) {
     emit_memory(probe->out, LOAD, R11, in_local(LOCAL_THREAD));
-    emit_store_constant(probe->out, at(R11, THREAD_INSIDE), inside);
+    emit_store_constant(probe->out, at(R11, THREAD_INSIDE), (int32_t)inside);
 }
 
 // Charges the time since the last probe to the running node of the thread at r11.
