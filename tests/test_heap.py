@@ -1,6 +1,7 @@
 """--heap gives exact bytes by call path, and leaves the program its own allocator."""
 import os
 import re
+from ctypes.util import find_library
 from pathlib import Path
 
 import pytest
@@ -17,7 +18,8 @@ KNOWN = {"churn": (1000, 16_000, 0, 0),
          "resize_array": (2, 400, 0, 0),
          "by_tail_call": (1, 100, 0, 100),
          "recurse": (10, 50, 0, 0)}
-ALLOCATORS = ["", "libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2"]
+ALLOCATORS = ["", "libjemalloc.so.2", "libtcmalloc_minimal.so.4",
+              find_library("mimalloc") or "libmimalloc.so.2"]  # its number differs by system
 every_allocator = pytest.mark.parametrize("allocator", ALLOCATORS)
 
 

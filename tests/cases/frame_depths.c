@@ -14,6 +14,7 @@
 #include <alloca.h>
 
 static volatile long sum;
+static const void *volatile nothing; // for a constant, a compiler may make a copy of leaf
 
 NOINLINE void leaf(const void *kept) {
     sum += kept != NULL;
@@ -26,7 +27,7 @@ NOINLINE void many(long a, long b, long c, long d, long e, long f, long g, long 
 }
 
 NOINLINE void pushes(void) {
-    leaf(NULL);
+    leaf(nothing);
     many(sum, sum, sum, sum, sum, sum, sum, sum);
     by_pointer(NULL);
     NO_TAIL_CALL();
@@ -41,7 +42,7 @@ NOINLINE void allocates(int round) {
         seldom();
         leaf(alloca(16 * (size_t)(round / 10 + 1)));
     }
-    leaf(NULL);
+    leaf(nothing);
     by_pointer(NULL);
     NO_TAIL_CALL();
 }
