@@ -12,7 +12,9 @@ MS = 10**6
 
 
 def forbidding(*what):
-    return [build(f"tests/programs/forbid_{name}.c") for name in what]
+    # LeakSanitizer must trace the process that it checks.
+    leaks = ["env", "ASAN_OPTIONS=detect_leaks=0"] if "tracing" in what else []
+    return [*leaks, *(build(f"tests/programs/forbid_{name}.c") for name in what)]
 
 
 def functions():

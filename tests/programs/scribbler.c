@@ -14,10 +14,14 @@ static size_t page_count;
 
 // Only pages in use: the rest of a mapping may be gigabytes.
 NOINLINE void find_pages(char *start, const char *end) {
-    for (char *page = start; page < end && page_count < MOST_PAGES; page += PAGE) {
-        unsigned char resident;
-        if (mincore(page, PAGE, &resident) == 0 && resident)
-            pages[page_count++] = (uint32_t *)page;
+    static unsigned char resident[1 << 16];
+    for (size_t size; start < end; start += size) {
+        size = (size_t)(end - start) < sizeof resident * PAGE ? (size_t)(end - start)
+                                                              : sizeof resident * PAGE;
+        CHECK(mincore(start, size, resident) == 0);
+        for (size_t i = 0; i < size / PAGE && page_count < MOST_PAGES; i++)
+            if (resident[i])
+                pages[page_count++] = (uint32_t *)(start + i * PAGE);
     }
 }
 

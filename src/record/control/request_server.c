@@ -4,6 +4,7 @@
 #include "record/catalogue.h"
 #include "record/control/control.h"
 #include "record/harvest/saving.h"
+#include "record/intercepts/intercepts.h"
 #include "record/launch/executable.h"
 #include "record/sample/sampler.h"
 #include "record/tracker.h"
@@ -81,6 +82,8 @@ static bool consider_exec(struct recorder *recorder, const struct request *reque
         profile_note(&recorder->profile, "%s", note);
         free(note);
     }
+    if (verdict.sampled)
+        intercepts_note_unprobed(recorder, basename(request->text));
     if (verdict.followed || verdict.reason)
         track_pid(recorder, request->pid, verdict.followed || verdict.sampled);
     unprobed_follow(recorder, request->pid, verdict.sampled ? FOLLOW_AFTER_EXEC : FOLLOW_NOT);

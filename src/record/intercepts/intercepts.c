@@ -85,12 +85,16 @@ static void add_resident_peak(struct recorder *recorder, const struct watched_pr
     row->peak_resident_bytes = MAX(row->peak_resident_bytes, peak);
 }
 
+void intercepts_note_unprobed(struct recorder *recorder, const char *program) {
+    if (recorder->settings.heap || recorder->settings.locks)
+        profile_note(&recorder->profile, "%s has no probes, which --heap and --locks need.",
+                     program);
+}
+
 void intercepts_harvest_process(struct recorder *recorder, const struct watched_process *process,
                                 uint32_t row) {
     if (!process->slot) {
-        if (recorder->settings.heap || recorder->settings.locks)
-            profile_note(&recorder->profile, "%s has no probes, which --heap and --locks need.",
-                         recorder->programs.items[process->program].name);
+        intercepts_note_unprobed(recorder, recorder->programs.items[process->program].name);
         return;
     }
     if (recorder->settings.heap) {

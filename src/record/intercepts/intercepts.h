@@ -33,4 +33,7 @@ void intercepts_release(struct recorder *recorder, const struct watched_process 
 // When the profile's nodes have been forgotten.
 void intercepts_reset(struct recorder *recorder);
 
+// As soon as it is known, since a short program may end before it is sampled.
+void intercepts_note_unprobed(struct recorder *recorder, const char *program);
+
 #endif

@@ -6,6 +6,7 @@
 #include "record/control/notify.h"
 #include "record/harvest/crashes.h"
 #include "record/harvest/saving.h"
+#include "record/intercepts/intercepts.h"
 #include "record/launch/executable.h"
 #include "record/launch/recorder_client.h"
 #include "record/launch/relay.h"
@@ -167,6 +168,8 @@ static void judge(struct launch *launch, const struct error *no_arena) {
         verdict = (struct verdict){.sampled = true};
     if (verdict.reason)
         launch->refusal = verdict_note(verdict, launch->path);
+    if (verdict.sampled)
+        intercepts_note_unprobed(recorder, basename(launch->path));
     recorder->samples_root = verdict.sampled;
 }
 
