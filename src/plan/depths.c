@@ -235,7 +235,7 @@ void find_depths(struct code *code) {
         struct chunk *host = &code->chunks.items[chunk->host];
         host->fills_own_slot |=
             leaves_by_jump(code, chunk) || (chunk->calls && code->options->positions);
-        EACH_RANGE(range, code, chunk) {
+        EACH_RANGE (range, code, chunk) {
             range->depth = host->depth;
             host->fills_own_slot |= chunk->calls && !is_at_depth(range);
         }

@@ -27,7 +27,7 @@ struct placing {
     bool *is_called;    // likewise
     size_t functions;
     VEC(struct cursor) cursors;
-    struct map cursor_of, row_of, found_anywhere;
+    struct map cursor_of, row_of;
     VEC(uint32_t) unplaced;
     struct tally_path whole; // the one in hand
     bool adding;             // nodes, for the end of a path that does not come back to the tree
@@ -74,12 +74,7 @@ static void move_to(const struct placing *placing, struct cursor *cursor, uint32
 
 // A coroutine's stack, or one that was cut, does not begin where its path in the tree does.
 static uint32_t find_anywhere(struct placing *placing, uint32_t function) {
-    uint32_t root = placing->whole.root, *known = map_at(&placing->found_anywhere, root, function);
-    if (*known == NONE) {
-        uint32_t node = counted_anywhere(&placing->index, root, function);
-        *known = node == NONE ? root : node;
-    }
-    return *known == root ? NONE : *known;
+    return counted_anywhere(&placing->index, placing->whole.root, function);
 }
 
 static uint32_t find_counted(struct placing *placing, const struct cursor *cursor,
@@ -279,6 +274,5 @@ void placing_end(struct placing *placing) {
     VEC_FREE(placing->unplaced);
     map_free(&placing->cursor_of);
     map_free(&placing->row_of);
-    map_free(&placing->found_anywhere);
     free(placing);
 }

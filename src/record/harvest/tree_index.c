@@ -24,6 +24,7 @@ void tree_index_open(struct tree_index *index, struct profile *profile) {
 void tree_index_close(struct tree_index *index) {
     VEC_FREE(index->kin);
     map_free(&index->added);
+    map_free(&index->only_node);
 }
 
 static uint32_t caller_of(const struct node *nodes, const struct node *node) {
@@ -50,9 +51,9 @@ static uint32_t better(const struct tree_index *index, uint32_t best, uint32_t o
 
 uint32_t counted_child(const struct tree_index *index, uint32_t parent, struct sought_call call) {
     uint32_t best = NONE;
-    EACH_CHILD(child, index, parent)
-    if (index->profile->nodes.items[child].function == call.function)
-        best = better(index, best, child, call);
+    EACH_CHILD (child, index, parent)
+        if (index->profile->nodes.items[child].function == call.function)
+            best = better(index, best, child, call);
     return best;
 }
 
@@ -68,10 +69,10 @@ static uint32_t search_below(const struct search *search, uint32_t parent, int l
     const struct tree_index *index = search->index;
     const struct node *nodes = index->profile->nodes.items;
     uint32_t best = NONE;
-    EACH_CHILD(child, index, parent) {
+    EACH_CHILD (child, index, parent) {
         bool hidden =
             nodes[child].function < search->functions && search->is_hidden[nodes[child].function];
-        EACH_CHILD(grandchild, index, child) {
+        EACH_CHILD (grandchild, index, child) {
             const struct node *node = &nodes[grandchild];
             bool follows = hidden || node->flags & NODE_TAIL || node->caller == search->call.caller;
             if (node->function == search->call.function && follows)
@@ -89,28 +90,34 @@ uint32_t counted_below(const struct tree_index *index, uint32_t parent, struct s
                         MOST_HIDDEN_LEVELS);
 }
 
-uint32_t counted_anywhere(const struct tree_index *index, uint32_t root, uint32_t function) {
+// Maps the root and each function to its only node, or to the root if it has several.
+static void list_only_nodes(struct tree_index *index, uint32_t root) {
     VEC(uint32_t) pending = {0};
-    uint32_t found = NONE, count = 0;
     VEC_PUSH(pending, root);
-    while (pending.count && count < 2) {
+    while (pending.count) {
         uint32_t number = pending.items[--pending.count];
         const struct node *node = &index->profile->nodes.items[number];
-        if (node->function == function && !(node->flags & NODE_REENTRY)) {
-            found = number;
-            count++;
+        if (!(node->flags & NODE_REENTRY)) {
+            uint32_t *only = map_at(&index->only_node, root, node->function);
+            *only = *only == NONE ? number : root;
         }
-        EACH_CHILD(child, index, number)
-        VEC_PUSH(pending, child);
+        EACH_CHILD (child, index, number)
+            VEC_PUSH(pending, child);
     }
     VEC_FREE(pending);
-    return count == 1 ? found : NONE;
+}
+
+uint32_t counted_anywhere(struct tree_index *index, uint32_t root, uint32_t function) {
+    if (map_get(&index->only_node, root, NONE) == NONE) // which is the root's own function
+        list_only_nodes(index, root);
+    uint32_t node = map_get(&index->only_node, root, function);
+    return node == root ? NONE : node;
 }
 
 uint32_t counted_past_budget(const struct tree_index *index, uint32_t root) {
-    EACH_CHILD(child, index, root)
-    if (index->profile->nodes.items[child].flags & NODE_TRUNCATED)
-        return child;
+    EACH_CHILD (child, index, root)
+        if (index->profile->nodes.items[child].flags & NODE_TRUNCATED)
+            return child;
     return NONE;
 }
 

@@ -11,7 +11,7 @@ struct kin {
 struct tree_index {
     struct profile *profile;
     VEC(struct kin) kin; // of the nodes that probes counted
-    struct map added;
+    struct map added, only_node;
 };
 
 void tree_index_open(struct tree_index *index, struct profile *profile);
@@ -33,7 +33,7 @@ uint32_t counted_below(const struct tree_index *index, uint32_t parent, struct s
                        const bool *is_hidden, size_t functions);
 
 // The function's node if it has just one in the tree, recursion aside.
-uint32_t counted_anywhere(const struct tree_index *index, uint32_t root, uint32_t function);
+uint32_t counted_anywhere(struct tree_index *index, uint32_t root, uint32_t function);
 
 // The node under which calls past the budget were counted.
 uint32_t counted_past_budget(const struct tree_index *index, uint32_t root);
