@@ -94,7 +94,3 @@ bool globs_match_names(struct globs globs, const char *symbol, const char *alias
             return true;
     return false;
 }
-
-bool globs_match_symbol(struct globs globs, const char *symbol) {
-    return globs_match_names(globs, symbol, NULL);
-}

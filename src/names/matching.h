@@ -16,8 +16,7 @@ struct globs {
     size_t count;
 };
 
-// Whether name_matches holds for any of them. The symbol may be NULL.
-bool globs_match_symbol(struct globs globs, const char *symbol);
+// Whether names_match holds for any of them.
 bool globs_match_names(struct globs globs, const char *symbol, const char *aliases);
 
 // Whether the text is the pattern, or matches it as a shell pattern.

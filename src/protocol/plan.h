@@ -9,6 +9,7 @@
 #include "cfi/return_rules.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum { PLAN_SEGMENTS = 8, PATCH_SIZE = 5 };
@@ -133,5 +134,14 @@ struct plan_part {
 };
 
 #define PLAN_TABLE(plan, table) ((const void *)((const char *)(plan) + (plan)->table.offset))
+
+// The origin that covers an offset in the block, or NULL before the first.
+static inline const struct plan_origin *origin_at(const struct plan *plan, uint64_t offset) {
+    const struct plan_origin *origin = PLAN_TABLE(plan, origins);
+    for (uint32_t count = plan->origins.count; count > 1; count -= count / 2)
+        if (origin[count / 2].offset <= offset)
+            origin += count / 2;
+    return plan->origins.count && origin->offset <= offset ? origin : NULL;
+}
 
 #endif

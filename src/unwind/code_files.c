@@ -131,22 +131,3 @@ uint32_t code_file_function(const struct code_file *file, uint32_t address) {
             : NULL;
     return entry ? entry->span.address : NONE;
 }
-
-void code_files_free(struct code_files *files) {
-    VEC_EACH (each, files->all) {
-        struct code_file *file = *each;
-        if (file->is_elf)
-            image_close(&file->image);
-        if (file->descriptor >= 0)
-            close(file->descriptor);
-        VEC_EACH (rule, file->rules)
-            free(*rule);
-        VEC_FREE(file->rules);
-        VEC_FREE(file->functions);
-        map_free(&file->rule_at);
-        free(file->path);
-        free(file);
-    }
-    VEC_FREE(files->all);
-    map_free(&files->number_of);
-}

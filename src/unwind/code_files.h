@@ -43,6 +43,4 @@ bool code_file_is_intact(const struct code_file *file);
 // The start of the function that holds an address of the image, by the unwind tables; or NONE.
 uint32_t code_file_function(const struct code_file *file, uint32_t address);
 
-void code_files_free(struct code_files *files);
-
 #endif

@@ -130,19 +130,6 @@ static struct code_site site_in_file(const struct region *region, uint64_t addre
     return site;
 }
 
-static const struct plan_origin *origin_at(const struct plan *plan, uint64_t offset) {
-    const struct plan_origin *origins = PLAN_TABLE(plan, origins);
-    size_t low = 0, high = plan->origins.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (origins[middle].offset <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? &origins[low - 1] : NULL;
-}
-
 static struct code_site site_in_stub(struct address_space *space, uint32_t tid,
                                      const struct region *region, uint64_t address) {
     const struct plan_origin *origin = origin_at(region->plan, address - region->mapping.start);

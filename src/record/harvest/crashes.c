@@ -84,11 +84,8 @@ static char *place_in_module(const char *path, uint32_t address) {
 }
 
 static uint32_t origin_of(const struct plan *plan, uint64_t offset) {
-    const struct plan_origin *origins = PLAN_TABLE(plan, origins);
-    uint32_t address = 0;
-    for (uint32_t i = 0; i < plan->origins.count && origins[i].offset <= offset; i++)
-        address = origins[i].address;
-    return address;
+    const struct plan_origin *origin = origin_at(plan, offset);
+    return origin ? origin->address : 0;
 }
 
 // A forked child has the modules of the program that its parent runs.

@@ -177,14 +177,6 @@ struct call_site call_site_briefly(uintptr_t address) {
     return recall(address, LOAD(trusted_returns[address % TRUSTED_RETURNS]) != address);
 }
 
-static const struct plan_origin *origin_at(const struct plan *plan, uintptr_t offset) {
-    const struct plan_origin *origin = PLAN_TABLE(plan, origins);
-    for (uint32_t count = plan->origins.count; count > 1; count -= count / 2)
-        if (origin[count / 2].offset <= offset)
-            origin += count / 2;
-    return origin;
-}
-
 struct call_site interrupted_site(struct machine_frame *frame) {
     uintptr_t module = 0;
     if (is_in_runtime(frame->ip))
@@ -193,8 +185,10 @@ struct call_site interrupted_site(struct machine_frame *frame) {
     if (!plan)
         return (struct call_site){0};
     bool is_copy = false;
-    if (frame->ip - (uintptr_t)PLAN_TABLE(plan, code) < plan->code.count) {
-        const struct plan_origin *origin = origin_at(plan, frame->ip - (uintptr_t)plan);
+    bool in_stub = frame->ip - (uintptr_t)PLAN_TABLE(plan, code) < plan->code.count;
+    const struct plan_origin *origin =
+        in_stub ? origin_at(plan, frame->ip - (uintptr_t)plan) : NULL;
+    if (origin) {
         frame->ip = module + origin->address;
         frame->sp += origin->lowered;
         is_copy = origin->resumes;

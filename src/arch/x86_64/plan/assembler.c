@@ -21,7 +21,6 @@ enum {
     OPCODE_LOAD_16 = 0xb7,
     OPCODE_LOAD_CONSTANT = 0xb8,
     OPCODE_SHIFT = 0xc1,
-    OPCODE_RETURN = 0xc3,
     OPCODE_STORE_CONSTANT = 0xc7,
     OPCODE_TRAP = 0xcc,
     OPCODE_JRCXZ = 0xe3,
@@ -208,10 +207,6 @@ void emit_compare_tag(struct assembler *out, struct memory memory, uint32_t func
 
 void emit_push(struct assembler *out, enum reg reg) {
     put_in_opcode(out, OPCODE_PUSH, reg);
-}
-
-void emit_return(struct assembler *out) {
-    put_8(out, OPCODE_RETURN);
 }
 
 void emit_call(struct assembler *out, struct memory slot) {

@@ -114,7 +114,6 @@ void emit_load_low_16(struct assembler *out, enum reg reg, struct memory memory)
 void emit_load_element(struct assembler *out, enum reg reg, enum reg array, enum reg index);
 void emit_load_constant(struct assembler *out, enum reg reg, uint32_t value);
 void emit_push(struct assembler *out, enum reg reg);
-void emit_return(struct assembler *out);
 void emit_call(struct assembler *out, struct memory slot);
 void emit_jump_through(struct assembler *out, struct memory slot);
 void emit_jump(struct assembler *out, enum condition condition, struct place place);

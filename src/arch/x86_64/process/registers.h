@@ -13,7 +13,7 @@
 enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
 
 enum { SYSCALL_SIZE = 2 }; // of the instruction
-enum { DWARF_SP = 7, DWARF_REGISTERS = 17 };
+enum { DWARF_REGISTERS = 17 };
 
 static inline void registers_for_dwarf(const struct user_regs_struct *r,
                                        uint64_t values[DWARF_REGISTERS]) {
