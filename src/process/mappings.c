@@ -159,10 +159,3 @@ bool module_file_of(struct module_file *file, uint32_t pid, const char *name,
     errno = mapping && mapping->deleted ? ESTALE : EACCES;
     return file->descriptor >= 0;
 }
-
-bool module_file_open(struct module_file *file, uint32_t pid, const char *name, uint64_t address) {
-    mappings_t mappings = mappings_read(pid);
-    bool opened = module_file_of(file, pid, name, mapping_at(&mappings, address));
-    mappings_free(&mappings);
-    return opened;
-}

@@ -47,7 +47,4 @@ struct module_file {
 bool module_file_of(struct module_file *file, uint32_t pid, const char *name,
                     const struct mapping *mapping);
 
-// The same for the mapping that holds `address`.
-bool module_file_open(struct module_file *file, uint32_t pid, const char *name, uint64_t address);
-
 #endif
