@@ -1,9 +1,9 @@
 #include "record/catalogue.h"
 
+#include "base/atomics.h"
 #include "base/compare.h"
 #include "base/nearest.h"
 #include "process/tracee.h"
-#include "record/calls/call_tables.h"
 #include "record/modules/scope.h"
 #include "record/modules/state.h"
 
@@ -11,8 +11,10 @@
 
 enum { ROOM_FOR_SHARING = 512 << 20 };
 
-struct catalogue *catalogue_create(const struct record_options *options) {
+struct catalogue *catalogue_create(const struct record_options *options, struct profile *profile) {
     struct catalogue *catalogue = zeroed(1, sizeof *catalogue);
+    catalogue->options = options;
+    catalogue->profile = profile;
     pthread_mutex_init(&catalogue->loading, NULL);
     catalogue->room_for_sharing = ROOM_FOR_SHARING;
     catalogue->modules_matched = zeroed(options->modules.count, sizeof(bool));
@@ -24,25 +26,25 @@ void catalogue_destroy(struct catalogue *catalogue) {
     free(catalogue);
 }
 
-static void note_matches(struct recorder *recorder, const struct module_file *file) {
-    const struct globs *modules = &recorder->options.modules;
+static void note_matches(struct catalogue *catalogue, const struct module_file *file) {
+    const struct globs *modules = &catalogue->options->modules;
     for (size_t i = 0; i < modules->count; i++)
         if (module_matches(file, &modules->items[i], 1))
-            recorder->catalogue->modules_matched[i] = true;
+            catalogue->modules_matched[i] = true;
 }
 
-bool catalogue_wants_whole(struct recorder *recorder, const char *path) {
+bool catalogue_wants_whole(struct catalogue *catalogue, const char *path) {
     const struct module_file file = {.name = path};
-    note_matches(recorder, &file);
-    return scope_of(&recorder->options, &file) == SCOPE_ALL;
+    note_matches(catalogue, &file);
+    return scope_of(catalogue->options, &file) == SCOPE_ALL;
 }
 
 static const struct plan_function *functions_of(const struct planned *planned) {
     return PLAN_TABLE(planned->plan, functions);
 }
 
-static uint32_t index_in(struct recorder *recorder, struct planned *planned, uint32_t number) {
-    struct profile *profile = &recorder->profile;
+static uint32_t index_in(struct catalogue *catalogue, struct planned *planned, uint32_t number) {
+    struct profile *profile = catalogue->profile;
     const struct plan *plan = planned->plan;
     const struct plan_function *function = &functions_of(planned)[number];
     if (planned->functions[number])
@@ -75,12 +77,11 @@ static int by_first_function(const void *left, const void *right) {
     return COMPARE_KEYS(((*a)->first), ((*b)->first));
 }
 
-struct catalogue_entry *catalogue_add(struct recorder *recorder, const struct module_file *file,
+struct catalogue_entry *catalogue_add(struct catalogue *catalogue, const struct module_file *file,
                                       struct planned planned) {
-    struct catalogue *catalogue = recorder->catalogue;
-    struct profile *profile = &recorder->profile;
+    struct profile *profile = catalogue->profile;
     const struct plan *plan = planned.plan;
-    note_matches(recorder, file);
+    note_matches(catalogue, file);
     planned.path = profile_text(profile, file->path);
     uint32_t count = plan->functions.count;
     const char *refusal = plan_text(plan, plan->refusal);
@@ -98,13 +99,12 @@ struct catalogue_entry *catalogue_add(struct recorder *recorder, const struct mo
                         .functions = count});
     for (uint32_t i = 0; i < count && !refusal; i++) {
         if (functions_of(&planned)[i].skipped)
-            index_in(recorder, &planned, i);
+            index_in(catalogue, &planned, i);
         else
             profile->modules.items[planned.module].probed++;
     }
     struct catalogue_entry *entry = zeroed(1, sizeof *entry);
     entry->planned = planned;
-    calls_add_module(recorder, &entry->planned);
     VEC_PUSH(catalogue->entries, entry);
     if (!refusal) {
         VEC_PUSH(catalogue->by_number, &entry->planned);
@@ -113,57 +113,56 @@ struct catalogue_entry *catalogue_add(struct recorder *recorder, const struct mo
     return entry;
 }
 
-const struct planned *catalogue_at(const struct recorder *recorder, size_t index) {
-    return index < catalogue_count(recorder) ? &recorder->catalogue->entries.items[index]->planned
-                                             : NULL;
+const struct planned *catalogue_at(const struct catalogue *catalogue, size_t index) {
+    return index < catalogue_count(catalogue) ? &catalogue->entries.items[index]->planned : NULL;
 }
 
-size_t catalogue_count(const struct recorder *recorder) {
-    return recorder->catalogue->entries.count;
+size_t catalogue_count(const struct catalogue *catalogue) {
+    return catalogue->entries.count;
 }
 
-const struct load *catalogue_load_at(const struct recorder *recorder, size_t index) {
-    return index < recorder->catalogue->loads.count ? &recorder->catalogue->loads.items[index]
-                                                    : NULL;
+const struct load *catalogue_load_at(const struct catalogue *catalogue, size_t index) {
+    return index < catalogue->loads.count ? &catalogue->loads.items[index] : NULL;
 }
 
-uint64_t catalogue_planning_ns(const struct recorder *recorder) {
-    return LOAD(recorder->catalogue->planning_ns);
+uint64_t catalogue_planning_ns(const struct catalogue *catalogue) {
+    return LOAD(catalogue->planning_ns);
 }
 
 // The label that was logged so many labels ago, from 1 on. False past the oldest.
-static bool read_log(const struct recorder *recorder, uint32_t age, struct block_label *label) {
-    const struct block_log *log = &recorder->arena->block_log;
+static bool read_log(const struct block_log *log, uint32_t age, struct block_label *label) {
     uint32_t count = LOAD(log->count);
     *label = log->labels[(count - age) % LOGGED_BLOCKS];
-    return age <= at_most(count, LOGGED_BLOCKS);
+    return age <= count && age <= LOGGED_BLOCKS;
 }
 
 // A sample may be looked at only after its process has ended.
-static bool find_label(const struct recorder *recorder, uint32_t tid, uint64_t start,
+static bool find_label(const struct block_log *log, uint32_t tid, uint64_t start,
                        struct block_label *label) {
     if (tracee_read((pid_t)tid, start + sizeof(struct plan), label, sizeof *label))
         return label->block == start;
-    for (uint32_t age = 1; read_log(recorder, age, label); age++)
+    for (uint32_t age = 1; read_log(log, age, label); age++)
         if (label->block == start)
             return true;
     return false;
 }
 
-const struct planned *catalogue_block(const struct recorder *recorder, uint32_t tid, uint64_t start,
+const struct planned *catalogue_block(const struct catalogue *catalogue,
+                                      const struct block_log *log, uint32_t tid, uint64_t start,
                                       uint64_t *module) {
     struct block_label label;
-    if (!find_label(recorder, tid, start, &label))
+    if (!find_label(log, tid, start, &label))
         return NULL;
-    const struct planned *planned = catalogue_module(recorder, label.first_function);
+    const struct planned *planned = catalogue_module(catalogue, label.first_function);
     *module = label.module;
     return planned && planned->first == label.first_function ? planned : NULL;
 }
 
-const struct planned *catalogue_block_holding(const struct recorder *recorder, uint32_t image,
+const struct planned *catalogue_block_holding(const struct catalogue *catalogue,
+                                              const struct block_log *log, uint32_t image,
                                               uint64_t address, struct block_label *label) {
-    for (uint32_t age = 1; read_log(recorder, age, label); age++) {
-        const struct planned *planned = catalogue_module(recorder, label->first_function);
+    for (uint32_t age = 1; read_log(log, age, label); age++) {
+        const struct planned *planned = catalogue_module(catalogue, label->first_function);
         if (planned && label->image == image &&
             (address - label->block < planned->plan->functions.offset ||
              address - label->module < planned->plan->module_size))
@@ -172,9 +171,9 @@ const struct planned *catalogue_block_holding(const struct recorder *recorder, u
     return NULL;
 }
 
-struct planned *catalogue_module(const struct recorder *recorder, uint32_t function) {
-    struct planned *const *modules = recorder->catalogue->by_number.items;
-    size_t low = 0, high = recorder->catalogue->by_number.count;
+struct planned *catalogue_module(const struct catalogue *catalogue, uint32_t function) {
+    struct planned *const *modules = catalogue->by_number.items;
+    size_t low = 0, high = catalogue->by_number.count;
     while (low < high) {
         size_t middle = (low + high) / 2;
         if (modules[middle]->first <= function)
@@ -185,25 +184,26 @@ struct planned *catalogue_module(const struct recorder *recorder, uint32_t funct
     return low ? modules[low - 1] : NULL;
 }
 
-const struct plan_function *catalogue_function(const struct recorder *recorder, uint32_t function) {
-    const struct planned *planned = catalogue_module(recorder, function);
+const struct plan_function *catalogue_function(const struct catalogue *catalogue,
+                                               uint32_t function) {
+    const struct planned *planned = catalogue_module(catalogue, function);
     return planned && function - planned->first < planned->plan->functions.count
                ? &functions_of(planned)[function - planned->first]
                : NULL;
 }
 
-uint32_t catalogue_index(struct recorder *recorder, uint32_t function) {
-    struct planned *planned = catalogue_module(recorder, function);
-    return catalogue_function(recorder, function)
-               ? index_in(recorder, planned, function - planned->first)
+uint32_t catalogue_index(struct catalogue *catalogue, uint32_t function) {
+    struct planned *planned = catalogue_module(catalogue, function);
+    return catalogue_function(catalogue, function)
+               ? index_in(catalogue, planned, function - planned->first)
                : NONE;
 }
 
-static void check_function_pattern(struct recorder *recorder, const char *option,
+static void check_function_pattern(struct catalogue *catalogue, const char *option,
                                    const char *const *glob) {
     struct nearest nearest = {.typed = *glob};
     const struct planned *planned;
-    for (size_t module = 0; (planned = catalogue_at(recorder, module)); module++) {
+    for (size_t module = 0; (planned = catalogue_at(catalogue, module)); module++) {
         for (uint32_t i = 0; i < planned->plan->functions.count; i++) {
             const char *symbol = plan_text(planned->plan, functions_of(planned)[i].symbol);
             if (names_match(*glob, symbol,
@@ -213,23 +213,23 @@ static void check_function_pattern(struct recorder *recorder, const char *option
                 nearest_offer(&nearest, symbol);
         }
     }
-    profile_note(&recorder->profile,
+    profile_note(catalogue->profile,
                  "%s '%s' matches no function in any module that was loaded%s%s.", option, *glob,
                  nearest.name ? "; the nearest name is " : "", nearest.name ? nearest.name : "");
 }
 
-void catalogue_check_patterns(struct recorder *recorder) {
-    const struct record_options *options = &recorder->options;
+void catalogue_check_patterns(struct catalogue *catalogue, bool reached_ready) {
+    const struct record_options *options = catalogue->options;
     for (size_t i = 0; i < options->modules.count; i++)
-        if (!recorder->catalogue->modules_matched[i])
-            profile_note(&recorder->profile, "--module '%s' matches no module that was loaded.",
+        if (!catalogue->modules_matched[i])
+            profile_note(catalogue->profile, "--module '%s' matches no module that was loaded.",
                          options->modules.items[i]);
     for (size_t i = 0; i < options->timed.count; i++)
-        check_function_pattern(recorder, "--time", &options->timed.items[i]);
+        check_function_pattern(catalogue, "--time", &options->timed.items[i]);
     for (size_t i = 0; i < options->traced.count; i++)
-        check_function_pattern(recorder, "--trace", &options->traced.items[i]);
+        check_function_pattern(catalogue, "--trace", &options->traced.items[i]);
     for (size_t i = 0; i < options->only.count; i++)
-        check_function_pattern(recorder, "--only", &options->only.items[i]);
-    if (options->boot == UNTIL_FUNCTION && !recorder->ready_ticks)
-        check_function_pattern(recorder, "--until", &options->until);
+        check_function_pattern(catalogue, "--only", &options->only.items[i]);
+    if (options->boot == UNTIL_FUNCTION && !reached_ready)
+        check_function_pattern(catalogue, "--until", &options->until);
 }

@@ -26,8 +26,15 @@
 
 enum { FIRST_DESCRIPTION = 20 * MILLISECOND, LONGEST_DESCRIPTION = SECOND };
 
+// A pid that the recording waits for.
+struct awaited {
+    uint32_t pid;
+    int descriptor;  // readable once it ends, or -1
+    bool unfollowed; // it now runs something that is not recorded
+};
+
 struct tracker {
-    struct watched_thread *slots[ARENA_THREADS];
+    VEC(struct awaited) awaited;
     uint32_t changes_seen;
     uint64_t meter_bytes; // their regions follow the arena in its file
 };
@@ -54,7 +61,8 @@ void track_description(struct recorder *recorder, struct watched_process *proces
     if (!size || LOAD(recorder->arena->processes[process->slot].in_exec))
         return;
     char *command = command_line_from_proc(text, size);
-    bool is_own = strcmp(command, recorder->programs.items[process->program].command) != 0;
+    bool is_own =
+        strcmp(command, watched_program(recorder->watched, process->program)->command) != 0;
     // One that was attached to may have set it earlier. No program's name has this in it.
     is_own |= strstr(text, ": ") != NULL;
     free(process->title);
@@ -64,7 +72,7 @@ void track_description(struct recorder *recorder, struct watched_process *proces
 }
 
 static struct awaited *awaited_of(const struct recorder *recorder, uint32_t pid) {
-    VEC_EACH (awaited, recorder->awaited)
+    VEC_EACH (awaited, recorder->tracker->awaited)
         if (awaited->pid == pid)
             return awaited;
     return NULL;
@@ -77,7 +85,7 @@ void track_pid(struct recorder *recorder, uint32_t pid, bool followed) {
     if (awaited)
         awaited->unfollowed = !followed;
     else
-        VEC_PUSH(recorder->awaited,
+        VEC_PUSH(recorder->tracker->awaited,
                  (struct awaited){pid, (int)syscall(SYS_pidfd_open, pid, 0), !followed});
     recorder_wake(recorder);
 }
@@ -86,13 +94,21 @@ bool track_is_alive(const struct recorder *recorder, uint32_t pid) {
     return awaited_of(recorder, pid);
 }
 
+size_t track_awaited_count(const struct recorder *recorder) {
+    return recorder->tracker->awaited.count;
+}
+
+int track_awaited_descriptor(const struct recorder *recorder, size_t index) {
+    return recorder->tracker->awaited.items[index].descriptor;
+}
+
 static uint32_t processes_used(const struct recorder *recorder) {
     return at_most(LOAD(recorder->arena->process_pool.used), ARENA_PROCESSES);
 }
 
 size_t track_survivors(const struct recorder *recorder) {
     size_t count = 0;
-    VEC_EACH (awaited, recorder->awaited)
+    VEC_EACH (awaited, recorder->tracker->awaited)
         count += !awaited->unfollowed;
     return count;
 }
@@ -106,21 +122,21 @@ static void watch_process(struct recorder *recorder, uint32_t slot) {
     const struct arena_process *shared = &recorder->arena->processes[slot];
     uint32_t pid = LOAD(shared->pid), program = LOAD(shared->image) - 1,
              forked_from = LOAD(shared->forked_from);
-    if (!pid || pid > INT_MAX || program >= recorder->programs.count)
+    if (!pid || pid > INT_MAX || program >= watched_program_count(recorder->watched))
         return;
-    struct watched_process *process = recorder->processes[slot] = zeroed(1, sizeof *process);
+    struct watched_process *process = zeroed(1, sizeof *process);
     *process = (struct watched_process){
         .slot = slot,
         .pid = pid,
         .program = program,
         .row = NONE,
         .forked = forked_from,
-        .parent_pid = forked_from ? forked_from : recorder->programs.items[program].parent_pid,
+        .parent_pid =
+            forked_from ? forked_from : watched_program(recorder->watched, program)->parent_pid,
         .start_ticks = or_now(LOAD(shared->start_ticks))};
     if (!process->forked)
-        recorder->programs.items[program].start_ticks = process->start_ticks;
-    if (slot >= recorder->process_slots)
-        recorder->process_slots = slot + 1;
+        watched_program(recorder->watched, program)->start_ticks = process->start_ticks;
+    watched_set_process(recorder->watched, slot, process);
     if (!awaited_of(recorder, pid))
         track_pid(recorder, pid, true);
 }
@@ -128,7 +144,7 @@ static void watch_process(struct recorder *recorder, uint32_t slot) {
 static void watch_thread(struct recorder *recorder, uint32_t slot, struct watched_process *process,
                          bool running) {
     const struct arena_thread *shared = &recorder->arena->threads[slot];
-    struct watched_thread *thread = recorder->tracker->slots[slot] = zeroed(1, sizeof *thread);
+    struct watched_thread *thread = zeroed(1, sizeof *thread);
     *thread = (struct watched_thread){.slot = slot,
                                       .tid = LOAD(shared->tid),
                                       .process = process,
@@ -137,37 +153,43 @@ static void watch_thread(struct recorder *recorder, uint32_t slot, struct watche
                                       .start_ticks = or_now(LOAD(shared->start_ticks))};
     if (running)
         thread->task = task_open(process->pid, thread->tid);
-    VEC_PUSH(recorder->threads, thread);
+    watched_add_thread(recorder->watched, thread);
     sampler_add_thread(recorder, thread);
+}
+
+struct ending {
+    struct recorder *recorder;
+    const struct watched_process *process;
+    uint64_t end_ticks;
+};
+
+static bool end_thread(struct watched_thread *thread, void *context) {
+    const struct ending *ending = context;
+    struct recorder *recorder = ending->recorder;
+    uint32_t *owner = &recorder->arena->thread_owners[thread->slot];
+    bool finished = LOAD(*owner) == thread_owner(thread->process->slot, THREAD_FINISHED);
+    if (!finished && thread->process != ending->process)
+        return false;
+    harvest_thread(recorder, thread,
+                   finished ? or_now(LOAD(recorder->arena->threads[thread->slot].end_ticks))
+                            : ending->end_ticks,
+                   true);
+    calls_end_thread(recorder, thread);
+    if (thread->process != ending->process) {
+        tree_clear(recorder, thread);
+        STORE(*owner, thread_owner(thread->process->slot, THREAD_SPARE));
+    }
+    sampler_remove_thread(recorder, thread);
+    task_close(&thread->task);
+    free(thread);
+    return true;
 }
 
 // Harvests and forgets the threads that have finished, and all those of `process`.
 static void end_threads(struct recorder *recorder, const struct watched_process *process,
                         uint64_t end_ticks) {
-    size_t kept = 0;
-    VEC_EACH (each, recorder->threads) {
-        struct watched_thread *thread = *each;
-        uint32_t *owner = &recorder->arena->thread_owners[thread->slot];
-        bool finished = LOAD(*owner) == thread_owner(thread->process->slot, THREAD_FINISHED);
-        if (!finished && thread->process != process) {
-            recorder->threads.items[kept++] = thread;
-            continue;
-        }
-        harvest_thread(recorder, thread,
-                       finished ? or_now(LOAD(recorder->arena->threads[thread->slot].end_ticks))
-                                : end_ticks,
-                       true);
-        calls_end_thread(recorder, thread);
-        if (thread->process != process) {
-            tree_clear(recorder, thread);
-            STORE(*owner, thread_owner(thread->process->slot, THREAD_SPARE));
-        }
-        recorder->tracker->slots[thread->slot] = NULL;
-        sampler_remove_thread(recorder, thread);
-        task_close(&thread->task);
-        free(thread);
-    }
-    recorder->threads.count = kept;
+    watched_remove_threads(recorder->watched, end_thread,
+                           &(struct ending){recorder, process, end_ticks});
 }
 
 void track_changes(struct recorder *recorder) {
@@ -177,14 +199,13 @@ void track_changes(struct recorder *recorder) {
         return;
     clock_update(&recorder->clock);
     for (uint32_t slot = 1, used = processes_used(recorder); slot < used; slot++)
-        if (!recorder->processes[slot] && LOAD(arena->process_owners[slot]))
+        if (!watched_process(recorder->watched, slot) && LOAD(arena->process_owners[slot]))
             watch_process(recorder, slot);
     for (uint32_t slot = 1, used = at_most(LOAD(arena->thread_pool.used), ARENA_THREADS);
          slot < used; slot++) {
         uint32_t owner = LOAD(arena->thread_owners[slot]), stage = owner % THREAD_STAGES;
-        struct watched_process *process =
-            recorder->processes[owner / THREAD_STAGES % ARENA_PROCESSES];
-        if (process && !recorder->tracker->slots[slot] &&
+        struct watched_process *process = watched_process(recorder->watched, owner / THREAD_STAGES);
+        if (process && !watched_thread(recorder->watched, slot) &&
             (stage == THREAD_RUNNING || stage == THREAD_FINISHED))
             watch_thread(recorder, slot, process, stage == THREAD_RUNNING);
     }
@@ -223,7 +244,7 @@ static void release_process(struct recorder *recorder, struct watched_process *p
         madvise(process->meters, METER_ARENA_SIZE, MADV_REMOVE);
         munmap(process->meters, METER_ARENA_SIZE);
     }
-    recorder->processes[slot] = NULL;
+    watched_set_process(recorder->watched, slot, NULL);
     free(process->title);
     free(process);
 }
@@ -256,7 +277,7 @@ uint32_t track_program(struct recorder *recorder, uint32_t pid) {
     struct program program = {
         .pid = pid, .module = NONE, .exec_ticks = end_processes_of(recorder, pid)};
     program.follows_exec = program.exec_ticks;
-    if (!recorder->programs.count)
+    if (!watched_program_count(recorder->watched))
         program.exec_ticks = LOAD(recorder->arena->launch_ticks);
     struct task task = task_open(pid, pid);
     struct task_status status = {0};
@@ -269,7 +290,7 @@ uint32_t track_program(struct recorder *recorder, uint32_t pid) {
     free(command);
     track_pid(recorder, pid, true);
     sampler_prepare(recorder);
-    uint32_t image = (uint32_t)VEC_PUSH(recorder->programs, program) + 1;
+    uint32_t image = watched_add_program(recorder->watched, program) + 1;
     calls_add_program(recorder, pid, image);
     return image;
 }
@@ -285,14 +306,15 @@ static bool has_died(const struct awaited *awaited) {
 }
 
 void track_deaths(struct recorder *recorder) {
-    for (size_t i = 0; i < recorder->awaited.count;) {
-        struct awaited awaited = recorder->awaited.items[i];
+    for (size_t i = 0; i < recorder->tracker->awaited.count;) {
+        struct awaited awaited = recorder->tracker->awaited.items[i];
         if (!has_died(&awaited)) {
             i++;
             continue;
         }
         track_changes(recorder); // or its last children would be missed, and itself awaited anew
-        recorder->awaited.items[i] = recorder->awaited.items[--recorder->awaited.count];
+        recorder->tracker->awaited.items[i] =
+            recorder->tracker->awaited.items[--recorder->tracker->awaited.count];
         if (awaited.descriptor >= 0)
             close(awaited.descriptor);
         if (!recorder->finished)
@@ -302,9 +324,8 @@ void track_deaths(struct recorder *recorder) {
         track_description(recorder, *process);
 }
 
-void track_harvest_all(struct recorder *recorder) {
-    uint64_t now = recorder->ready_ticks ? recorder->ready_ticks : ticks_now();
-    VEC_EACH (thread, recorder->threads) {
+void track_harvest_all(struct recorder *recorder, uint64_t now) {
+    EACH_THREAD (thread, recorder) {
         const struct arena_process *shared = &recorder->arena->processes[(*thread)->process->slot];
         harvest_thread(recorder, *thread, LOAD(shared->in_exec) ? LOAD(shared->exit_ticks) : now,
                        false);
@@ -314,14 +335,14 @@ void track_harvest_all(struct recorder *recorder) {
 }
 
 uint64_t track_meters(struct recorder *recorder, uint32_t slot) {
-    struct watched_process *process = recorder->processes[slot % ARENA_PROCESSES];
+    struct watched_process *process = watched_process(recorder->watched, slot);
     if (!process)
         return 0;
     if (process->meters) {
         profile_note(&recorder->profile,
                      "%s holds more than one copy of libtare, and only the first one's meters are "
                      "recorded; link them all with libtare.so.",
-                     recorder->programs.items[process->program].name);
+                     watched_program(recorder->watched, process->program)->name);
         return 0;
     }
     uint64_t offset =

@@ -30,8 +30,14 @@ void track_deaths(struct recorder *recorder);
 size_t track_survivors(const struct recorder *recorder);
 bool track_is_alive(const struct recorder *recorder, uint32_t pid);
 
-// Moves all that is still running into the profile, and leaves the arena as it is.
-void track_harvest_all(struct recorder *recorder);
+// The pids that are waited for, followed or not. Each one's descriptor is readable once it ends, or
+// is -1.
+size_t track_awaited_count(const struct recorder *recorder);
+int track_awaited_descriptor(const struct recorder *recorder, size_t index);
+
+// Moves all that is still running into the profile, as of `now` in ticks, and leaves the arena as
+// it is.
+void track_harvest_all(struct recorder *recorder, uint64_t now);
 
 // A fresh region for a process's meters, as an offset in the arena's file; or 0.
 uint64_t track_meters(struct recorder *recorder, uint32_t slot);

@@ -1,9 +1,9 @@
 #include "record/control/control.h"
 
 #include "base/file.h"
-#include "base/ticks.h"
 #include "protocol/live_socket.h"
 #include "record/calls/call_tables.h"
+#include "record/harvest/boot.h"
 #include "record/harvest/harvest.h"
 #include "record/harvest/saving.h"
 #include "record/harvest/trees.h"
@@ -30,19 +30,17 @@ int control_listen(uint32_t pid) {
 }
 
 static void switch_recording(struct recorder *recorder, uint64_t now) {
-    VEC_EACH (thread, recorder->threads)
+    EACH_THREAD (thread, recorder)
         marks_switch(recorder, *thread);
-    if (recorder->on)
-        recorder->recorded_ns += now - recorder->on_since_ns;
-    recorder->on_since_ns = now;
     recorder->on = !recorder->on;
+    stopwatch_set(&recorder->recorded, recorder->on, now);
     STORE(recorder->arena->stopped, !recorder->on);
 }
 
 static void reset_recording(struct recorder *recorder, uint64_t now) {
     harvest_forget(recorder);
     calls_reset(recorder);
-    VEC_EACH (thread, recorder->threads) {
+    EACH_THREAD (thread, recorder) {
         marks_reset(recorder, *thread);
         account_clear(&(*thread)->account);
         memset(recorder->arena->threads[(*thread)->slot].slowest, 0,
@@ -53,8 +51,7 @@ static void reset_recording(struct recorder *recorder, uint64_t now) {
         if (LOAD(timing->latency_owners[i]))
             memset(&timing->latencies[i], 0, sizeof *timing->latencies);
     STORE(recorder->arena->lost_events, 0);
-    recorder->recorded_ns = 0;
-    recorder->on_since_ns = now;
+    stopwatch_reset(&recorder->recorded, now);
 }
 
 bool control_apply(struct recorder *recorder, enum meter_event event,
@@ -64,7 +61,7 @@ bool control_apply(struct recorder *recorder, enum meter_event event,
     track_changes(recorder);
     if (recorder->finished || event == (was_on ? METER_START : METER_STOP))
         return was_on;
-    VEC_EACH (thread, recorder->threads)
+    EACH_THREAD (thread, recorder)
         sampler_settle(recorder, *thread, now);
     unprobed_control(recorder, event);
     EACH_PROCESS (process, recorder)
@@ -77,8 +74,7 @@ bool control_apply(struct recorder *recorder, enum meter_event event,
 void control_ready(struct recorder *recorder, uint32_t pid) {
     if (recorder->options.boot <= UNTIL_EXIT || recorder->finished)
         return;
-    recorder->ready_ticks = ticks_now();
-    recorder->ready_pid = pid;
+    boot_set_ready(recorder->boot, pid);
     STORE(recorder->arena->withdrawing, true);
     save_final(recorder);
     recorder_wake(recorder);

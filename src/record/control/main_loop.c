@@ -8,9 +8,11 @@
 #include "record/control/control.h"
 #include "record/control/notify.h"
 #include "record/control/request_server.h"
+#include "record/harvest/boot.h"
 #include "record/harvest/saving.h"
 #include "record/messages.h"
 #include "record/sample/sampler.h"
+#include "record/setup.h"
 #include "record/tracker.h"
 #include "record/unprobed.h"
 
@@ -23,15 +25,12 @@
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
     HOUSEKEEPING_MS = 50,
     GRACE = 30 * MILLISECOND, // for processes that are ending along with the command
     LARGE_ARRAY = 1 << 20,
-    SAVE_SECONDS = 10,
-    NODES_A_SECOND = 20000, // a large tree is saved less often, so that saving stays cheap
 };
 
 // What it polls: these, then the control sockets, then the processes.
@@ -42,7 +41,7 @@ struct loop {
     VEC(struct pollfd) sources;
     size_t sockets_end; // among them
     struct attachment attachment;
-    uint64_t root_ended_ns, saved_ns;
+    uint64_t root_ended_ns;
     uint64_t deadline_ns; // of an attachment, or 0
     bool dismissed;       // the command has gone, or will wait no longer
     bool reported, daemon_awaited;
@@ -98,7 +97,7 @@ static void begin_attached(struct loop *loop) {
         _exit(0);
     }
     if (options->duration_ns)
-        loop->deadline_ns = recorder->on_since_ns + options->duration_ns;
+        loop->deadline_ns = recorder->recorded.set_ns + options->duration_ns;
     for (size_t i = 0; i < options->target_count; i++)
         listen_as(loop, options->targets[i]);
     recorder_lock(recorder);
@@ -117,7 +116,7 @@ static void hear_command(struct loop *loop) {
         begin(loop, started.number, started.message.text);
         return;
     }
-    if (!recorder->root_pid && !recorder->begun)
+    if (!recorder->root_pid && !save_has_begun(recorder->saving))
         _exit(0); // the program did not start
     loop->sources.items[FROM_COMMAND].fd = -1;
     loop->dismissed = true;
@@ -144,13 +143,10 @@ static void wait_for_events(struct loop *loop) {
     if (loop->deadline_ns)
         timeout =
             (int)MIN((uint64_t)timeout, excess(loop->deadline_ns, now_ns()) / MILLISECOND + 1);
-    VEC_EACH (awaited, recorder->awaited)
-        VEC_PUSH(loop->sources, (struct pollfd){awaited->descriptor, POLLIN, 0});
-    int displaced = recorder->displaced;
-    recorder->displaced = -1;
+    for (size_t i = 0; i < track_awaited_count(recorder); i++)
+        VEC_PUSH(loop->sources, (struct pollfd){track_awaited_descriptor(recorder, i), POLLIN, 0});
     recorder_unlock(recorder);
-    if (displaced >= 0)
-        close(displaced);
+    save_drop_displaced(recorder->saving);
     poll(loop->sources.items, loop->sources.count, timeout);
     eventfd_t count;
     eventfd_read(recorder->wake_main, &count);
@@ -164,20 +160,6 @@ static void wait_for_events(struct loop *loop) {
         hear_notice(loop);
 }
 
-static void save_now_and_then(struct loop *loop) {
-    struct recorder *recorder = loop->recorder;
-    for (pid_t child; (child = waitpid(-1, NULL, WNOHANG | __WNOTHREAD)) > 0;)
-        if (child == recorder->saver)
-            recorder->saver = 0;
-    uint64_t nodes = recorder->profile.nodes.count +
-                     at_most(LOAD(recorder->arena->nodes_used), recorder->settings.max_nodes);
-    uint64_t seconds = SAVE_SECONDS + nodes / NODES_A_SECOND;
-    if (now_ns() - loop->saved_ns < seconds * SECOND || recorder->saver > 0)
-        return;
-    loop->saved_ns = now_ns();
-    recorder->saver = save_snapshot(recorder, -1);
-}
-
 static void report_to_command(struct loop *loop, size_t survivors) {
     struct recorder *recorder = loop->recorder;
     struct error ignored;
@@ -185,7 +167,7 @@ static void report_to_command(struct loop *loop, size_t survivors) {
         return;
     loop->reported = true;
     message_send(recorder->command_socket, MESSAGE_RESULT, (uint32_t)survivors,
-                 recorder->failure.text);
+                 save_failure(recorder->saving));
     if (!recorder->options.quiet && recorder->finished)
         profile_send(&recorder->profile, recorder->command_socket, &ignored);
     else if (!recorder->options.quiet)
@@ -198,7 +180,8 @@ static void report_to_command(struct loop *loop, size_t survivors) {
 static bool is_attachment_over(const struct loop *loop) {
     struct recorder *recorder = loop->recorder;
     return loop->dismissed || (loop->deadline_ns && now_ns() >= loop->deadline_ns) ||
-           !(recorder->options.children ? recorder->awaited.count : track_survivors(recorder)) ||
+           !(recorder->options.children ? track_awaited_count(recorder)
+                                        : track_survivors(recorder)) ||
            !(recorder->options.children || recorder->options.no_probes || probes_are_in(recorder));
 }
 
@@ -250,7 +233,8 @@ static void pass_on_notices(struct loop *loop) {
         close(loop->sources.items[i].fd);
         loop->sources.items[i].fd = -1;
     }
-    while (hear_notice(loop) || loop->recorder->awaited.count) { // a message outlasts its sender
+    while (hear_notice(loop) ||
+           track_awaited_count(loop->recorder)) { // a message outlasts its sender
         wait_for_events(loop);
         track_deaths(loop->recorder);
     }
@@ -264,10 +248,9 @@ _Noreturn void recorder_main(struct recorder *recorder, int command_socket) {
     recorder->profile.live = profile_text(&recorder->profile, socket);
     free(socket);
     recorder->wake_main = eventfd(0, EFD_NONBLOCK);
-    recorder->marks = zeroed(arena_node_count(&recorder->settings), sizeof *recorder->marks);
     recorder->lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 
-    struct loop loop = {.recorder = recorder, .sockets_end = FIRST_SOCKET, .saved_ns = now_ns()};
+    struct loop loop = {.recorder = recorder, .sockets_end = FIRST_SOCKET};
     int notices = hears_notices(&recorder->options) ? notify_listen() : -1;
     const int sources[FIRST_SOCKET] = {command_socket, recorder->wake_main, notices};
     for (int i = 0; i < FIRST_SOCKET; i++)
@@ -281,14 +264,14 @@ _Noreturn void recorder_main(struct recorder *recorder, int command_socket) {
 
     recorder_lock(recorder);
     while (!has_ended(&loop)) {
-        save_now_and_then(&loop);
+        save_now_and_then(recorder);
         wait_for_events(&loop);
         if (recorder->options.children)
             attachment_update(&loop.attachment);
     }
     save_final(recorder);
     sampler_release(recorder);
-    if ((recorder->options.target && !recorder->samples_root) || recorder->ready_ticks)
+    if ((recorder->options.target && !recorder->samples_root) || boot_ready_ticks(recorder->boot))
         withdraw(recorder);
     report_to_command(&loop, 0);
     if (notices >= 0)

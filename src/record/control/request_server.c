@@ -6,6 +6,7 @@
 #include "record/harvest/saving.h"
 #include "record/intercepts/intercepts.h"
 #include "record/launch/executable.h"
+#include "record/modules/loading.h"
 #include "record/sample/sampler.h"
 #include "record/tracker.h"
 #include "record/unprobed.h"
@@ -34,7 +35,7 @@ static void stand_watch(struct arena *arena) {
 
 static bool copy_plan(struct recorder *recorder, const struct request *request, char *data) {
     recorder_lock(recorder);
-    const struct planned *planned = catalogue_module(recorder, request->number);
+    const struct planned *planned = catalogue_module(recorder->catalogue, request->number);
     recorder_unlock(recorder);
     if (!planned || request->offset >= planned->plan->functions.offset)
         return false;
@@ -65,7 +66,7 @@ static bool offer_modules(struct recorder *recorder, const struct request *reque
 }
 
 static void note_failure(struct recorder *recorder, const struct request *request) {
-    const struct planned *planned = catalogue_module(recorder, request->number);
+    const struct planned *planned = catalogue_module(recorder->catalogue, request->number);
     if (!planned)
         return;
     profile_note(&recorder->profile, "%s ran without probes in at least one process: %s.",
@@ -119,7 +120,7 @@ static uint64_t answer_locked(struct recorder *recorder, const struct request *r
             control_ready(recorder, request->pid);
         else if (request->number <= METER_RESET)
             control_apply(recorder, request->number,
-                          recorder->processes[request->process % ARENA_PROCESSES]);
+                          watched_process(recorder->watched, request->process));
         return 1;
     default:
         return 0;

@@ -2,17 +2,37 @@
 #include "record/harvest/boot.h"
 
 #include "base/compare.h"
+#include "base/ticks.h"
 #include "record/catalogue.h"
 #include "record/harvest/loading_shares.h"
 
 typedef VEC(struct boot_step) steps_t;
 
+struct boot {
+    uint64_t ready_ticks;
+    uint32_t ready_pid;
+    uint64_t ready_cost; // to that process's first thread
+};
+
+struct boot *boot_create(void) {
+    return zeroed(1, sizeof(struct boot));
+}
+
+void boot_set_ready(struct boot *boot, uint32_t pid) {
+    boot->ready_ticks = ticks_now();
+    boot->ready_pid = pid;
+}
+
+uint64_t boot_ready_ticks(const struct boot *boot) {
+    return boot->ready_ticks;
+}
+
 void boot_note_thread(struct recorder *recorder, const struct watched_thread *thread,
                       uint64_t end_ticks) {
-    struct program *program = &recorder->programs.items[thread->process->program];
+    struct program *program = watched_program(recorder->watched, thread->process->program);
     uint64_t cost = thread_cost(&recorder->arena->threads[thread->slot], &recorder->settings);
-    if (thread->task.tid == recorder->ready_pid)
-        recorder->ready_cost = cost;
+    if (thread->task.tid == recorder->boot->ready_pid)
+        recorder->boot->ready_cost = cost;
     if (thread->process->forked || thread->task.tid != thread->process->pid)
         return;
     // Before its first thread was recorded, the runtime waited for us.
@@ -31,13 +51,14 @@ static int by_start(const void *left, const void *right) {
 
 static steps_t steps_of(const struct recorder *recorder, const struct program *program) {
     const struct boot_step *shared = arena_timing(recorder->arena, &recorder->settings)->steps;
-    uint32_t image = (uint32_t)(program - recorder->programs.items) + 1;
+    uint32_t image = (uint32_t)(program - watched_program(recorder->watched, 0)) + 1;
     steps_t steps = {0};
     for (uint32_t i = 0, count = at_most(LOAD(recorder->arena->step_count), ARENA_STEPS); i < count;
          i++) {
         struct boot_step step = shared[i];
         if (step.image == image && step.tid == program->first_tid &&
-            step.end <= program->end_ticks && catalogue_function(recorder, step.function))
+            step.end <= program->end_ticks &&
+            catalogue_function(recorder->catalogue, step.function))
             VEC_PUSH(steps, step);
     }
     VEC_SORT(steps, by_start);
@@ -48,7 +69,7 @@ static steps_t steps_of(const struct recorder *recorder, const struct program *p
 static uint32_t module_loaded(const struct recorder *recorder, const struct program *program,
                               const struct boot_step *step) {
     const struct load *load;
-    for (size_t i = 0; (load = catalogue_load_at(recorder, i)); i++)
+    for (size_t i = 0; (load = catalogue_load_at(recorder->catalogue, i)); i++)
         if (load->pid == program->pid && step->start <= load->ticks && load->ticks <= step->end)
             return load->module;
     return NONE;
@@ -72,7 +93,7 @@ static void add_loading(struct recorder *recorder, const struct program *program
     struct profile *profile = &recorder->profile;
     VEC(uint32_t) modules = {0};
     const struct load *load;
-    for (size_t i = 0; (load = catalogue_load_at(recorder, i)); i++)
+    for (size_t i = 0; (load = catalogue_load_at(recorder->catalogue, i)); i++)
         if (load->pid == program->pid && load->ticks >= program->exec_ticks &&
             load->ticks <= program->end_ticks)
             VEC_PUSH(modules, load->module);
@@ -94,7 +115,7 @@ static uint64_t add_program(struct recorder *recorder, const struct program *pro
     bool in_main = false;
     uint64_t busy_until = 0;
     VEC_EACH (step, steps) {
-        bool loads = catalogue_function(recorder, step->function)->flags & PLAN_DLOPEN,
+        bool loads = catalogue_function(recorder->catalogue, step->function)->flags & PLAN_DLOPEN,
              nested = step->start < busy_until;
         uint64_t start = AT(step->start, step->cost_before), stop = AT(step->end, step->cost_after);
         if (loads && !nested && !in_main) {
@@ -103,7 +124,7 @@ static uint64_t add_program(struct recorder *recorder, const struct program *pro
         }
         add_phase(profile, loads ? "dlopen" : "constructors",
                   loads ? module_loaded(recorder, program, step)
-                        : catalogue_module(recorder, step->function)->module,
+                        : catalogue_module(recorder->catalogue, step->function)->module,
                   start, stop);
         if (!nested) {
             busy_until = step->end;
@@ -119,18 +140,20 @@ static uint64_t add_program(struct recorder *recorder, const struct program *pro
 
 // From the command's end until a child of it was ready.
 static void add_daemon(struct recorder *recorder, uint64_t origin, uint64_t end_ticks) {
-    uint64_t ticks = excess(excess(recorder->ready_ticks, end_ticks), recorder->ready_cost);
+    uint64_t ticks =
+        excess(excess(recorder->boot->ready_ticks, end_ticks), recorder->boot->ready_cost);
     EACH_PROCESS (process, recorder)
-        if (ticks && (*process)->pid == recorder->ready_pid)
+        if (ticks && (*process)->pid == recorder->boot->ready_pid)
             add_phase(&recorder->profile, "daemon",
-                      recorder->programs.items[(*process)->program].module, origin,
+                      watched_program(recorder->watched, (*process)->program)->module, origin,
                       origin + clock_to_ns(&recorder->clock, ticks));
 }
 
 void boot_harvest(struct recorder *recorder) {
     uint64_t origin = 0, end_ticks = 0;
-    VEC_EACH (program, recorder->programs) {
-        if (program->pid == recorder->programs.items->pid && program->exec_ticks &&
+    for (uint32_t i = 0; i < watched_program_count(recorder->watched); i++) {
+        const struct program *program = watched_program(recorder->watched, i);
+        if (program->pid == watched_program(recorder->watched, 0)->pid && program->exec_ticks &&
             program->end_ticks) {
             origin = add_program(recorder, program, origin);
             end_ticks = program->end_ticks;
@@ -141,8 +164,8 @@ void boot_harvest(struct recorder *recorder) {
         profile_note(&recorder->profile,
                      "Only the first %d constructors and calls of dlopen are shown as phases.",
                      ARENA_STEPS);
-    if (!recorder->ready_ticks && recorder->options.boot != UNTIL_EXIT && recorder->options.until &&
-        recorder->profile.complete)
+    if (!recorder->boot->ready_ticks && recorder->options.boot != UNTIL_EXIT &&
+        recorder->options.until && recorder->profile.complete)
         profile_note(&recorder->profile,
                      "The program ended without reaching --until %s, so this is its whole run.",
                      recorder->options.until);

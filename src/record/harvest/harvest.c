@@ -33,7 +33,7 @@ struct thread_rows *thread_rows_create(void) {
 
 static const struct program *program_of(const struct recorder *recorder,
                                         const struct watched_process *process) {
-    return &recorder->programs.items[process->program];
+    return watched_program(recorder->watched, process->program);
 }
 
 static uint32_t add_process(struct recorder *recorder, const struct watched_process *process,
@@ -183,7 +183,7 @@ void harvest_process(struct recorder *recorder, struct watched_process *process,
 
 static void harvest_latency(struct recorder *recorder, uint32_t function,
                             const struct arena_latency *shared) {
-    struct latency latency = {.function = catalogue_index(recorder, function)};
+    struct latency latency = {.function = catalogue_index(recorder->catalogue, function)};
     if (latency.function == NONE)
         return;
     for (uint32_t i = 0; i < HISTOGRAM_BUCKETS; i++) {
@@ -204,10 +204,7 @@ void harvest_recording(struct recorder *recorder, bool complete) {
     profile->complete = complete;
     finish_times(recorder);
     profile->lost_events += LOAD(recorder->arena->lost_events);
-    profile->wall_ns = recorder->recorded_ns +
-                       (recorder->on ? excess(recorder->end_ns ? recorder->end_ns : now_ns(),
-                                              recorder->on_since_ns)
-                                     : 0);
+    profile->wall_ns = stopwatch_read(&recorder->recorded, now_ns());
     if (recorder->options.timed.count) {
         const struct arena_timing *timing = arena_timing(recorder->arena, &recorder->settings);
         for (uint32_t i = 0; i < ARENA_TIMED; i++)
@@ -216,7 +213,7 @@ void harvest_recording(struct recorder *recorder, bool complete) {
     }
     if (recorder->options.boot)
         boot_harvest(recorder);
-    uint64_t planning_ns = catalogue_planning_ns(recorder);
+    uint64_t planning_ns = catalogue_planning_ns(recorder->catalogue);
     if (planning_ns > LONG_PLANNING && planning_ns > profile->wall_ns / 10 &&
         !recorder->options.boot)
         profile_note(profile,
@@ -224,7 +221,7 @@ void harvest_recording(struct recorder *recorder, bool complete) {
                      "run finds the plans in the cache.",
                      (double)planning_ns / SECOND);
     if (complete)
-        catalogue_check_patterns(recorder);
+        catalogue_check_patterns(recorder->catalogue, boot_ready_ticks(recorder->boot));
     name_modules(profile);
 }
 

@@ -1,6 +1,8 @@
 #include "record/harvest/saving.h"
 
+#include "base/ticks.h"
 #include "model/writer.h"
+#include "record/harvest/boot.h"
 #include "record/harvest/crashes.h"
 #include "record/harvest/harvest.h"
 #include "record/tracker.h"
@@ -15,6 +17,40 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum {
+    SAVE_SECONDS = 10,
+    NODES_A_SECOND = 20000, // a large tree is saved less often, so that saving stays cheap
+};
+
+struct saving {
+    bool begun;
+    int displaced; // the profile before last, held so that nobody waits for its blocks to be freed
+    pid_t saver;   // the last child that saved to the file
+    uint64_t saved_ns;
+    struct error failure;
+};
+
+struct saving *saving_create(void) {
+    struct saving *saving = zeroed(1, sizeof *saving);
+    saving->displaced = -1;
+    saving->saved_ns = now_ns();
+    return saving;
+}
+
+bool save_has_begun(const struct saving *saving) {
+    return LOAD(saving->begun);
+}
+
+const char *save_failure(const struct saving *saving) {
+    return saving->failure.text;
+}
+
+void save_drop_displaced(struct saving *saving) {
+    int displaced = __atomic_exchange_n(&saving->displaced, -1, __ATOMIC_SEQ_CST);
+    if (displaced >= 0)
+        close(displaced);
+}
 
 // A full disk still has room for an empty file. Other failures are left to the real write.
 static int lack_of_room(int file) {
@@ -55,24 +91,26 @@ static bool is_ordinary_file(const char *path) {
 }
 
 void save_begin(struct recorder *recorder) {
-    if (recorder->begun)
+    if (recorder->saving->begun)
         return;
-    recorder->begun = true;
+    STORE(recorder->saving->begun, true);
     char *destination = file_destination(recorder->options.output);
     if (!destination)
         return;
     char *old = text_of("%s.old", destination);
     struct error ignored; // the last write will fail too, and say why
-    recorder->displaced = open(old, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    int displaced = open(old, O_PATH | O_NOFOLLOW | O_CLOEXEC);
     if (rename(destination, old) == 0 || errno == ENOENT)
         profile_write(&recorder->profile, destination, &ignored);
+    STORE(recorder->saving->displaced, displaced);
     free(old);
     free(destination);
 }
 
 static void gather(struct recorder *recorder, bool complete) {
     clock_update(&recorder->clock);
-    track_harvest_all(recorder);
+    uint64_t ready_ticks = boot_ready_ticks(recorder->boot);
+    track_harvest_all(recorder, ready_ticks ? ready_ticks : ticks_now());
     unprobed_harvest(recorder);
     harvest_recording(recorder, complete);
     note_crashes(recorder);
@@ -93,16 +131,30 @@ pid_t save_snapshot(struct recorder *recorder, int descriptor) {
     _exit(0);
 }
 
+void save_now_and_then(struct recorder *recorder) {
+    struct saving *saving = recorder->saving;
+    for (pid_t child; (child = waitpid(-1, NULL, WNOHANG | __WNOTHREAD)) > 0;)
+        if (child == saving->saver)
+            saving->saver = 0;
+    uint64_t nodes = recorder->profile.nodes.count +
+                     at_most(LOAD(recorder->arena->nodes_used), recorder->settings.max_nodes);
+    uint64_t seconds = SAVE_SECONDS + nodes / NODES_A_SECOND;
+    if (now_ns() - saving->saved_ns < seconds * SECOND || saving->saver > 0)
+        return;
+    saving->saved_ns = now_ns();
+    saving->saver = save_snapshot(recorder, -1);
+}
+
 // A long recording should not be lost because the disk filled up, or the folder went, meanwhile.
 static void save_elsewhere(struct recorder *recorder) {
     const char *folder = getenv("TMPDIR");
     char *path = text_of("%s/tare-XXXXXX.data", folder && *folder ? folder : P_tmpdir);
-    struct error first = recorder->failure, ignored;
+    struct error first = recorder->saving->failure, ignored;
     int file = mkostemps(path, strlen(".data"), O_CLOEXEC);
     if (file >= 0) {
         close(file);
         if (profile_write(&recorder->profile, path, &ignored))
-            fail(&recorder->failure, "%s; saved as %s instead", first.text, path);
+            fail(&recorder->saving->failure, "%s; saved as %s instead", first.text, path);
         else
             unlink(path);
     }
@@ -113,14 +165,13 @@ void save_final(struct recorder *recorder) {
     if (recorder->finished)
         return;
     track_changes(recorder);
-    if (!recorder->end_ns)
-        recorder->end_ns = now_ns();
+    stopwatch_set(&recorder->recorded, false, now_ns());
     gather(recorder, true);
     recorder->finished = true;
     recorder->profile.live = NULL;
-    if (recorder->saver > 0)
-        waitpid(recorder->saver, NULL, 0); // or its file could replace this one
-    if (!profile_write(&recorder->profile, recorder->options.output, &recorder->failure) &&
+    if (recorder->saving->saver > 0)
+        waitpid(recorder->saving->saver, NULL, 0); // or its file could replace this one
+    if (!profile_write(&recorder->profile, recorder->options.output, &recorder->saving->failure) &&
         is_ordinary_file(recorder->options.output))
         save_elsewhere(recorder);
 }

@@ -21,7 +21,8 @@ struct tree_import {
 };
 
 static uint32_t flags_of(const struct tree_import *import, uint32_t function) {
-    const struct plan_function *described = catalogue_function(import->recorder, function);
+    const struct plan_function *described =
+        catalogue_function(import->recorder->catalogue, function);
     return described ? described->flags : 0;
 }
 
@@ -68,10 +69,11 @@ static uint32_t child_of(struct tree_import *import, uint32_t parent, uint32_t f
 
 static bool is_selected(struct tree_import *import, uint32_t function) {
     const struct recorder *recorder = import->recorder;
-    const struct plan_function *described = catalogue_function(recorder, function);
+    const struct plan_function *described = catalogue_function(recorder->catalogue, function);
     uint32_t *selected = map_at(&import->selected, function, 0);
     if (*selected == NONE) {
-        const struct plan *plan = described ? catalogue_module(recorder, function)->plan : NULL;
+        const struct plan *plan =
+            described ? catalogue_module(recorder->catalogue, function)->plan : NULL;
         *selected =
             plan && globs_match_names(recorder->options.only, plan_text(plan, described->symbol),
                                       plan_text(plan, described->aliases));
@@ -91,8 +93,8 @@ static uint32_t place(struct tree_import *import, struct visit *visit) {
     uint32_t parent = import->placed[visit->parent];
     if (parent == NONE)
         return is_selected(import, visit->function)
-                   ? child_of(import, import->root, catalogue_index(recorder, visit->function),
-                              NONE, 0)
+                   ? child_of(import, import->root,
+                              catalogue_index(recorder->catalogue, visit->function), NONE, 0)
                    : NONE;
     if (!visit->function && visit->flags & ARENA_TRUNCATED && parent == import->root)
         return child_of(import, parent, NONE, NONE, NODE_TRUNCATED);
@@ -100,16 +102,17 @@ static uint32_t place(struct tree_import *import, struct visit *visit) {
         visit->calls = 0;
         bool by_parent =
             flags_of(import, import->visits.items[visit->parent].function) & PLAN_RUNTIME;
-        return by_parent ? parent
-                         : child_of(import, parent, catalogue_index(recorder, visit->caller), NONE,
-                                    visit->flags & ARENA_TAIL ? NODE_TAIL : 0);
+        return by_parent
+                   ? parent
+                   : child_of(import, parent, catalogue_index(recorder->catalogue, visit->caller),
+                              NONE, visit->flags & ARENA_TAIL ? NODE_TAIL : 0);
     }
-    uint32_t function = catalogue_index(recorder, visit->function);
+    uint32_t function = catalogue_index(recorder->catalogue, visit->function);
     if (function == NONE) { // the program has written over the node
         recorder->profile.lost_events++;
         return NONE;
     }
-    return child_of(import, parent, function, catalogue_index(recorder, visit->caller),
+    return child_of(import, parent, function, catalogue_index(recorder->catalogue, visit->caller),
                     visit->flags & ARENA_TAIL ? NODE_TAIL : 0);
 }
 

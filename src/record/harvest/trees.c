@@ -6,6 +6,20 @@
 
 #include <string.h>
 
+// While recording is on, what to subtract from the arena's figures; while it is off, the figures.
+// Switching either way replaces a mark by the figure minus the mark.
+struct mark {
+    uint64_t calls, ticks;
+};
+
+struct marks {
+    struct mark *of_node; // NULL while all are zero
+};
+
+struct marks *marks_create(void) {
+    return zeroed(1, sizeof(struct marks));
+}
+
 struct walk {
     const struct arena_node *nodes;
     uint32_t node_count;
@@ -68,7 +82,8 @@ visits_t tree_read(const struct recorder *recorder, const struct watched_thread 
                    uint64_t end_ticks) {
     visits_t visits = read_raw(recorder, thread, end_ticks);
     VEC_EACH (visit, visits) {
-        struct mark mark = recorder->marked ? recorder->marks[visit->node] : (struct mark){0};
+        struct mark mark =
+            recorder->marks->of_node ? recorder->marks->of_node[visit->node] : (struct mark){0};
         visit->calls = recorded(recorder, visit->calls, mark.calls);
         visit->ticks = recorded(recorder, visit->ticks, mark.ticks);
     }
@@ -87,15 +102,17 @@ uint64_t tree_runtime_ticks(const struct recorder *recorder, const struct watche
 
 static void set_marks(struct recorder *recorder, struct watched_thread *thread,
                       uint64_t (*next)(const struct recorder *, uint64_t, uint64_t)) {
+    if (!recorder->marks->of_node)
+        recorder->marks->of_node =
+            zeroed(arena_node_count(&recorder->settings), sizeof(struct mark));
     visits_t visits = read_raw(recorder, thread, ticks_now());
     VEC_EACH (visit, visits) {
-        struct mark *mark = &recorder->marks[visit->node];
+        struct mark *mark = &recorder->marks->of_node[visit->node];
         *mark = (struct mark){next(recorder, visit->calls, mark->calls),
                               next(recorder, visit->ticks, mark->ticks)};
     }
     VEC_FREE(visits);
     thread->runtime_mark = next(recorder, runtime_ticks(recorder, thread), thread->runtime_mark);
-    recorder->marked = true;
 }
 
 static uint64_t switched(const struct recorder *recorder, uint64_t figure, uint64_t mark) {
@@ -121,8 +138,8 @@ void tree_clear(struct recorder *recorder, const struct watched_thread *thread) 
     VEC_EACH (visit, visits) {
         table_clear_calls(recorder, thread->slot, visit->node);
         recorder->arena->nodes[visit->node].ticks = 0;
-        if (recorder->marked)
-            recorder->marks[visit->node] = (struct mark){0};
+        if (recorder->marks->of_node)
+            recorder->marks->of_node[visit->node] = (struct mark){0};
     }
     VEC_FREE(visits);
 }
@@ -131,7 +148,8 @@ void trees_release(struct recorder *recorder, uint32_t process) {
     tables_release(recorder, process);
     uint32_t chunks = at_most(LOAD(recorder->arena->chunk_pool.used),
                               arena_node_count(&recorder->settings) / CHUNK_NODES);
-    for (size_t chunk = 1; recorder->marked && chunk < chunks; chunk++)
+    for (size_t chunk = 1; recorder->marks->of_node && chunk < chunks; chunk++)
         if (LOAD(recorder->arena->chunk_owners[chunk]) == process)
-            memset(&recorder->marks[chunk * CHUNK_NODES], 0, CHUNK_NODES * sizeof *recorder->marks);
+            memset(&recorder->marks->of_node[chunk * CHUNK_NODES], 0,
+                   CHUNK_NODES * sizeof(struct mark));
 }

@@ -22,6 +22,9 @@ visits_t tree_read(const struct recorder *recorder, const struct watched_thread 
 // The ticks that the thread spent in the runtime while recording was on.
 uint64_t tree_runtime_ticks(const struct recorder *recorder, const struct watched_thread *thread);
 
+// To be freed.
+struct marks *marks_create(void);
+
 // Before recording is switched on or off.
 void marks_switch(struct recorder *recorder, struct watched_thread *thread);
 

@@ -11,6 +11,7 @@
 #include "record/launch/recorder_client.h"
 #include "record/launch/relay.h"
 #include "record/messages.h"
+#include "record/setup.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,9 @@
-// Answers a process that has loaded modules: opens their files, gets their plans, and makes offers.
+#include "record/modules/loading.h"
+
 #include "base/ticks.h"
 #include "cache/folder.h"
 #include "process/shared_code.h"
+#include "record/calls/call_tables.h"
 #include "record/messages.h"
 #include "record/modules/scope.h"
 #include "record/modules/state.h"
@@ -99,7 +101,8 @@ static void enter(struct recorder *recorder, struct arrival *arrival,
     const struct stored_plan *stored = &job->stored;
     arrival->identity.first = job->first_function;
     arrival->identity.plan = stored->plan;
-    arrival->entry = catalogue_add(recorder, &arrival->file, arrival->identity);
+    arrival->entry = catalogue_add(recorder->catalogue, &arrival->file, arrival->identity);
+    calls_add_module(recorder, &arrival->entry->planned);
     arrival->entry->reads_mappings =
         stored->trailer.reads_mappings && !is_part_of_libc(&arrival->file);
     arrival->entry->listed =
@@ -141,8 +144,8 @@ static void plan_new_modules(struct batch *batch) {
 }
 
 static void name_program(struct recorder *recorder, uint32_t pid, const struct planned *planned) {
-    for (size_t i = recorder->programs.count; i--;) {
-        struct program *program = &recorder->programs.items[i];
+    for (uint32_t i = watched_program_count(recorder->watched); i--;) {
+        struct program *program = watched_program(recorder->watched, i);
         if (program->pid != pid)
             continue;
         program->module = planned->module;

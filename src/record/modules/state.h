@@ -5,6 +5,8 @@
 #include "record/catalogue.h"
 #include "record/modules/sharing.h"
 
+#include <pthread.h>
+
 // Stubs depend on where the runtime's thread storage lies, and that depends on the program.
 struct variant {
     uint32_t local_offset;
@@ -21,6 +23,9 @@ struct catalogue_entry {
 };
 
 struct catalogue {
+    const struct record_options *options;
+    struct profile *profile;
+
     // Held while modules are loaded, and taken before the recorder's lock. Changing `entries` needs
     // both, so either is enough for reading it.
     pthread_mutex_t loading;
@@ -35,7 +40,7 @@ struct catalogue {
 };
 
 // Gives the plan its row in the profile. Without a first function it is refused.
-struct catalogue_entry *catalogue_add(struct recorder *recorder, const struct module_file *file,
+struct catalogue_entry *catalogue_add(struct catalogue *catalogue, const struct module_file *file,
                                       struct planned planned);
 
 #endif

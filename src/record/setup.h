@@ -1,0 +1,17 @@
+// Makes a recorder with all its parts, and its arena.
+#ifndef TARE_RECORD_SETUP_H
+#define TARE_RECORD_SETUP_H
+
+#include "record/recorder.h"
+
+// Where there is no room for the arena, it is NULL and `error` says why. Otherwise the caller
+// forks, and the child calls recorder_main.
+struct recorder *recorder_create(const struct record_options *options, const char *command,
+                                 struct error *error);
+void recorder_destroy(struct recorder *recorder);
+
+// Takes an empty file for the arena, in place of one that nothing has used yet.
+bool recorder_use_arena(struct recorder *recorder, int file, struct error *error);
+_Noreturn void recorder_main(struct recorder *recorder, int command_socket);
+
+#endif
