@@ -1,3 +1,4 @@
+#define CATALOGUE_ITSELF
 #include "record/catalogue.h"
 
 #include "base/atomics.h"

@@ -141,6 +141,12 @@ static void watch_process(struct recorder *recorder, uint32_t slot) {
         track_pid(recorder, pid, true);
 }
 
+static void view_threads(struct recorder *recorder) {
+    recorder->threads.items = (struct watched_thread **)watched_threads(recorder->watched);
+    for (recorder->threads.count = 0; recorder->threads.items[recorder->threads.count];)
+        recorder->threads.count++;
+}
+
 static void watch_thread(struct recorder *recorder, uint32_t slot, struct watched_process *process,
                          bool running) {
     const struct arena_thread *shared = &recorder->arena->threads[slot];
@@ -154,6 +160,7 @@ static void watch_thread(struct recorder *recorder, uint32_t slot, struct watche
     if (running)
         thread->task = task_open(process->pid, thread->tid);
     watched_add_thread(recorder->watched, thread);
+    view_threads(recorder);
     sampler_add_thread(recorder, thread);
 }
 
@@ -190,6 +197,7 @@ static void end_threads(struct recorder *recorder, const struct watched_process 
                         uint64_t end_ticks) {
     watched_remove_threads(recorder->watched, end_thread,
                            &(struct ending){recorder, process, end_ticks});
+    view_threads(recorder);
 }
 
 void track_changes(struct recorder *recorder) {
@@ -291,6 +299,8 @@ uint32_t track_program(struct recorder *recorder, uint32_t pid) {
     track_pid(recorder, pid, true);
     sampler_prepare(recorder);
     uint32_t image = watched_add_program(recorder->watched, program) + 1;
+    recorder->programs.items = watched_program(recorder->watched, 0);
+    recorder->programs.count = image;
     calls_add_program(recorder, pid, image);
     return image;
 }
