@@ -193,6 +193,28 @@ def test_other_unwinders_throw_out_of_a_stub(unwinder):
     assert calls()["_Z4loadPVi"] == 2
 
 
+BACKTRACER = r"""
+#include <signal.h>
+#include <stdio.h>
+#include <unwind.h>
+static _Unwind_Reason_Code count(struct _Unwind_Context *frame, void *frames) {
+    ++*(int *)frames;
+    return _URC_NO_REASON;
+}
+static void handler(int signal) {
+    int frames = 0;
+    _Unwind_Backtrace(count, &frames);
+    printf("%d", frames);
+}
+int main(void) { signal(SIGUSR1, handler); return raise(SIGUSR1); }"""
+
+
+@pytest.mark.parametrize("unwinder", UNWINDERS)
+def test_other_unwinders_pass_a_signal_that_interrupted_no_stub(unwinder):
+    program = build_text(BACKTRACER, *unwinder_flags(unwinder))
+    assert int(record(program).stdout) == int(run(program).stdout) > 3
+
+
 STEPPER = r"""
 #define _GNU_SOURCE
 #include <signal.h>
@@ -230,7 +252,8 @@ int main(void) {
 }"""
 
 
-# Each first call takes the slow path, so the steps go through the runtime as well.
+# Each first call takes the slow path, so the steps go through the runtime as well. LLVM 14's unwinder
+# cannot do this even alone: it applies the rules of the instruction before the interrupted one.
 def test_a_backtrace_is_whole_from_every_instruction_of_a_probe():
     program = build_text(STEPPER, "-Wl,-z,now")
     steps_alone, lost_alone = map(int, run(program).stdout.split())

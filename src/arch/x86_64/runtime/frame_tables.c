@@ -28,9 +28,8 @@ static struct stubs listed[1 + MOST_MODULES], *listed_end = listed;
 
 void stubs_list(const struct plan *plan, uintptr_t module) {
     if (listed_end == listed)
-        *listed_end++ =
-            (struct stubs){{INT64_MIN, INT64_MAX}, {INT64_MIN, INT64_MAX}, &no_origin, 1, NULL, 1};
-    struct stubs *stubs = listed;
+        *listed_end++ = (struct stubs){.origins = &no_origin, .count = 1, .unmoved = 1};
+    struct stubs *stubs = listed + 1;
     while (stubs < listed_end && stubs->code.end)
         stubs++;
     int64_t start = (int64_t)PLAN_TABLE(plan, code);
@@ -86,17 +85,20 @@ static void end_branch(uint8_t **at, uint8_t *branch) {
     branch[-2] = (uint8_t)(*at - branch);
 }
 
-// Above an address, adds the entry of the list whose range at this offset holds it.
+// Above an address, adds the entry of the list whose range at this offset holds it, or else the
+// first. No range could hold every address, since LLVM compares without signs and others with them.
 static void put_list_search(uint8_t **at, size_t range) {
     PUT(at, DW_OP_const8u);
     put(at, (uintptr_t)&listed_end, 8);
     PUT(at, DW_OP_deref);
     const uint8_t *loop = *at;
-    PUT(at, DW_OP_const1u, sizeof(struct stubs), DW_OP_minus);
+    PUT(at, DW_OP_const1u, sizeof(struct stubs), DW_OP_minus, DW_OP_dup, FIELD(unmoved));
+    uint8_t *first = begin_branch(at);
     PUT(at, DW_OP_dup, FIELD_AT(range + offsetof(struct range, end)), DW_OP_pick, 2, DW_OP_le);
     put_loop_back(at, loop);
     PUT(at, DW_OP_dup, FIELD_AT(range), DW_OP_pick, 2, DW_OP_gt);
     put_loop_back(at, loop);
+    end_branch(at, first);
 }
 
 // No table describes an island, so the address of a jump to a stub becomes that of the stub.
