@@ -4,6 +4,7 @@
 #include "record/calls/call_tables.h"
 #include "record/catalogue.h"
 #include "record/control/request_server.h"
+#include "record/setup.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -31,7 +32,7 @@ static bool adopt(struct recorder *recorder, const struct command_header *header
         return false;
     recorder->arena->childless = !recorder->options.children;
     const struct planned *planned; // which were added while the arena was another
-    for (size_t i = 0; (planned = catalogue_at(recorder, i)); i++)
+    for (size_t i = 0; (planned = catalogue_at(recorder->catalogue, i)); i++)
         calls_add_module(recorder, planned);
     start_thread(serve_requests, recorder);
     while (!LOAD(recorder->arena->recorder)) // until then the runtime would not notice our death

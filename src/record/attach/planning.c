@@ -1,6 +1,7 @@
 #include "record/attach/planning.h"
 
 #include "record/catalogue.h"
+#include "record/modules/loading.h"
 
 #include <link.h>
 #include <string.h>
@@ -15,7 +16,7 @@ static void read_name(pid_t pid, const struct link_map *map, char name[PATH_SIZE
 
 static const char *refusal_of(const struct recorder *recorder, const char *path) {
     const struct planned *planned;
-    for (size_t i = 0; (planned = catalogue_at(recorder, i)); i++)
+    for (size_t i = 0; (planned = catalogue_at(recorder->catalogue, i)); i++)
         if (strcmp(planned->path, path) == 0)
             return plan_text(planned->plan, planned->plan->refusal);
     return NULL;

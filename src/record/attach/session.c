@@ -4,6 +4,7 @@
 #include "record/attach/attachment.h"
 #include "record/harvest/saving.h"
 #include "record/launch/recorder_client.h"
+#include "record/setup.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -92,11 +92,11 @@ static uint32_t origin_of(const struct plan *plan, uint64_t offset) {
 static const struct planned *planned_holding(const struct recorder *recorder,
                                              const struct process *process, uint64_t address,
                                              struct block_label *label) {
-    for (size_t image = recorder->programs.count; image; image--) {
-        const struct program *program = &recorder->programs.items[image - 1];
+    for (uint32_t image = watched_program_count(recorder->watched); image; image--) {
+        const struct program *program = watched_program(recorder->watched, image - 1);
         if (program->pid == process->pid || program->command == process->command) {
-            const struct planned *planned =
-                catalogue_block_holding(recorder, (uint32_t)image, address, label);
+            const struct planned *planned = catalogue_block_holding(
+                recorder->catalogue, &recorder->arena->block_log, image, address, label);
             if (planned || program->pid == process->pid)
                 return planned;
         }
