@@ -61,7 +61,7 @@ void calls_reset(struct recorder *recorder) {
     calls_free(&recorder->profile.calls);
     if (!recorder->settings.call_details)
         return;
-    VEC_EACH (thread, recorder->threads) {
+    EACH_THREAD (thread, recorder) {
         struct call_thread *shared = &tables_of(recorder)->threads[(*thread)->slot];
         shared->first_traced = LOAD(shared->traced);
     }

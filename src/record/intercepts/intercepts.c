@@ -50,7 +50,7 @@ void note_loss(struct recorder *recorder, const struct watched_process *process,
                const char *what) {
     if (count)
         profile_note(&recorder->profile, "A table was full: %" PRIu64 " of %s's %s.", count,
-                     recorder->programs.items[process->program].name, what);
+                     watched_program(recorder->watched, process->program)->name, what);
 }
 
 // Each function of the profile is looked at once.
@@ -94,7 +94,8 @@ void intercepts_note_unprobed(struct recorder *recorder, const char *program) {
 void intercepts_harvest_process(struct recorder *recorder, const struct watched_process *process,
                                 uint32_t row) {
     if (!process->slot) {
-        intercepts_note_unprobed(recorder, recorder->programs.items[process->program].name);
+        intercepts_note_unprobed(recorder,
+                                 watched_program(recorder->watched, process->program)->name);
         return;
     }
     if (recorder->settings.heap) {

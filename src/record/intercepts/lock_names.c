@@ -86,7 +86,7 @@ static const struct variable *variable_at(const struct module_variables *module,
 
 bool name_static_lock(struct lock_names *names, struct recorder *recorder, struct lock_name name,
                       struct lock *lock) {
-    const struct planned *planned = catalogue_module(recorder, name.module);
+    const struct planned *planned = catalogue_module(recorder->catalogue, name.module);
     if (!planned)
         return false;
     struct profile *profile = &recorder->profile;
