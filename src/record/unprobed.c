@@ -64,7 +64,8 @@ static struct unprobed_process *begin_process(struct recorder *recorder, uint32_
         process->following = FOLLOW_AFTER_EXEC;
     if (process->following != FOLLOW_AFTER_EXEC) {
         process->watched.program = track_program(recorder, pid) - 1;
-        process->watched.parent_pid = recorder->programs.items[process->watched.program].parent_pid;
+        process->watched.parent_pid =
+            watched_program(recorder->watched, process->watched.program)->parent_pid;
     }
     if (!newborn)
         read_cpu_time(process);
@@ -198,7 +199,7 @@ static void update(struct recorder *recorder, struct unprobed_process *process, 
         if (cpu_ns)
             successor->seen_cpu_ns = process->seen_cpu_ns;
         if (had_row && successor->following != FOLLOW_AFTER_EXEC)
-            recorder->programs.items[successor->watched.program].follows_exec = true;
+            watched_program(recorder->watched, successor->watched.program)->follows_exec = true;
     } else if (process->following != FOLLOW_AFTER_EXEC) {
         if (image)
             track_description(recorder, &process->watched);
@@ -266,7 +267,7 @@ void unprobed_harvest(struct recorder *recorder) {
             end_process(recorder, unprobed->processes.items[i], false);
     }
     sampler_harvest(recorder);
-    recorder->profile.uncounted = unprobed && !catalogue_count(recorder);
+    recorder->profile.uncounted = unprobed && !catalogue_count(recorder->catalogue);
     if (unprobed && unprobed->unseen_ns > NOTABLE)
         profile_note(&recorder->profile,
                      "About %lu ms on a CPU is missing: it was spent by threads before "

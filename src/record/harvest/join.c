@@ -100,7 +100,8 @@ static void note_unnamed_code(const struct join *join) {
     }
     if (!all || all < join->cpu_ns / NOTABLE_SHARE)
         return;
-    const char *program = join->recorder->programs.items[paths->maps.items[most].program].name;
+    const char *program =
+        watched_program(join->recorder->watched, paths->maps.items[most].program)->name;
     profile_note(&join->recorder->profile,
                  "%lu%% of the time on a CPU is in generated code that has no names. For those of "
                  "%s, %s.",

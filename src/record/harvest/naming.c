@@ -79,7 +79,8 @@ static struct named_file *examine(struct naming *naming, const struct code_file 
         return named;
     *named = (struct named_file){.examined = true, .module = NONE};
     const struct planned *planned;
-    for (size_t i = 0; file->is_elf && (planned = catalogue_at(naming->recorder, i)); i++)
+    for (size_t i = 0; file->is_elf && (planned = catalogue_at(naming->recorder->catalogue, i));
+         i++)
         if (planned->inode == file->status.st_ino &&
             (planned->device == file->status.st_dev || strcmp(planned->path, file->path) == 0) &&
             (!named->planned ||
@@ -129,11 +130,11 @@ static bool name_by_plan(struct naming *naming, const struct named_file *named, 
                          struct point_name *name) {
     uint32_t function = listed_at(named, address);
     if (function)
-        *name = (struct point_name){.function = catalogue_index(naming->recorder, function),
-                                    .has_probe =
-                                        !catalogue_function(naming->recorder, function)->skipped,
-                                    .is_listed = true,
-                                    .is_function = true};
+        *name = (struct point_name){
+            .function = catalogue_index(naming->recorder->catalogue, function),
+            .has_probe = !catalogue_function(naming->recorder->catalogue, function)->skipped,
+            .is_listed = true,
+            .is_function = true};
     return function;
 }
 

@@ -38,7 +38,7 @@ static struct census sample_threads(const struct cpu_sampler *own) {
     struct census census = {0};
     pthread_rwlock_rdlock(&recorder->lock);
     uint64_t now = now_ns();
-    VEC_EACH (each, recorder->threads) {
+    EACH_THREAD (each, recorder) {
         struct watched_thread *thread = *each;
         if (LOAD(thread->cpu) != own->cpu || thread->ended || recorder->finished)
             continue;

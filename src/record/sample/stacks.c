@@ -27,7 +27,7 @@ bool is_c_runtime(struct recorder *recorder, const char *path) {
         if (text_matches(excluded->items[i], path) ||
             text_matches(excluded->items[i], basename(path)))
             return false;
-    return strcmp(path, "[vdso]") == 0 || !catalogue_wants_whole(recorder, path);
+    return strcmp(path, "[vdso]") == 0 || !catalogue_wants_whole(recorder->catalogue, path);
 }
 
 struct file_use *stacks_file(struct stacks *stacks, const struct code_file *file) {
@@ -39,9 +39,11 @@ struct file_use *stacks_file(struct stacks *stacks, const struct code_file *file
     return &stacks->files.items[file->number];
 }
 
-static const struct plan *find_block(void *recorder, uint32_t tid, uint64_t start,
+static const struct plan *find_block(void *context, uint32_t tid, uint64_t start,
                                      uint64_t *module) {
-    const struct planned *planned = catalogue_block(recorder, tid, start, module);
+    const struct recorder *recorder = context;
+    const struct planned *planned =
+        catalogue_block(recorder->catalogue, &recorder->arena->block_log, tid, start, module);
     return planned ? planned->plan : NULL;
 }
 

@@ -17,12 +17,13 @@ bool is_in_system_call(const struct recorder *recorder, struct position position
     if (recorder->settings.ticks || !position.node || position.in != IN_PROGRAM)
         return false;
     uint32_t number = LOAD(recorder->arena->nodes[position.node].function);
-    const struct plan_function *function = catalogue_function(recorder, number);
+    const struct plan_function *function = catalogue_function(recorder->catalogue, number);
     if (!function || !(function->flags & PLAN_RUNTIME))
         return false;
     uint32_t *answer = map_at(&known, number, 0);
     if (*answer == NONE) {
-        const char *symbol = plan_text(catalogue_module(recorder, number)->plan, function->symbol);
+        const char *symbol =
+            plan_text(catalogue_module(recorder->catalogue, number)->plan, function->symbol);
         *answer = symbol && fnmatch(NAMES, symbol, FNM_EXTMATCH) == 0;
     }
     return *answer;
