@@ -27,6 +27,12 @@ struct request_slot {
     uint64_t answer; // 0 refuses
 };
 
+// Executables that the runtime is known to be able to follow into, by a hash of their identity.
+enum { KNOWN_PROGRAMS = 64 };
+struct known_programs {
+    uint64_t keys[KNOWN_PROGRAMS];
+};
+
 // Follows a plan's header, and says what its stubs have been fixed up for. In a process, the
 // recorder knows a block of stubs by it.
 struct block_label {
