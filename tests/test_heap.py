@@ -5,7 +5,7 @@ from ctypes.util import find_library
 from pathlib import Path
 
 import pytest
-from harness import TARE, build, eventually, record, report, run, shell_status, tare
+from harness import TARE, build, build_text, eventually, record, report, run, shell_status, tare
 from residents import running
 
 MEMBERS = "allocations", "allocated_bytes", "peak_bytes", "leaked_bytes"
@@ -143,6 +143,46 @@ def test_threads_that_free_each_others_blocks():
     assert 65_000 <= peak <= 68_000
     heap = report()["heap"]
     assert max(point["bytes"] for point in heap["timeline"]) == heap["peak_bytes"]
+
+
+def test_the_peak_of_several_threads_is_exact():
+    account = record_heap(program(), "turns").stdout.splitlines()
+    found = figures()
+    assert ["%d %d" % found[name][2:] for name in ("for_even", "for_odd")] == account
+    heap = report()["heap"]
+    assert heap["timeline"][-1]["bytes"] == heap["leaked_bytes"]
+
+
+def lost(profile, what):
+    count, = re.findall(rf"A table was full: (\d+) of \S+ {what}", "\n".join(profile["notes"]))
+    return int(count)
+
+
+def test_allocations_past_the_last_path_are_reported():
+    """Four levels of 32 functions, of which the last are allocators, give 2^20 paths and more."""
+    names = [[f"{level}{i}" for i in range(32)] for level in "abc"]
+    names.append([prefix + name for prefix in ("", "je_", "_rjem_", "tc_", "mi_", "__libc_")
+                  for name in ("valloc", "pvalloc", "mallocx", "memalign", "aligned_alloc")]
+                 + ["tc_new", "mi_new", "mi_zalloc"])
+    source = "long last = 4096;" + "".join(
+        f"__attribute__((noipa)) long {name}(long a, long b) {{ return last += 32; }}"
+        for name in names[3])
+    for callers, callees in zip([names[2], names[1], names[0], ["main"]], reversed(names)):
+        body = "".join(f"{name}(1, 1);" for name in callees)
+        source += "".join(f"__attribute__((noipa)) int {name}() {{ {body} return 0; }}"
+                          for name in callers)
+    record_heap(build_text(source, "-w", "-fno-builtin"))
+    profile = report("--depth", "1")
+    assert profile["heap"]["allocations"] + lost(profile, "allocations are in no figure") \
+        == 32 ** 3 * 33
+
+
+def test_blocks_that_the_table_refuses_are_reported():
+    record_heap(build_text("""
+        __attribute__((noipa)) long je_malloc(long size) { return (1L << 60) + size; }
+        int main(void) { for (int i = 1; i <= 100; i++) je_malloc(i); }"""))
+    assert figures() == {"main": (100, 5050, 0, 0)}
+    assert lost(report(), "allocations are counted, but left out") == 100
 
 
 def test_blocks_outlive_threads_whose_trees_are_reused():

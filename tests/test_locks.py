@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from harness import TARE, build, build_text, eventually, record, report, tare
 from residents import running
-from test_heap import order
+from test_heap import lost, order
 
 HELD_NS = 19_000_000  # each holder keeps its lock for longer
 
@@ -86,7 +86,23 @@ def test_a_full_table_is_reported_and_counts_stay_exact():
     profile = report()
     assert sum(lock["acquisitions"] for lock in profile["locks"]
                if lock["name"].endswith("take")) == 1_100_000
-    assert any(note.startswith("A table was full") for note in profile["notes"])
+    assert 50_000 < lost(profile, "calls on locks are counted under their own paths") < 52_000
+
+
+def test_calls_past_the_last_name_are_reported():
+    record_locks(program(), "names")
+    profile = report()
+    kept = sum(lock["acquisitions"] for lock in profile["locks"] if "cells" in lock["name"])
+    locks_and_unlocks = lost(profile, "calls on locks are in no figure")
+    assert 0 <= kept + locks_and_unlocks // 2 - 600_000 < 10  # libc takes a few at exit
+
+
+def test_a_mutex_that_looked_free_to_its_regular():
+    waited = int(record_locks(program(), "overtaken").stdout)
+    lock = report()["locks"][0]
+    assert counts(lock) == ("mutex", 1, 102, 1)
+    assert HELD_NS <= lock["wait_ns"] <= waited * 1.01
+    assert (blamed(lock, "waiters"), blamed(lock, "holders")) == ({"take"}, {"overtake"})
 
 
 def test_a_wait_that_never_ends_has_its_holder():

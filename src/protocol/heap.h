@@ -4,13 +4,23 @@
 // only rises, so its value also names the stretch of time since it was reached. Each site adds up
 // its changes within the latest stretch that it has seen. What it held at the peak is what it holds
 // now, less those changes.
+//
+// Threads that all changed one level would fight for its cache line. So a thread may have an
+// allowance, which takes the bytes that it frees and pays for those that it allocates. The level
+// includes what is left of all allowances, and the peak cannot rise until they have been closed.
 #ifndef TARE_PROTOCOL_HEAP_H
 #define TARE_PROTOCOL_HEAP_H
 
 #include "model/heap.h"
 #include "protocol/arena.h"
 
-enum { HEAP_SITES = 1 << 20 }; // alive at one time, in all processes
+enum {
+    HEAP_SITES = 1 << 20, // alive at one time, in all processes
+    HEAP_ALLOWANCES = 32, // in a process; further threads share them
+};
+
+// Marks a process's peak while any allowance may be open.
+static const int64_t PEAK_IS_HELD = INT64_C(1) << 62;
 
 // A sum of bytes and the peak that it belongs to. They change together, in one instruction.
 struct peak_pair {
@@ -18,21 +28,38 @@ struct peak_pair {
     int64_t peak;
 };
 
-// One thread's calls of one allocator function by one path. It outlives the thread, as blocks do.
-struct heap_site {
-    _Alignas(64) uint64_t allocations; // only the site's thread writes these three
-    uint64_t bytes, temporary;
-    uint64_t freed_bytes;
+// What some threads have done to a site's live bytes.
+struct site_changes {
     struct peak_pair since_peak;
+    uint64_t freed_bytes;
+};
+
+// One thread's calls of one allocator function by one path. It outlives the thread, as blocks do.
+// Only that thread writes its figures, and others' frees are in `freed_elsewhere`.
+struct heap_site {
+    _Alignas(64) struct site_changes own;
+    uint64_t allocations, bytes, temporary;
     uint32_t node;
+    uint16_t thread;
     uint8_t is_mapping; // the function is mmap: `allocations` and `bytes` are all that it has
     uint8_t forgotten;  // by a reset: its blocks no longer count
 };
 
+struct heap_lock {
+    uintptr_t holder;   // a thread's pointer
+    uint32_t abandoned; // the holder never came back, so nobody waits for it
+};
+
 struct heap_process {
     _Alignas(64) struct peak_pair live;
-    uint64_t without_site;  // allocations that are in no figure
-    uint64_t without_entry; // allocations that were counted, but could not be followed further
+    struct heap_lock allowance_lock;
+    uint64_t without_site;   // allocations that are in no figure
+    uint64_t without_entry;  // allocations that were counted, but could not be followed further
+    uint8_t peak_in_doubt;   // allowances had to be closed without their lock
+    uint8_t frees_elsewhere; // some thread has freed another's block
+    struct {
+        _Alignas(64) struct peak_pair left; // its peak is 0 while it is closed
+    } allowances[HEAP_ALLOWANCES];
 };
 
 struct heap_thread {
@@ -47,10 +74,12 @@ struct resident_peaks {
 struct heap_tables {
     struct pool site_pool;
     uint32_t full;                    // no site is free, so none is looked for
+    uint32_t unmapped;                // some process had no room for its blocks, and counts nothing
     uint32_t site_owners[HEAP_SITES]; // processes
     struct heap_process processes[ARENA_PROCESSES];
     struct heap_thread threads[ARENA_THREADS];
     struct heap_site sites[HEAP_SITES];
+    struct site_changes freed_elsewhere[HEAP_SITES];
     uint32_t site_of_node[];
 };
 

@@ -9,20 +9,22 @@
 struct intercept {
     uint64_t arguments[6];
     uint64_t registers_after[8]; // as the function left them, for a caller that has seen its code
-    struct arena_node *node;     // of this call, or NULL where the thread is not recorded
-    uint64_t declined;           // set it to have the function run as if it were not intercepted
-    uint64_t callee, reference;
-    uint64_t alignment, kind;
+    uint64_t result;
+    uint64_t callee;
+    uint64_t reference; // to this call's node; 0 where the thread is not recorded
+    struct arena_node *node;
+    uint64_t declined;
+    uint64_t kind;
     uint64_t stub_scratch[3];
 };
 
-// Returns the function's result. It runs on the program's stack.
-uint64_t on_intercept(struct intercept *call);
+// What the trampoline calls, on the program's stack. Returns whether it has run the function. If
+// not, that runs as if it were not intercepted.
+bool on_intercept(struct intercept *call);
 
-// What the trampoline calls.
 uint64_t run_intercept(struct intercept *call);
 
-// Runs the function, which may have one argument on the stack.
-uint64_t intercept_proceed(const struct intercept *call);
+// Runs the function, which may have one argument on the stack, and sets `result`.
+void intercept_proceed(struct intercept *call);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include "runtime/heap/heap.h"
 #include "runtime/locks/locks.h"
+#include "runtime/shadow/region.h"
+#include "runtime/timing.h"
 
 #include <sys/mman.h>
 
@@ -35,6 +37,21 @@ uint32_t site_claim(struct pool *pool, uint32_t *owners, uint32_t size, uint32_t
     return site;
 }
 
-uint64_t on_intercept(struct intercept *call) {
+void intercept_leave(const struct intercept *call) {
+    uintptr_t sp = (uintptr_t)(call + 1);
+    if (local.generation != runtime.generation || !local.region)
+        return;
+    enum inside outer = runtime_enter();
+    timing_stop_below(sp + sizeof sp);
+    if (slot_of(sp)->node)
+        move_to(node_at(*slot_of(sp)));
+    runtime_leave(outer);
+}
+
+bool on_intercept(struct intercept *call) {
+    if (call->kind == CALL_LIBC_FREE)
+        return on_libc_free(call);
+    if (call->kind == CALL_MALLOC)
+        return on_malloc(call);
     return call->kind < FIRST_LOCK_CALL ? on_heap_call(call) : on_lock_call(call);
 }

@@ -21,10 +21,19 @@ static inline uint64_t recording_identity(void) {
     return (uint64_t)LOAD(runtime.generation) << 32 | LOAD(runtime.process);
 }
 
-// A call that found no room in the tree stands on a node that is not in the arena.
-static inline bool has_node(const struct intercept *call) {
-    return (uintptr_t)call->node - (uintptr_t)process_nodes <
-           arena_node_count(&runtime.settings) * sizeof *process_nodes;
+// 0 where the thread is not recorded, or its tree had no room.
+static inline uint32_t node_of(const struct intercept *call) {
+    return number_of(node_at((reference_t){.word = call->reference}));
+}
+
+void intercept_leave(const struct intercept *call);
+
+// Ends a handler that has run the function. That returned into the runtime, so its exit probe could
+// not find the real caller.
+static inline bool intercept_finish(const struct intercept *call) {
+    if (runtime.settings.positions || (uintptr_t)(call + 1) >= local.timed_sp)
+        intercept_leave(call);
+    return true;
 }
 
 static inline size_t own_thread_slot(void) {

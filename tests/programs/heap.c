@@ -1,6 +1,7 @@
 // Uses the heap in the way that its argument names. Each function's amounts are in test_heap.py.
 #include <malloc.h>
 #include <pthread.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdint.h>
@@ -164,6 +165,57 @@ APART static void shuffle(void) {
     printf("%zu %zu %zu %zu\n", allocations, bytes, peak, live);
 }
 
+static struct {
+    pthread_mutex_t lock;
+    size_t sizes[CACHED], live[2], at_peak[2];
+} account = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+APART static void *for_even(size_t size) {
+    return keep(malloc(size));
+}
+
+APART static void *for_odd(size_t size) {
+    return keep(malloc(size));
+}
+
+// The heap swells and shrinks, so the peak now rises and now rests.
+static void *take_turns(void *unused) {
+    for (size_t i = 0; i < 50000; i++) {
+        pthread_mutex_lock(&account.lock);
+        size_t slot = (size_t)random() % 2000, size = (size_t)random() % (1000 + i % 15000 + i / 9);
+        account.live[slot % 2] += size - account.sizes[slot];
+        account.sizes[slot] = size;
+        free(cache[slot]);
+        cache[slot] = slot % 2 ? for_odd(size) : for_even(size);
+        if (account.live[0] + account.live[1] > account.at_peak[0] + account.at_peak[1])
+            memcpy(account.at_peak, account.live, sizeof account.live);
+        pthread_mutex_unlock(&account.lock);
+        if (i % 100 == 0)
+            sched_yield();
+    }
+    return unused;
+}
+
+static _Atomic int started;
+
+static void *start_together(void *work) {
+    for (started++; started < 4;)
+        sched_yield();
+    return ((void *(*)(void *))work)(NULL);
+}
+
+// Prints what each of the two functions held at the peak, and what it leaves.
+static void turns(void) {
+    pthread_t threads[3];
+    for (int i = 0; i < 3; i++)
+        pthread_create(&threads[i], NULL, start_together, take_turns);
+    start_together(take_turns);
+    for (int i = 0; i < 3; i++)
+        pthread_join(threads[i], NULL);
+    for (int i = 0; i < 2; i++)
+        printf("%zu %zu\n", account.at_peak[i], account.live[i]);
+}
+
 // It is never touched, and a system may refuse it.
 APART static void huge(void) {
     free(keep(malloc(5000000000)));
@@ -229,7 +281,7 @@ int main(int count, char **arguments) {
     } uses[] = {{"known", known},     {"forks", forks}, {"race", race},
                 {"threads", threads}, {"jumps", jumps}, {"shuffle", shuffle},
                 {"huge", huge},       {"twice", twice}, {"addresses", addresses},
-                {"touch", touch},     {"serve", serve}};
+                {"touch", touch},     {"serve", serve}, {"turns", turns}};
     for (size_t i = 0; i < sizeof uses / sizeof *uses; i++)
         if (count > 1 && strcmp(arguments[1], uses[i].name) == 0)
             uses[i].run();

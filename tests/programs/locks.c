@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -155,6 +157,54 @@ static void too_many(void) {
     use_buckets(1100000);
 }
 
+static void too_many_names(void) {
+    enum { CELLS = 600000 };
+    static pthread_mutex_t cells[CELLS];
+    for (size_t i = 0; i < CELLS; i++)
+        take(&cells[i]);
+}
+
+static pthread_mutex_t *guarded;
+static pid_t regular;
+
+APART static void *overtake(void *unused) {
+    pthread_mutex_lock(guarded);
+    ready = true;
+    while (!is_in_futex(regular))
+        usleep(200);
+    usleep(20000);
+    pthread_mutex_unlock(guarded);
+    return unused;
+}
+
+static void let_other_in(int signal) {
+    (void)signal;
+    mprotect(guarded, sizeof(pthread_mutex_t), PROT_READ | PROT_WRITE);
+    pthread_create(&other, NULL, overtake, NULL);
+    while (!ready)
+        usleep(200);
+}
+
+// The mutex looks free, but libc's first write to it faults, and the other thread gets it
+// meanwhile.
+static void overtaken(void) {
+    pthread_create(&other, NULL, begin, handle); // libc takes a shorter way while it is alone
+    pthread_join(other, NULL);
+    guarded = mmap(NULL, sizeof(pthread_mutex_t), PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    regular = gettid();
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = let_other_in}, NULL);
+    for (int i = 0; i < 100; i++)
+        take(guarded);
+    usleep(50000);
+    mprotect(guarded, sizeof(pthread_mutex_t), PROT_READ);
+    long start = now();
+    take(guarded);
+    waited = now() - start;
+    pthread_join(other, NULL);
+    printf("%ld\n", waited);
+}
+
 APART static void *hammer(void *unused) {
     for (int i = 0; i < 100000; i++)
         take(&cache_lock);
@@ -203,8 +253,9 @@ int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } uses[] = {{"known", known},         {"race", race},           {"many", too_many},
-                {"stuck", never_release}, {"cancelled", cancelled}, {"serve", serve}};
+    } uses[] = {{"known", known},          {"race", race},           {"many", too_many},
+                {"stuck", never_release},  {"cancelled", cancelled}, {"serve", serve},
+                {"names", too_many_names}, {"overtaken", overtaken}};
     for (size_t i = 0; i < sizeof uses / sizeof *uses; i++)
         if (count > 1 && strcmp(arguments[1], uses[i].name) == 0)
             uses[i].run();

@@ -91,40 +91,71 @@ void heap_harvest_thread(struct recorder *recorder, const struct imported_thread
     take_sizes(recorder, imported->thread->slot, row->root);
 }
 
+// Reading a page of the arena makes it take memory, so a process that needs none is spared.
+static struct site_changes *freed_elsewhere(struct heap_tables *tables, uint32_t number) {
+    uint32_t process = LOAD(tables->site_owners[number]) % ARENA_PROCESSES;
+    return LOAD(tables->processes[process].frees_elsewhere) ? &tables->freed_elsewhere[number]
+                                                            : NULL;
+}
+
 // The frees are read first, so that a running program cannot make this negative.
-static uint64_t live_bytes(const struct heap_site *site) {
-    uint64_t freed = LOAD(site->freed_bytes);
+static uint64_t live_bytes(struct heap_tables *tables, uint32_t number) {
+    const struct heap_site *site = &tables->sites[number];
+    const struct site_changes *others = freed_elsewhere(tables, number);
+    uint64_t freed = LOAD(site->own.freed_bytes) + (others ? LOAD(others->freed_bytes) : 0);
     return LOAD(site->is_mapping) ? 0 : excess(LOAD(site->bytes), freed);
 }
 
-static uint64_t bytes_at_peak(const struct heap_site *site, uint64_t live, int64_t peak) {
-    int64_t change = LOAD(site->since_peak.peak) == peak ? LOAD(site->since_peak.bytes) : 0;
-    return change < 0 ? live - (uint64_t)change : excess(live, (uint64_t)change);
+static uint64_t change_since(const struct site_changes *changes, int64_t peak) {
+    return changes && LOAD(changes->since_peak.peak) == peak
+               ? (uint64_t)LOAD(changes->since_peak.bytes)
+               : 0;
+}
+
+static uint64_t bytes_at_peak(struct heap_tables *tables, uint32_t number, uint64_t live,
+                              int64_t peak) {
+    uint64_t change = change_since(&tables->sites[number].own, peak) +
+                      change_since(freed_elsewhere(tables, number), peak);
+    return (int64_t)change < 0 ? live - change : excess(live, change);
+}
+
+static int64_t peak_of(const struct heap_process *process) {
+    return LOAD(process->live.peak) & ~PEAK_IS_HELD;
 }
 
 void heap_harvest_process(struct recorder *recorder, const struct watched_process *process) {
-    const struct heap_tables *tables = tables_of(recorder);
+    struct heap_tables *tables = tables_of(recorder);
     const struct heap_process *shared = &tables->processes[process->slot];
-    int64_t peak = LOAD(shared->live.peak);
+    int64_t peak = peak_of(shared);
     EACH_SITE(number, tables) {
         const struct taken_site *taken = &recorder->intercepts->heap->sites[number];
         if (LOAD(tables->site_owners[number]) != process->slot || !taken->placed)
             continue;
-        const struct heap_site *site = &tables->sites[number];
-        uint64_t live = live_bytes(site);
+        uint64_t live = live_bytes(tables, number);
         take_counts(recorder, number);
-        add_figure(recorder, taken->node, METRIC_PEAK, bytes_at_peak(site, live, peak));
+        add_figure(recorder, taken->node, METRIC_PEAK, bytes_at_peak(tables, number, live, peak));
         add_figure(recorder, taken->node, METRIC_LEAKED, live);
     }
     note_loss(recorder, process, LOAD(shared->without_site), "allocations are in no figure");
     note_loss(recorder, process, LOAD(shared->without_entry),
               "allocations are counted, but left out of the peak and the leaks");
+    if (LOAD(tables->unmapped))
+        profile_note(&recorder->profile, "A process had no address space left for --heap, so its "
+                                         "allocations are in no figure.");
+    if (LOAD(shared->peak_in_doubt))
+        profile_note(&recorder->profile,
+                     "A thread of %s stopped while it was counting an allocation, so the heap's "
+                     "peak may be wrong.",
+                     watched_program(recorder->watched, process->program)->name);
 }
 
 struct heap_level heap_level_of(const struct recorder *recorder, uint32_t process) {
-    const struct peak_pair *level = &tables_of(recorder)->processes[process].live;
+    const struct heap_process *shared = &tables_of(recorder)->processes[process];
     int64_t floor = recorder->intercepts->heap->floors[process];
-    int64_t live = LOAD(level->bytes), peak = LOAD(level->peak);
+    uint64_t level = (uint64_t)LOAD(shared->live.bytes);
+    for (size_t i = 0; i < HEAP_ALLOWANCES && LOAD(shared->live.peak) & PEAK_IS_HELD; i++)
+        level -= (uint64_t)LOAD(shared->allowances[i].left.bytes);
+    int64_t live = (int64_t)level, peak = peak_of(shared);
     return (struct heap_level){live > floor ? (uint64_t)live - (uint64_t)floor : 0,
                                peak > floor ? (uint64_t)peak - (uint64_t)floor : 0};
 }
@@ -140,6 +171,9 @@ static void release_site(struct recorder *recorder, uint32_t number) {
     struct heap_tables *tables = tables_of(recorder);
     detach_site(recorder, number);
     tables->sites[number] = (struct heap_site){0};
+    struct site_changes *others = freed_elsewhere(tables, number);
+    if (others)
+        *others = (struct site_changes){0};
     recorder->intercepts->heap->sites[number] = (struct taken_site){0};
     STORE(tables->site_owners[number], 0);
     if (number < LOAD(tables->site_pool.hint))
@@ -163,7 +197,7 @@ void heap_reset(struct recorder *recorder) {
     struct heap_tables *tables = tables_of(recorder);
     EACH_SITE(number, tables) {
         struct heap_site *site = &tables->sites[number];
-        if (LOAD(site->forgotten) && !live_bytes(site)) {
+        if (LOAD(site->forgotten) && !live_bytes(tables, number)) {
             release_site(recorder, number);
         } else if (LOAD(tables->site_owners[number])) {
             detach_site(recorder, number);
@@ -173,13 +207,14 @@ void heap_reset(struct recorder *recorder) {
     }
     EACH_PROCESS (process, recorder) {
         struct heap_process *shared = &tables->processes[(*process)->slot];
-        int64_t peak = recorder->intercepts->heap->floors[(*process)->slot] =
-            LOAD(shared->live.peak);
+        int64_t peak = recorder->intercepts->heap->floors[(*process)->slot] = peak_of(shared);
+        for (size_t i = 0; i < HEAP_ALLOWANCES; i++)
+            STORE(shared->allowances[i].left.bytes, 0);
         STORE(shared->live.bytes, peak);
         STORE(shared->without_site, 0);
         STORE(shared->without_entry, 0);
         heap_timeline_forget(recorder, (*process)->slot);
     }
-    EACH_THREAD (thread, recorder)
-        take_sizes(recorder, (*thread)->slot, NONE);
+    EACH_THREAD(thread, recorder)
+    take_sizes(recorder, (*thread)->slot, NONE);
 }

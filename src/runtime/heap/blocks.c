@@ -8,9 +8,6 @@
 #include "runtime/heap/leaves.h"
 #include "runtime/intercepts.h"
 
-#include <linux/futex.h>
-#include <time.h>
-
 enum {
     SHARD_BITS = 6,
     SHARDS = 1 << SHARD_BITS,
@@ -24,9 +21,6 @@ enum {
     PAGE_WORDS = 2,       // in a `struct page`
     PAGE_BATCH_ORDER = 5, // they are taken in batches, so that they share cache lines
     FEW_PAGES = 16,
-    SPINS = 200,
-    NAP_NS = 20000,
-    MOST_NAPS = 20000,
 };
 
 // A value is a site and a size. A size that does not fit is the value of the block's second byte.
@@ -40,9 +34,8 @@ struct __attribute__((may_alias)) page {
 };
 
 struct shard {
-    _Alignas(64) uintptr_t holder; // the thread that is changing it
-    uint32_t abandoned;            // its holder never came back, so nobody waits for it
-    uint32_t doublings;            // of its chains
+    _Alignas(64) struct heap_lock lock;
+    uint32_t doublings; // of its chains
     uint32_t pages, empty_pages;
     uint32_t batch, batch_end, spare_page;
     uint32_t spare[LEAF_ORDERS]; // lists of zeroed leaves, linked by their first words
@@ -52,10 +45,11 @@ struct shard {
 struct table {
     struct shard shards[SHARDS];
     uint32_t words_used;
-    _Alignas(PAGE) uint32_t chains[];
+    _Alignas(PAGE) uint64_t recent[RECENT_BLOCKS];
+    uint32_t chains[];
 };
 
-const void *only_thread;
+uint64_t *recent_blocks;
 
 static struct table *table;
 static uint64_t *words;
@@ -66,11 +60,15 @@ static size_t table_size(void) {
            capacity * sizeof *words;
 }
 
-void blocks_create(void) {
+bool blocks_create(void) {
     capacity = MOST_WORDS;
     while (!(table = map_table(table_size())) && capacity / 4 >= FEWEST_WORDS)
         capacity /= 4;
-    words = table ? (uint64_t *)&table->chains[capacity / WORDS_PER_CHAIN] : NULL;
+    if (!table)
+        return false;
+    recent_blocks = table->recent;
+    words = (uint64_t *)&table->chains[capacity / WORDS_PER_CHAIN];
+    return true;
 }
 
 void blocks_destroy(void) {
@@ -79,39 +77,15 @@ void blocks_destroy(void) {
     table = NULL;
 }
 
-// The holder may be stopped, or a signal handler may have left by longjmp. The program must not
-// hang for that, so the wait has an end. It naps on a futex, which every allocator may use too.
-static __attribute__((noinline)) bool wait_for(struct shard *shard, uintptr_t self) {
-    for (uint32_t tries = 0; tries < SPINS + MOST_NAPS; tries++) {
-        uintptr_t holder = LOAD(shard->holder);
-        if (!holder && COMPARE_AND_SWAP(shard->holder, 0, self)) {
-            STORE(shard->abandoned, false);
-            return true;
-        }
-        if (holder == self || LOAD(shard->abandoned))
-            return false;
-        if (tries >= SPINS)
-            SYSTEM_CALL(SYS_futex, &shard->abandoned, FUTEX_WAIT_PRIVATE, false,
-                        &(struct timespec){.tv_nsec = NAP_NS});
-    }
-    STORE(shard->abandoned, true);
-    return false;
-}
-
 static inline uint64_t hash_of(uint64_t page) {
     return (page >> NEIGHBOUR_BITS) * 0x9e3779b97f4a7c15;
 }
 
 static inline struct shard *lock_shard(uintptr_t address) {
-    if (!table || address >> ADDRESS_BITS)
+    if (address >> ADDRESS_BITS)
         return NULL;
     struct shard *shard = &table->shards[hash_of(address >> OFFSET_BITS) >> (64 - SHARD_BITS)];
-    uintptr_t self = (uintptr_t)__builtin_thread_pointer();
-    if (!is_alone() || shard->holder)
-        return COMPARE_AND_SWAP(shard->holder, 0, self) || wait_for(shard, self) ? shard : NULL;
-    STORE(shard->holder, self); // for a signal handler to see
-    __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    return shard;
+    return heap_lock_take(&shard->lock, LOAD(only_thread)) ? shard : NULL;
 }
 
 static inline struct page *page_at(uint32_t place) {
@@ -252,27 +226,34 @@ static __attribute__((noinline)) bool grow_leaf(struct shard *shard, struct page
     return true;
 }
 
-// Sets `replaced` to the address's earlier value, or 0.
-static inline __attribute__((always_inline)) bool put(uintptr_t address, uint64_t value,
-                                                      uint64_t *replaced) {
+// NULL where the table is full.
+static inline struct page *page_with_room(struct shard *shard, uintptr_t address) {
+    struct page *page =
+        find_page(shard, address >> OFFSET_BITS) ?: add_page(shard, address >> OFFSET_BITS);
+    return page && (page->count < leaf_room(page->order) || grow_leaf(shard, page)) ? page : NULL;
+}
+
+// Returns the address's earlier value, or 0.
+static inline uint64_t write_entry(struct shard *shard, struct page *page, uintptr_t address,
+                                   uint64_t value) {
+    uint64_t *entry = leaf_find(leaf_of(page), address & OFFSET_MASK), old = *entry;
+    if (!old)
+        shard->empty_pages -= !page->count++;
+    *entry = value << OFFSET_BITS | (address & OFFSET_MASK);
+    if (!leaf_is_home(leaf_of(page), entry))
+        page->crowded = true;
+    return old >> OFFSET_BITS;
+}
+
+static bool put(uintptr_t address, uint64_t value, uint64_t *replaced) {
     struct shard *shard = lock_shard(address);
     if (!shard)
         return false;
-    struct page *page = find_page(shard, address >> OFFSET_BITS);
-    if (!page)
-        page = add_page(shard, address >> OFFSET_BITS);
-    bool has_room = page && (page->count < leaf_room(page->order) || grow_leaf(shard, page));
-    if (has_room) {
-        uint64_t *entry = leaf_find(leaf_of(page), address & OFFSET_MASK);
-        *replaced = *entry >> OFFSET_BITS;
-        if (!*entry)
-            shard->empty_pages -= !page->count++;
-        *entry = value << OFFSET_BITS | (address & OFFSET_MASK);
-        if (!leaf_is_home(leaf_of(page), entry))
-            page->crowded = true;
-    }
-    STORE(shard->holder, 0);
-    return has_room;
+    struct page *page = page_with_room(shard, address);
+    if (page)
+        *replaced = write_entry(shard, page, address, value);
+    heap_unlock(&shard->lock);
+    return page;
 }
 
 static inline __attribute__((always_inline)) uint64_t take(uintptr_t address) {
@@ -291,12 +272,8 @@ static inline __attribute__((always_inline)) uint64_t take(uintptr_t address) {
             page->crowded = false;
         }
     }
-    STORE(shard->holder, 0);
+    heap_unlock(&shard->lock);
     return value;
-}
-
-static __attribute__((noinline)) bool put_size(uintptr_t address, uint64_t size) {
-    return put(address + 1, size, &(uint64_t){0});
 }
 
 static __attribute__((noinline)) uint64_t take_size(uintptr_t address) {
@@ -309,18 +286,57 @@ static inline struct block block_of(uintptr_t address, uint64_t value) {
                           (uint32_t)(value >> 32)};
 }
 
-bool blocks_add(uintptr_t address, struct block block, struct block *replaced) {
-    bool large = block.size >= SIZE_ELSEWHERE;
+static inline uint64_t value_of(struct block block) {
+    return (uint64_t)block.site << 32 | (block.size < SIZE_ELSEWHERE ? block.size : SIZE_ELSEWHERE);
+}
+
+static bool add_older(uintptr_t address, struct block block, void (*stale)(struct block)) {
     uint64_t old = 0;
-    if (!put(address, (uint64_t)block.site << 32 | (large ? SIZE_ELSEWHERE : block.size), &old))
+    if (!put(address, value_of(block), &old))
         return false;
-    *replaced = block_of(address, old);
-    if (!large || put_size(address, block.size))
+    if (old)
+        stale(block_of(address, old));
+    if (block.size < SIZE_ELSEWHERE || put(address + 1, block.size, &old))
         return true;
-    blocks_take(address);
+    blocks_take_older(address);
     return false;
 }
 
-struct block blocks_take(uintptr_t address) {
+static uintptr_t recent_address(const uint64_t *place, uint64_t entry) {
+    uintptr_t address = (entry & ~RECENT_VALUE) >> RECENT_SHIFT;
+    uint64_t grain = ((uint64_t)(place - recent_blocks) - recent_start(address)) % RECENT_BLOCKS;
+    return address | grain << GRAIN_BITS;
+}
+
+// The old block moves with its shard locked, so a thread that misses it in one table finds it in
+// the other.
+static bool displace(uint64_t *place, uint64_t old, uint64_t entry, void (*stale)(struct block)) {
+    uintptr_t address = recent_address(place, old);
+    struct shard *shard = lock_shard(address);
+    if (!shard)
+        return false;
+    struct page *page = page_with_room(shard, address);
+    bool moves = page && recent_replace(place, old, entry, LOAD(only_thread));
+    uint64_t replaced = moves ? write_entry(shard, page, address, value_of(recent_block(old))) : 0;
+    heap_unlock(&shard->lock);
+    if (replaced)
+        stale(block_of(address, replaced));
+    return moves;
+}
+
+bool blocks_add(uintptr_t address, struct block block, void (*stale)(struct block)) {
+    bool alone = LOAD(only_thread);
+    struct block same = recent_take(address, alone);
+    if (same.site)
+        stale(same);
+    uint64_t *place = recent_place(address), old = LOAD(*place);
+    if (old ? recent_fits(address, block) &&
+                  displace(place, old, recent_entry(address, block), stale)
+            : recent_add(address, block, alone))
+        return true;
+    return add_older(address, block, stale);
+}
+
+struct block blocks_take_older(uintptr_t address) {
     return block_of(address, take(address));
 }

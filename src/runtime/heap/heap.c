@@ -5,7 +5,7 @@
 
 #include "protocol/heap.h"
 #include "runtime/heap/blocks.h"
-#include "runtime/pairs.h"
+#include "runtime/heap/level.h"
 
 #include <sys/mman.h>
 #include <unwind.h>
@@ -28,10 +28,16 @@ static __thread const struct outer_call *outer_call;
 static __thread uintptr_t newest_block;
 static __thread uint32_t newest_site;
 
+// The functions so marked are compiled twice, for a thread that is alone and for one that is not.
+#define SPECIALISED static inline __attribute__((always_inline))
+
 void heap_begin(void) {
-    tables = heap_tables(runtime.arena, &runtime.settings);
     only_thread = *runtime.arena_path ? __builtin_thread_pointer() : NULL; // unless attached to
-    blocks_create();
+    tables = heap_tables(runtime.arena, &runtime.settings);
+    if (!blocks_create()) {
+        STORE(tables->unmapped, true);
+        tables = NULL;
+    }
 }
 
 void heap_end(void) {
@@ -43,137 +49,130 @@ static inline struct heap_process *own_heap(void) {
     return &tables->processes[runtime.process];
 }
 
-static uint32_t new_site(uint32_t node, bool is_mapping) {
-    uint32_t site = site_claim(&tables->site_pool, tables->site_owners, HEAP_SITES, &tables->full);
-    if (!site)
+static inline bool is_alone(void) {
+    const void *only = LOAD(only_thread);
+    if (only == __builtin_thread_pointer() && !local.shared)
+        return true;
+    if (only)
+        STORE(only_thread, NULL);
+    return false;
+}
+
+static __attribute__((noinline)) uint32_t new_site(const struct intercept *call) {
+    uint32_t node = node_of(call);
+    uint32_t site =
+        node ? site_claim(&tables->site_pool, tables->site_owners, HEAP_SITES, &tables->full) : 0;
+    if (!site) {
+        FETCH_ADD(own_heap()->without_site, 1);
         return 0;
+    }
     tables->sites[site].node = node;
-    tables->sites[site].is_mapping = is_mapping;
+    tables->sites[site].thread = (uint16_t)own_thread_slot();
+    tables->sites[site].is_mapping = call->kind == CALL_MMAP;
     STORE(tables->site_of_node[node], site);
     return site;
 }
 
 // Its site, or 0 where it has none yet.
 static inline uint32_t site_of(const struct intercept *call) {
-    return has_node(call) ? LOAD(tables->site_of_node[number_of(call->node)]) % HEAP_SITES : 0;
+    return LOAD(tables->site_of_node[node_of(call)]) % HEAP_SITES;
 }
 
 // Returns the site, or 0 where the call is not recorded.
-static inline __attribute__((always_inline)) uint32_t count_call(const struct intercept *call,
-                                                                 uint64_t size) {
-    if (LOAD(runtime.arena->stopped))
-        return 0;
-    uint32_t number = site_of(call);
-    if (!number && has_node(call))
-        number = new_site(number_of(call->node), call->kind == CALL_MMAP);
-    if (!number) {
-        FETCH_ADD(own_heap()->without_site, 1);
-        return 0;
+SPECIALISED uint32_t count_call(const struct intercept *call, uint64_t size) {
+    uint32_t number = LOAD(runtime.arena->stopped) ? 0 : site_of(call) ?: new_site(call);
+    if (number) {
+        tables->sites[number].allocations++;
+        tables->sites[number].bytes += size;
     }
-    SOLE_ADD(tables->sites[number].allocations, 1);
-    SOLE_ADD(tables->sites[number].bytes, size);
     return number;
 }
 
-static inline bool replace_pair(struct peak_pair *pair, int64_t *old_bytes, int64_t *old_peak,
-                                int64_t bytes, int64_t peak) {
-    if (!is_alone())
-        return pair_compare_and_swap(pair, old_bytes, old_peak, bytes, peak);
-    STORE(pair->bytes, bytes);
-    STORE(pair->peak, peak);
-    return true;
+// A change that makes a new peak is part of that peak.
+static inline void change_own_site(struct heap_site *site, int64_t change, int64_t after_peak) {
+    struct peak_pair *since = &site->own.since_peak;
+    if (since->peak == after_peak)
+        since->bytes += change;
+    else if (since->peak < after_peak)
+        *since = (struct peak_pair){change, after_peak};
 }
 
-static inline void count_freed(struct block block) {
-    if (is_alone())
-        SOLE_ADD(tables->sites[block.site].freed_bytes, block.size);
-    else
-        FETCH_ADD(tables->sites[block.site].freed_bytes, block.size);
-}
-
-// Changes the process's live bytes. Returns the peak that the change comes after, or -1 if it makes
-// a new one.
-static inline int64_t change_level(int64_t change) {
-    struct peak_pair *level = &own_heap()->live;
-    int64_t bytes = LOAD(level->bytes), peak = LOAD(level->peak);
-    while (!replace_pair(level, &bytes, &peak, bytes + change,
-                         bytes + change > peak ? bytes + change : peak)) {
-    }
-    return bytes + change > peak ? -1 : peak;
-}
-
-// A change that comes before a peak which the site has already seen is part of that peak.
-static inline void change_site(uint32_t site, int64_t change, int64_t after_peak) {
-    struct peak_pair *since = &tables->sites[site].since_peak;
-    int64_t bytes = LOAD(since->bytes), peak = LOAD(since->peak);
+// So is one that comes before a peak which another thread has already brought here.
+static __attribute__((noinline)) void count_freed_elsewhere(struct block block,
+                                                            int64_t after_peak) {
+    struct site_changes *changes = &tables->freed_elsewhere[block.site];
+    if (!LOAD(own_heap()->frees_elsewhere))
+        STORE(own_heap()->frees_elsewhere, true);
+    FETCH_ADD(changes->freed_bytes, block.size);
+    int64_t bytes = LOAD(changes->since_peak.bytes), peak = LOAD(changes->since_peak.peak);
     while (peak <= after_peak &&
-           !replace_pair(since, &bytes, &peak, (peak == after_peak ? bytes : 0) + change,
-                         after_peak)) {
+           !pair_compare_and_swap(&changes->since_peak, &bytes, &peak,
+                                  (peak == after_peak ? bytes : 0) - (int64_t)block.size,
+                                  after_peak)) {
+    }
+}
+
+SPECIALISED void count_freed(struct block block, int64_t after_peak, bool alone) {
+    struct heap_site *site = &tables->sites[block.site];
+    if (alone || site->thread == own_thread_slot()) {
+        site->own.freed_bytes += block.size;
+        change_own_site(site, -(int64_t)block.size, after_peak);
+    } else {
+        count_freed_elsewhere(block, after_peak);
     }
 }
 
 // One block gives way to another in the same instant. Either may be absent.
-static inline __attribute__((always_inline)) void exchange(struct block old, struct block new) {
-    if (old.site && LOAD(tables->sites[old.site].forgotten)) {
-        count_freed(old);
-        old = (struct block){0};
-    }
-    if (!old.site && !new.site)
-        return;
-    int64_t peak = change_level((int64_t)(new.size - old.size));
-    if (old.site) {
-        count_freed(old);
-        change_site(old.site, -(int64_t)old.size, peak);
-    }
+SPECIALISED void exchange(struct block old, struct block new, bool alone) {
+    bool counts = old.site && !LOAD(tables->sites[old.site].forgotten);
+    int64_t change = (int64_t)((new.site ? new.size : 0) - (counts ? old.size : 0));
+    int64_t peak = counts || new.site ? level_change(own_heap(), change, alone) : NEW_PEAK;
+    if (old.site)
+        count_freed(old, peak, alone);
     if (new.site)
-        change_site(new.site, (int64_t) new.size, peak);
+        change_own_site(&tables->sites[new.site], (int64_t) new.size, peak);
 }
 
 static void drop(struct block block) {
-    exchange(block, (struct block){0});
+    exchange(block, (struct block){0}, LOAD(only_thread));
 }
 
 // An allocation is temporary if its thread frees it before it makes another.
 static inline void note_if_temporary(uintptr_t address, struct block block) {
-    if (block.site && block.site == newest_site && address == newest_block) {
-        SOLE_ADD(tables->sites[block.site].temporary, 1);
+    if (address == newest_block && block.site && block.site == newest_site) {
+        tables->sites[block.site].temporary++;
         newest_block = 0;
     }
 }
 
-static inline void free_block(uintptr_t address) {
-    struct block block = blocks_take(address);
+SPECIALISED void free_block(uintptr_t address, bool alone) {
+    struct block block = blocks_take(address, alone);
     note_if_temporary(address, block);
-    drop(block);
+    exchange(block, (struct block){0}, alone);
 }
 
-// Returns the block if it could be listed. One that was still listed at its address was freed
-// unseen.
-static inline struct block list_block(uintptr_t address, struct block block) {
-    struct block replaced = {0};
-    bool listed = blocks_add(address, block, &replaced);
-    if (replaced.site)
-        drop(replaced);
-    if (listed)
-        return block;
-    FETCH_ADD(own_heap()->without_entry, 1);
-    return (struct block){0};
+static __attribute__((noinline)) bool list_block(uintptr_t address, struct block block) {
+    bool listed = blocks_add(address, block, drop);
+    if (!listed)
+        FETCH_ADD(own_heap()->without_entry, 1);
+    return listed;
 }
 
-static inline __attribute__((always_inline)) struct block
-add_block(const struct intercept *call, uintptr_t address, uint64_t size) {
-    uint32_t site = count_call(call, size);
-    if (!site)
-        return (struct block){0};
-    __auto_type sizes = &tables->threads[own_thread_slot()].sizes[size_class_of(size)];
-    SOLE_ADD(sizes->allocations, 1);
-    SOLE_ADD(sizes->bytes, size);
-    newest_block = address;
-    newest_site = site;
-    struct block block = list_block(address, (struct block){size, site});
+// Returns the block if it could be listed.
+SPECIALISED struct block add_block(const struct intercept *call, uintptr_t address, uint64_t size,
+                                   bool alone) {
+    struct block block = {size, count_call(call, size)};
     if (!block.site)
-        count_freed((struct block){size, site});
-    return block;
+        return block;
+    __auto_type sizes = &tables->threads[own_thread_slot()].sizes[size_class_of(size)];
+    sizes->allocations++;
+    sizes->bytes += size;
+    newest_block = address;
+    newest_site = block.site;
+    if (recent_add(address, block, alone) || list_block(address, block))
+        return block;
+    tables->sites[block.site].own.freed_bytes += size;
+    return (struct block){0};
 }
 
 static inline uint64_t product(uint64_t count, uint64_t size) {
@@ -210,8 +209,8 @@ static inline struct request request_of(const struct intercept *call) {
 }
 
 // The address of the new block, or 0 if the call failed.
-static inline uintptr_t block_given(const struct intercept *call, struct request *request,
-                                    uint64_t result) {
+static inline uintptr_t block_given(const struct intercept *call, struct request *request) {
+    uint64_t result = call->result;
     switch (call->kind) {
     case CALL_POSIX_MEMALIGN:
         return (int)result == 0 ? *(const uintptr_t *)call->arguments[0] : 0;
@@ -226,16 +225,17 @@ static inline uintptr_t block_given(const struct intercept *call, struct request
 }
 
 // A request for 0 bytes that gives no block has freed the old one. Any other has failed.
-static inline void finish(const struct intercept *call, struct request request, struct block old,
-                          uint64_t result) {
-    uintptr_t address = block_given(call, &request, result);
+static inline void finish(const struct intercept *call, struct request request, struct block old) {
+    uintptr_t address = block_given(call, &request);
     if (call->kind == CALL_MMAP) {
-        if ((void *)result != MAP_FAILED)
+        if ((void *)call->result != MAP_FAILED)
             count_call(call, request.size);
     } else if (address || !request.size) {
+        bool alone = is_alone();
         note_if_temporary(request.old, old);
-        exchange(old, address ? add_block(call, address, request.size) : (struct block){0});
-    } else if (old.site && !list_block(request.old, old).site) {
+        exchange(old, address ? add_block(call, address, request.size, alone) : (struct block){0},
+                 alone);
+    } else if (old.site && !list_block(request.old, old)) {
         drop(old);
     }
 }
@@ -248,7 +248,18 @@ __attribute__((used)) static _Unwind_Reason_Code leave_allocator(int version,
     return _URC_CONTINUE_UNWIND;
 }
 
-static __attribute__((noinline)) uint64_t run_outer_call(const struct intercept *call) {
+static inline bool is_recording(void) {
+    return tables && runtime.process;
+}
+
+// A longjmp out of the allocator leaves `outer_call` behind. It is then below this call, far above
+// it, or written over.
+static inline bool is_inside_allocator(const struct intercept *call) {
+    uintptr_t distance = (uintptr_t)outer_call - (uintptr_t)call;
+    return distance < DEEPEST_ALLOCATOR && outer_call->seal == ~(uintptr_t)outer_call;
+}
+
+static __attribute__((noinline)) bool run_outer_call(struct intercept *call) {
     ON_UNWINDING(leave_allocator);
     struct request request = request_of(call);
     struct outer_call outer = {~(uintptr_t)&outer, request.old};
@@ -256,53 +267,58 @@ static __attribute__((noinline)) uint64_t run_outer_call(const struct intercept 
     struct block old = {0};
     STORE(outer_call, &outer);
     if (request.old && call->kind == CALL_FREE)
-        free_block(request.old);
+        free_block(request.old, is_alone());
     else if (request.old)
-        old = blocks_take(request.old);
-    uint64_t result = intercept_proceed(call);
+        old = blocks_take(request.old, is_alone());
+    intercept_proceed(call);
     if (call->kind != CALL_FREE && recording == recording_identity())
-        finish(call, request, old, result);
+        finish(call, request, old);
     STORE(outer_call, NULL);
-    return result;
+    return intercept_finish(call);
 }
 
-// The same for the commonest kind, whose figures are fetched while the allocator works.
-static __attribute__((noinline)) uint64_t run_malloc(const struct intercept *call) {
+static __attribute__((noinline)) bool run_malloc(struct intercept *call) {
     ON_UNWINDING(leave_allocator);
     struct outer_call outer = {~(uintptr_t)&outer, 0};
-    uint64_t recording = recording_identity(), size = call->arguments[0];
+    uint64_t recording = recording_identity();
     STORE(outer_call, &outer);
     __builtin_prefetch(&tables->sites[site_of(call)], 1);
-    __builtin_prefetch(&tables->threads[own_thread_slot()].sizes[size_class_of(size)], 1);
-    uint64_t result = intercept_proceed(call);
-    if (result && recording == recording_identity())
-        exchange((struct block){0}, add_block(call, result, size));
-    STORE(outer_call, NULL);
-    return result;
-}
-
-// A longjmp out of the allocator leaves `outer_call` behind. It is then below this frame, far above
-// it, or written over.
-static inline bool is_inside_allocator(void) {
-    uintptr_t distance = (uintptr_t)outer_call - (uintptr_t)__builtin_frame_address(0);
-    return distance < DEEPEST_ALLOCATOR && outer_call->seal == ~(uintptr_t)outer_call;
-}
-
-// An allocator that calls another counts once. What it frees besides is seen, since a handler of
-// `new` may free the program's own blocks.
-uint64_t on_heap_call(struct intercept *call) {
-    bool frees = call->kind == CALL_FREE || call->kind == CALL_LIBC_FREE;
-    uintptr_t freed = frees ? call->arguments[0] : 0;
-    if (only_thread && (call->kind == CALL_NEW_THREAD ||
-                        only_thread != __builtin_thread_pointer() || local.shared))
-        STORE(only_thread, NULL);
-    if (tables && runtime.process && call->kind != CALL_NEW_THREAD && (freed || !frees)) {
-        bool inside = is_inside_allocator();
-        if (!inside && call->kind != CALL_LIBC_FREE)
-            return call->kind == CALL_MALLOC ? run_malloc(call) : run_outer_call(call);
-        if (freed && !(inside && freed == outer_call->freeing))
-            free_block(freed);
+    intercept_proceed(call);
+    uint64_t address = call->result, size = call->arguments[0];
+    if (address && recording == recording_identity()) {
+        if (is_alone())
+            exchange((struct block){0}, add_block(call, address, size, true), true);
+        else
+            exchange((struct block){0}, add_block(call, address, size, false), false);
     }
-    call->declined = true;
-    return 0;
+    STORE(outer_call, NULL);
+    return intercept_finish(call);
+}
+
+// An allocator that calls another counts once.
+bool on_malloc(struct intercept *call) {
+    return !is_inside_allocator(call) && is_recording() && run_malloc(call);
+}
+
+// What an allocator frees besides is seen, since a handler of `new` may free the program's blocks.
+bool on_libc_free(struct intercept *call) {
+    uintptr_t address = call->arguments[0];
+    if (!address || !is_recording() ||
+        (is_inside_allocator(call) && address == outer_call->freeing))
+        return false;
+    if (is_alone())
+        free_block(address, true);
+    else
+        free_block(address, false);
+    return false;
+}
+
+bool on_heap_call(struct intercept *call) {
+    if (call->kind == CALL_NEW_THREAD) {
+        STORE(only_thread, NULL);
+        return false;
+    }
+    if (call->kind == CALL_FREE && (!call->arguments[0] || is_inside_allocator(call)))
+        return on_libc_free(call);
+    return !is_inside_allocator(call) && is_recording() && run_outer_call(call);
 }

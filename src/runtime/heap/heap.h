@@ -6,6 +6,10 @@
 
 void heap_begin(void);
 void heap_end(void);
-uint64_t on_heap_call(struct intercept *call);
+
+// As on_intercept. The two commonest kinds have ways of their own.
+bool on_malloc(struct intercept *call);
+bool on_libc_free(struct intercept *call);
+bool on_heap_call(struct intercept *call);
 
 #endif

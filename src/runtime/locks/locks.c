@@ -18,6 +18,8 @@ struct attempt {
     bool busy, reentered;
 };
 
+enum { REGULAR_STREAK = 16 };
+
 static const uint64_t ONE_CHARGE = UINT64_C(1) << 32;
 
 static inline uint64_t later(uint64_t one, uint64_t other) {
@@ -42,10 +44,8 @@ static void add_waiting(struct lock_state *state, uint64_t base_change, int64_t 
 
 // Charges a site with the waiting that nobody has been charged with. It also changes the pair, so
 // that a waiter who is about to leave reads the clock again, and leaves after this time.
-static void charge(struct lock_state *state, uint32_t site) {
+static __attribute__((noinline)) void charge_waiting(struct lock_state *state, uint32_t site) {
     int64_t base = LOAD(state->waiting.base), waiters = LOAD(state->waiting.waiters);
-    if (!(uint32_t)waiters && (uint64_t)base == LOAD(state->charged))
-        return;
     uint64_t now, charged;
     do
         now = read_counter();
@@ -57,6 +57,12 @@ static void charge(struct lock_state *state, uint32_t site) {
     while ((int64_t)(total - charged) > 0 && !COMPARE_AND_SWAP(state->charged, charged, total));
     if (site && now && (int64_t)(total - charged) > 0 && is_counting())
         FETCH_ADD(lock_figures->sites[site].caused, total - charged);
+}
+
+static inline void charge(struct lock_state *state, uint32_t site) {
+    if ((uint32_t)LOAD(state->waiting.waiters) ||
+        (uint64_t)LOAD(state->waiting.base) != LOAD(state->charged))
+        charge_waiting(state, site);
 }
 
 // Returns the time at which it left.
@@ -108,10 +114,10 @@ __attribute__((used)) static _Unwind_Reason_Code cancel_wait(int version, _Unwin
 }
 
 // Returns false if the recording is no longer the same.
-static __attribute__((noinline)) bool run_call(const struct intercept *call, uint64_t *result) {
+static __attribute__((noinline)) bool run_call(struct intercept *call) {
     ON_UNWINDING(cancel_wait);
     uint64_t recording = recording_identity();
-    *result = intercept_proceed(call);
+    intercept_proceed(call);
     return recording == recording_identity();
 }
 
@@ -169,56 +175,122 @@ static uint32_t remove_reader(const struct lock_state *state) {
     return 0;
 }
 
+// A mutex that looks free may yet be taken by another thread first, so a thread reads the counter
+// before each attempt. The one that keeps taking it is spared that: whoever overtakes it notes the
+// time instead. That time stands until the regular has had the mutex again.
+static inline void note_taker(struct lock_state *state) {
+    uint16_t self = (uint16_t)own_thread_slot();
+    if (state->regular == self) {
+        if (state->overtaken) {
+            STORE(state->regular, 0);
+            STORE(state->overtaken, 0);
+        }
+    } else if (state->regular) {
+        if (!state->overtaken)
+            STORE(state->overtaken, read_counter());
+    } else {
+        state->streak = state->taker == self ? (uint16_t)(state->streak + 1) : 0;
+        state->taker = self;
+        if (state->streak == REGULAR_STREAK)
+            STORE(state->regular, self);
+    }
+}
+
 // A semaphore has no holder. Its waiters wait for whoever posts it.
-static inline void hold(struct lock_state *state, struct attempt attempt, uint32_t site) {
+static inline __attribute__((always_inline)) void hold(struct lock_state *state,
+                                                       struct attempt attempt, uint32_t site) {
     if (attempt.kind == LOCK_RWLOCK && attempt.shared) {
         add_reader(state, site);
     } else if (!attempt.shared && !attempt.reentered) {
+        if (attempt.kind == LOCK_MUTEX)
+            note_taker(state);
         STORE(state->holder, attempt.kind == LOCK_SEMAPHORE ? 0 : site);
         SOLE_ADD(state->turns, 1);
     }
 }
 
+static inline bool has_acquired(const struct intercept *call) {
+    return (int)call->result == 0 || (int)call->result == EOWNERDEAD;
+}
+
+// A holder in another process releases it unseen.
+static void end_contention(const struct intercept *call, struct lock_state *state,
+                           uint32_t releases) {
+    end_wait();
+    if (state && has_acquired(call))
+        charge(state, LOAD(state->releases) != releases ? LOAD(state->releaser) : 0);
+    else if (state)
+        charge(state, LOAD(state->holder) ?: LOAD(state->reader));
+}
+
+static inline void count_acquisition(uint32_t site, bool contended) {
+    if (!is_counting())
+        return;
+    SOLE_ADD(lock_figures->sites[site].acquisitions, 1);
+    if (contended)
+        SOLE_ADD(lock_figures->sites[site].contended, 1);
+}
+
 // A lock that looked free may be taken by another thread first. Its turns then show that.
-static uint64_t acquire(const struct intercept *call) {
+static __attribute__((noinline)) bool acquire(struct intercept *call, struct lock_state *state) {
     static const struct lock_state absent;
-    struct lock_state *state = lock_state_at(call->arguments[0], true);
     const struct lock_state *seen = state ? state : &absent;
     uint32_t turns = LOAD(seen->turns), shared_turns = LOAD(seen->shared_turns);
     uint32_t releases = LOAD(seen->releases);
     struct attempt attempt = attempt_of(call, state);
     uint32_t site = lock_site_for(call, state, attempt.kind);
-    uint64_t since = attempt.may_wait ? read_counter() : 0, result;
+    uint64_t since = attempt.may_wait ? read_counter() : 0;
     bool contended = attempt.may_wait && attempt.busy;
     if (contended && since)
         join_waiters(state, site, since);
-    if (!run_call(call, &result))
-        return result;
+    if (!run_call(call))
+        return true;
     if (!contended && attempt.may_wait) {
         contended = LOAD(seen->turns) != turns ||
                     (!attempt.shared && LOAD(seen->shared_turns) != shared_turns);
         if (contended && since)
             join_waiters(state, site, since);
     }
-    bool acquired = (int)result == 0 || (int)result == EOWNERDEAD;
     if (contended)
-        end_wait();
-    if (contended && state && acquired) // a holder in another process releases it unseen
-        charge(state, LOAD(state->releases) != releases ? LOAD(state->releaser) : 0);
-    else if (contended && state)
-        charge(state, LOAD(state->holder) ?: LOAD(state->reader));
-    if (acquired && state)
+        end_contention(call, state, releases);
+    if (has_acquired(call) && state)
         hold(state, attempt, site);
-    if (acquired && is_counting()) {
-        SOLE_ADD(lock_figures->sites[site].acquisitions, 1);
-        SOLE_ADD(lock_figures->sites[site].contended, contended);
+    if (has_acquired(call))
+        count_acquisition(site, contended);
+    return intercept_finish(call);
+}
+
+// The same, shortened for a free mutex and its regular.
+static __attribute__((noinline)) bool lock_mutex(struct intercept *call) {
+    struct lock_state *state = lock_state_at(call->arguments[0], true);
+    if (!state)
+        return acquire(call, state);
+    uint32_t turns = LOAD(state->turns), releases = LOAD(state->releases);
+    if (LOAD(state->regular) != own_thread_slot() || LOAD(state->overtaken) ||
+        mutex_is_held((const void *)call->arguments[0]))
+        return acquire(call, state);
+    uint32_t site = lock_site_for(call, state, LOCK_MUTEX);
+    uint64_t recording = recording_identity();
+    intercept_proceed(call);
+    if (recording != recording_identity())
+        return true;
+    bool contended = LOAD(state->turns) != turns;
+    if (contended) {
+        if (LOAD(state->overtaken))
+            join_waiters(state, site, LOAD(state->overtaken));
+        end_contention(call, state, releases);
     }
-    return result;
+    if (has_acquired(call)) {
+        hold(state, (struct attempt){.kind = LOCK_MUTEX}, site);
+        count_acquisition(site, contended);
+    }
+    return intercept_finish(call);
 }
 
 // A lock that was taken before the recording is charged to the path that releases it.
-static void release(const struct intercept *call, struct lock_state *state, enum lock_kind kind,
-                    uint32_t holder) {
+static inline __attribute__((always_inline)) void release(const struct intercept *call,
+                                                          struct lock_state *state,
+                                                          enum lock_kind kind, uint32_t holder) {
     if (!holder && LOAD(state->name))
         holder = lock_site_for(call, state, kind);
     STORE(state->holder, 0);
@@ -230,10 +302,7 @@ static void release(const struct intercept *call, struct lock_state *state, enum
 // Of several readers, the last to leave is the one that kept the writer waiting.
 static void unlock(const struct intercept *call, struct lock_state *state) {
     const void *lock = (const void *)call->arguments[0];
-    if (call->kind == CALL_MUTEX_UNLOCK) {
-        if (!mutex_is_reentered(lock))
-            release(call, state, LOCK_MUTEX, LOAD(state->holder));
-    } else if (call->kind == CALL_SEMAPHORE_POST) {
+    if (call->kind == CALL_SEMAPHORE_POST) {
         release(call, state, LOCK_SEMAPHORE, 0);
     } else if (call->kind == CALL_SPIN_UNLOCK) {
         if (LOAD(state->holder)) // pthread_spin_init is the same function
@@ -248,30 +317,30 @@ static void unlock(const struct intercept *call, struct lock_state *state) {
 }
 
 // The mutex is free meanwhile. Taking it back is part of the wait, and no acquisition.
-static uint64_t wait_for_condition(const struct intercept *call, struct lock_state *state) {
+static bool wait_for_condition(struct intercept *call, struct lock_state *state) {
     uint32_t holder = LOAD(state->holder);
-    uint64_t result;
     release(call, state, LOCK_MUTEX, holder);
-    if (run_call(call, &result))
-        hold(state, (struct attempt){.kind = LOCK_MUTEX}, holder);
-    return result;
+    if (!run_call(call))
+        return true;
+    hold(state, (struct attempt){.kind = LOCK_MUTEX}, holder);
+    return intercept_finish(call);
 }
 
 // Whoever wakes the futex stands for its holder.
-static uint64_t wait_for_futex(struct intercept *call) {
+static bool wait_for_futex(struct intercept *call) {
     struct lock_state *state = lock_state_at(call->arguments[1], true);
     uint32_t site = lock_site_for(call, state, LOCK_FUTEX);
-    uint64_t since = read_counter(), result;
+    uint64_t since = read_counter();
     if (since)
         join_waiters(state, site, since);
-    if (!run_call(call, &result))
-        return result;
+    if (!run_call(call))
+        return true;
     end_wait();
     if (state)
-        charge(state, result == 0 ? LOAD(state->releaser) : 0);
-    if (result == 0 && is_counting())
+        charge(state, call->result == 0 ? LOAD(state->releaser) : 0);
+    if (call->result == 0 && is_counting())
         SOLE_ADD(lock_figures->sites[site].contended, 1);
-    return result;
+    return intercept_finish(call);
 }
 
 static inline uint32_t futex_operation(const struct intercept *call) {
@@ -279,13 +348,10 @@ static inline uint32_t futex_operation(const struct intercept *call) {
                                            : UINT32_MAX;
 }
 
-uint64_t on_lock_call(struct intercept *call) {
+static __attribute__((noinline)) bool on_other_call(struct intercept *call) {
     struct lock_state *state;
     uint32_t operation;
-    switch (lock_figures && runtime.process && call->node ? call->kind : NOT_INTERCEPTED) {
-    case NOT_INTERCEPTED:
-        break;
-    case CALL_MUTEX_UNLOCK:
+    switch (call->kind) {
     case CALL_RWLOCK_UNLOCK:
     case CALL_SEMAPHORE_POST:
     case CALL_SPIN_UNLOCK:
@@ -309,8 +375,22 @@ uint64_t on_lock_call(struct intercept *call) {
             release(call, state, LOCK_FUTEX, 0);
         break;
     default:
-        return acquire(call);
+        return acquire(call, lock_state_at(call->arguments[0], true));
     }
-    call->declined = true;
-    return 0;
+    return false;
+}
+
+static __attribute__((noinline)) bool unlock_mutex(const struct intercept *call) {
+    struct lock_state *state = lock_state_at(call->arguments[0], false);
+    if (state && !mutex_is_reentered((const void *)call->arguments[0]))
+        release(call, state, LOCK_MUTEX, LOAD(state->holder));
+    return false;
+}
+
+bool on_lock_call(struct intercept *call) {
+    if (!lock_figures || !runtime.process || !call->reference)
+        return false;
+    return call->kind == CALL_MUTEX_LOCK     ? lock_mutex(call)
+           : call->kind == CALL_MUTEX_UNLOCK ? unlock_mutex(call)
+                                             : on_other_call(call);
 }

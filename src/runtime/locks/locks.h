@@ -6,6 +6,8 @@
 
 void locks_begin(void);
 void locks_end(void);
-uint64_t on_lock_call(struct intercept *call);
+
+// As on_intercept.
+bool on_lock_call(struct intercept *call);
 
 #endif

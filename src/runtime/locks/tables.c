@@ -3,69 +3,51 @@
 #include "runtime/locks/locks.h"
 #include "runtime/modules.h"
 
-enum { STATE_BITS = 20, MOST_STATES = 1 << STATE_BITS };
-
-// Each index is at most half full, so a search ends.
-struct indexes {
-    _Alignas(64) uint32_t state_count;
-    _Alignas(64) uint32_t states_by_address[2 * MOST_STATES];
-    uint32_t sites[2 * LOCK_SITES];
-    struct lock_state states[MOST_STATES];
-};
-
 struct lock_tables *lock_figures;
-static struct indexes *indexes;
+struct lock_indexes *lock_indexes;
 
 void locks_begin(void) {
     lock_figures = lock_tables(runtime.arena, &runtime.settings);
-    indexes = map_table(sizeof *indexes);
+    lock_indexes = map_table(sizeof *lock_indexes);
 }
 
 void locks_end(void) {
-    if (indexes)
-        SYSTEM_CALL(SYS_munmap, indexes, sizeof *indexes);
+    if (lock_indexes)
+        SYSTEM_CALL(SYS_munmap, lock_indexes, sizeof *lock_indexes);
     lock_figures = NULL;
-    indexes = NULL;
-}
-
-static inline uint32_t hash_of(uint64_t key) {
-    return (uint32_t)(key * 0x9e3779b97f4a7c15 >> 40);
+    lock_indexes = NULL;
 }
 
 static uint32_t new_state(uintptr_t address) {
-    if (LOAD(indexes->state_count) >= MOST_STATES)
+    if (LOAD(lock_indexes->state_count) >= MOST_STATES)
         return 0;
-    uint32_t number = FETCH_ADD(indexes->state_count, 1) + 1;
+    uint32_t number = FETCH_ADD(lock_indexes->state_count, 1) + 1;
     if (number >= MOST_STATES)
         return 0;
-    indexes->states[number].address = address;
+    lock_indexes->states[number].address = address;
     return number;
 }
 
-struct lock_state *lock_state_at(uintptr_t address, bool added) {
-    for (uint32_t i = hash_of(address), fresh = 0; indexes; i++) {
-        uint32_t *slot = &indexes->states_by_address[i % (2 * MOST_STATES)];
+struct lock_state *lock_state_search(uintptr_t address, bool added) {
+    for (uint32_t i = lock_hash(address), fresh = 0; lock_indexes; i++) {
+        uint32_t *slot = &lock_indexes->states_by_address[i % (2 * MOST_STATES)];
         if (!LOAD(*slot)) {
             if (!added || !(fresh = fresh ?: new_state(address)))
                 break;
             COMPARE_AND_SWAP(*slot, 0, fresh);
         }
-        if (indexes->states[LOAD(*slot)].address == address)
-            return &indexes->states[LOAD(*slot)];
+        if (lock_indexes->states[LOAD(*slot)].address == address)
+            return &lock_indexes->states[LOAD(*slot)];
     }
     return NULL;
 }
 
 uint32_t lock_state_number(const struct lock_state *state) {
-    return state ? (uint32_t)(state - indexes->states) : 0;
+    return state ? (uint32_t)(state - lock_indexes->states) : 0;
 }
 
 struct lock_state *lock_state_numbered(uint32_t number) {
-    return number && number < MOST_STATES ? &indexes->states[number] : NULL;
-}
-
-static inline uint64_t packed(struct lock_name name) {
-    return (uint64_t)name.module << 32 | name.place;
+    return number && number < MOST_STATES ? &lock_indexes->states[number] : NULL;
 }
 
 static uint32_t new_site(uint32_t node, uint64_t name, enum lock_kind kind) {
@@ -84,18 +66,10 @@ static uint32_t new_site(uint32_t node, uint64_t name, enum lock_kind kind) {
     return number;
 }
 
-static inline bool is_site_for(uint32_t number, uint32_t node, uint64_t name) {
-    const struct lock_site *site = &lock_figures->sites[number];
-    return number && site->node == node && packed(site->name) == name;
-}
-
-// Most calls are always on locks of one name, which is then their node's newest site.
 static uint32_t find_site(uint32_t node, uint64_t name, enum lock_kind kind) {
-    uint32_t newest = LOAD(lock_figures->newest_site_of_node[node]) % LOCK_SITES;
-    if (is_site_for(newest, node, name))
-        return newest;
-    for (uint32_t i = hash_of(name + ((uint64_t)hash_of(node) << 24)), fresh = 0; indexes; i++) {
-        uint32_t *slot = &indexes->sites[i % (2 * LOCK_SITES)], number = LOAD(*slot);
+    for (uint32_t i = lock_hash(name + ((uint64_t)lock_hash(node) << 24)), fresh = 0; lock_indexes;
+         i++) {
+        uint32_t *slot = &lock_indexes->sites[i % (2 * LOCK_SITES)], number = LOAD(*slot);
         if (is_site_for(number, node, name))
             return number;
         if (number)
@@ -113,14 +87,13 @@ static bool name_lock(struct lock_state *state, uint32_t node) {
     name.module = modules_locate(state->address, &name.place);
     if (!name.module)
         name.place = node;
-    return COMPARE_AND_SWAP(state->name, 0, packed(name));
+    return COMPARE_AND_SWAP(state->name, 0, packed_name(name));
 }
 
-uint32_t lock_site_for(const struct intercept *call, struct lock_state *state,
-                       enum lock_kind kind) {
+uint32_t lock_site_search(uint32_t node, struct lock_state *state, enum lock_kind kind) {
     struct lock_process *process = &lock_figures->processes[runtime.process];
-    uint32_t node = number_of(call->node), site = 0;
-    if (has_node(call)) {
+    uint32_t site = 0;
+    if (node) {
         bool first = state && !LOAD(state->name) && name_lock(state, node);
         site = find_site(node, state ? LOAD(state->name) ?: node : node, kind);
         if (first)

@@ -101,9 +101,9 @@ trampoline syscall_trampoline, call_here, on_syscall
 
 // The layout of `struct intercept`.
 #define CALL_AFTER 48
-#define CALL_DECLINED 120
-#define CALL_CALLEE 128
-#define CALL_REFERENCE 136
+#define CALL_RESULT 112
+#define CALL_CALLEE 120
+#define CALL_REFERENCE 128
 #define CALL_SCRATCH 160
 #define CALL_SIZE 184
 
@@ -128,14 +128,14 @@ trampoline syscall_trampoline, call_here, on_syscall
     sub $CALL_SIZE, %rsp
     .cfi_adjust_cfa_offset CALL_SIZE
     each_argument put, %rsp, 0
-    each_argument put, %rsp, CALL_AFTER
-    movq $0, CALL_DECLINED(%rsp)
+    mov %rax, CALL_RESULT(%rsp)
     mov %r11, CALL_CALLEE(%rsp)
     mov %r10, CALL_REFERENCE(%rsp)
     mov %rsp, %rdi
-    call run_intercept
-    cmpq $0, CALL_DECLINED(%rsp)
-    jne 1f
+    call on_intercept
+    test %al, %al
+    mov CALL_RESULT(%rsp), %rax
+    jz 1f
     each_argument get, %rsp, CALL_AFTER
     mov CALL_AFTER + 48(%rsp), %r10
     mov CALL_AFTER + 56(%rsp), %r11
@@ -165,7 +165,9 @@ trampoline syscall_trampoline, call_here, on_syscall
     mov %rax, -24(%rsp)
     each_argument get, %rbx, 0
     mov CALL_REFERENCE(%rbx), %r10
+    mov CALL_RESULT(%rbx), %rax
     call *CALL_CALLEE(%rbx)
+    mov %rax, CALL_RESULT(%rbx)
     each_argument put, %rbx, CALL_AFTER
     mov %r10, CALL_AFTER + 48(%rbx)
     mov %r11, CALL_AFTER + 56(%rbx)
