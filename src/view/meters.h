@@ -20,6 +20,18 @@ void print_meters(const struct meter_view *view, unsigned groups);
 void print_declared_states(const struct meter_view *view);
 void print_kernel_states(const struct meter_view *view);
 
+struct summary_figure {
+    const char *name;
+    uint64_t value;
+};
+
+// What JSON says of a distribution.
+struct distribution_summary {
+    struct summary_figure figures[8];
+};
+
+struct distribution_summary distribution_summary(const struct histogram *values);
+
 // The threads and the meters, as further members of a JSON object.
 void print_meters_json(FILE *out, const struct profile *profile);
 

@@ -152,20 +152,25 @@ static void add_gauges(struct json *json, const struct meters *meters) {
     end(json, '}');
 }
 
+struct distribution_summary distribution_summary(const struct histogram *values) {
+    return (struct distribution_summary){{{"count", values->count},
+                                          {"sum", values->sum},
+                                          {"min", values->min},
+                                          {"max", values->max},
+                                          {"p50", histogram_percentile(values, 50)},
+                                          {"p90", histogram_percentile(values, 90)},
+                                          {"p99", histogram_percentile(values, 99)},
+                                          {"p999", histogram_percentile(values, 99.9)}}};
+}
+
 static void add_distributions(struct json *json, const char *key, const struct distribution *rows,
                               size_t count) {
     begin_member(json, key, '{');
     for (size_t i = 0; i < count; i++) {
-        const struct histogram *values = &rows[i].values;
+        struct distribution_summary summary = distribution_summary(&rows[i].values);
         begin_member(json, rows[i].name, '{');
-        set_number(json, "count", values->count);
-        set_number(json, "sum", values->sum);
-        set_number(json, "min", values->min);
-        set_number(json, "max", values->max);
-        set_number(json, "p50", histogram_percentile(values, 50));
-        set_number(json, "p90", histogram_percentile(values, 90));
-        set_number(json, "p99", histogram_percentile(values, 99));
-        set_number(json, "p999", histogram_percentile(values, 99.9));
+        for (size_t at = 0; at < COUNT_OF(summary.figures); at++)
+            set_number(json, summary.figures[at].name, summary.figures[at].value);
         end(json, '}');
     }
     end(json, '}');

@@ -125,14 +125,9 @@ static void add_coverage(json_t *root, const struct analysis *analysis) {
 
 static json_t *latency_json(const struct histogram *ns) {
     json_t *latency = json_object();
-    json_set_number(latency, "count", ns->count);
-    json_set_number(latency, "sum", ns->sum);
-    json_set_number(latency, "min", ns->min);
-    json_set_number(latency, "max", ns->max);
-    json_set_number(latency, "p50", histogram_percentile(ns, 50));
-    json_set_number(latency, "p90", histogram_percentile(ns, 90));
-    json_set_number(latency, "p99", histogram_percentile(ns, 99));
-    json_set_number(latency, "p999", histogram_percentile(ns, 99.9));
+    struct distribution_summary summary = distribution_summary(ns);
+    for (size_t i = 0; i < COUNT_OF(summary.figures); i++)
+        json_set_number(latency, summary.figures[i].name, summary.figures[i].value);
     return latency;
 }
 
