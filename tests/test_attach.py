@@ -6,7 +6,6 @@ import shutil
 import signal
 import socket
 import threading
-import time
 from pathlib import Path
 
 import pytest
@@ -241,20 +240,29 @@ def test_either_half_of_tare_cleans_up_for_the_other(victim):
     assert victim == "recorder" or calls()["step"] == 1000
 
 
+def attach_with_killer(pid, **settings):
+    """See programs/kill_at_step.c."""
+    killer = build("tests/programs/kill_at_step.c", "-shared", "-fPIC")
+    checks = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    return run("env", f"LD_PRELOAD={killer}", f"ASAN_OPTIONS={checks}",
+               *(f"{name}={value}" for name, value in settings.items()),
+               TARE, "attach", "-q", "--duration", 0.001, pid, status=None)
+
+
+def some_steps(pid, count):
+    """A choice among the steps that it takes to attach to such a process, and to leave it."""
+    Path("steps").touch()
+    assert attach_with_killer(pid).returncode == 0
+    return random.Random(1).sample(range(1, Path("steps").stat().st_size), count)
+
+
 def test_the_program_outlives_the_death_of_all_tare_at_any_moment():
-    dice = random.Random(1)
     with resident("churn", "signals", "sleep", "descriptor", "condition") as process:
-        started = time.monotonic()
-        attach_briefly(process.pid)
-        span = time.monotonic() - started
-        for _ in range(40):
-            with running(TARE, "attach", "-q", "--duration", 0.001, process.pid) as profiler:
-                time.sleep(dice.uniform(0, span))
-                os.kill(profiler.pid, signal.SIGSTOP)
-                os.waitid(os.P_PID, profiler.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-                for child in children_of(profiler.pid):
-                    os.kill(child, signal.SIGKILL)
+        statuses = set()
+        for step in some_steps(process.pid, 40):
+            statuses.add(attach_with_killer(process.pid, KILL_AT=step).returncode)
             ask(process, "work")
+        assert -signal.SIGKILL in statuses
         eventually(lambda: tare("attach", "-d", 0.01, process.pid, status=None).returncode == 0)
         assert not changed_code(process.pid)
 
@@ -284,14 +292,16 @@ def test_a_process_that_has_ended_is_refused():
 
 
 def test_a_process_that_ends_halfway_is_said_to_have():
-    for delay in range(0, 40, 2):
+    with resident("epoll") as process:
+        steps = some_steps(process.pid, 20)
+    refusals = 0
+    for step in steps:
         with running(resident_program(), "epoll") as process:
             ask(process, "nothing")
-            with running(TARE, "attach", "-q", process.pid) as profiler:
-                time.sleep(delay / 1000)
-                process.kill()
-                said = profiler.communicate(timeout=TIMEOUT)[1]
-            assert (profiler.returncode, said) == (0, "") or "has ended" in said
+            result = attach_with_killer(process.pid, KILL_AT=step, KILL_TARGET=process.pid)
+        assert (result.returncode, result.stderr) == (0, "") or "has ended" in result.stderr
+        refusals += result.returncode != 0
+    assert refusals
 
 
 def test_a_stopped_process_is_refused():
