@@ -46,7 +46,8 @@ static bool persist(struct job *job, enum attempt (*try)(struct job *)) {
     return attempt == DONE;
 }
 
-static enum attempt judge_reply(const struct job *job, enum reply reply) {
+static enum attempt judge_reply(const struct job *job, const struct safepoint *safepoint,
+                                enum reply reply) {
     if (reply == REPLY_TAKEN)
         fail(job->error, "process %d is already being profiled; watch it with 'tare top %d'",
              job->pid, job->pid);
@@ -55,7 +56,9 @@ static enum attempt judge_reply(const struct job *job, enum reply reply) {
              "a security policy forbids process %d to change its code; only --no-probes can look "
              "inside it",
              job->pid);
-    if (reply == REPLY_FAILED)
+    if (reply == REPLY_FAILED && safepoint->header.reply != REPLY_FAILED) // no reply came
+        tracee_refusal(job->pid, ETIMEDOUT, job->error);
+    else if (reply == REPLY_FAILED)
         fail(job->error, "process %d has no memory or file descriptor to spare; try --no-probes",
              job->pid);
     return reply == REPLY_DONE ? DONE : reply <= REPLY_BUSY ? AGAIN : FAILED;
@@ -68,10 +71,10 @@ static enum attempt probe(struct job *job, struct safepoint *safepoint) {
     arena_offer(recorder, &safepoint->header);
     enum reply reply = safepoint_command(safepoint, COMMAND_OPEN);
     if (reply != REPLY_DONE)
-        return reply == REPLY_JOINED ? DONE : judge_reply(job, reply);
+        return reply == REPLY_JOINED ? DONE : judge_reply(job, safepoint, reply);
     bool shared = arena_share(recorder, &safepoint->header, job->error);
     reply = safepoint_command(safepoint, COMMAND_PROBE); // which closes the file either way
-    if (!shared || judge_reply(job, reply) != DONE)
+    if (!shared || judge_reply(job, safepoint, reply) != DONE)
         return FAILED;
     safepoint_admit_all(safepoint);
     return DONE;
@@ -162,7 +165,7 @@ static enum attempt withdraw(struct job *job, struct target *target) {
         enum reply reply = safepoint_command(&safepoint, COMMAND_WITHDRAW);
         job->sweeps += reply == REPLY_LINGERING;
         bool enough = reply == REPLY_TAKEN || job->sweeps == MOST_SWEEPS;
-        attempt = enough ? DONE : judge_reply(job, reply);
+        attempt = enough ? DONE : judge_reply(job, &safepoint, reply);
     }
     safepoint_close(&safepoint);
     return attempt;
