@@ -133,6 +133,8 @@ ZSTD = "objcopy --compress-debug-sections=zstd app"
     ("gcc", "-g -gsplit-dwarf", "", False),
     ("gcc", "-gdwarf-4 -gsplit-dwarf", "", False),
     ("clang", "-g -gsplit-dwarf", "", False),
+    ("clang", "-g -gsplit-dwarf=single", "", False),
+    ("gcc", "-g -gsplit-dwarf", f"{ZSTD}.dwo", False),
     ("gcc", "-g", "objcopy --compress-debug-sections=zlib-gnu app", False),
     ("gcc", "-g", ZSTD, False),
     ("gcc", "-g", ZSTD, True),
@@ -145,6 +147,24 @@ def test_every_form_of_debug_information_gives_lines(compiler, flags, afterwards
         separate_debug_file()
     assert source_facts() == WHOLE
     assert "debug" not in notes()
+
+
+# The unit that matters is not the package's first, and shares strings with that one.
+@pytest.mark.parametrize("compiler, version, packer", [
+    ("gcc", 4, "dwp"), ("clang", 4, "llvm-dwp"), ("clang", 5, "llvm-dwp")])
+def test_a_package_of_split_files_gives_inlined_calls(compiler, version, packer):
+    if not shutil.which(packer):
+        pytest.skip(f"{packer} is not installed")
+    Path("app.c").write_text(SOURCE)
+    Path("first.c").write_text(CRUNCH)
+    run(compiler, "-O2", f"-gdwarf-{version}", "-gsplit-dwarf", "-c", "first.c", "app.c")
+    run(compiler, "first.o", "app.o", "-o", "app")
+    run("sh", "-ec", f"{packer} first.dwo app.dwo -o app.dwp; rm *.dwo")
+    assert source_facts() == WHOLE
+    assert "debug" not in notes()
+    os.truncate("app.dwp", 200)
+    record("./app")
+    assert "is not in the .dwp package" in notes()
 
 
 def test_lines_remain_when_a_split_file_is_gone():

@@ -117,16 +117,6 @@ static int find_shared_file(Dwfl_Module *module, const char *path, char **found)
     return file;
 }
 
-// Takes the file. The result is one that this libdw can read.
-static int unpacked(int file) {
-    Elf *elf = file < 0 ? NULL : elf_begin(file, ELF_C_READ_MMAP, NULL);
-    int copy = elf ? copy_without_zstd(elf) : -1;
-    elf_end(elf);
-    if (copy >= 0)
-        close(file);
-    return copy >= 0 ? copy : file;
-}
-
 int find_local_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
                           const char *path, const char *link, GElf_Word checksum, char **found) {
     (void)data, (void)base, (void)checksum;
@@ -139,10 +129,10 @@ int find_local_debug_file(Dwfl_Module *module, void **data, const char *name, Dw
     path = path ? path : name;
     if (link && (!own_link || strcmp(link, own_link) != 0)) {
         dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, &debug_path);
-        return unpacked(find_shared_file(module, debug_path ? debug_path : path, found));
+        return without_zstd(find_shared_file(module, debug_path ? debug_path : path, found));
     }
     int copy = copy_without_zstd(elf);
-    return copy >= 0 ? copy : unpacked(find_separate_file(elf, path, found));
+    return copy >= 0 ? copy : without_zstd(find_separate_file(elf, path, found));
 }
 
 int find_no_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,

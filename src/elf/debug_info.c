@@ -1,11 +1,14 @@
 #include "elf/debug_info.h"
 
+#include "elf/split_units.h"
+
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <string.h>
 #include <unistd.h>
 
 bool next_unit(const struct image *image, struct unit *unit) {
+    unit->module = image->module;
     return (unit->outline = dwfl_module_nextcu(image->module, unit->outline, &unit->bias));
 }
 
@@ -15,7 +18,7 @@ bool unit_contents(const struct unit *unit, Dwarf_Die *contents) {
         return false;
     if (type != DW_UT_skeleton)
         *contents = *unit->outline;
-    return contents->addr;
+    return contents->addr || split_unit_find(unit->module, unit->outline, contents);
 }
 
 // Code that the linker dropped keeps its range, moved to the lowest addresses.
@@ -59,39 +62,24 @@ struct source_line declared_at(Dwarf_Die *function) {
                                 (uint32_t)line};
 }
 
-static const char *split_file_of(const struct unit *unit) {
-    Dwarf_Attribute attribute;
-    const char *name = dwarf_formstring(dwarf_attr(unit->outline, DW_AT_dwo_name, &attribute));
-    return name ? name
-                : dwarf_formstring(dwarf_attr(unit->outline, DW_AT_GNU_dwo_name, &attribute));
-}
-
-static bool split_file_exists(const struct unit *unit) {
-    Dwarf_Attribute attribute;
-    const char *name = split_file_of(unit),
-               *folder = dwarf_formstring(dwarf_attr(unit->outline, DW_AT_comp_dir, &attribute));
-    char *path = *name == '/' || !folder ? text_of("%s", name) : text_of("%s/%s", folder, name);
-    bool exists = access(path, F_OK) == 0;
-    free(path);
-    return exists;
-}
-
 static char *remark_on_split_files(const struct image *image) {
     struct unit unit = {0};
     Dwarf_Die contents;
     do {
         if (!next_unit(image, &unit))
             return NULL;
-    } while (!split_file_of(&unit) || unit_contents(&unit, &contents));
-    char *package = text_of("%s.dwp", image->path);
-    const char *cause = split_file_exists(&unit)
-                            ? "is of another build, or in a form that this elfutils cannot read"
-                        : access(package, F_OK) == 0
-                            ? "is missing, and this elfutils cannot use the .dwp package instead"
-                            : "is missing";
+    } while (unit_contents(&unit, &contents));
+    char *path = split_file_of(unit.outline), *package = text_of("%s.dwp", image->path);
+    char *remark =
+        !path ? NULL
+              : text_of("Inlined calls in %s are not all known: its split debug file %s %s.",
+                        basename(image->path), basename(path),
+                        access(path, F_OK) == 0      ? "is of another build, or damaged"
+                        : access(package, F_OK) == 0 ? "is missing, and is not in the .dwp package"
+                                                     : "is missing");
     free(package);
-    return text_of("Inlined calls in %s are not all known: its split debug file %s %s.",
-                   basename(image->path), split_file_of(&unit), cause);
+    free(path);
+    return remark;
 }
 
 // A distribution's programs all name a debug file that is not installed, which is no fault.

@@ -1,4 +1,4 @@
-// A module's DWARF, a compilation unit at a time, whether or not it is split into .dwo files.
+// A module's DWARF, a compilation unit at a time, whether or not it is split off.
 #ifndef TARE_ELF_DEBUG_INFO_H
 #define TARE_ELF_DEBUG_INFO_H
 
@@ -12,6 +12,7 @@ struct source_line {
 struct unit {
     Dwarf_Die *outline; // it has the ranges and the lines
     Dwarf_Addr bias;    // added to its addresses, gives the file's
+    Dwfl_Module *module;
 };
 
 // Starts from a zeroed unit. False after the last.

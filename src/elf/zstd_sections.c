@@ -54,3 +54,12 @@ int copy_without_zstd(Elf *elf) {
         close(copy);
     return intact ? copy : -1;
 }
+
+int without_zstd(int file) {
+    Elf *elf = file < 0 ? NULL : elf_begin(file, ELF_C_READ_MMAP, NULL);
+    int copy = elf ? copy_without_zstd(elf) : -1;
+    elf_end(elf);
+    if (copy >= 0)
+        close(file);
+    return copy >= 0 ? copy : file;
+}

@@ -7,4 +7,7 @@
 // A descriptor of a copy with those sections unpacked. -1 if there are none, or one is damaged.
 int copy_without_zstd(Elf *elf);
 
+// Takes the file, which may be -1. The result is one that this libdw can read.
+int without_zstd(int file);
+
 #endif
