@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from harness import (BUILD, TARE, TIMEOUT, build, calls, eventually, folded, refusal, report, run,
                      tare)
-from residents import (NOBODY, as_root, ask, attached, changed_code, child_of, children_of,
+from residents import (NOBODY, as_root, ask, attached, changed_code, child_of,
                        free_port, mappings, needs_events, public_folder, resident,
                        resident_program, running)
 

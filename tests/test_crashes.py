@@ -5,7 +5,8 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness import TARE, build, record, report, run, tare
+from harness import BUILD, TARE, build, record, report, run, tare
+from residents import NOBODY, public_folder
 
 SOURCE = "tests/programs/crashing.c"
 ADVICE = "run it again with --no-probes, or with --exclude"
@@ -49,6 +50,33 @@ def test_a_fault_in_a_stub_is_told_apart_even_in_a_child(crashing):
     assert "in load (crashing.c:23), inside one of tare's stubs" in crash_note()
 
 
+def without_the_log(crashing, how, *flags, core=0):
+    """The note on a crash, for a user who may not read the log."""
+    user = NOBODY if os.geteuid() == 0 else []
+    if run(*user, "dmesg", status=None).returncode == 0:
+        pytest.skip("anybody may read the kernel's log here")
+    with public_folder(TARE, BUILD / "libtare-runtime.so", crashing):
+        run("prlimit", f"--core={core}:", *user, "./tare", "run", *flags, "./crashing", how,
+            status=-signal.SIGSEGV)
+        return crash_note()
+
+
+@pytest.mark.skipif(resource.getrlimit(resource.RLIMIT_CORE)[1] != resource.RLIM_INFINITY or
+                    not Path("/proc/sys/kernel/core_pattern").read_text().startswith("core"),
+                    reason="needs core dumps in the current folder")
+@pytest.mark.parametrize("how, flags, place", [
+    ("stub", [], "in load (crashing.c:23), inside one of tare's stubs"),
+    ("stub", ["--no-probes"], "in load (crashing.c:23), outside tare's stubs")])
+def test_a_core_dump_serves_for_the_log(crashing, how, flags, place):
+    assert place in without_the_log(crashing, how, *flags, core=1 << 20)
+
+
+def test_with_neither_the_note_says_how_to_find_the_place(crashing):
+    note = without_the_log(crashing, "sent")
+    assert "is not known" in note and ADVICE in note
+    assert "ulimit -c unlimited" in note or "A service takes" in note
+
+
 def test_an_abort_is_given_its_callers(crashing):
     record(crashing, "abort", status=-signal.SIGABRT)
     assert "SIGABRT in abort, called from fall, from main, outside tare's stubs" in crash_note()
@@ -58,6 +86,11 @@ def test_a_place_that_is_not_known_is_not_guessed(crashing):
     record(crashing, "sent", status=-signal.SIGSEGV)
     assert "SIGSEGV. Where, and whether in one of tare's stubs, is not known" in crash_note()
     assert ADVICE in crash_note()
+
+
+def test_a_program_that_dies_before_its_first_sample_has_its_note(crashing):
+    record(build(SOURCE, "-static"), "sent", status=-signal.SIGSEGV)
+    assert "tare had changed none of its code" in crash_note()
 
 
 def test_a_request_to_end_is_no_crash(crashing):

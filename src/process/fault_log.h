@@ -5,13 +5,14 @@
 
 #include "base/vec.h"
 
+#include <limits.h>
 #include <stdint.h>
 
 struct fault {
     uint32_t tid;
     int signal;
     uint64_t address;    // of the instruction
-    char file[256];      // the last part of the path mapped there, or empty
+    char file[PATH_MAX]; // what is mapped there, or empty. The log gives only its last part
     int64_t file_offset; // or -1, as older kernels do not give it
 };
 

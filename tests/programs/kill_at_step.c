@@ -1,6 +1,5 @@
 // Preloaded into tare attach, kills all of tare, or else its target, after an exact number of the
 // recorder's dealings with the target. Without KILL_AT that number becomes the size of ./steps.
-#define _GNU_SOURCE
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/syscall.h>

@@ -1,9 +1,9 @@
 // Nothing watches a program for signals, since it could notice that. Where it died is worked out
-// afterwards: from the kernel's log, from a call that does not return, or from the last samples.
+// afterwards: from the kernel's log, a core dump, a call that does not return, or the last samples.
 #include "record/harvest/crashes.h"
 
 #include "names/names.h"
-#include "process/fault_log.h"
+#include "process/core_dumps.h"
 #include "record/catalogue.h"
 #include "symbols/symbolizer.h"
 
@@ -46,21 +46,28 @@ static uint32_t process_of(const struct profile *profile, uint32_t tid) {
 }
 
 static void append(char **text, char *more) {
-    char *longer = text_of("%s%s", *text, more);
-    free(*text);
+    text_append(text, "%s", more);
     free(more);
-    *text = longer;
 }
 
-static char *place_in_file(const char *path, uint32_t offset) {
+static bool was_replaced(const struct profile *profile, const char *path, const char *build_id) {
+    VEC_EACH (module, profile->modules)
+        if (module->build_id && strcmp(module->path, path) == 0)
+            return !build_id || strcmp(module->build_id, build_id) != 0;
+    return false;
+}
+
+static char *place_in_file(const struct profile *profile, const char *path, uint32_t offset) {
     struct error ignored;
-    int file = open(path, O_RDONLY | O_CLOEXEC);
+    int file = *path == '/' ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     struct symbolizer *symbolizer = file < 0 ? NULL : symbolizer_open(file, path, true, &ignored);
-    struct site site = symbolizer ? symbolizer_find(symbolizer, offset) : (struct site){0};
+    struct site site = symbolizer && !was_replaced(profile, path, symbolizer_build_id(symbolizer))
+                           ? symbolizer_find(symbolizer, offset)
+                           : (struct site){0};
     char *place =
         site.symbol ? name_brief(site.symbol) : text_of("%s+0x%x", file_name(path), offset);
     if (site.here.file)
-        append(&place, text_of(" (%s:%u)", file_name(site.here.file), site.here.line));
+        text_append(&place, " (%s:%u)", file_name(site.here.file), site.here.line);
     if (symbolizer)
         symbolizer_close(symbolizer);
     if (file >= 0)
@@ -68,15 +75,15 @@ static char *place_in_file(const char *path, uint32_t offset) {
     return place;
 }
 
-static char *place_in_module(const char *path, uint32_t address) {
+static char *place_in_module(const struct profile *profile, const char *path, uint32_t address) {
     struct image image;
     struct error ignored;
     int file = open(path, O_RDONLY | O_CLOEXEC);
     const uint8_t *code =
         image_open(&image, file, path, false, &ignored) ? image_bytes(&image, address, 1) : NULL;
-    char *place =
-        code ? place_in_file(path, (uint32_t)(code - (uint8_t *)elf_rawfile(image.elf, NULL)))
-             : text_of("%s+0x%x", file_name(path), address);
+    char *place = code ? place_in_file(profile, path,
+                                       (uint32_t)(code - (uint8_t *)elf_rawfile(image.elf, NULL)))
+                       : text_of("%s+0x%x", file_name(path), address);
     image_close(&image);
     if (file >= 0)
         close(file);
@@ -104,21 +111,28 @@ static const struct planned *planned_holding(const struct recorder *recorder,
     return NULL;
 }
 
-static char *place_of_fault(const struct recorder *recorder, const struct process *process,
+static char *place_of_fault(const struct recorder *recorder, uint32_t process,
                             const struct fault *fault) {
+    const struct profile *profile = &recorder->profile;
     struct block_label label;
-    const struct planned *planned = planned_holding(recorder, process, fault->address, &label);
+    const struct planned *planned =
+        process == NONE
+            ? NULL
+            : planned_holding(recorder, &profile->processes.items[process], fault->address, &label);
     char *place = NULL;
     bool in_stub = planned && fault->address - label.module >= planned->plan->module_size;
     if (planned)
-        place = place_in_module(planned->path,
+        place = place_in_module(profile, planned->path,
                                 in_stub ? origin_of(planned->plan, fault->address - label.block)
                                         : (uint32_t)(fault->address - label.module));
-    else if (strcmp(fault->file, file_name(recorder->settings.runtime_path)) == 0)
+    else if (strcmp(file_name(fault->file), file_name(recorder->settings.runtime_path)) == 0)
         return text_of(" in tare's runtime");
-    VEC_EACH (module, recorder->profile.modules)
-        if (!place && fault->file_offset >= 0 && strcmp(file_name(module->path), fault->file) == 0)
-            place = place_in_file(module->path, (uint32_t)fault->file_offset);
+    const char *path = fault->file;
+    VEC_EACH (module, profile->modules)
+        if (strcmp(file_name(module->path), path) == 0)
+            path = module->path;
+    if (!place && fault->file_offset >= 0)
+        place = place_in_file(profile, path, (uint32_t)fault->file_offset);
     char *text = place          ? text_of(" in %s", place)
                  : *fault->file ? text_of(" in %s", fault->file)
                                 : text_of(" at address 0x%" PRIx64, fault->address);
@@ -190,17 +204,23 @@ static char *place_without_log(const struct profile *profile, uint32_t process, 
     if (!exact)
         node = last_sampled(profile, process);
     char *path = node == NONE ? NULL : path_to(profile, node);
-    char *text = exact ? text_of(" in %s, outside tare's stubs", path)
-                       : text_of(". Where, and whether in one of tare's stubs, is not known: no "
-                                 "report of a fault could be read from the kernel's log");
+    char *text =
+        exact ? text_of(" in %s, outside tare's stubs", path)
+              : text_of(". Where, and whether in one of tare's stubs, is not known: no "
+                        "report of a fault could be read from the kernel's log or a core dump");
+    if (!exact && signal != SIGABRT)
+        append(&text, text_of(core_dumps_are_files()
+                                  ? ". After 'ulimit -c unlimited', another run would say"
+                                  : ". A service takes this system's core dumps, and may have it"));
     if (!exact && path)
         append(&text, text_of(". Its last samples were mostly in %s", path));
     free(path);
     return text;
 }
 
+// A first program without probes has no row if it died before it could be sampled.
 static void note_crash(struct recorder *recorder, uint32_t process, int signal, char *place) {
-    const char *name = recorder->profile.processes.items[process].name;
+    const char *name = process == NONE ? NULL : recorder->profile.processes.items[process].name;
     profile_note(&recorder->profile, "%s was killed by %s%s. %s", name ? name : "The program",
                  crash_signal_name(signal), place,
                  recorder->samples_root
@@ -218,16 +238,20 @@ void note_crashes(struct recorder *recorder) {
     uint32_t root = process_of(profile, recorder->root_pid);
     int signal = status > 0 && WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     faults_t faults = faults_since(recorder->clock.ns);
+    add_faults_from_dumps(&faults, profile->started_unix_ns);
+    struct map noted = {0};
     VEC_EACH (fault, faults) {
         uint32_t process = process_of(profile, fault->tid);
-        if (process == NONE)
+        // An abort's own address is always in libc; its callers say more.
+        if ((process == NONE && fault->tid != recorder->root_pid) ||
+            !crash_signal_name(fault->signal) || fault->signal == SIGABRT ||
+            map_get(&noted, process, 0) != NONE)
             continue;
-        note_crash(recorder, process, fault->signal,
-                   place_of_fault(recorder, &profile->processes.items[process], fault));
-        if (process == root)
-            signal = 0;
+        note_crash(recorder, process, fault->signal, place_of_fault(recorder, process, fault));
+        *map_at(&noted, process, 0) = true;
     }
-    VEC_FREE(faults);
-    if (root != NONE && crash_signal_name(signal))
+    if (crash_signal_name(signal) && map_get(&noted, root, 0) == NONE)
         note_crash(recorder, root, signal, place_without_log(profile, root, signal));
+    map_free(&noted);
+    VEC_FREE(faults);
 }

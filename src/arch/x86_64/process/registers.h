@@ -23,6 +23,10 @@ static inline void registers_for_dwarf(const struct user_regs_struct *r,
     memcpy(values, ordered, sizeof ordered);
 }
 
+static inline uint64_t registers_ip(const struct user_regs_struct *registers) {
+    return registers->rip;
+}
+
 static inline uint64_t registers_sp(const struct user_regs_struct *registers) {
     return registers->rsp;
 }
