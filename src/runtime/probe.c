@@ -1,5 +1,4 @@
 // The slow path: what a stub asks for when it finds a new path, or a caller that it cannot trust.
-#include "runtime/intercept.h"
 #include "runtime/modules.h"
 #include "runtime/requests.h"
 #include "runtime/shadow/bounds.h"
@@ -162,21 +161,4 @@ void on_probe(struct saved *saved) {
     local.past_signal = interrupted_past_signal;
     saved->word = reference_to(node).word;
     saved->operand = (uintptr_t)slot_of((uintptr_t)saved->stack);
-}
-
-// The function has returned into the runtime, so its exit probe could not find the real caller.
-uint64_t run_intercept(struct intercept *call) {
-    uintptr_t sp = (uintptr_t)(call + 1);
-    uint32_t generation = runtime.generation;
-    call->node = call->reference ? node_at((reference_t){.word = call->reference}) : NULL;
-    uint64_t result = on_intercept(call);
-    if (!call->declined && generation == runtime.generation && local.region &&
-        (runtime.settings.positions || sp >= local.timed_sp)) {
-        enum inside outer = runtime_enter();
-        timing_stop_below(sp + sizeof sp);
-        if (slot_of(sp)->node)
-            move_to(node_at(*slot_of(sp)));
-        runtime_leave(outer);
-    }
-    return result;
 }
