@@ -133,6 +133,7 @@ struct arena {
     uint64_t launch_ticks; // just before the first exec
 
     struct request_slot request_slots[ARENA_REQUESTS];
+    struct known_programs known_programs;
     struct block_log block_log;
     struct pool process_pool, thread_pool, chunk_pool;
     uint32_t process_owners[ARENA_PROCESSES];
