@@ -11,9 +11,7 @@ struct intercept {
     uint64_t registers_after[8]; // as the function left them, for a caller that has seen its code
     uint64_t result;
     uint64_t callee;
-    uint64_t reference; // to this call's node; 0 where the thread is not recorded
-    struct arena_node *node;
-    uint64_t declined;
+    reference_t reference; // to this call's node; 0 where the thread is not recorded
     uint64_t kind;
     uint64_t stub_scratch[3];
 };
@@ -21,8 +19,6 @@ struct intercept {
 // What the trampoline calls, on the program's stack. Returns whether it has run the function. If
 // not, that runs as if it were not intercepted.
 bool on_intercept(struct intercept *call);
-
-uint64_t run_intercept(struct intercept *call);
 
 // Runs the function, which may have one argument on the stack, and sets `result`.
 void intercept_proceed(struct intercept *call);

@@ -23,7 +23,7 @@ static inline uint64_t recording_identity(void) {
 
 // 0 where the thread is not recorded, or its tree had no room.
 static inline uint32_t node_of(const struct intercept *call) {
-    return number_of(node_at((reference_t){.word = call->reference}));
+    return number_of(node_at(call->reference));
 }
 
 void intercept_leave(const struct intercept *call);

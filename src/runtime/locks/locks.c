@@ -388,7 +388,7 @@ static __attribute__((noinline)) bool unlock_mutex(const struct intercept *call)
 }
 
 bool on_lock_call(struct intercept *call) {
-    if (!lock_figures || !runtime.process || !call->reference)
+    if (!lock_figures || !runtime.process || !call->reference.word)
         return false;
     return call->kind == CALL_MUTEX_LOCK     ? lock_mutex(call)
            : call->kind == CALL_MUTEX_UNLOCK ? unlock_mutex(call)

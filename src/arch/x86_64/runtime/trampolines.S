@@ -104,8 +104,8 @@ trampoline syscall_trampoline, call_here, on_syscall
 #define CALL_RESULT 112
 #define CALL_CALLEE 120
 #define CALL_REFERENCE 128
-#define CALL_SCRATCH 160
-#define CALL_SIZE 184
+#define CALL_SCRATCH 144
+#define CALL_SIZE 168
 
 .macro each_argument action, base, start
     .set position, \start
