@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "elf/debug_files.h"
 #include "elf/machine.h"
+#include "elf/split_units.h"
 
 #include <dwarf.h>
 #include <fcntl.h>
@@ -149,6 +150,7 @@ void image_close(struct image *image) {
         munmap(image->bare.bytes, image->bare.size);
     free(image->cfi_lock);
     free(image->path);
+    split_units_close(image->module);
     dwfl_end(image->session);
     VEC_FREE(image->segments);
     VEC_FREE(image->sections);
