@@ -2,6 +2,7 @@
 
 #include "record/calls/call_samples.h"
 #include "record/harvest/node_times.h"
+#include "record/harvest/overlap.h"
 #include "record/harvest/placing.h"
 
 #include <fnmatch.h>
@@ -13,7 +14,6 @@ struct join {
     struct naming *naming;
     struct placing *placing;
     struct map wait_of;
-    uint64_t *overlap_ns;         // for each node that probes counted; see take_overlap
     uint64_t cpu_ns, *unnamed_ns; // in all, and in each map's generated code without a name
 };
 
@@ -29,21 +29,6 @@ static void add_waits(struct join *join, uint32_t root, uint32_t node,
     for (enum os_state state = OS_RUNNABLE; state < OS_STATES; state++)
         if (charge->ns[state])
             add_wait(join, state == OS_RUNNABLE ? root : node, state, charge->ns[state]);
-}
-
-// A processor runs a function's first instructions while its probe still waits for memory, and a
-// sample then finds the probe. Against untouched programs, about half of the time in probes proves
-// to be such work, but never more than a few nanoseconds a call.
-static void take_overlap(struct join *join, uint32_t number, struct charge *charge) {
-    enum { OVERLAP_PERCENT = 50, MOST_NS_A_CALL = 3 };
-    uint64_t calls = join->recorder->profile.nodes.items[number].calls;
-    if (!calls || !charge->point)
-        return;
-    uint64_t ns = MIN(scale(charge->overhead, OVERLAP_PERCENT, 100),
-                      excess(calls * MOST_NS_A_CALL, join->overlap_ns[number]));
-    join->overlap_ns[number] += ns;
-    charge->overhead -= ns;
-    charge->ns[OS_RUNNING] += ns;
 }
 
 static void add_charge(struct join *join, struct tally_path path, struct placement placement,
@@ -129,47 +114,48 @@ static void add_slices(struct profile *profile, const struct tallies *tallies,
     timeline_clear(&by_node);
 }
 
-// It is spread over a node's slices as the rest of its running is.
-static void spread_overlap(struct profile *profile, const uint64_t *overlap_ns, size_t counted) {
-    VEC_EACH (slice, profile->slices) {
-        if (slice->node >= counted || !overlap_ns[slice->node])
+// Returns an overlap for each node.
+static struct overlap *add_charges(struct join *join, const struct tallies *tallies,
+                                   const struct placement *placements) {
+    struct overlap *overlaps = zeroed(join->recorder->profile.nodes.count, sizeof *overlaps);
+    VEC_EACH (charge, tallies->charges)
+        if (placements[charge->node].node != NONE)
+            overlap_add(&overlaps[placements[charge->node].node], charge);
+    VEC_EACH (each, tallies->charges) {
+        struct charge charge = *each;
+        struct placement placement = placements[charge.node];
+        if (placement.node == NONE)
             continue;
-        const struct node *node = &profile->nodes.items[slice->node];
-        uint64_t sliced =
-            excess(node->self, node->waiting + node->overhead + overlap_ns[slice->node]);
-        slice->cpu_ns += scale(overlap_ns[slice->node], slice->cpu_ns, sliced);
+        overlap_correct(&overlaps[placement.node], &charge);
+        add_charge(join, tallies->paths.items[charge.node], placement, &charge);
     }
+    return overlaps;
 }
 
 void join_samples(struct recorder *recorder, struct stacks *stacks, const struct tallies *tallies) {
     struct placement *placements = zeroed(tallies->paths.count, sizeof *placements);
-    size_t counted = recorder->profile.nodes.count;
-    uint64_t *overlap_ns = zeroed(counted, sizeof *overlap_ns);
-    if (tallies->paths.count) {
-        struct join join = {.recorder = recorder,
-                            .stacks = stacks,
-                            .overlap_ns = overlap_ns,
-                            .naming = naming_begin(recorder, stacks),
-                            .unnamed_ns = zeroed(stacks->paths.maps.count, sizeof(uint64_t))};
-        join.placing = placing_begin(recorder, &stacks->paths, join.naming);
-        for (size_t i = 0; i < tallies->paths.count; i++)
-            placements[i] = place_path(join.placing, tallies->paths.items[i]);
-        VEC_EACH (each, tallies->charges) {
-            struct charge charge = *each;
-            if (placements[charge.node].node == NONE)
-                continue;
-            take_overlap(&join, placements[charge.node].node, &charge);
-            add_charge(&join, tallies->paths.items[charge.node], placements[charge.node], &charge);
-        }
-        calls_place_samples(&recorder->profile, join.placing);
-        note_unnamed_code(&join);
-        placing_end(join.placing);
-        naming_end(join.naming);
-        map_free(&join.wait_of);
-        free(join.unnamed_ns);
+    if (!tallies->paths.count) {
+        add_slices(&recorder->profile, tallies, placements);
+        free(placements);
+        return;
     }
+    struct join join = {.recorder = recorder,
+                        .stacks = stacks,
+                        .naming = naming_begin(recorder, stacks),
+                        .unnamed_ns = zeroed(stacks->paths.maps.count, sizeof(uint64_t))};
+    join.placing = placing_begin(recorder, &stacks->paths, join.naming);
+    for (size_t i = 0; i < tallies->paths.count; i++)
+        placements[i] = place_path(join.placing, tallies->paths.items[i]);
+    struct overlap *overlaps = add_charges(&join, tallies, placements);
     add_slices(&recorder->profile, tallies, placements);
-    spread_overlap(&recorder->profile, overlap_ns, counted);
-    free(overlap_ns);
+    VEC_EACH (slice, recorder->profile.slices)
+        slice->cpu_ns += overlap_beside(&overlaps[slice->node], slice->cpu_ns);
+    calls_place_samples(&recorder->profile, join.placing);
+    note_unnamed_code(&join);
+    placing_end(join.placing);
+    naming_end(join.naming);
+    map_free(&join.wait_of);
+    free(join.unnamed_ns);
+    free(overlaps);
     free(placements);
 }

@@ -149,8 +149,8 @@ static void list_points(const struct conversion *conversion) {
 // is finishing a transfer that attaching cut short.
 static enum whereabouts whereabouts_of(const struct conversion *conversion, bool in_kernel) {
     const stack_frames_t *frames = &conversion->stacks->frames;
-    if (frames->items->site->kind == CODE_PROBE)
-        return IN_ENTRY_PROBE;
+    if (frames->items->site->kind == CODE_PROBE) // in the kernel, it has met a page fault
+        return in_kernel ? IN_RUNTIME : IN_ENTRY_PROBE;
     if (frames->items->site->kind != CODE_RUNTIME)
         return IN_PROGRAM;
     VEC_EACH (frame, *frames)

@@ -1,0 +1,21 @@
+// A processor goes on with a function's work while its probe still waits for memory. A sample names
+// the oldest unfinished instruction, so that work is found in the probe. This gives it back.
+#ifndef TARE_RECORD_HARVEST_OVERLAP_H
+#define TARE_RECORD_HARVEST_OVERLAP_H
+
+#include "record/sample/time_account.h"
+
+// One for each node. Zeroed, it has no time.
+struct overlap {
+    uint64_t hidden_ns; // the function's work that was found in its probes
+    uint64_t seen_ns;   // the rest of its running
+};
+
+// All of a node's charges are added first, and then each is corrected.
+void overlap_add(struct overlap *overlap, const struct charge *charge);
+void overlap_correct(const struct overlap *overlap, struct charge *charge);
+
+// The hidden time that goes with some of the running that was seen.
+uint64_t overlap_beside(const struct overlap *overlap, uint64_t seen_ns);
+
+#endif

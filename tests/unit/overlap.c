@@ -1,0 +1,51 @@
+// How much of the time in probes is given back to a function, and to which of its lines.
+#include "record/harvest/overlap.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+static void correct(struct charge *charges, size_t count) {
+    struct overlap overlap = {0};
+    for (size_t i = 0; i < count; i++)
+        overlap_add(&overlap, &charges[i]);
+    for (size_t i = 0; i < count; i++)
+        overlap_correct(&overlap, &charges[i]);
+}
+
+static void hidden_work_is_spread_over_the_lines(void **state) {
+    (void)state;
+    struct charge charges[] = {{.point = 1, .overhead = 1200},
+                               {.point = 2, .ns[OS_RUNNING] = 300},
+                               {.point = 3, .ns[OS_RUNNING] = 100}};
+    correct(charges, COUNT_OF(charges));
+    assert_int_equal(charges[0].overhead, 800);
+    assert_int_equal(charges[0].ns[OS_RUNNING], 0);
+    assert_int_equal(charges[1].ns[OS_RUNNING], 600);
+    assert_int_equal(charges[2].ns[OS_RUNNING], 200);
+}
+
+static void a_function_that_was_never_seen_has_it_at_its_entry(void **state) {
+    (void)state;
+    struct charge probe = {.point = 1, .overhead = 1200};
+    correct(&probe, 1);
+    assert_int_equal(probe.ns[OS_RUNNING], 400);
+}
+
+static void the_runtime_hides_nothing(void **state) {
+    (void)state;
+    struct charge charges[] = {{.overhead = 1200}, {.point = 2, .ns[OS_RUNNING] = 300}};
+    correct(charges, COUNT_OF(charges));
+    assert_int_equal(charges[0].overhead, 1200);
+    assert_int_equal(charges[1].ns[OS_RUNNING], 300);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(hidden_work_is_spread_over_the_lines),
+        cmocka_unit_test(a_function_that_was_never_seen_has_it_at_its_entry),
+        cmocka_unit_test(the_runtime_hides_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
