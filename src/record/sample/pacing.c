@@ -3,6 +3,7 @@
 
 #include "base/ticks.h"
 
+#include <sched.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -42,6 +43,17 @@ void wake_promptly(void) {
                     .runtime = 100ULL * MICROSECOND}; // see sched_setattr(2)
     syscall(SYS_sched_setattr, 0, &attributes, 0);
     prctl(PR_SET_TIMERSLACK, 1);
+}
+
+void visit_cpu(int cpu) {
+    cpu_set_t allowed, one;
+    if (cpu == sched_getcpu() || sched_getaffinity(0, sizeof allowed, &allowed) != 0 ||
+        !CPU_ISSET((size_t)cpu, &allowed))
+        return;
+    CPU_ZERO(&one);
+    CPU_SET((size_t)cpu, &one);
+    sched_setaffinity(0, sizeof one, &one);
+    sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
 // An exit that is long past was that of a child of vfork.

@@ -27,6 +27,7 @@ struct sampled_thread {
     enum { BY_NOTHING_YET, BY_EVENTS, BY_PTRACE, BY_NOTHING } by;
     uint64_t hurried_ns; // its last sample at HURRIED_PERIOD
     bool running, last_in_kernel;
+    bool has_run;              // since the last look, where only ptrace can see that running
     struct time_account lines; // has the hits, where its time comes from its position
 };
 
@@ -73,6 +74,8 @@ uint64_t sampling_period(const struct recorder *recorder, enum sample_source sou
 uint64_t uneven(uint64_t period, uint64_t *noise);
 // For a thread whose looks must not wait until the program gives up its CPU.
 void wake_promptly(void);
+// Moves the caller to a CPU, if it may run there. The scheduler is free to move it on.
+void visit_cpu(int cpu);
 // The time that the kernel takes to end or replace a process is no function's.
 bool is_leaving(const struct recorder *recorder, const struct watched_process *process);
 

@@ -16,6 +16,7 @@ enum {
     REST = 8, // with much to do, it rests this many times as long as a look took
     NEGLECT_PER_THREAD = 400 * MICROSECOND,
     MANY_THREADS = 8,
+    BRIEF_RUN = 100 * MICROSECOND, // between two looks
     EAGER_EVENTS = 1024, // past so many descriptors, a thread gets events only once it runs
     LONGEST_GAP = 100 * MILLISECOND, // one interrupt stands for no more running than this
     LONGEST_WAY_GIVEN = 5,           // seconds
@@ -146,7 +147,7 @@ static void look_at(struct sampler *sampler, struct sampled_thread *thread, uint
     struct time_account *account = &watched->account;
     if (interrupt_is_pending(&sampler->interrupts, watched->task.tid))
         return;
-    thread->running = false;
+    thread->running = thread->has_run = false;
     if (watched->ended || process->exec_ns || is_leaving(sampler->recorder, watched->process))
         return;
     uint64_t run_ns = account->times.run_ns;
@@ -157,6 +158,8 @@ static void look_at(struct sampler *sampler, struct sampled_thread *thread, uint
                           ? account->state == OS_RUNNING
                           : account_look(sampler->recorder, watched, now,
                                          sampler->threads.count * NEGLECT_PER_THREAD, locate_wait);
+    thread->has_run = thread->by == BY_PTRACE && !watched->by_position &&
+                      account->times.run_ns - run_ns > BRIEF_RUN;
     process->unexplained_ns =
         process->stirs ? 0 : process->unexplained_ns - (int64_t)(account->times.run_ns - run_ns);
     if (watched->ended && watched->task.tid == watched->process->pid)
@@ -242,7 +245,23 @@ static void adjust_events(struct sampler *sampler, uint64_t now) {
         events_hurry(&sampler->events, sampler->events.last_starter);
 }
 
-// Returns whether any thread runs.
+// Where the sampler takes the CPU from a server's client, the server has run out of work by the
+// time it is looked at. From the server's own CPU it is caught at work. Returns that CPU, or -1.
+static int find_elusive(const struct sampler *sampler) {
+    uint64_t most = sampling_period(sampler->recorder, SOURCE_PTRACE);
+    int cpu = -1;
+    VEC_EACH (thread, sampler->threads) {
+        const struct watched_thread *watched = thread->watched;
+        uint64_t missed = excess(watched->account.times.run_ns, watched->sampled_run_ns);
+        if (thread->has_run && !thread->running && missed > most) {
+            most = missed;
+            cpu = watched->account.cpu;
+        }
+    }
+    return cpu;
+}
+
+// Returns whether any thread runs, or has run since the last look.
 static bool look(struct sampler *sampler) {
     struct recorder *recorder = sampler->recorder;
     sampler->find_threads(recorder);
@@ -252,7 +271,7 @@ static bool look(struct sampler *sampler) {
     bool running = false;
     VEC_EACH (thread, sampler->threads) {
         look_at(sampler, thread, now);
-        running |= thread->running;
+        running |= thread->running || thread->has_run;
     }
     take_catches(sampler);
     if (may_interrupt(sampler, now))
@@ -298,11 +317,15 @@ void *sample_stacks(void *argument) {
     uint64_t noise = 0;
     for (unsigned idle_looks = 0;;) {
         uint64_t start = own_cpu_ns();
+        int cpu = -1;
         if (take_lock(sampler)) {
             sampler->ready = true;
             idle_looks = !recorder->finished && look(sampler) ? 0 : idle_looks + 1;
+            cpu = find_elusive(sampler);
             recorder_unlock(recorder);
         }
+        if (cpu >= 0 && !interrupts_hold_any(&sampler->interrupts))
+            visit_cpu(cpu);
         uint64_t period = period_after(sampler, idle_looks, own_cpu_ns() - start);
         interrupts_serve(&sampler->interrupts, now_ns() + uneven(period, &noise));
     }

@@ -150,6 +150,7 @@ static int read_state(struct watched_thread *thread, struct look *look) {
         return -1;
     }
     note_system_time(&thread->account, &status);
+    thread->account.cpu = status.cpu;
     thread->account.is_traced = status.state == 't';
     look->state = status.state == 'R' ? OS_RUNNING : task_wait(&thread->task, status.state);
     return status.cpu;

@@ -55,6 +55,7 @@ struct time_account {
     VEC(struct hit) hits;     // that have not had their time yet
     struct position position; // of the last look
     enum os_state state;
+    int cpu;                      // that it last ran on
     bool is_traced;               // a tracer held it, and may let it go back into a wait
     uint64_t still_at_ns, due_ns; // while it waits: last seen in place, and next to be asked about
 
