@@ -61,7 +61,8 @@ static char *place_of(const char *path, const struct plan_options *options, bool
     ssize_t length = readlink("/proc/self/exe", tool, sizeof tool);
     uint64_t hash = hash_bytes(HASH_START, tool, length < 0 ? 0 : (size_t)length);
     hash = hash_bytes(hash_bytes(hash, path, strlen(path)), choices, sizeof choices);
-    const struct globs patterns[] = {options->excluded, options->timed, options->ready};
+    const struct globs patterns[] = {options->excluded, options->timed, options->ready,
+                                     options->traced};
     bool patterns_matter = with_patterns && options->scope != SCOPE_HOOKS;
     for (size_t i = 0; i < COUNT_OF(patterns); i++)
         hash = mix_globs(hash, patterns_matter ? patterns[i] : (struct globs){0});
@@ -155,7 +156,8 @@ static bool find_at(const char *place, int module, struct stored_plan *found) {
 // all its names.
 static char *place_without_patterns(const struct plan_source *source) {
     const struct plan_options *options = &source->options;
-    bool has_patterns = options->excluded.count || options->timed.count || options->ready.count;
+    bool has_patterns = options->excluded.count || options->timed.count || options->ready.count ||
+                        options->traced.count;
     return options->scope == SCOPE_ALL && has_patterns ? place_of(source->path, options, false)
                                                        : NULL;
 }
@@ -167,6 +169,7 @@ static bool patterns_apply(const struct plan *plan, const struct plan_options *o
         const char *aliases = plan_text(plan, functions[i].aliases);
         if (globs_match_names(options->excluded, symbol, aliases) ||
             globs_match_names(options->timed, symbol, aliases) ||
+            globs_match_names(options->traced, symbol, aliases) ||
             globs_match_names(options->ready, symbol, aliases))
             return true;
     }

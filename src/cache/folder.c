@@ -6,8 +6,17 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+static void make_folders(char *path) {
+    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        mkdir(path, S_IRWXU);
+    }
+    mkdir(path, S_IRWXU);
+}
 
 // Plans are code that the user's programs will run, so the folder must be that user's alone.
 char *cache_folder(void) {
@@ -16,11 +25,9 @@ char *cache_folder(void) {
                                           : text_of("%s/.cache", home ? home : "/dev/null");
     char *folder = text_of("%s/tare", parent);
     struct stat status;
-    if (stat(folder, &status) != 0) {
-        mkdir(parent, S_IRWXU);
-        mkdir(folder, S_IRWXU);
-    }
     free(parent);
+    if (stat(folder, &status) != 0)
+        make_folders(folder);
     if (stat(folder, &status) == 0 && status.st_uid == geteuid() &&
         !(status.st_mode & (S_IWGRP | S_IWOTH)))
         return folder;

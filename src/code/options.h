@@ -15,7 +15,7 @@ struct plan_options {
     bool positions, ticks, boot, heap, locks;
     bool tracing;       // every call is timed, since any may lie below a traced one
     bool whole_runtime; // the C runtime may have a probe in every function
-    struct globs excluded, timed, ready;
+    struct globs excluded, timed, ready, traced;
 };
 
 #endif

@@ -200,12 +200,22 @@ static void end_threads(struct recorder *recorder, const struct watched_process 
     view_threads(recorder);
 }
 
+static void await_starting(struct recorder *recorder) {
+    uint32_t *starting = recorder->arena->known_programs.starting;
+    for (size_t i = 0; i < MOST_STARTING; i++) {
+        uint32_t pid = LOAD(starting[i]);
+        if (pid && COMPARE_AND_SWAP(starting[i], pid, 0) && !awaited_of(recorder, pid))
+            track_pid(recorder, pid, true);
+    }
+}
+
 void track_changes(struct recorder *recorder) {
     struct arena *arena = recorder->arena;
     recorder->tracker->changes_seen = LOAD(arena->changes);
     if (recorder->finished)
         return;
     clock_update(&recorder->clock);
+    await_starting(recorder);
     for (uint32_t slot = 1, used = processes_used(recorder); slot < used; slot++)
         if (!watched_process(recorder->watched, slot) && LOAD(arena->process_owners[slot]))
             watch_process(recorder, slot);
@@ -335,7 +345,7 @@ void track_deaths(struct recorder *recorder) {
 }
 
 void track_harvest_all(struct recorder *recorder, uint64_t now) {
-    EACH_THREAD (thread, recorder) {
+    EACH_THREAD(thread, recorder) {
         const struct arena_process *shared = &recorder->arena->processes[(*thread)->process->slot];
         harvest_thread(recorder, *thread, LOAD(shared->in_exec) ? LOAD(shared->exit_ticks) : now,
                        false);

@@ -5,6 +5,7 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static const char preload_prefix[] = "LD_PRELOAD=", arena_prefix[] = ARENA_VARIABLE "=";
@@ -65,6 +66,28 @@ static bool starts_another_recording(char *const *environment) {
     return false;
 }
 
+static bool is_unlimited(int resource) {
+    struct rlimit limit = {0};
+    SYSTEM_CALL(SYS_prlimit64, 0, resource, NULL, &limit);
+    return limit.rlim_cur == RLIM_INFINITY;
+}
+
+static bool is_known(const char *path) {
+    struct stat file = {0};
+    if (SYSTEM_CALL(SYS_newfstatat, AT_FDCWD, path, &file, 0) != 0)
+        return false;
+    uint64_t key = program_key(&file);
+    return LOAD(runtime.arena->known_programs.keys[key % KNOWN_PROGRAMS]) == key &&
+           is_unlimited(RLIMIT_AS) && is_unlimited(RLIMIT_DATA) && !recorder_is_gone();
+}
+
+static bool announce_start(uint32_t pid) {
+    for (size_t i = 0; i < MOST_STARTING; i++)
+        if (COMPARE_AND_SWAP(runtime.arena->known_programs.starting[i], 0, pid))
+            return true;
+    return false;
+}
+
 static bool can_follow(int folder, const char *path, char *const *environment) {
     // The kernel is the first to read the path, so that a bad one fails as it would alone.
     bool by_descriptor = folder != AT_FDCWD;
@@ -74,14 +97,19 @@ static bool can_follow(int folder, const char *path, char *const *environment) {
         FETCH_OR(this_process()->troubles, TROUBLE_NO_ACCESS);
         return false;
     }
+    // After an exec that failed, the recorder must hear that its verdict no longer stands.
+    static uint32_t last_asker;
+    uint32_t pid = visible_pid();
+    bool is_nested = starts_another_recording(environment);
+    if (!by_descriptor && !is_nested && pid != last_asker && is_known(path) && announce_start(pid))
+        return true;
     struct request_slot *slot = request_open();
     if (!slot)
         return false;
-    slot->pid = visible_pid();
+    slot->pid = last_asker = pid;
     slot->number = (uint32_t)folder;
     request_write(slot, path ? path : "");
-    bool follows =
-        request_send(slot, starts_another_recording(environment) ? REQUEST_NESTED : REQUEST_EXEC);
+    bool follows = request_send(slot, is_nested ? REQUEST_NESTED : REQUEST_EXEC);
     request_close(slot);
     return follows;
 }

@@ -79,8 +79,7 @@ static bool fetch(char *block, const struct module_offer *offer) {
 }
 
 static void fix_up(struct plan *plan, uintptr_t module, uint32_t first_function) {
-    struct block_label label = {(uintptr_t)plan, module, first_function, local_offset(),
-                                runtime.image};
+    struct block_label label = {(uintptr_t)plan, module, first_function, local_offset(), 0};
     // Reading the page first would cost a second fault.
     plan->links = (struct plan_links){
         (uintptr_t)probe_trampoline, (uintptr_t)syscall_trampoline, (uintptr_t)intercept_trampoline,
@@ -141,22 +140,43 @@ static const char *change_code(const struct plan *plan, uintptr_t module) {
     return refusal;
 }
 
+static bool map_exactly(uintptr_t address, size_t size, long file, uint64_t offset) {
+    long start = SYSTEM_CALL(SYS_mmap, address, size, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | (file < 0 ? MAP_ANONYMOUS : 0), file, offset);
+    if (start >= 0 && (uintptr_t)start != address)
+        SYSTEM_CALL(SYS_munmap, start, size);
+    return (uintptr_t)start == address;
+}
+
+// At the distance that the file is ready for, if that place is free.
+static struct plan *map_as_offered(const struct plan_mapping *mapping, uintptr_t module, long file,
+                                   size_t size, size_t whole_size) {
+    uintptr_t start = module - (uintptr_t)(intptr_t)mapping->distance;
+    if (file < 0 || !map_exactly(start, size, file, mapping->block_offset))
+        return NULL;
+    if (map_exactly(start + size, whole_size - size, -1, 0))
+        return (struct plan *)start;
+    SYSTEM_CALL(SYS_munmap, start, size);
+    return NULL;
+}
+
 // The block is the plan as far as its patches, then a page for the unwinders. It comes from `file`,
 // or else through requests.
 static const char *load_block(struct installed *installed, const struct module_offer *offer,
                               uintptr_t module, long file) {
     size_t size = whole_pages(offer->block_size);
-    uintptr_t wanted = module - (uintptr_t)(intptr_t)offer->mapping.distance;
     installed->size = size + whole_pages(unwinding_size);
-    struct plan *plan =
-        file < 0 ? NULL : map_within(wanted, installed->size, wanted, wanted + installed->size);
+    struct plan *plan = map_as_offered(&offer->mapping, module, file, size, installed->size);
+    bool filled = plan;
     if (!plan && !(plan = map_near(module, offer->module_size, installed->size)))
         return "there is no room for its probes";
     installed->plan = plan;
     installed->unwinding = (struct unwinding *)((char *)plan + size);
-    if (file < 0 ? fetch((char *)plan, offer)
-                 : map_file((uintptr_t)plan, size, PROT_READ | PROT_WRITE, file,
-                            offer->mapping.block_offset)) {
+    if (!filled)
+        filled = file < 0 ? fetch((char *)plan, offer)
+                          : map_file((uintptr_t)plan, size, PROT_READ | PROT_WRITE, file,
+                                     offer->mapping.block_offset);
+    if (filled) {
         fix_up(plan, module, offer->first_function);
         if (protect((uintptr_t)plan, size, PROT_READ | PROT_EXEC))
             return NULL;
@@ -186,9 +206,21 @@ static const char *load_and_patch(struct installed *installed, const struct modu
     return refusal;
 }
 
+void log_block(const struct plan *plan) {
+    struct block_log *log = &runtime.arena->block_log;
+    struct block_label label = *label_of(plan);
+    label.image = runtime.image;
+    log->labels[FETCH_ADD(log->count, 1) % LOGGED_BLOCKS] = label;
+}
+
+void install_prepare(void) {
+    change_is_allowed = change_is_allowed || may_change_code();
+}
+
 static const char *apply(struct installed *installed, const struct module_offer *offer,
                          uintptr_t module) {
-    if (!change_is_allowed && !(change_is_allowed = may_change_code()))
+    install_prepare();
+    if (!change_is_allowed)
         return "this process may not change its code";
     long file = offer_open(offer);
     const char *refusal = load_and_patch(installed, offer, module, file);
@@ -198,8 +230,8 @@ static const char *apply(struct installed *installed, const struct module_offer 
         return refusal;
     const struct plan *plan = installed->plan;
     installed->first_function = offer->first_function;
-    struct block_log *log = &runtime.arena->block_log;
-    log->labels[FETCH_ADD(log->count, 1) % LOGGED_BLOCKS] = *label_of(plan);
+    if (runtime.image)
+        log_block(plan);
     FETCH_ADD(runtime.mapped[0], installed->size);
     unwinding_describe(installed->unwinding, plan, module);
     if (plan->signal_return && !runtime.signal_return) {

@@ -17,8 +17,14 @@ struct installed {
 // The answer can change, as a program tightens its sandbox.
 bool may_change_code(void);
 
+// What can be done before the offers have come.
+void install_prepare(void);
+
 // No thread may be in the module's code.
 bool install(struct installed *installed, const struct link_map *map);
+
+// Install does this itself, once the process knows its image.
+void log_block(const struct plan *plan);
 
 // Follows each round of installs, before the loader's list can change again.
 void install_finish(void);

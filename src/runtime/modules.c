@@ -90,6 +90,12 @@ void modules_update(void) {
     STORE(updating, false);
 }
 
+void modules_log(void) {
+    for (const struct entry *entry = entries; entry < entries + entry_count; entry++)
+        if (entry->end)
+            log_block(entry->installed.plan);
+}
+
 bool modules_are_patched(void) {
     return updates && !restored;
 }

@@ -11,6 +11,9 @@ enum { MOST_MODULES = 1 << 14 };
 // being one thread, keeps others out.
 void modules_update(void);
 
+// Logs the blocks that were installed before the process knew its image.
+void modules_log(void);
+
 // Whether neither the loader nor modules_update is halfway through a change.
 bool modules_are_settled(void);
 bool modules_are_patched(void);

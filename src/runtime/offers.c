@@ -45,17 +45,28 @@ static void count_as_planning(void) {
     local.thread->planning_ticks += local.thread->runtime_ticks - before;
 }
 
-static uint32_t ask(enum request_kind kind, const struct link_map *first) {
+static struct request_slot *ask(enum request_kind kind, const struct link_map *first) {
     struct request_slot *slot = request_open();
     if (!slot)
-        return 0;
-    char *data = request_data(runtime.arena, slot);
-    write_queries(data, first);
+        return NULL;
+    write_queries(request_data(runtime.arena, slot), first);
     slot->number = answers.count;
     slot->offset = local_offset();
-    uint32_t answer = (uint32_t)request_send(slot, kind);
+    request_post(slot, kind);
+    return slot;
+}
+
+struct request_slot *offers_join(void) {
+    return ask(REQUEST_PROCESS, runtime.loader->r_map);
+}
+
+bool offers_receive(struct request_slot *slot) {
+    if (!slot)
+        return false;
+    const char *data = request_data(runtime.arena, slot);
+    bool answered = request_await(slot);
     count_as_planning();
-    if (!answer)
+    if (!answered)
         answers.count = 0;
     for (uint32_t i = 0; i < answers.count; i++) {
         memcpy(&answers.items[i].offer, data + i * sizeof(struct module_offer),
@@ -63,11 +74,7 @@ static uint32_t ask(enum request_kind kind, const struct link_map *first) {
         answers.reads_mappings |= answers.items[i].offer.reads_mappings;
     }
     request_close(slot);
-    return answer;
-}
-
-uint32_t offers_join(void) {
-    return ask(REQUEST_PROCESS, runtime.loader->r_map);
+    return answered;
 }
 
 static const struct module_offer *find(const struct link_map *map) {
@@ -79,7 +86,7 @@ static const struct module_offer *find(const struct link_map *map) {
 
 const struct module_offer *offer_for(const struct link_map *map) {
     if (!find(map))
-        ask(REQUEST_MODULES, map);
+        offers_receive(ask(REQUEST_MODULES, map));
     return find(map);
 }
 

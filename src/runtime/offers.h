@@ -5,9 +5,11 @@
 #include "protocol/offers.h"
 #include "runtime/runtime.h"
 
-// Introduces this process to the recorder, and asks about its modules in the same request. Returns
-// the number of its program, or 0.
-uint32_t offers_join(void);
+// Introduces this process to the recorder, and asks about its modules in the same request.
+struct request_slot *offers_join(void);
+
+// Waits for the answer to that. False if there is none.
+bool offers_receive(struct request_slot *slot);
 
 // NULL if the recorder has gone. It also asks about the modules that follow in the loader's list.
 const struct module_offer *offer_for(const struct link_map *map);

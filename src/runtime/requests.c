@@ -5,6 +5,8 @@
 #include <linux/futex.h>
 #include <time.h>
 
+enum { SPIN_TICKS = 200000 };
+
 bool recorder_is_gone(void) {
     return LOAD(runtime.arena->recorder) & FUTEX_OWNER_DIED;
 }
@@ -34,13 +36,33 @@ static void ring(void) {
     SYSTEM_CALL(SYS_futex, &runtime.arena->doorbell, FUTEX_WAKE, 1);
 }
 
-uint64_t request_send(struct request_slot *slot, enum request_kind kind) {
+void request_post(struct request_slot *slot, enum request_kind kind) {
     slot->kind = kind;
     STORE(slot->stage, REQUEST_SENT);
     ring();
+}
+
+uint64_t request_await(struct request_slot *slot) {
+    // A new process mostly has its answer sooner than a sleeping CPU would wake.
+    if (slot->kind == REQUEST_PROCESS)
+        for (uint64_t start = ticks_now(); ticks_now() - start < SPIN_TICKS;)
+            if (LOAD(slot->stage) != REQUEST_SENT)
+                break;
     while (LOAD(slot->stage) == REQUEST_SENT && !recorder_is_gone())
         wait_briefly(&slot->stage, REQUEST_SENT);
     return LOAD(slot->stage) == REQUEST_ANSWERED ? slot->answer : 0;
+}
+
+uint64_t request_send(struct request_slot *slot, enum request_kind kind) {
+    request_post(slot, kind);
+    return request_await(slot);
+}
+
+uint32_t request_await_image(void) {
+    uint32_t *image = &this_process()->image;
+    while (!LOAD(*image) && !recorder_is_gone())
+        wait_briefly(image, 0);
+    return LOAD(*image);
 }
 
 void request_write(struct request_slot *slot, const char *text) {

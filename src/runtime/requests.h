@@ -13,6 +13,13 @@ struct request_slot *request_open(void);
 // Waits for the answer. A slot can be sent many times.
 uint64_t request_send(struct request_slot *slot, enum request_kind kind);
 
+// The same in two steps, with room for other work between them.
+void request_post(struct request_slot *slot, enum request_kind kind);
+uint64_t request_await(struct request_slot *slot);
+
+// The number of the process's program, which may come later than the answer to REQUEST_PROCESS.
+uint32_t request_await_image(void);
+
 void request_write(struct request_slot *slot, const char *text);
 void request_close(struct request_slot *slot);
 

@@ -73,31 +73,46 @@ static struct frame_table *place_table(const struct index *index, size_t number)
     return NULL;
 }
 
-static void set_entry(const struct diversion *diversion, int32_t frame) {
-    uintptr_t page = (uintptr_t)&diversion->entry->frame / PAGE * PAGE;
-    if (diversion->entry->frame == frame ||
-        SYSTEM_CALL(SYS_mprotect, page, PAGE, PROT_READ | PROT_WRITE) != 0)
-        return;
-    STORE(diversion->entry->frame, frame);
-    SYSTEM_CALL(SYS_mprotect, page, PAGE, diversion->protection);
+static uintptr_t page_of(const struct diversion *diversion) {
+    return (uintptr_t)&diversion->entry->frame / PAGE * PAGE;
 }
 
-static bool prepare(struct diversion *diversion, uintptr_t module, uintptr_t code,
+// Entries in one page are changed together.
+static void set_entries(uintptr_t module, bool diverted) {
+    const struct diversion *open = NULL;
+    for (const struct diversion *each = diversions; each < diversions + MOST_DIVERSIONS; each++) {
+        int32_t frame = diverted ? each->diverted : each->original;
+        if (each->module != module || each->entry->frame == frame)
+            continue;
+        if (!open || page_of(open) != page_of(each)) {
+            if (open)
+                SYSTEM_CALL(SYS_mprotect, page_of(open), PAGE, open->protection);
+            open = SYSTEM_CALL(SYS_mprotect, page_of(each), PAGE, PROT_READ | PROT_WRITE) ? NULL
+                                                                                          : each;
+        }
+        if (open)
+            STORE(each->entry->frame, frame);
+    }
+    if (open)
+        SYSTEM_CALL(SYS_mprotect, page_of(open), PAGE, open->protection);
+}
+
+static void prepare(struct diversion *diversion, uintptr_t module, uintptr_t code,
                     frame_table_maker *make) {
     const Elf64_Phdr *place = find_segment(module, PT_GNU_EH_FRAME, 0),
                      *loaded = place ? find_segment(module, PT_LOAD, place->p_vaddr) : NULL;
     // The runtime cannot make its own code writable, and so its tables lie apart from that.
     if (!loaded || loaded->p_flags & PF_W || (loaded->p_flags & PF_X && is_in_runtime(code)))
-        return false;
+        return;
     uintptr_t bias = module - find_segment(module, PT_LOAD, 0)->p_vaddr;
     struct index *index = (struct index *)(bias + place->p_vaddr);
     struct index_entry *entry = find_entry(index, code);
     struct frame_table *table = entry ? place_table(index, (size_t)(diversion - diversions)) : NULL;
     if (!table)
-        return false;
+        return;
     const uint8_t *frame = make(table, code, (const uint8_t *)index + entry->frame);
     if (!frame)
-        return false;
+        return;
     *diversion = (struct diversion){module,
                                     code,
                                     (uintptr_t)index,
@@ -105,32 +120,36 @@ static bool prepare(struct diversion *diversion, uintptr_t module, uintptr_t cod
                                     entry->frame,
                                     (int32_t)((uintptr_t)frame - (uintptr_t)index),
                                     PROT_READ | (loaded->p_flags & PF_X ? PROT_EXEC : 0)};
-    return true;
 }
 
-static void divert(uintptr_t module, uintptr_t code, frame_table_maker *make) {
+static void add_diversion(uintptr_t module, uintptr_t code, frame_table_maker *make) {
     struct diversion *diversion = diversions;
     while (diversion->code && diversion->code != code)
         if (++diversion == diversions + MOST_DIVERSIONS)
             return;
-    if (diversion->code || prepare(diversion, module, code, make))
-        set_entry(diversion, diversion->diverted);
+    if (!diversion->code)
+        prepare(diversion, module, code, make);
+}
+
+static void divert_trampolines(void) {
+    void (*const trampolines[TRAMPOLINES])(void) = {entry_trampoline, probe_trampoline,
+                                                    syscall_trampoline};
+    for (size_t i = 0; i < TRAMPOLINES; i++)
+        add_diversion((uintptr_t)__ehdr_start, (uintptr_t)trampolines[i],
+                      frame_table_for_trampoline);
+    set_entries((uintptr_t)__ehdr_start, true);
 }
 
 void signal_frames_divert(const struct plan *plan, uintptr_t module) {
     if (!plan->signal_return)
         return;
-    divert(module, module + plan->signal_return - 1, frame_table_for_signals);
-    void (*const trampolines[TRAMPOLINES])(void) = {entry_trampoline, probe_trampoline,
-                                                    syscall_trampoline};
-    for (size_t i = 0; i < TRAMPOLINES; i++)
-        divert((uintptr_t)__ehdr_start, (uintptr_t)trampolines[i], frame_table_for_trampoline);
+    add_diversion(module, module + plan->signal_return - 1, frame_table_for_signals);
+    set_entries(module, true);
+    divert_trampolines();
 }
 
 void signal_frames_restore(uintptr_t module) {
-    for (const struct diversion *each = diversions; each < diversions + MOST_DIVERSIONS; each++)
-        if (each->module == module)
-            set_entry(each, each->original);
+    set_entries(module, false);
 }
 
 uintptr_t signal_frames_original(uintptr_t entry) {

@@ -3,9 +3,11 @@
 
 #include "protocol/plan.h"
 #include "runtime/environment.h"
+#include "runtime/install.h"
 #include "runtime/intercepts.h"
 #include "runtime/modules.h"
 #include "runtime/offers.h"
+#include "runtime/requests.h"
 #include "runtime/shadow/region.h"
 #include "runtime/thread.h"
 #include "runtime/timing.h"
@@ -73,22 +75,35 @@ static bool map_arena(long file) {
     return runtime.arena;
 }
 
+// The recorder looks at the modules while the process readies itself.
 bool join_recording(long file, uint32_t pid) {
-    if (!map_arena(file) || !regions_create())
-        return false;
-    uint32_t process = process_claim();
+    uint32_t process = map_arena(file) ? process_claim() : 0;
     if (!process)
         return false;
     runtime.first_tid = (uint32_t)SYSTEM_CALL(SYS_getpid);
     runtime.nested = pid != runtime.first_tid;
-    process_begin(process, pid);
-    if (!thread_ready())
+    runtime.process = process;
+    STORE(this_process()->pid, runtime.pid = pid);
+    struct request_slot *slot = offers_join();
+    bool has_regions = regions_create();
+    if (has_regions)
+        process_begin(process, pid);
+    if (!has_regions || !thread_ready()) {
+        offers_receive(slot);
+        offers_forget();
         return false;
+    }
     enum inside outer = runtime_enter();
-    runtime.image = offers_join();
-    if (runtime.image) {
+    bool thread_was_missed = LOAD(this_process()->image);
+    install_prepare();
+    if (offers_receive(slot)) {
+        if (thread_was_missed)
+            request_ask(REQUEST_LOOK, 0);
+        runtime.image = LOAD(this_process()->image);
         intercepts_begin();
         modules_update();
+        if (!runtime.image && (runtime.image = request_await_image()))
+            modules_log();
     }
     runtime_leave(outer);
     return runtime.image;

@@ -101,7 +101,7 @@ static void give_up_counter(struct saved *saved) {
     local.thread->no_counter = runtime.no_counter = true;
     if (perform(saved) != 0)
         local.thread->no_counter = runtime.no_counter = false;
-    else if (runtime.settings.ticks || runtime.settings.timed)
+    else if (runtime.settings.ticks || runtime.settings.timed || runtime.settings.tracing)
         FETCH_OR(this_process()->troubles, TROUBLE_NO_COUNTER);
 }
 

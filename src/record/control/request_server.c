@@ -44,9 +44,9 @@ static bool copy_plan(struct recorder *recorder, const struct request *request, 
     return true;
 }
 
-static bool offer_modules(struct recorder *recorder, const struct request *request, char *data) {
-    static struct loaded_module modules[MOST_OFFERS];
-    static struct module_offer offers[MOST_OFFERS];
+// Returns how many there are. Their names are to be freed.
+static size_t read_queries(const struct request *request, const char *data,
+                           struct loaded_module *modules) {
     size_t count = 0;
     for (size_t used = 0; count < at_most(request->number, MOST_OFFERS) &&
                           used + sizeof(struct module_query) < REQUEST_SIZE;
@@ -58,11 +58,7 @@ static bool offer_modules(struct recorder *recorder, const struct request *reque
         modules[count] = (struct loaded_module){name, query.bias, query.address};
         used += strlen(name) + 1;
     }
-    catalogue_offer(recorder, request->pid, request->offset, modules, count, offers);
-    memcpy(data, offers, count * sizeof *offers);
-    for (size_t i = 0; i < count; i++)
-        free((char *)modules[i].name);
-    return count == request->number;
+    return count;
 }
 
 static void note_failure(struct recorder *recorder, const struct request *request) {
@@ -83,6 +79,8 @@ static bool consider_exec(struct recorder *recorder, const struct request *reque
         profile_note(&recorder->profile, "%s", note);
         free(note);
     }
+    if (verdict.key)
+        STORE(recorder->arena->known_programs.keys[verdict.key % KNOWN_PROGRAMS], verdict.key);
     if (verdict.sampled)
         intercepts_note_unprobed(recorder, basename(request->text));
     if (verdict.followed || verdict.reason)
@@ -92,21 +90,62 @@ static bool consider_exec(struct recorder *recorder, const struct request *reque
 }
 
 // The process and its first thread are in the arena already, and are watched once it has a program.
-static uint32_t admit(struct recorder *recorder, const struct request *request) {
+static void admit(struct recorder *recorder, const struct request *request) {
     if (!recorder->options.target) // which is stopped, and should not wait for the disk
         save_begin(recorder);
-    uint32_t image = track_program(recorder, request->pid);
-    STORE(recorder->arena->processes[request->process % ARENA_PROCESSES].image, image);
+    uint32_t *image = &recorder->arena->processes[request->process % ARENA_PROCESSES].image;
+    STORE(*image, track_program(recorder, request->pid));
     track_changes(recorder);
-    return image;
+    syscall(SYS_futex, image, FUTEX_WAKE, INT32_MAX);
+}
+
+static void reply(struct request_slot *slot, uint64_t answer) {
+    STORE(slot->answer, answer);
+    STORE(slot->stage, REQUEST_ANSWERED);
+    syscall(SYS_futex, &slot->stage, FUTEX_WAKE, INT32_MAX);
+}
+
+static void write_offers(struct batch *batch, size_t count, char *data) {
+    static struct module_offer offers[MOST_OFFERS];
+    batch_offer(batch, offers);
+    memcpy(data, offers, count * sizeof *offers);
+}
+
+// A process whose modules are all known installs their probes while it is being admitted. Not so
+// where the probes will be taken out again, since that must not miss any process.
+static void offer_modules(struct recorder *recorder, const struct request *request,
+                          struct request_slot *slot) {
+    static struct loaded_module modules[MOST_OFFERS];
+    char *data = request_data(recorder->arena, slot);
+    size_t count = read_queries(request, data, modules);
+    struct batch *batch = batch_open(recorder, request->pid, request->offset, modules, count);
+    bool early = batch_is_known(batch) && !recorder->options.target && !recorder->options.boot;
+    if (early) {
+        write_offers(batch, count, data);
+        reply(slot, count == request->number);
+    }
+    recorder_lock(recorder);
+    track_changes(recorder);
+    bool wanted = !recorder->finished;
+    if (wanted && request->kind == REQUEST_PROCESS)
+        admit(recorder, request);
+    if (wanted && !early) {
+        recorder_unlock(recorder);
+        write_offers(batch, count, data);
+        recorder_lock(recorder);
+    }
+    if (wanted)
+        batch_note(batch);
+    recorder_unlock(recorder);
+    if (!early)
+        reply(slot, wanted && count == request->number);
+    batch_close(batch);
+    for (size_t i = 0; i < count; i++)
+        free((char *)modules[i].name);
 }
 
 static uint64_t answer_locked(struct recorder *recorder, const struct request *request) {
     switch (request->kind) {
-    case REQUEST_PROCESS:
-        return admit(recorder, request);
-    case REQUEST_MODULES:
-        return 1;
     case REQUEST_FAILED:
         note_failure(recorder, request);
         return 1;
@@ -127,29 +166,28 @@ static uint64_t answer_locked(struct recorder *recorder, const struct request *r
     }
 }
 
-static uint64_t answer(struct recorder *recorder, struct request_slot *slot) {
-    struct request request = {LOAD(slot->kind),   LOAD(slot->process), LOAD(slot->pid),
-                              LOAD(slot->number), LOAD(slot->offset),  ""};
-    char *data = request_data(recorder->arena, slot);
-    if (request.kind == REQUEST_READ)
-        return copy_plan(recorder, &request, data);
-    if (request.kind == REQUEST_TRACE) {
-        sampler_give_way(recorder, request.number);
+static uint64_t answer(struct recorder *recorder, struct request *request, char *data) {
+    if (request->kind == REQUEST_READ)
+        return copy_plan(recorder, request, data);
+    if (request->kind == REQUEST_TRACE) {
+        sampler_give_way(recorder, request->number);
         return 1;
     }
-    memcpy(request.text, data, sizeof request.text - 1);
+    memcpy(request->text, data, sizeof request->text - 1);
     recorder_lock(recorder);
     track_changes(recorder);
-    uint64_t result = recorder->finished ? 0 : answer_locked(recorder, &request);
+    uint64_t result = recorder->finished ? 0 : answer_locked(recorder, request);
     recorder_unlock(recorder);
-    bool wants_offers = request.kind == REQUEST_PROCESS || request.kind == REQUEST_MODULES;
-    return result && wants_offers && !offer_modules(recorder, &request, data) ? 0 : result;
+    return result;
 }
 
 static void serve(struct recorder *recorder, struct request_slot *slot) {
-    STORE(slot->answer, answer(recorder, slot));
-    STORE(slot->stage, REQUEST_ANSWERED);
-    syscall(SYS_futex, &slot->stage, FUTEX_WAKE, INT32_MAX);
+    struct request request = {LOAD(slot->kind),   LOAD(slot->process), LOAD(slot->pid),
+                              LOAD(slot->number), LOAD(slot->offset),  ""};
+    if (request.kind == REQUEST_PROCESS || request.kind == REQUEST_MODULES)
+        offer_modules(recorder, &request, slot);
+    else
+        reply(slot, answer(recorder, &request, request_data(recorder->arena, slot)));
 }
 
 void *serve_requests(void *argument) {

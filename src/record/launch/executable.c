@@ -89,7 +89,9 @@ static struct verdict judge_elf(int file) {
         return refuse("it is set-user-id or set-group-id");
     if (getuid() && fgetxattr(file, "security.capability", NULL, 0) > 0)
         return refuse("its file grants it capabilities");
-    return judge_or_recall(file, &status);
+    struct verdict verdict = judge_or_recall(file, &status);
+    verdict.key = verdict.followed ? program_key(&status) : 0;
+    return verdict;
 }
 
 // The probes reserve gigabytes of address space for each thread, and touch little of it. Under a
@@ -125,6 +127,8 @@ static struct verdict judge_path(uint32_t pid, int folder, const char *path) {
         const char *lack = verdict.followed ? lack_of_address_space(pid) : NULL;
         if (lack)
             return sample(lack);
+        if (depth)
+            verdict.key = 0;
         if (!is_script)
             return verdict;
         char *interpreter = line + 2 + strspn(line + 2, " \t");

@@ -8,6 +8,7 @@ struct verdict {
     bool followed;
     const char *reason; // why not; NULL where exec itself will fail
     bool sampled;       // in place of probes
+    uint64_t key;       // of a file that is followed and is no script, or 0; see program_key
 };
 
 // For a program that `pid` is about to run, named as for execveat.

@@ -2,6 +2,7 @@
 
 #include "base/ticks.h"
 #include "cache/folder.h"
+#include "process/mapping_query.h"
 #include "process/shared_code.h"
 #include "record/calls/call_tables.h"
 #include "record/messages.h"
@@ -30,6 +31,7 @@ struct batch {
     uint32_t pid, local_offset;
     bool shares;
     VEC(struct arrival) arrivals;
+    mappings_t mappings;
     struct placement placement;
 };
 
@@ -51,6 +53,10 @@ static struct catalogue_entry *find(const struct catalogue *catalogue, const str
     return NULL;
 }
 
+static bool is_plain_name(const char *name) {
+    return *name && !strchr(name, '/');
+}
+
 // A known file that still exists, unchanged, has not passed its inode's number on to another.
 static struct catalogue_entry *recognise(const struct catalogue *catalogue,
                                          const struct mapping *mapping) {
@@ -61,12 +67,35 @@ static struct catalogue_entry *recognise(const struct catalogue *catalogue,
     return entry && map_same_file(&entry->listed, mapping) ? entry : NULL;
 }
 
+// The same without the process's list of mappings. A module that has no file needs no entry.
+static bool recognise_quickly(const struct catalogue *catalogue, int list,
+                              struct arrival *arrival) {
+    struct mapping mapping;
+    if (!mapping_query(list, arrival->loaded->address, &mapping))
+        return false;
+    VEC_EACH (entry, catalogue->entries) {
+        mapping.path = (char *)(*entry)->planned.path;
+        if (map_same_file(&(*entry)->listed, &mapping) &&
+            (arrival->entry = recognise(catalogue, &mapping)))
+            return true;
+    }
+    return !mapping.inode && is_plain_name(arrival->loaded->name);
+}
+
+static void read_mappings(struct batch *batch) {
+    if (batch->mappings.count)
+        return;
+    batch->mappings = mappings_read(batch->pid);
+    VEC_EACH (arrival, batch->arrivals)
+        arrival->mapping = mapping_at(&batch->mappings, arrival->loaded->address);
+}
+
 static void open_module(struct batch *batch, struct arrival *arrival) {
     struct recorder *recorder = batch->recorder;
     const char *name = arrival->loaded->name;
     const struct mapping *mapping = arrival->mapping;
     struct stat status;
-    if (*name && !strchr(name, '/') && !(mapping && mapping->inode))
+    if (is_plain_name(name) && !(mapping && mapping->inode))
         return; // the kernel's own library, which has no file
     if (!module_file_of(&arrival->file, batch->pid, name, mapping) ||
         fstat(arrival->file.descriptor, &status) != 0) {
@@ -157,9 +186,8 @@ static void name_program(struct recorder *recorder, uint32_t pid, const struct p
     }
 }
 
-static void note_arrivals(const struct batch *batch) {
+void batch_note(const struct batch *batch) {
     struct recorder *recorder = batch->recorder;
-    recorder_lock(recorder);
     VEC_EACH (arrival, batch->arrivals) {
         if (arrival->entry && !*arrival->loaded->name)
             name_program(recorder, batch->pid, &arrival->entry->planned);
@@ -167,7 +195,6 @@ static void note_arrivals(const struct batch *batch) {
             VEC_PUSH(recorder->catalogue->loads,
                      (struct load){batch->pid, arrival->entry->planned.module, ticks_now()});
     }
-    recorder_unlock(recorder);
 }
 
 static struct variant *variant_of(struct catalogue_entry *entry, uint32_t local_offset) {
@@ -182,6 +209,7 @@ static void share(struct batch *batch, const struct arrival *arrival, struct var
     const struct planned *planned = &arrival->entry->planned;
     const struct plan *plan = planned->plan;
     struct module_file file;
+    read_mappings(batch);
     if (!module_file_of(&file, batch->pid, arrival->loaded->name, arrival->mapping))
         return;
     int32_t distance =
@@ -225,43 +253,68 @@ static struct module_offer make_offer(struct batch *batch, const struct arrival 
     return offer;
 }
 
-void catalogue_offer(struct recorder *recorder, uint32_t pid, uint32_t local_offset,
-                     const struct loaded_module *modules, size_t count,
-                     struct module_offer *offers) {
+struct batch *batch_open(struct recorder *recorder, uint32_t pid, uint32_t local_offset,
+                         const struct loaded_module *modules, size_t count) {
     pthread_mutex_lock(&recorder->catalogue->loading);
-    mappings_t mappings = mappings_read(pid);
+    struct batch *batch = zeroed(1, sizeof *batch);
     // A process that outlives its probes must be left with its own files.
-    struct batch batch = {.recorder = recorder,
-                          .pid = pid,
-                          .local_offset = local_offset,
-                          .shares = !recorder->options.target && !recorder->options.boot,
-                          .placement.mappings = &mappings};
-    VEC_RESERVE(batch.arrivals, count);
+    *batch = (struct batch){.recorder = recorder,
+                            .pid = pid,
+                            .local_offset = local_offset,
+                            .shares = !recorder->options.target && !recorder->options.boot,
+                            .placement.mappings = &batch->mappings};
+    VEC_RESERVE(batch->arrivals, count);
+    int list = mapping_query_open(pid);
+    bool all_known = true;
     for (size_t i = 0; i < count; i++) {
-        struct arrival *arrival = &batch.arrivals.items[batch.arrivals.count++];
-        *arrival = (struct arrival){.loaded = &modules[i],
-                                    .mapping = mapping_at(&mappings, modules[i].address),
-                                    .file.descriptor = -1};
-        if (!(arrival->entry = recognise(recorder->catalogue, arrival->mapping)))
-            open_module(&batch, arrival);
+        struct arrival *arrival = &batch->arrivals.items[batch->arrivals.count++];
+        *arrival = (struct arrival){.loaded = &modules[i], .file.descriptor = -1};
+        all_known = all_known && recognise_quickly(recorder->catalogue, list, arrival);
     }
-    plan_new_modules(&batch);
-    note_arrivals(&batch);
-    VEC_EACH (arrival, batch.arrivals) {
-        *offers++ = make_offer(&batch, arrival);
+    if (list >= 0)
+        close(list);
+    if (all_known)
+        return batch;
+    read_mappings(batch);
+    VEC_EACH (arrival, batch->arrivals)
+        if (!(arrival->entry = recognise(recorder->catalogue, arrival->mapping)))
+            open_module(batch, arrival);
+    return batch;
+}
+
+bool batch_is_known(const struct batch *batch) {
+    VEC_EACH (arrival, batch->arrivals)
+        if (is_new(arrival))
+            return false;
+    return true;
+}
+
+void batch_offer(struct batch *batch, struct module_offer *offers) {
+    plan_new_modules(batch);
+    VEC_EACH (arrival, batch->arrivals)
+        *offers++ = make_offer(batch, arrival);
+}
+
+void batch_close(struct batch *batch) {
+    VEC_EACH (arrival, batch->arrivals)
         if (arrival->file.descriptor >= 0)
             close(arrival->file.descriptor);
-    }
-    VEC_FREE(batch.arrivals);
-    VEC_FREE(batch.placement.promised);
-    mappings_free(&mappings);
-    pthread_mutex_unlock(&recorder->catalogue->loading);
+    VEC_FREE(batch->arrivals);
+    VEC_FREE(batch->placement.promised);
+    mappings_free(&batch->mappings);
+    pthread_mutex_unlock(&batch->recorder->catalogue->loading);
+    free(batch);
 }
 
 uint32_t catalogue_load(struct recorder *recorder, uint32_t pid, const char *name,
                         uint64_t address) {
+    const struct loaded_module module = {.name = name, .address = address};
     struct module_offer offer = {0};
-    catalogue_offer(recorder, pid, 0, &(struct loaded_module){.name = name, .address = address}, 1,
-                    &offer);
+    struct batch *batch = batch_open(recorder, pid, 0, &module, 1);
+    batch_offer(batch, &offer);
+    recorder_lock(recorder);
+    batch_note(batch);
+    recorder_unlock(recorder);
+    batch_close(batch);
     return offer.first_function;
 }

@@ -12,13 +12,25 @@ struct loaded_module {
     uint64_t address; // inside the module
 };
 
-// Finds or makes the modules' plans, and fills in an offer for each. `local_offset` is as in a
-// block's label. This and the next take the recorder's lock themselves, and not while they plan.
-void catalogue_offer(struct recorder *recorder, uint32_t pid, uint32_t local_offset,
-                     const struct loaded_module *modules, size_t count,
-                     struct module_offer *offers);
+// The modules of one request. One batch is open at a time. These take the recorder's lock
+// themselves, and not while they plan, except that batch_note needs it held.
+struct batch;
 
-// The same for one module. Returns its first function's number, or 0 if there is nothing to apply.
+// `local_offset` is as in a block's label.
+struct batch *batch_open(struct recorder *recorder, uint32_t pid, uint32_t local_offset,
+                         const struct loaded_module *modules, size_t count);
+
+// Whether the catalogue has them all already.
+bool batch_is_known(const struct batch *batch);
+
+// Finds or makes the plans that are missing, and fills in an offer for each module.
+void batch_offer(struct batch *batch, struct module_offer *offers);
+
+// After that, and once the process has a program: notes which module that is, and what it loaded.
+void batch_note(const struct batch *batch);
+void batch_close(struct batch *batch);
+
+// All that for one module. Returns its first function's number, or 0 if there is nothing to apply.
 uint32_t catalogue_load(struct recorder *recorder, uint32_t pid, const char *name,
                         uint64_t address);
 

@@ -45,6 +45,7 @@ struct plan_options plan_options_for(const struct record_options *options,
                                  .whole_runtime = options->modules.count,
                                  .excluded = options->excluded,
                                  .timed = options->timed,
+                                 .traced = options->traced,
                                  .ready = {&options->until, options->boot == UNTIL_FUNCTION}};
 }
 
