@@ -31,7 +31,7 @@ struct plan_segment {
 struct plan_links {
     uint64_t probe, syscall, intercept; // the runtime's trampolines
     uint64_t entry;                     // for a gate's slow path
-    uint64_t nodes;
+    uint64_t nodes, jump_targets;
     uint64_t blank; // memory that holds only zeroes
 };
 
@@ -63,7 +63,8 @@ struct plan {
 enum fixup_kind {
     FIXUP_MODULE,   // the module's distance from the block
     FIXUP_FUNCTION, // the number of the module's first function
-    FIXUP_SLOT,     // the same, in bytes of the index
+    FIXUP_TAG,      // the same, in bytes of a row
+    FIXUP_PLACE,    // the same again, modulo FIRST_PLACES entries
     FIXUP_LOCAL,    // the runtime's offset in thread storage
     FIXUP_KINDS,
 };

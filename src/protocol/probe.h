@@ -37,6 +37,10 @@
 #define ENTRY_SIZE 16
 #define REFERENCE_NODE 4
 
+// See protocol/rows.h.
+#define FIRST_PLACES 1024
+#define SECOND_PLACE (1 << 22)
+
 #define THREAD_LAST_TICKS 0
 #define THREAD_CLOCK_READS 8
 #define THREAD_NO_COUNTER 16
@@ -56,7 +60,13 @@
 // The runtime remembers where jumps lead by the byte of their targets above these bits.
 #define JUMP_ALIGNMENT_BITS 4
 
+// An indirect jump looks its target up by these bits, in a table of functions and their probes.
+#define JUMP_TARGET_MASK 0xffff0
+#define JUMP_TARGET_PROBE 8
+
 // A stub that cannot finish alone calls the runtime with a word: a function, a kind and flags.
+// Above an entry's word stands the low half of the address of the row that it searched, or NO_ROW.
+#define NO_ROW 1
 #define PROBE_FUNCTION 0xffffff
 #define PROBE_KIND 0xf000000
 

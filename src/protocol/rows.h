@@ -1,10 +1,14 @@
 // Each tree's calls are counted in a table of its own, which follows the arena in its file.
 //
-// A node with children has a row: a place in the table such that row[f] is free for each function f
-// that it calls. Rows interleave. An entry of another row has another tag, so one comparison checks
-// a hit. The count lies in the entry and not in the node, because a processor holds later loads
-// back until it knows where a store goes, and the entry's address is known one load after the
+// A node with children has a row: a position in the table from which each function that it calls
+// finds a free entry. Rows interleave. An entry of another row has another tag, so one comparison
+// checks a hit. The count lies in the entry and not in the node, because a processor holds later
+// loads back until it knows where a store goes, and the entry's address is known one load after the
 // slot's.
+//
+// A function's first place, the only one that its stub tries, is its number modulo FIRST_PLACES.
+// Rows are then short however large the program is, and paths that began together share pages and
+// cache lines. Where a sibling holds that place, the function has a second, further on.
 #ifndef TARE_PROTOCOL_ROWS_H
 #define TARE_PROTOCOL_ROWS_H
 
@@ -26,9 +30,12 @@ typedef union {
 } reference_t;
 
 struct row_entry {
-    uint64_t tagged_count; // its upper half is the entry's distance from its row; 0 if it is free
+    uint64_t tagged_count; // above the count: the function, or that plus SECOND_PLACE; 0 if free
     reference_t callee;
 };
+
+// The tail row of a node that has made no tail call. Like row 0, it stays empty.
+enum { EMPTY_TAIL_ROW = ENTRY_SIZE };
 
 static inline uint64_t count_in(uint64_t tagged_count) {
     return tagged_count & ((1ULL << COUNT_BITS) - 1);
@@ -39,7 +46,7 @@ static inline uint32_t row_count(const struct arena_settings *settings) {
 }
 
 static inline size_t table_entries(const struct arena_settings *settings) {
-    return (size_t)row_count(settings) + ARENA_FUNCTIONS + ARENA_ALIGNMENT -
+    return (size_t)row_count(settings) + ARENA_FUNCTIONS + 2 * ARENA_ALIGNMENT -
            row_count(settings) % ARENA_ALIGNMENT;
 }
 
@@ -63,7 +70,8 @@ static inline uint64_t calls_of(const struct arena_node *node, const struct row_
 _Static_assert(sizeof(struct row_entry) == ENTRY_SIZE &&
                    offsetof(struct row_entry, callee) == ENTRY_CALLEE &&
                    offsetof(reference_t, node) == REFERENCE_NODE &&
-                   ENTRY_SIZE == 1 << (COUNT_BITS - 32),
+                   ENTRY_SIZE == 1 << (COUNT_BITS - 32) && SECOND_PLACE == ARENA_FUNCTIONS &&
+                   FIRST_PLACES <= ARENA_ALIGNMENT,
                "stubs use entries");
 
 #endif

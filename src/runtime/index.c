@@ -6,6 +6,8 @@ enum {
         16, // after so many, a wide row looks further ahead, where there is more room
 };
 
+uint32_t last_row;
+
 // The first of a list of siblings that belongs in their row, or NULL.
 static struct arena_node *next_call(uint32_t number) {
     for (; number; number = process_nodes[number].sibling)
@@ -18,7 +20,7 @@ static struct arena_node *next_call(uint32_t number) {
 static bool fits(uint32_t row, uint32_t children) {
     for (const struct arena_node *child = next_call(children); child;
          child = next_call(child->sibling))
-        if (LOAD(entry_in(row, child->function)->tagged_count))
+        if (LOAD(first_place(row, child->function)->tagged_count))
             return false;
     return true;
 }
@@ -27,7 +29,8 @@ static bool fits(uint32_t row, uint32_t children) {
 static bool place(uint32_t row, struct arena_node *child) {
     struct row_entry *entry = entry_in(row, child->function);
     struct row_entry *old = child->entry ? &local.table[child->entry] : NULL;
-    uint64_t tagged_count = old ? old->tagged_count : (uint64_t)child->function << COUNT_BITS;
+    uint64_t tagged_count = (uint64_t)tag_for(entry, row, child->function) << COUNT_BITS |
+                            (old ? count_in(old->tagged_count) : 0);
     if (!COMPARE_AND_SWAP(entry->tagged_count, 0, tagged_count))
         return index_find(row, child->function);
     STORE(entry->callee.word, reference_to(child).word);
@@ -58,7 +61,7 @@ static uint32_t take_row(uint64_t start, uint64_t window, uint32_t children) {
 // together lie together, and three fifths of the table stay free.
 static bool move_row(struct arena_node *parent) {
     uint32_t children = LOAD(parent->last_child);
-    uint64_t front = 1 + (uint64_t)local.index->entries * 5 / 2;
+    uint64_t front = 2 + (uint64_t)local.index->entries * 5 / 2;
     for (uint64_t window = LEAST_WINDOW; front + window <= row_count(&runtime.settings);
          window *= 2) {
         for (int i = 0; i < TRIES_PER_WINDOW; i++) {

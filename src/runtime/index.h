@@ -14,15 +14,36 @@ static inline size_t index_size(void) {
     return sizeof(struct index) + row_count(&runtime.settings) / 8 + 1;
 }
 
+// The highest that any row can be.
+extern uint32_t last_row;
+
+static inline uint32_t tag_of(const struct row_entry *entry) {
+    return (uint32_t)(LOAD(entry->tagged_count) >> COUNT_BITS);
+}
+
+static inline struct row_entry *first_place(uint32_t row, uint32_t function) {
+    return &local.table[row / ENTRY_SIZE + function % FIRST_PLACES];
+}
+
+// The function's entry, if the row has one; else where it would go.
 static inline struct row_entry *entry_in(uint32_t row, uint32_t function) {
-    return &local.table[row / ENTRY_SIZE + function];
+    uint32_t tag = tag_of(first_place(row, function));
+    bool is_siblings =
+        tag && tag != function && (tag ^ function) % FIRST_PLACES == 0 && tag < SECOND_PLACE;
+    return is_siblings ? &local.table[row / ENTRY_SIZE + FIRST_PLACES + function]
+                       : first_place(row, function);
+}
+
+static inline uint32_t tag_for(const struct row_entry *entry, uint32_t row, uint32_t function) {
+    return entry == first_place(row, function) ? function : function + SECOND_PLACE;
 }
 
 static inline struct arena_node *index_find(uint32_t row, uint32_t function) {
     const struct row_entry *entry = entry_in(row, function);
+    if (tag_of(entry) != tag_for(entry, row, function))
+        return NULL;
     struct arena_node *node = node_at(entry->callee);
-    return LOAD(entry->tagged_count) >> COUNT_BITS == function && node->function == function ? node
-                                                                                             : NULL;
+    return node->function == function ? node : NULL;
 }
 
 // Enters a child that is already on its parent's list. Where it cannot, the parent is marked

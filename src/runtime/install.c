@@ -3,6 +3,7 @@
 #include "runtime/offers.h"
 #include "runtime/requests.h"
 #include "runtime/shadow/call_sites.h"
+#include "runtime/shadow/jump_targets.h"
 
 #include <sys/mman.h>
 
@@ -83,7 +84,8 @@ static void fix_up(struct plan *plan, uintptr_t module, uint32_t first_function)
     // Reading the page first would cost a second fault.
     plan->links = (struct plan_links){
         (uintptr_t)probe_trampoline, (uintptr_t)syscall_trampoline, (uintptr_t)intercept_trampoline,
-        (uintptr_t)entry_trampoline, (uintptr_t)process_nodes,      (uintptr_t)runtime.blank};
+        (uintptr_t)entry_trampoline, (uintptr_t)process_nodes,      (uintptr_t)jump_targets,
+        (uintptr_t)runtime.blank};
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     if (!block_suits(plan, &label))
         SYSTEM_CALL(SYS_madvise, plan, whole_pages(plan->code.offset + plan->code.count),
@@ -272,6 +274,7 @@ void restore_code(const struct plan *plan, uintptr_t module) {
 
 void uninstall(const struct installed *installed) {
     call_sites_forget();
+    jump_targets_forget((uintptr_t)installed->plan, installed->size);
     unwinding_forget(installed->unwinding);
     SYSTEM_CALL(SYS_munmap, installed->plan, installed->size);
 }

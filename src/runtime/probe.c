@@ -4,6 +4,7 @@
 #include "runtime/shadow/bounds.h"
 #include "runtime/shadow/call_sites.h"
 #include "runtime/shadow/callers.h"
+#include "runtime/shadow/jump_targets.h"
 #include "runtime/shadow/region.h"
 #include "runtime/thread.h"
 #include "runtime/timing.h"
@@ -13,7 +14,7 @@ enum { MOST_THUNKS = 8, ALIASES = UINT8_MAX + 1 };
 
 // A jump's target, exclusive-or the function that it is known to lead to; or the complement of
 // that, for one that it is known not to.
-uintptr_t jump_aliases[ALIASES];
+static uintptr_t jump_aliases[ALIASES];
 
 // Follows lone jumps, as far as `function`. One through the PLT may lead elsewhere once it is
 // bound.
@@ -39,17 +40,37 @@ static bool was_jumped_to(uintptr_t function) {
                         leads_to(*local.jump_slot, function, &may_change));
 }
 
-// The node that left by a jump to this entry, or NULL. A signal handler leaves the last jump's mark
-// to the code that it interrupted.
-static struct arena_node *jumper(const struct saved *saved) {
+// An indirect jump that knew its target has come into the probe with its own tail row.
+static bool searched_tail_row(const struct saved *saved, const struct arena_node *own) {
+    return own != nowhere() && !(saved->word & PROBE_WHOLE) &&
+           saved->word >> 32 == (uint32_t)((uintptr_t)local.table + own->tail_row);
+}
+
+static void remember_target(const struct saved *saved) {
+    uintptr_t probe = saved->word & PROBE_WHOLE ? 0 : probe_after_lookup(saved);
+    if (probe && local.jump_target == saved->operand)
+        jump_targets_add(saved->operand, probe);
+}
+
+// A signal handler leaves the last jump's mark to the code that it interrupted.
+static bool follows_marked_jump(const struct saved *saved) {
     uintptr_t sp = (uintptr_t)saved->stack;
-    bool jumped = (saved->word & PROBE_KIND) == PROBE_ENTER_TAIL;
-    if (!jumped && (local.jump_sp == sp || saved->stack[0] != runtime.signal_return)) {
-        jumped = local.jump_sp == sp && was_jumped_to(saved->operand);
-        local.jump_sp = 0;
-        local.trusted = trusted_returns;
-    }
-    return jumped && own_slot_of(sp)->node ? node_at(*own_slot_of(sp)) : NULL;
+    if (local.jump_sp != sp && saved->stack[0] == runtime.signal_return)
+        return false;
+    bool jumped = local.jump_sp == sp && was_jumped_to(saved->operand);
+    if (jumped)
+        remember_target(saved);
+    local.jump_sp = 0;
+    local.trusted = trusted_returns;
+    return jumped;
+}
+
+// The node that left by a jump to this entry, or NULL.
+static struct arena_node *jumper(const struct saved *saved) {
+    struct arena_node *own = node_at(*own_slot_of((uintptr_t)saved->stack));
+    bool jumped = (saved->word & PROBE_KIND) == PROBE_ENTER_TAIL || follows_marked_jump(saved) ||
+                  searched_tail_row(saved, own);
+    return jumped && own != nowhere() ? own : NULL;
 }
 
 static struct arena_node *caller_of(const struct saved *saved) {

@@ -36,7 +36,8 @@ static struct arena_node *add_node(struct arena_node *parent, uint32_t function,
         FETCH_ADD(this_process()->nodes, 1);
     }
     *node = (struct arena_node){.function = function,
-                                .parent = flags | (parent ? number_of(parent) : 0)};
+                                .parent = flags | (parent ? number_of(parent) : 0),
+                                .tail_row = EMPTY_TAIL_ROW};
     if (parent) {
         do
             node->sibling = LOAD(parent->last_child);
@@ -114,7 +115,7 @@ static void share_row(struct arena_node *from, const struct arena_node *holder, 
     if (from == nowhere())
         return;
     if (tail)
-        from->tail_row = holder->row;
+        from->tail_row = holder->row ? holder->row : EMPTY_TAIL_ROW;
     else if (holder != from)
         from->row = holder->row;
     index_refresh(from);

@@ -75,6 +75,7 @@ bool regions_create(void) {
     if (!blank)
         return false;
     blank->ours = true;
+    last_row = row_count(&runtime.settings) * ENTRY_SIZE;
     runtime.blank = blank + 1;
     point_at_blank(initial_storage());
     point_at_blank(&local);

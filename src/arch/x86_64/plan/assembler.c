@@ -28,7 +28,8 @@ enum {
 };
 
 // What the register field selects under the last few opcodes.
-enum { SHIFT_LEFT = 4, COMPARE = 7, INDIRECT_INCREMENT = 0, INDIRECT_CALL = 2, INDIRECT_JUMP = 4 };
+enum { OR = 1, AND = 4, SHIFT_LEFT = 4, COMPARE = 7 };
+enum { INDIRECT_INCREMENT = 0, INDIRECT_CALL = 2, INDIRECT_JUMP = 4 };
 
 // Addressing: the mode, and the two values of the base field that are not registers.
 enum { NO_OFFSET, OFFSET_8, OFFSET_32, DIRECT };
@@ -98,7 +99,7 @@ static void put_based(struct assembler *out, unsigned reg, struct memory memory)
     if ((memory.base & 7) == WITH_SIB)
         put_8(out, modrm(0, NO_INDEX, memory.base));
     if (memory.kind == IN_ROW)
-        put_fixed_up(out, (uint32_t)memory.offset, FIXUP_SLOT);
+        put_fixed_up(out, (uint32_t)memory.offset, FIXUP_PLACE);
     else
         put(out, &memory.offset, mode == OFFSET_32 ? 4 : mode);
 }
@@ -136,7 +137,7 @@ void bind_label(struct assembler *out, struct place label) {
 
 void align_code(struct assembler *out, uint32_t alignment) {
     while (here(out) % alignment)
-        put_8(out, OPCODE_TRAP);
+        emit_trap(out);
 }
 
 void stand_for(struct assembler *out, uint32_t address, uint16_t lowered, bool resumes) {
@@ -195,14 +196,34 @@ void emit_load_constant(struct assembler *out, enum reg reg, uint32_t value) {
     put_32(out, value);
 }
 
+static void emit_shift_up(struct assembler *out, enum reg reg) {
+    put_direct(out, true, OPCODE_SHIFT, SHIFT_LEFT, reg);
+    put_8(out, 32);
+}
+
 void emit_load_word(struct assembler *out, enum reg reg, uint32_t word) {
     put_in_opcode(out, OPCODE_LOAD_CONSTANT, reg);
     put_fixed_up(out, word, FIXUP_FUNCTION);
 }
 
+void emit_append_word(struct assembler *out, enum reg reg, uint32_t word) {
+    emit_shift_up(out, reg);
+    put_direct(out, true, OPCODE_ARITHMETIC_32, OR, reg);
+    put_fixed_up(out, word, FIXUP_FUNCTION);
+}
+
+void emit_mask(struct assembler *out, enum reg reg, uint32_t mask) {
+    put_direct(out, false, OPCODE_ARITHMETIC_32, AND, reg);
+    put_32(out, mask);
+}
+
 void emit_compare_tag(struct assembler *out, struct memory memory, uint32_t function) {
     put_memory(out, false, OPCODE_ARITHMETIC_32, COMPARE, memory, sizeof function);
-    put_fixed_up(out, function * ENTRY_SIZE, FIXUP_SLOT);
+    put_fixed_up(out, function * ENTRY_SIZE, FIXUP_TAG);
+}
+
+void emit_trap(struct assembler *out) {
+    put_8(out, OPCODE_TRAP);
 }
 
 void emit_push(struct assembler *out, enum reg reg) {
@@ -227,8 +248,7 @@ void emit_jump(struct assembler *out, enum condition condition, struct place pla
 void emit_read_ticks(struct assembler *out) {
     put_8(out, ESCAPE);
     put_8(out, OPCODE_RDTSC);
-    put_direct(out, true, OPCODE_SHIFT, SHIFT_LEFT, RDX);
-    put_8(out, 32);
+    emit_shift_up(out, RDX);
     put_direct(out, true, OPCODE_OR, RDX, RAX);
 }
 

@@ -78,8 +78,9 @@ static inline struct memory at(enum reg base, int32_t offset) {
 
 // A field of the entry for one of the module's functions, in the row that `base` points to.
 static inline struct memory in_row(enum reg base, uint32_t function, uint32_t field) {
-    return (struct memory){
-        .kind = IN_ROW, .base = base, .offset = (int32_t)(function * ENTRY_SIZE + field)};
+    return (struct memory){.kind = IN_ROW,
+                           .base = base,
+                           .offset = (int32_t)(function % FIRST_PLACES * ENTRY_SIZE + field)};
 }
 
 static inline struct memory in_local(int32_t offset) {
@@ -113,6 +114,8 @@ void emit_move_low_half(struct assembler *out, enum reg to, enum reg from);
 void emit_load_low_16(struct assembler *out, enum reg reg, struct memory memory);
 void emit_load_element(struct assembler *out, enum reg reg, enum reg array, enum reg index);
 void emit_load_constant(struct assembler *out, enum reg reg, uint32_t value);
+void emit_mask(struct assembler *out, enum reg reg, uint32_t mask);
+void emit_trap(struct assembler *out);
 void emit_push(struct assembler *out, enum reg reg);
 void emit_call(struct assembler *out, struct memory slot);
 void emit_jump_through(struct assembler *out, struct memory slot);
@@ -121,6 +124,7 @@ void emit_jump(struct assembler *out, enum condition condition, struct place pla
 // These take the number of one of the module's functions, which the runtime makes global.
 void emit_compare_tag(struct assembler *out, struct memory memory, uint32_t function);
 void emit_load_word(struct assembler *out, enum reg reg, uint32_t word);
+void emit_append_word(struct assembler *out, enum reg reg, uint32_t word); // under its low half
 
 // Leaves the cycle counter in rax, and overwrites rdx.
 void emit_read_ticks(struct assembler *out);

@@ -15,17 +15,21 @@ static bool needs_node(const struct probe *probe) {
     return probe->depth || probe->fills_own_slot || probe->intercept || keeps_position(probe);
 }
 
-// Counts the call in its caller's row, or in the tail row of the function that jumped.
-static void count(const struct probe *probe, bool tail, struct place slow) {
+static enum reg row_register(const struct probe *probe) {
+    return probe->spared & SCRATCH_R10 ? R11 : R10;
+}
+
+static void point_at_callers_row(const struct probe *probe) {
+    enum reg slot = probe->spared & SCRATCH_R11 ? R10 : R11, row = row_register(probe);
+    point_at_slot(probe->out, slot, RSP);
+    emit_memory(probe->out, LOAD_32, row, at(slot, 0));
+    emit_memory(probe->out, ADD_FROM_MEMORY, row, in_local(LOCAL_TABLE));
+}
+
+static void count_in_row(const struct probe *probe, struct place slow) {
     struct assembler *out = probe->out;
     uint32_t function = probe->word & PROBE_FUNCTION;
-    enum reg slot = probe->spared & SCRATCH_R11 ? R10 : R11,
-             row = probe->spared & SCRATCH_R10 ? R11 : R10;
-    point_at_slot(out, slot, RSP);
-    if (tail)
-        point_at_node(out, row, at(slot, OWN_SLOT));
-    emit_memory(out, LOAD_32, row, tail ? at(row, NODE_TAIL_ROW) : at(slot, 0));
-    emit_memory(out, ADD_FROM_MEMORY, row, in_local(LOCAL_TABLE));
+    enum reg row = row_register(probe);
     emit_compare_tag(out, in_row(row, function, ENTRY_TAG), function);
     emit_jump(out, IF_UNEQUAL, slow);
     emit_increment(out, in_row(row, function, 0));
@@ -41,12 +45,12 @@ static struct probe sparing(struct probe probe) {
 }
 
 // Anything may have called through a gate. Only from a trusted call is the slot not a leftover.
-static void check_caller(struct assembler *out, struct place slow) {
+static void check_caller(struct assembler *out, struct place untrusted) {
     emit_memory(out, LOAD, R10, in_local(LOCAL_TRUSTED));
     emit_load_low_16(out, R11, at(RSP, 0));
     emit_load_element(out, R10, R10, R11);
     emit_memory(out, COMPARE_MEMORY, R10, at(RSP, 0));
-    emit_jump(out, IF_UNEQUAL, slow);
+    emit_jump(out, IF_UNEQUAL, untrusted);
 }
 
 static void fill_slots(const struct probe *probe) {
@@ -102,26 +106,47 @@ static void check_binding(const struct probe *probe, const struct entries *entri
 }
 
 static void enter_by_jump(const struct probe *probe, struct place counted) {
-    struct place slow = new_label(probe->out);
-    count(probe, true, slow);
-    emit_jump(probe->out, ALWAYS, counted);
-    write_slow_path(probe, slow, PROBE_ENTER_TAIL, counted);
+    struct assembler *out = probe->out;
+    struct place slow = new_label(out);
+    point_at_tail_row(out, probe->spared & SCRATCH_R11 ? R10 : R11, row_register(probe));
+    count_in_row(probe, slow);
+    emit_jump(out, ALWAYS, counted);
+    enum section_name before = begin_aside(probe, COLD, slow);
+    call_runtime_with_row(probe, PROBE_ENTER_TAIL);
+    emit_jump(out, ALWAYS, counted);
+    out->section = before;
 }
 
 // The labels within one copy of the lookup and the count.
 struct counting {
-    struct place lookup, counted, slow;
+    struct place lookup, counted, untrusted;
 };
 
 static struct counting new_counting(struct assembler *out) {
     return (struct counting){new_label(out), new_label(out), new_label(out)};
 }
 
-static void write_counting(const struct probe *probe, const struct counting *counting) {
-    bind_label(probe->out, counting->lookup);
-    count(probe, false, counting->slow);
+// The last jump is never run. It shows the runtime where an indirect tail call may come in.
+static void write_counting(const struct probe *probe, const struct counting *counting, bool gated) {
+    struct assembler *out = probe->out;
+    struct place in_row = new_label(out), slow = new_label(out);
+    bind_label(out, counting->lookup);
+    point_at_callers_row(probe);
+    bind_label(out, in_row);
+    count_in_row(probe, slow);
     become_node(probe, counting->counted);
-    write_slow_path(probe, counting->slow, PROBE_ENTER, counting->counted);
+
+    enum section_name before = begin_aside(probe, COLD, counting->untrusted);
+    if (gated)
+        emit_load_constant(out, row_register(probe), NO_ROW);
+    bind_label(out, slow);
+    call_runtime_with_row(probe, PROBE_ENTER);
+    emit_jump(out, ALWAYS, counting->counted);
+    if (gated && !probe->spared && !probe->spares_stack && !(probe->word & PROBE_FRAMELESS))
+        emit_jump(out, ALWAYS, in_row);
+    else
+        emit_trap(out);
+    out->section = before;
 }
 
 static void begin_hot_entry(const struct probe *probe, struct place label, bool aligned) {
@@ -139,10 +164,10 @@ static void write_indirect_entries(const struct probe *probe, const struct entri
     struct assembler *out = probe->out;
     begin_entry(probe);
     if (out->section == COLD) {
-        emit_jump(out, ALWAYS, counting->slow);
+        emit_jump(out, ALWAYS, counting->untrusted);
         return;
     }
-    check_caller(out, counting->slow);
+    check_caller(out, counting->untrusted);
     if (!entries->plt_entry)
         return;
     emit_jump(out, ALWAYS, counting->lookup);
@@ -171,12 +196,13 @@ static void enter_by_stub(const struct probe *probe, const struct entries *entri
     struct assembler *out = probe->out;
     struct counting counting = new_counting(out);
     struct place body = new_label(out);
-    bool gate_is_cold = out->section == COLD;
+    bool gate_is_cold = out->section == COLD, gated = true;
     struct probe direct = gate_is_cold ? sparing(*probe) : *probe;
     write_indirect_entries(&direct, entries, &counting);
     if (!gate_is_cold && entries->called && probe->live != probe->live_directly &&
         !probe->intercept) {
-        write_counting(probe, &counting);
+        write_counting(probe, &counting, true);
+        gated = false;
         move_live(probe, LOAD);
         emit_jump(out, ALWAYS, body);
         direct.live = probe->live_directly;
@@ -195,7 +221,7 @@ static void enter_by_stub(const struct probe *probe, const struct entries *entri
         emit_jump(out, ALWAYS, counting.lookup);
         out->section = HOT;
     }
-    write_counting(&direct, &counting);
+    write_counting(&direct, &counting, gated);
     write_direct_jump_entry(&direct, entries, &counting);
     finish_entry(&direct);
     bind_label(out, body);

@@ -1,7 +1,7 @@
 // The probes before returns, jumps out of a function, and system calls.
 #include "plan/probe_parts.h"
 
-enum { RED_ZONE = 128 };
+enum { RED_ZONE = 128, KEPT_PROBE = -32 };
 
 // The caller's node stands in the slot of the return address.
 static void return_to_caller(const struct probe *probe, bool shared, struct place slow,
@@ -47,8 +47,30 @@ void probe_exit(const struct probe *probe, bool shared) {
     move_live(probe, LOAD);
 }
 
-// Nobody knows yet whether the target has a probe. No return address is trusted until the next
-// gate, where the runtime then decides whether this jump led there.
+// Goes on, with the target still in r10, only if the runtime has not listed it.
+static void jump_into_known_probe(const struct probe *probe) {
+    struct assembler *out = probe->out;
+    uint32_t ends_timed_call = 0;
+    if (probe->timed) {
+        emit_memory(out, COMPARE_MEMORY, RSP, in_local(LOCAL_TIMED_SP));
+        ends_timed_call = begin_skip(out, IF_NOT_BELOW);
+    }
+    emit_move_low_half(out, R11, R10);
+    emit_mask(out, R11, JUMP_TARGET_MASK);
+    emit_memory(out, ADD_FROM_MEMORY, R11, LINK(jump_targets));
+    emit_memory(out, COMPARE_MEMORY, R10, at(R11, 0));
+    uint32_t unknown = begin_skip(out, IF_UNEQUAL);
+    emit_memory(out, LOAD, R10, at(R11, JUMP_TARGET_PROBE));
+    emit_memory(out, STORE, R10, at(RSP, KEPT_PROBE));
+    point_at_tail_row(out, R11, R10);
+    emit_jump_through(out, at(RSP, KEPT_PROBE));
+    end_skip(out, unknown);
+    if (probe->timed)
+        end_skip(out, ends_timed_call);
+}
+
+// Of another target, nobody knows whether the target has a probe. No return address is trusted
+// until the next gate, where the runtime then decides whether this jump led there.
 void probe_jump(const struct probe *probe, const struct jump_source *source) {
     struct assembler *out = probe->out;
     move_live(probe, STORE);
@@ -61,6 +83,8 @@ void probe_jump(const struct probe *probe, const struct jump_source *source) {
     } else {
         emit_as_load(out, R10, source->bytes, source->length, source->field, NULL);
     }
+    if (!(probe->live & SCRATCH_FLAGS) && !probe->spares_stack)
+        jump_into_known_probe(probe);
     emit_memory(out, STORE, R10, in_local(LOCAL_JUMP_TARGET));
     emit_memory(out, STORE, RSP, in_local(LOCAL_JUMP_SP));
     emit_memory(out, LOAD, R10, LINK(blank));

@@ -40,9 +40,17 @@ static uint32_t skip_near_overflow(struct assembler *out) {
     return skip;
 }
 
+static void call_trampoline(const struct probe *probe, struct memory trampoline) {
+    bool may_skip = probe->spares_stack && !(probe->live & SCRATCH_FLAGS);
+    uint32_t skip = may_skip ? skip_near_overflow(probe->out) : 0;
+    emit_call(probe->out, trampoline);
+    if (may_skip)
+        end_skip(probe->out, skip);
+    move_scratch(probe, probe->spared, LOAD);
+}
+
 void call_runtime(const struct probe *probe, uint32_t kind) {
     struct assembler *out = probe->out;
-    move_scratch(probe, probe->spared, STORE);
     if (kind == PROBE_ENTER || kind == PROBE_RESUME)
         emit_memory(out, LOAD_ADDRESS, R11,
                     at_place(in_module(kind == PROBE_ENTER ? probe->function : probe->address)));
@@ -50,13 +58,18 @@ void call_runtime(const struct probe *probe, uint32_t kind) {
         emit_load_word(out, R10, kind | probe->word);
     else
         emit_load_constant(out, R10, kind);
-    bool plain = kind == PROBE_ENTER && !(probe->word & ~(uint32_t)PROBE_FUNCTION);
-    bool may_skip = probe->spares_stack && !(probe->live & SCRATCH_FLAGS);
-    uint32_t skip = may_skip ? skip_near_overflow(out) : 0;
-    emit_call(out, plain ? LINK(entry) : LINK(probe));
-    if (may_skip)
-        end_skip(out, skip);
-    move_scratch(probe, probe->spared, LOAD);
+    call_trampoline(probe, LINK(probe));
+}
+
+void call_runtime_with_row(const struct probe *probe, uint32_t kind) {
+    struct assembler *out = probe->out;
+    move_scratch(probe, probe->spared, STORE);
+    if (probe->spared & SCRATCH_R10)
+        emit_move_low_half(out, R10, R11);
+    if (kind == PROBE_ENTER)
+        emit_memory(out, LOAD_ADDRESS, R11, at_place(in_module(probe->function)));
+    emit_append_word(out, R10, kind | probe->word);
+    call_trampoline(probe, LINK(entry));
 }
 
 void probe_event(const struct probe *probe, uint32_t kind) {
@@ -90,6 +103,13 @@ void point_at_node(struct assembler *out, enum reg pointer, struct memory refere
     reference.offset += REFERENCE_NODE;
     emit_memory(out, LOAD_32, pointer, reference);
     emit_memory(out, ADD_FROM_MEMORY, pointer, LINK(nodes));
+}
+
+void point_at_tail_row(struct assembler *out, enum reg slot, enum reg row) {
+    point_at_slot(out, slot, RSP);
+    point_at_node(out, row, at(slot, OWN_SLOT));
+    emit_memory(out, LOAD_32, row, at(row, NODE_TAIL_ROW));
+    emit_memory(out, ADD_FROM_MEMORY, row, in_local(LOCAL_TABLE));
 }
 
 void say_inside(const struct probe *probe, enum inside inside) {

@@ -17,6 +17,9 @@ void point_at_slot(struct assembler *out, enum reg pointer, enum reg stack_addre
 // After an entry, r10 and r11 are as the fast path would have them once it has counted the call.
 void call_runtime(const struct probe *probe, uint32_t kind);
 
+// The same for an entry that has searched a row, or has put NO_ROW in the row's register.
+void call_runtime_with_row(const struct probe *probe, uint32_t kind);
+
 enum section_name begin_aside(const struct probe *probe, enum section_name section,
                               struct place label);
 
@@ -24,6 +27,9 @@ void write_slow_path(const struct probe *probe, struct place slow, uint32_t kind
                      struct place back);
 
 void point_at_node(struct assembler *out, enum reg pointer, struct memory reference);
+
+// Of the function that is jumping. The two registers may be the same.
+void point_at_tail_row(struct assembler *out, enum reg slot, enum reg row);
 
 void say_inside(const struct probe *probe, enum inside inside);
 

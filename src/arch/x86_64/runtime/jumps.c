@@ -5,6 +5,7 @@
 #include <sys/ucontext.h>
 
 enum { BND_PREFIX = 0xf2, JMP_SHORT = 0xeb, JMP_NEAR = 0xe9, CALL_NEAR = 0xe8, CALL_SIZE = 5 };
+enum { JMP_NEAR_SIZE = 5 };
 enum { INDIRECT = 0xff, INDIRECT_CALL = 2, DIRECT_MODE = 3, WITH_SIB = 4, NO_BASE = 5 };
 static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa}, jmp_through_slot[] = {0xff, 0x25};
 
@@ -27,6 +28,10 @@ uintptr_t jump_destination(uintptr_t address) {
     if (memcmp(code, jmp_through_slot, sizeof jmp_through_slot) == 0)
         return *(const uintptr_t *)relative(code + sizeof jmp_through_slot);
     return 0;
+}
+
+uintptr_t probe_after_lookup(const struct saved *saved) {
+    return jump_destination(saved->stub) ? jump_destination(saved->stub + JMP_NEAR_SIZE) : 0;
 }
 
 // The bytes of an operand that begins with this ModRM byte.

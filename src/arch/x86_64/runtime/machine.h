@@ -29,7 +29,7 @@ void probe_trampoline(void);
 void syscall_trampoline(void);
 void intercept_trampoline(void);
 
-// In tail_calls.S.
+// In second_places.S.
 void entry_trampoline(void);
 
 // Where they lead.
@@ -95,6 +95,10 @@ uintptr_t storage_offset(void);
 
 // Where the code at `address` leads if it is a lone jump, or 0.
 uintptr_t jump_destination(uintptr_t address);
+
+// For an entry's slow path: where its probe goes on with a row, if a tail call may come in there;
+// else 0.
+uintptr_t probe_after_lookup(const struct saved *saved);
 
 // A module's stubs, described to unwinders and debuggers.
 struct unwinding;
