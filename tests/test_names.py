@@ -94,6 +94,12 @@ def test_folded_functions_go_by_all_their_names():
     assert "once" in tare("report", "--callers", "often").stdout
 
 
+def test_the_c_librarys_other_names_match_but_are_not_folded_functions():
+    record(build_text("#include <stdlib.h>\nvoid *volatile p; int main(void) { free(p); }"))
+    assert "aliases" not in functions("--focus", "cfree")["free"]
+    assert "≡" not in tare("report", "--limit", "0").stdout
+
+
 SOURCE = """\
 static inline long inner(long x) { for (int i = 0; i < 3000; i++) x = x * 31 + (x >> 9); return x; }
 long both(long x) { return x * 7 + 1; }

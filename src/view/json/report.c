@@ -1,6 +1,7 @@
 #include "view/json/report.h"
 
 #include "names/names.h"
+#include "view/folded_names.h"
 #include "view/heap/heap.h"
 #include "view/json/listings.h"
 #include "view/json/paths.h"
@@ -177,7 +178,7 @@ static void add_functions(json_t *root, const struct report *report, struct json
         set_metrics(row, profile, &functions.items[i].cost);
         set_heap(row, profile, &functions.items[i].cost);
         set_flags(row, function->flags | (analysis->filter.has_range ? FUNCTION_UNCOUNTED : 0));
-        if (function->aliases)
+        if (folded_names(profile, index))
             json_object_set_new(row, "aliases", names_json(function->aliases));
         if (latencies[index])
             json_object_set_new(row, "latency", latency_json(latencies[index]));

@@ -3,6 +3,7 @@
 #include "names/names.h"
 #include "profile/groups.h"
 #include "profile/labels.h"
+#include "view/folded_names.h"
 #include "view/text/cells.h"
 
 #include <string.h>
@@ -94,7 +95,7 @@ json_t *page_function(const struct analysis *analysis, uint32_t frame, bool dema
         json_object_set_new(row, "module_file", page_text(module_name(profile, function->module)));
     if (!function->symbol)
         json_object_set_new(row, "brief", page_text_owned(unnamed_label(profile, frame)));
-    if (function->aliases)
+    if (folded_names(profile, frame))
         json_object_set_new(row, "aliases", aliases_of(function, demangled));
     json_object_set_new(row, "source",
                         page_text_owned(source_label(function->file, function->line)));

@@ -3,6 +3,7 @@
 #include "names/demangle.h"
 #include "names/names.h"
 #include "profile/labels.h"
+#include "view/folded_names.h"
 
 #include <inttypes.h>
 
@@ -26,7 +27,7 @@ char *function_label(const struct report *report, uint32_t function) {
 
 char *marked_function_label(struct report *report, uint32_t function) {
     char *label = function_label(report, function);
-    if (function != NONE && report->analysis->profile->functions.items[function].aliases) {
+    if (function != NONE && folded_names(report->analysis->profile, function)) {
         report->marks |= MARK_FOLDED;
         text_append(&label, " ≡");
     }

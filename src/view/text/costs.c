@@ -1,6 +1,7 @@
 // The ranked tables: functions, modules, files, threads and processes, and callers and callees.
 #include "names/names.h"
 #include "profile/labels.h"
+#include "view/folded_names.h"
 #include "view/text/cells.h"
 
 #include <string.h>
@@ -205,7 +206,7 @@ static void print_edges(struct report *report, const struct group *function, boo
 }
 
 static void print_aliases(struct report *report, uint32_t function) {
-    const char *rest = report->analysis->profile->functions.items[function].aliases;
+    const char *rest = folded_names(report->analysis->profile, function);
     for (char *symbol; (symbol = next_alias(&rest)); free(symbol)) {
         char *name = (report->options.full_names ? name_demangled : name_brief)(symbol);
         print_prose(&report->screen, STYLE_DIM, "also ", "%s, which shares its code", name);
