@@ -72,6 +72,7 @@ struct command_header {
     uint32_t pid;      // as the recorder sees it
     uint64_t loader;   // its r_debug
     uint32_t resumption_count;
+    bool generates_code; // it has code that is no file's and no stub
 
     uint64_t arena_inode;       // of the file that will be sent, or 0 if the process is to make it
     struct sockaddr_un address; // of its socket for that

@@ -61,6 +61,7 @@ enum attempt safepoint_open(struct safepoint *safepoint, struct target *target, 
         !read_header(safepoint) || safepoint->header.command != COMMAND_NONE ||
         !choose_host(safepoint, last_resort))
         return AGAIN;
+    safepoint->header.generates_code = target_generates_code(target);
     safepoint->workspace_size = safepoint->tracee.threads.count * STACK_SIZE;
     safepoint->workspace = target_allocate(target, safepoint->host, safepoint->workspace_size);
     resumptions_t resumptions = {0};

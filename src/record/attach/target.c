@@ -147,6 +147,23 @@ void target_free(const struct target *target, struct stopped_thread *thread, uin
     call_once(target, thread, SYS_munmap, (uint64_t[6]){address, size});
 }
 
+// A block of stubs begins with an address in the runtime.
+static bool is_runtimes(const struct target *target, const struct mapping *mapping) {
+    struct plan_links links = {0};
+    tracee_read(target->tid, mapping->start, &links, sizeof links);
+    const struct mapping *linked = mapping_at(&target->mappings, links.probe);
+    return strstr(mapping->path, RUNTIME_NAME) || (linked && strstr(linked->path, RUNTIME_NAME));
+}
+
+bool target_generates_code(const struct target *target) {
+    VEC_EACH (mapping, target->mappings)
+        if (mapping->executable &&
+            fnmatch("@(|[[]anon*|/memfd:*|/dev/*)", mapping->path, FNM_EXTMATCH) == 0 &&
+            !is_runtimes(target, mapping))
+            return true;
+    return false;
+}
+
 // glibc keeps a thread's storage at the top of its stack.
 bool target_has_room(const struct target *target, const struct stopped_thread *thread) {
     uint64_t sp = registers_sp(&thread->registers);

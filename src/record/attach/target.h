@@ -57,4 +57,7 @@ void target_mend_transfer(const struct target *target, struct stopped_thread *th
 bool target_may_call(const struct target *target, const struct stopped_thread *thread,
                      struct error *error);
 
+// Whether it has code in memory that is of no file, other than our stubs.
+bool target_generates_code(const struct target *target);
+
 #endif
