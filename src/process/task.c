@@ -177,8 +177,9 @@ static enum os_state wait_in_kernel(const struct task *task) {
     return OS_OTHER;
 }
 
-enum os_state task_wait(const struct task *task, char state) {
+enum os_state task_wait(struct task *task, char state) {
     char text[256], *at = text;
+    task->call = -1;
     if (state != 'S' && state != 'D')
         return OS_OTHER;
     if (!read_proc(text, sizeof text, "/proc/%u/task/%u/syscall", task->pid, task->tid))
@@ -189,6 +190,8 @@ enum os_state task_wait(const struct task *task, char state) {
     uint64_t arguments[4];
     for (size_t i = 0; i < COUNT_OF(arguments); i++)
         arguments[i] = strtoull(at, &at, 16);
+    task->call = number;
+    task->first_argument = arguments[0];
     if (number == SYS_restart_syscall)
         number = restarted_call((pid_t)task->tid, arguments);
     return wait_in_syscall(number, arguments[0], arguments[1]);

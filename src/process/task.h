@@ -10,6 +10,8 @@ struct task {
     uint32_t pid, tid;   // as the recorder sees them
     int stat, schedstat; // kept open, or -1
     char name[16];
+    long call; // that task_wait last found it in, or -1
+    uint64_t first_argument;
 };
 
 struct task_times {
@@ -36,7 +38,7 @@ bool task_read_status(struct task *task, struct task_status *status);
 bool task_read_times(const struct task *task, struct task_times *times);
 
 // What a thread that is not running waits for.
-enum os_state task_wait(const struct task *task, char state);
+enum os_state task_wait(struct task *task, char state);
 
 // Where a blocked thread will go on, and its stack pointer. Yama may hide them.
 enum task_place { PLACE_KNOWN, PLACE_RUNNING, PLACE_HIDDEN };

@@ -4,6 +4,8 @@
 #include "process/registers.h"
 #include "process/tracee.h"
 #include "record/recorder.h"
+#include "record/sample/exec_rights.h"
+#include "record/sample/ignored_signals.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -46,6 +48,9 @@ static bool is_exiting(uint32_t tid) {
 }
 
 const char *interrupt_begin(struct interrupts *interrupts, uint32_t tid, uint64_t turns) {
+    uint32_t spared_until = map_get(&interrupts->spared_until, tid, 0);
+    if (spared_until != NONE && now_ns() / SECOND < spared_until)
+        return NULL;
     if (ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACESYSGOOD) != 0)
         return is_exiting(tid) ? NULL : "ptrace was refused, or another tracer had it";
     ptrace(PTRACE_INTERRUPT, tid, 0, 0);
@@ -67,39 +72,74 @@ static uint64_t turns_of(uint32_t tid) {
     return last ? strtoull(last, NULL, 10) : 0;
 }
 
-// Returns whether the thread must be held for longer.
-static bool take_sample(struct interrupts *interrupts, struct hold *hold, bool by_us) {
-    struct user_regs_struct registers;
-    if (ptrace(PTRACE_GETREGS, hold->tid, 0, &registers) != 0)
-        return false;
+static void take_sample(struct interrupts *interrupts, const struct hold *hold,
+                        const struct user_regs_struct *registers, uint64_t ignored) {
     VEC_RESERVE(interrupts->catches, interrupts->catches.count + 1);
     struct catch *caught = &interrupts->catches.items[interrupts->catches.count++];
     caught->sample =
         (struct stack_sample){.tid = hold->tid,
                               .at_ns = now_ns(),
                               .registers.known = ALL_REGISTERS,
-                              .copy_size = stack_read(hold->tid, registers_sp(&registers),
+                              .copy_size = stack_read(hold->tid, registers_sp(registers),
                                                       caught->stack, sizeof caught->stack)};
-    registers_for_dwarf(&registers, caught->sample.registers.values);
-    caught->in_kernel = registers_call(&registers) >= 0;
+    registers_for_dwarf(registers, caught->sample.registers.values);
+    caught->in_kernel = registers_call(registers) >= 0;
     caught->was_queued = caught->in_kernel && turns_of(hold->tid) != hold->turns;
-    if (!by_us)
+    caught->ignored = ignored;
+}
+
+static void keep_rights(struct interrupts *interrupts, uint32_t tid,
+                        const struct user_regs_struct *registers) {
+    enum { LONGEST_EXEC = 2 }; // seconds
+    enum exec_rights rights = exec_keep_rights(tid, *registers);
+    if (rights == RIGHTS_REQUESTED)
+        *map_at(&interrupts->spared_until, tid, 0) = (uint32_t)(now_ns() / SECOND) + LONGEST_EXEC;
+    else if (rights == RIGHTS_IN_DOUBT)
+        interrupts->spoiled_exec = tid;
+}
+
+enum stop { BY_US, AT_SYSCALL, BY_IGNORED_SIGNAL, BY_SIGNAL, BY_JOB_CONTROL };
+
+static enum stop stop_of(uint32_t tid, int status) {
+    int number = WSTOPSIG(status);
+    if (status >> 16)
+        return number == SIGTRAP ? BY_US : BY_JOB_CONTROL;
+    return number == SYSCALL_STOP           ? AT_SYSCALL
+           : signal_is_ignored(tid, number) ? BY_IGNORED_SIGNAL
+                                            : BY_SIGNAL;
+}
+
+// Returns whether the thread must be held for longer. It has no hold if an exec changed its id.
+static bool handle_stop(struct interrupts *interrupts, struct hold *hold, uint32_t tid,
+                        enum stop stop, int number) {
+    bool is_needless = stop == BY_IGNORED_SIGNAL || stop == BY_US; // it would not stop untraced
+    if (hold && hold->transfer.pieces.count)
+        return is_needless && !LOAD(interrupts->hurried)
+                   ? ptrace(PTRACE_SYSCALL, tid, 0, 0) == 0
+                   : transfer_step(&hold->transfer, tid, stop == AT_SYSCALL);
+    struct user_regs_struct registers;
+    if (ptrace(PTRACE_GETREGS, tid, 0, &registers) != 0)
+        return false;
+    if (has_just_made_exec(&registers))
+        keep_rights(interrupts, tid, &registers);
+    if (!hold || has_just_made_exec(&registers))
+        return false;
+    take_sample(interrupts, hold, &registers, stop == BY_IGNORED_SIGNAL ? signal_bit(number) : 0);
+    if (!is_needless)
         return false;
     if (registers_mend_call(&registers))
-        ptrace(PTRACE_SETREGS, hold->tid, 0, &registers);
-    return transfer_resume(&hold->transfer, hold->tid, &registers);
+        ptrace(PTRACE_SETREGS, tid, 0, &registers);
+    return transfer_resume(&hold->transfer, tid, &registers);
 }
 
 static void serve(struct interrupts *interrupts, uint32_t tid, int status) {
     struct hold *hold = hold_of(interrupts, tid);
-    int number = WSTOPSIG(status);
-    bool is_signal = !(status >> 16) && number != SYSCALL_STOP;
-    if (hold && WIFSTOPPED(status) &&
-        (hold->transfer.pieces.count
-             ? transfer_step(&hold->transfer, tid, number == SYSCALL_STOP)
-             : take_sample(interrupts, hold, !is_signal && number == SIGTRAP)))
-        return;
-    ptrace(PTRACE_DETACH, tid, 0, is_signal ? number : 0);
+    if (WIFSTOPPED(status)) {
+        enum stop stop = stop_of(tid, status);
+        if (handle_stop(interrupts, hold, tid, stop, WSTOPSIG(status)))
+            return;
+        ptrace(PTRACE_DETACH, tid, 0, stop == BY_SIGNAL ? WSTOPSIG(status) : 0);
+    }
     if (hold) {
         VEC_FREE(hold->transfer.pieces);
         *hold = interrupts->holds.items[interrupts->holds.count - 1];

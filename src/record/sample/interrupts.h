@@ -11,7 +11,8 @@
 struct catch {
     struct stack_sample sample; // without its copy, which is below
     bool in_kernel;
-    bool was_queued; // there, and not running
+    bool was_queued;  // there, and not running
+    uint64_t ignored; // the signal that stopped it, as a set, if the program ignores that
     uint8_t stack[STACK_COPY_SIZE];
 };
 
@@ -25,6 +26,8 @@ struct interrupts {
     holds;
     VEC(struct catch) catches; // for the caller to take
     uint32_t awaited;          // the thread that another of ours wants let go, ANY_THREAD or 0
+    uint32_t spoiled_exec;     // a process that may lack its rights, for the caller too
+    struct map spared_until;   // a thread that makes its exec again, to a time in seconds
     bool awaited_is_held, hurried;
 };
 

@@ -85,6 +85,7 @@ void sampler_remove_thread(struct recorder *recorder, struct watched_thread *thr
         return;
     struct sampled_thread *entry = &sampler->threads.items[thread->stack_index - 1];
     account_clear(&entry->lines);
+    thread->process->sampled->exposure.waiters -= entry->exposed.is_waiter;
     sampler->brief_threads +=
         thread->task.tid != thread->process->pid &&
         thread->account.times.run_ns < 2 * sampling_period(recorder, SOURCE_EVENTS);

@@ -2,6 +2,7 @@
 #ifndef TARE_RECORD_SAMPLE_SAMPLER_STATE_H
 #define TARE_RECORD_SAMPLE_SAMPLER_STATE_H
 
+#include "record/sample/ignored_signals.h"
 #include "record/sample/interrupts.h"
 #include "record/sample/sampler.h"
 #include "record/sample/source.h"
@@ -13,6 +14,7 @@ struct sampled_process {
     uint64_t exec_ns; // when events showed that it ran another program, or 0
     bool judged;
     const char *harm; // that ptrace would do it
+    struct exposure exposure;
     uint32_t threads;
     bool has_leader; // a live first thread, by whose id its memory can be read
     // Whether a thread that is seldom asked may have woken; see wakes_unseen.
@@ -27,7 +29,8 @@ struct sampled_thread {
     enum { BY_NOTHING_YET, BY_EVENTS, BY_PTRACE, BY_NOTHING } by;
     uint64_t hurried_ns; // its last sample at HURRIED_PERIOD
     bool running, last_in_kernel;
-    bool has_run;              // since the last look, where only ptrace can see that running
+    bool has_run; // since the last look, where only ptrace can see that running
+    struct exposed_thread exposed;
     struct time_account lines; // has the hits, where its time comes from its position
 };
 

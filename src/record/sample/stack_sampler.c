@@ -166,6 +166,8 @@ static void look_at(struct sampler *sampler, struct sampled_thread *thread, uint
         process->has_leader = false;
     if (thread->by == BY_NOTHING_YET && sampler->ready && !watched->ended)
         choose_means(sampler, thread);
+    if (thread->by == BY_PTRACE && !thread->running && !watched->by_position)
+        exposure_add(&process->exposure, &thread->exposed, &watched->task);
 }
 
 static void take_catches(struct sampler *sampler) {
@@ -180,6 +182,7 @@ static void take_catches(struct sampler *sampler) {
                             LONGEST_GAP + 4 * weight_ns);
             watched->sampled_run_ns = watched->account.times.run_ns;
         }
+        watched->process->sampled->exposure.seen |= caught->ignored;
         caught->sample.copy = caught->stack;
         thread->last_in_kernel = caught->in_kernel;
         take_hit(sampler, thread, &caught->sample,
@@ -188,6 +191,12 @@ static void take_catches(struct sampler *sampler) {
                               .doubtful = caught->was_queued});
     }
     sampler->interrupts.catches.count = 0;
+    if (sampler->interrupts.spoiled_exec)
+        profile_note(&sampler->recorder->profile,
+                     "Process %u ran a program that cannot be read, during a sample by ptrace. If "
+                     "that is set-user-id, it did not get its rights.",
+                     sampler->interrupts.spoiled_exec);
+    sampler->interrupts.spoiled_exec = 0;
 }
 
 // A thread that was woken stands in its system call for as long as it queues for a CPU, and is left
@@ -201,23 +210,36 @@ static bool is_worth_interrupting(const struct sampler *sampler,
                 sampling_period(sampler->recorder, SOURCE_PTRACE));
 }
 
-static void interrupt(struct sampler *sampler, const struct sampled_thread *thread) {
+// Returns why the thread cannot be interrupted, or NULL.
+static const char *interrupt(struct sampler *sampler, struct sampled_thread *thread) {
     struct watched_thread *watched = thread->watched;
     struct sampled_process *process = watched->process->sampled;
-    if (!process->judged && !watched->process->slot && thread->by == BY_PTRACE)
+    if (thread->by == BY_NOTHING)
+        return "nor is ptrace";
+    if (!process->judged && !watched->process->slot)
         process->harm = interrupts_would_harm(watched->task.tid);
     process->judged = true;
-    const char *refusal = thread->by == BY_NOTHING ? "nor is ptrace"
-                          : process->harm          ? process->harm
-                          : is_leaving(sampler->recorder, watched->process)
-                              ? NULL
-                              : interrupt_begin(&sampler->interrupts, watched->task.tid,
-                                                watched->account.times.turns);
-    if (refusal && !tracee_is_ending((pid_t)watched->task.tid))
-        profile_note(&sampler->recorder->profile,
-                     "%s lacks samples: perf_event_open is not %s here, and %s.",
-                     watched->task.name,
-                     sampler->recorder->options.source_chosen ? "used" : "allowed", refusal);
+    if (process->harm)
+        return process->harm;
+    if (exposure_forbids_stop(&process->exposure, &thread->exposed, &watched->task))
+        return "under ptrace a signal that it ignores could break another thread's wait. Try "
+               "--sampler probes";
+    if (is_leaving(sampler->recorder, watched->process))
+        return NULL;
+    return interrupt_begin(&sampler->interrupts, watched->task.tid, watched->account.times.turns);
+}
+
+static void interrupt_running(struct sampler *sampler) {
+    VEC_EACH (thread, sampler->threads) {
+        if (thread->by < BY_PTRACE || !is_worth_interrupting(sampler, thread))
+            continue;
+        const struct task *task = &thread->watched->task;
+        const char *refusal = interrupt(sampler, thread);
+        if (refusal && !tracee_is_ending((pid_t)task->tid))
+            profile_note(&sampler->recorder->profile,
+                         "%s lacks samples: perf_event_open is not %s here, and %s.", task->name,
+                         sampler->recorder->options.source_chosen ? "used" : "allowed", refusal);
+    }
 }
 
 // Attaching needs ptrace first.
@@ -275,9 +297,7 @@ static bool look(struct sampler *sampler) {
     }
     take_catches(sampler);
     if (may_interrupt(sampler, now))
-        VEC_EACH (thread, sampler->threads)
-            if (thread->by >= BY_PTRACE && is_worth_interrupting(sampler, thread))
-                interrupt(sampler, thread);
+        interrupt_running(sampler);
     return running;
 }
 

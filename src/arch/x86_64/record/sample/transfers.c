@@ -3,6 +3,7 @@
 #include "process/registers.h"
 #include "process/task.h"
 #include "process/tracee.h"
+#include "record/sample/ignored_signals.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -127,9 +128,12 @@ bool transfer_step(struct transfer *transfer, uint32_t tid, bool at_syscall) {
     if (at_syscall && !transfer->entered)
         return transfer->entered = ptrace(PTRACE_SYSCALL, tid, 0, 0) == 0;
     struct user_regs_struct now;
-    if (at_syscall && ptrace(PTRACE_GETREGS, tid, 0, &now) == 0 && (int64_t)now.rax > 0) {
-        transfer->returned.rax += now.rax;
-        if (now.rax == transfer->pieces.items[transfer->next].iov_len && advance(transfer, now.rax))
+    if (at_syscall && ptrace(PTRACE_GETREGS, tid, 0, &now) == 0) {
+        size_t done = (int64_t)now.rax > 0 ? now.rax : 0;
+        bool whole = done == transfer->pieces.items[transfer->next].iov_len;
+        bool broken = done || registers_will_restart(&now) || (long)now.rax == -EINTR;
+        transfer->returned.rax += done;
+        if (advance(transfer, done) && (whole || (broken && only_ignored_signals_pend(tid))))
             return move_piece(transfer, tid);
     }
     ptrace(PTRACE_SETREGS, tid, 0, &transfer->returned);

@@ -1,0 +1,88 @@
+// Works in its first thread, while a second waits in epoll_wait and ignored signals keep coming.
+// With "children" they are SIGCHLD. With "worker" a third thread works, and with "alone" the first
+// is the only one, and makes the calls that a signal breaks itself.
+#include "../cases/parts/case.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/wait.h>
+
+enum { ROUNDS = 1500, SIZE = 1 << 20, WRITES = 100 };
+
+static int poller, trigger;
+
+NOINLINE static void work(void) {
+    for (volatile int turn = 0; turn < 50000; turn++)
+        continue;
+}
+
+static void *keep_working(void *unused) {
+    for (int i = 0; i < 2 * ROUNDS; i++) {
+        if (i == ROUNDS)
+            close(trigger);
+        work();
+    }
+    return unused;
+}
+
+static void *wait_for_ever(void *unused) {
+    struct epoll_event event;
+    CHECK(epoll_wait(poller, &event, 1, -1) >= 0);
+    return unused;
+}
+
+// A child sends them, once this is closed.
+static int prepare_signals(int number) {
+    pid_t parent = getpid();
+    int ends[2];
+    char byte;
+    CHECK(pipe(ends) == 0);
+    if (number != SIGCHLD)
+        signal(number, SIG_IGN);
+    if (fork() != 0)
+        return ends[1];
+    close(ends[1]);
+    CHECK(read(ends[0], &byte, 1) == 0);
+    while (getppid() == parent && kill(parent, number) == 0)
+        usleep(20);
+    _exit(0);
+}
+
+static void wait_and_write(void) {
+    static char bytes[SIZE];
+    struct epoll_event event;
+    int ends[2];
+    for (int i = 0; i < ROUNDS; i++) {
+        work();
+        CHECK(epoll_pwait2(poller, &event, 1, &(struct timespec){.tv_nsec = 1000}, NULL) == 0);
+    }
+    CHECK(pipe(ends) == 0);
+    if (fork() == 0) {
+        close(ends[1]);
+        while (read(ends[0], bytes, SIZE) > 0)
+            continue;
+        _exit(0);
+    }
+    for (int i = 0; i < WRITES; i++)
+        CHECK(write(ends[1], bytes, SIZE) == SIZE);
+}
+
+int main(int argc, char **argv) {
+    const char *how = argc > 1 ? argv[1] : "";
+    pthread_t waiter, worker;
+    poller = epoll_create1(0);
+    trigger = prepare_signals(strcmp(how, "children") == 0 ? SIGCHLD : SIGUSR1);
+    if (strcmp(how, "alone") == 0) {
+        close(trigger);
+        wait_and_write();
+        return 0;
+    }
+    CHECK(pthread_create(&waiter, NULL, wait_for_ever, NULL) == 0);
+    if (strcmp(how, "worker") == 0)
+        CHECK(!pthread_create(&worker, NULL, keep_working, NULL) && !pthread_join(worker, NULL));
+    else
+        keep_working(NULL);
+    return 0;
+}
