@@ -9,7 +9,7 @@ import jsonschema
 import pytest
 from chromium import chromium
 from exporting import export
-from harness import ROOT, build, eventually, record, refusal, report, run, tare
+from harness import ROOT, build, build_text, eventually, record, refusal, report, run, tare
 from residents import ask, attached, resident
 
 KEYS, RING = 5000, 32768
@@ -53,6 +53,23 @@ def test_timed_calls_inside_each_other_keep_their_own_counts():
     record(requests(), "serve", flags=["--time", "serve_all", "--time", "lookup"])
     assert inside(*slowest("serve_all")) == dict(sum(map(Counter, EXPECTED), Counter()))
     assert [inside(call)["visit"] for call in slowest("lookup")] == [1] * 4 + [KEYS] + [1] * 7
+
+
+def test_a_call_that_cannot_be_followed_through_its_jump_is_said_to_be_cut():
+    plugin = build_text("void nap(void); void on_plugin(void) { nap(); }", "-shared", "-fPIC",
+                        name="plugin.c")
+    host = build_text("""#include <unistd.h>
+        void on_plugin(void);
+        __attribute__((noipa)) int nap(void) { return usleep(20000) + 1; }
+        __attribute__((noipa)) int on_host(void) { return nap(); }
+        int main(void) { on_host(); on_plugin(); on_plugin(); usleep(50000); }""",
+                      plugin, "-rdynamic")
+    for name in "on_host", "on_plugin":
+        record(host, flags=["--time", name])
+        assert min(call["ns"] for call in slowest(name)) >= 20e6 and not report()["notes"]
+    record(host, flags=["--time", "on_*"])
+    assert max(call["ns"] for call in slowest("on_plugin")) < 20e6 <= slowest("on_host")[0]["ns"]
+    assert any("as far as their tail calls" in note for note in report()["notes"])
 
 
 def test_a_process_inherits_nothing_with_the_nodes_of_one_that_has_ended():
@@ -103,6 +120,7 @@ def test_a_sandbox_is_not_provoked_for_strings(steps):
     record(requests("-g"), *steps, "serve", flags=["--time", "serve", "--args"])
     arguments = slowest("serve")[8]["arguments"]
     assert arguments["number"] == 8 and arguments["query"].startswith("0x")
+    assert any("seccomp filter" in note for note in report()["notes"])
 
 
 def test_strings_are_kept_only_where_they_were_asked_for():
@@ -111,10 +129,14 @@ def test_strings_are_kept_only_where_they_were_asked_for():
     assert "--time" in refusal("run", "--args", "true", status=125)
 
 
-def traced():
+def traced_calls():
     events = json.loads(tare("export", "--format", "chrome").stdout)["traceEvents"]
-    return [event["name"] for event in sorted((each for each in events if each["ph"] == "X"),
-                                              key=lambda each: (each["ts"], -each["dur"]))]
+    return sorted((each for each in events if each.get("cat") == "trace"),
+                  key=lambda each: (each["ts"], -each["dur"]))
+
+
+def traced():
+    return [call["name"] for call in traced_calls()]
 
 
 def test_a_trace_has_the_calls_at_and_below_a_function_in_order():
@@ -125,6 +147,54 @@ def test_a_trace_has_the_calls_at_and_below_a_function_in_order():
         sum(map(Counter, EXPECTED), Counter())
     assert not {"main", "serve_all", "dispatch"} & set(names)
     assert "slowest" not in report()
+
+
+TRACED = """#include <setjmp.h>
+    #include <signal.h>
+    #include <sys/prctl.h>
+    #include <sys/wait.h>
+    #include <unistd.h>
+    #define APART __attribute__((noipa)) void
+    volatile int sink;
+    jmp_buf place;
+    APART inner(void) { sink++; }
+    APART outside(void) { inner(); sink++; }
+    APART middle(void) { sink++; inner(); }
+    void (*volatile pointer)(void) = middle;
+    APART by_pointer(void) { sink++; pointer(); }
+    APART escape(void) { longjmp(place, 1); }
+    APART handler(int signal) { sink++; }
+    APART in_child(void) { sink++; }
+    APART root(int round) {
+        by_pointer();
+        if (!setjmp(place))
+            escape();
+        raise(SIGUSR1);
+        if (round == 2 && !fork())
+            in_child(), in_child(), _exit(0);
+        wait(0);
+        usleep(1000);
+        if (round == 3)
+            prctl(PR_SET_TSC, PR_TSC_SIGSEGV), inner(), inner(), _exit(0);
+    }
+    int main(void) {
+        signal(SIGUSR1, handler);
+        for (int round = 0; round < 4; round++)
+            outside(), root(round), outside();
+    }"""
+
+
+@pytest.mark.parametrize("flags", [[], ["--time", "middle"], ["--sampler", "probes"], ["--heap"]],
+                         ids=" ".join)
+def test_a_trace_follows_jumps_signals_and_forks(flags):
+    record(build_text(TRACED), flags=["--trace", "root", *flags])
+    each = ["by_pointer", "middle", "inner", "escape", "handler"]
+    assert [name for name in traced() if name in [*each, "root", "outside", "in_child"]] \
+        == ["root", *each] * 3 + ["in_child"] * 2 + each
+    spans = {call["name"]: (call["ts"], call["ts"] + call["dur"]) for call in traced_calls()[::-1]}
+    assert spans["middle"][0] <= spans["inner"][0] <= spans["inner"][1]
+    assert spans["inner"][1] < spans["by_pointer"][1] + 0.01  # each is rounded
+    assert spans["usleep"][1] - spans["usleep"][0] >= 1000
 
 
 def test_a_full_ring_keeps_the_latest_calls_and_says_so():

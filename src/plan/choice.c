@@ -40,6 +40,8 @@ static bool is_worth_naming(const struct code *code, const struct chunk *chunk) 
 static uint32_t flags_for(const struct plan_options *options, const struct chunk *chunk) {
     return (globs_match_names(options->timed, chunk->symbol, chunk->aliases) ? PLAN_TIMED : 0U) |
            (globs_match_names(options->ready, chunk->symbol, chunk->aliases) ? PLAN_READY : 0U) |
+           (globs_match_names(options->traced, chunk->symbol, chunk->aliases) ? PLAN_TRACE_ROOT
+                                                                              : 0U) |
            (options->boot && loads_modules(chunk->symbol) ? PLAN_DLOPEN : 0U) |
            (options->scope == SCOPE_ENTRIES ? PLAN_RUNTIME : 0U);
 }
@@ -64,7 +66,8 @@ static void choose(struct code *code, struct chunk *chunk) {
         return;
     chunk->flags |= flags_for(options, chunk);
     bool asked_for =
-        (chunk->flags & (PLAN_TIMED | PLAN_READY) && !chunk->resolver) || chunk->intercept;
+        (chunk->flags & (PLAN_TIMED | PLAN_READY | PLAN_TRACE_ROOT) && !chunk->resolver) ||
+        chunk->intercept;
     if (options->scope == SCOPE_ENTRIES && !asked_for && !is_worth_naming(code, chunk))
         return;
     chunk->listed = true;
@@ -170,33 +173,8 @@ bool needs_exit_probe(const struct code *code, const struct chunk *chunk,
 
 bool is_counted_by_runtime(const struct code *code, const struct chunk *chunk) {
     return (entry_of(code, chunk)->live | chunk->live_out) & SCRATCH_FLAGS ||
-           chunk->flags & (PLAN_TIMED | PLAN_TRACED | PLAN_READY | PLAN_CONSTRUCTOR | PLAN_DLOPEN);
-}
-
-static bool *reports_returns(struct chunk *chunk) {
-    return &chunk->reports_returns;
-}
-
-// A timed call ends in whichever function it has jumped to last, and another module may have
-// jumped.
-static void choose_returns(struct code *code) {
-    bool timed = times_calls(code->options);
-    VEC_EACH (chunk, code->chunks)
-        chunk->reports_returns =
-            chunk->touched &&
-            (code->options->positions ||
-             (timed && (chunk->flags & ~(uint32_t)PLAN_RUNTIME || is_reached_by_pointer(chunk))));
-    if (!timed)
-        return;
-    edges_t jumps = {0};
-    VEC_EACH (edge, code->edges)
-        VEC_PUSH(jumps, *edge);
-    VEC_EACH (crossing, code->crossings)
-        if (branch_of(code, crossing)->kind != CALL && crossing->to != NONE &&
-            code->chunks.items[crossing->to].touched)
-            VEC_PUSH(jumps, *crossing);
-    spread_trait(code, &jumps, ALONG_EDGES, reports_returns);
-    VEC_FREE(jumps);
+           (chunk->flags & PLAN_TRACED && chunk->spares_stack) ||
+           chunk->flags & (PLAN_TIMED | PLAN_READY | PLAN_CONSTRUCTOR | PLAN_DLOPEN);
 }
 
 // A function with a frame pointer that loads the stack pointer is only freeing an array.

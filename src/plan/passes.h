@@ -9,8 +9,9 @@ void choose_functions(struct code *code);
 void find_live_registers(struct code *code);
 void choose_sites(struct code *code);
 
-// The first step of choose_functions.
+// The first step of choose_functions, and a late one.
 void find_exports(struct code *code);
+void choose_returns(struct code *code);
 
 // The last step of choose_sites.
 void find_depths(struct code *code);

@@ -4,13 +4,13 @@
 #define TARE_PROTOCOL_CALLS_H
 
 #include "protocol/arena.h"
+#include "protocol/timing.h"
 
 enum {
     CALL_LEVELS = 4, // of timed calls inside each other; deeper ones have no tree or arguments
     CALL_BLOCK_SIZE = 4096,
     CALL_BLOCKS = 1 << 16,
     BLOCK_PARTS = 170,
-    TRACE_CALLS = 1 << 15, // for each thread
     INTEGER_ARGUMENTS = 6,
     REAL_ARGUMENTS = 8,
     STACK_ARGUMENTS = 16,
@@ -41,11 +41,6 @@ struct argument_block {
     uint64_t integers[INTEGER_ARGUMENTS], reals[REAL_ARGUMENTS], stack[STACK_ARGUMENTS];
     uint32_t stack_size, sizes[INTEGER_ARGUMENTS]; // how much could be read
     char pointees[INTEGER_ARGUMENTS][STRING_ARGUMENT_SIZE];
-};
-
-struct arena_traced_call {
-    uint32_t node; // 0 while it is written
-    uint64_t start, end;
 };
 
 union call_block {
@@ -79,12 +74,16 @@ struct call_thread {
 struct call_node {
     uint32_t function; // the node's, once the rest has been worked out
     uint8_t level;     // how many timed calls it lies inside
-    uint8_t is_timed, is_traced;
+    uint8_t is_timed;
+    uint8_t trace;          // TRACE_KEPT and its kin
     uint64_t settled_calls; // its calls, plus one, when `seen` was last right for all below it
 };
 
 struct call_tables {
     uint32_t blocks_used;
+    uint32_t stopped_copying;         // of arguments, in a program that has entered a sandbox
+    uint32_t lacks_exits;             // some function is PLAN_TIMED_WITHIN
+    uint32_t ended_at_jump;           // and a timed call was cut short for that
     uint32_t full;                    // a block was wanted, and there was none
     uint8_t choices[ARENA_FUNCTIONS]; // where calls are traced
     uint8_t may_copy[CALL_IMAGES];    // by the program's number: no sandbox forbids it
@@ -115,6 +114,7 @@ static inline struct node_figures *call_figures_seen(struct call_tables *tables,
 
 enum { TRACE_BLOCKS = TRACE_CALLS * sizeof(struct arena_traced_call) / CALL_BLOCK_SIZE };
 
+_Static_assert(sizeof(struct call_node) == 1 << CALL_NODE_BITS, "assembly reads nodes");
 _Static_assert(sizeof(union call_block) == CALL_BLOCK_SIZE, "blocks are of one size");
 
 #endif

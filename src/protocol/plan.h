@@ -119,7 +119,9 @@ enum plan_function_flag {
     PLAN_DLOPEN = 1 << 4,
     PLAN_READY = 1 << 5,
     PLAN_TIMED = 1 << 6,
-    PLAN_TRACED = 1 << 7, // its calls are timed in case they lie below a traced one
+    PLAN_TRACED = 1 << 7,       // its calls are timed in case they lie below a traced one
+    PLAN_TRACE_ROOT = 1 << 8,   // it was given to --trace
+    PLAN_TIMED_WITHIN = 1 << 9, // its module has exit probes only for its own timed functions
 };
 
 struct plan_function {

@@ -146,7 +146,7 @@ static void follow(const struct saved *saved, uint32_t kind) {
     if (kind == PROBE_RESUME || kind == PROBE_SWITCH_JUMP)
         frame = frame_at_operand(saved);
     enum inside outer = runtime_enter();
-    if (kind != PROBE_JUMP || !jumps_to_probe())
+    if (kind != PROBE_JUMP || !jumps_to_probe() || timing_ends_at_jump())
         timing_stop_below(frame.sp);
     if (kind == PROBE_SWITCH || kind == PROBE_SWITCH_JUMP)
         switch_stack(frame);

@@ -8,6 +8,7 @@
 #include "base/atomics.h"
 #include "base/ticks.h"
 #include "protocol/rows.h"
+#include "protocol/timing.h"
 #include "runtime/machine.h"
 
 #include <link.h>
@@ -38,6 +39,7 @@ struct local {
     } overflow;
     struct region *region; // NULL while the thread is not recorded
     struct index *index;
+    struct timing timing;
     bool past_signal;    // the call being entered is made by a signal handler
     bool shared;         // another task uses this storage too
     uint32_t generation; // the runtime's, when `thread` was set
@@ -116,6 +118,7 @@ _Static_assert(offsetof(struct local, shadow) == LOCAL_SHADOW &&
                    offsetof(struct local, jump_slot) == LOCAL_JUMP_SLOT &&
                    offsetof(struct local, jump_sp) == LOCAL_JUMP_SP &&
                    offsetof(struct local, timed_sp) == LOCAL_TIMED_SP &&
+                   offsetof(struct local, timing) == LOCAL_TIMING &&
                    offsetof(struct local, stack) == LOCAL_STACK &&
                    offsetof(struct local, signal_stack) == LOCAL_SIGNAL_STACK &&
                    offsetof(struct local, spare_stack) == LOCAL_SPARE_STACK &&

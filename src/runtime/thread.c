@@ -15,7 +15,8 @@
 // Stubs write here for a thread that has no record.
 static struct arena_thread no_thread;
 
-__thread struct local local = {.thread = &no_thread, .timed_sp = UINTPTR_MAX};
+__thread struct local local = {
+    .thread = &no_thread, .timed_sp = UINTPTR_MAX, .timing = TIMING_START};
 
 void announce_change(void) {
     FETCH_ADD(runtime.arena->changes, 1);
@@ -23,7 +24,7 @@ void announce_change(void) {
 
 static void forget_thread(void) {
     region_leave();
-    local.timed_sp = UINTPTR_MAX;
+    timing_forget();
     STORE(local.thread, &no_thread);
 }
 

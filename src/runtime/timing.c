@@ -49,8 +49,22 @@ static uint64_t cost(void) {
 }
 
 static void watch_innermost(void) {
-    const struct region *region = local.region;
-    local.timed_sp = region->timed_count ? region->timed[region->timed_count - 1].sp : UINTPTR_MAX;
+    local.timed_sp = local.timing.top->sp;
+}
+
+void timing_forget(void) {
+    STORE(local.timing.ring, NULL);
+    STORE(local.timed_sp, (uintptr_t)TIMED_NONE_KNOWN);
+    STORE(local.timing.top, NULL);
+}
+
+static struct timed_start *innermost(void) {
+    if (!local.timing.top) {
+        local.region->timed->sp = (uintptr_t)TIMED_NONE_KNOWN;
+        local.timing.last = &local.region->timed[MOST_OPEN_CALLS - 1];
+        STORE(local.timing.top, local.region->timed);
+    }
+    return local.timing.top;
 }
 
 // A trace alone takes nothing out of its times, so the runtime's own work is not timed for it.
@@ -58,27 +72,18 @@ static uint64_t time_now(void) {
     return reads_clock() ? local.thread->last_ticks : read_counter();
 }
 
-// One timed function that jumps to another has ended.
-void timing_start(const struct saved *saved, const struct arena_node *node) {
-    struct region *region = local.region;
-    uintptr_t sp = (uintptr_t)saved->stack;
-    uint32_t word = (uint32_t)saved->word, number = number_of(node);
-    bool measured = word & PROBE_BOOT || calls_are_measured(word & PROBE_FUNCTION);
-    if (local.timed_sp <= sp)
-        timing_stop_below(sp + 1);
-    if (!measured && !calls_are_traced(number))
-        return;
-    if (region->timed_count == MOST_OPEN_CALLS) {
+static struct timed_start *open_call(uintptr_t sp, uint32_t node, uint32_t word) {
+    if (innermost() == local.timing.last) {
         FETCH_ADD(runtime.arena->lost_events, 1);
-        return;
+        return NULL;
     }
-    struct timed_start *start = &region->timed[region->timed_count];
+    struct timed_start *start = local.timing.top + 1;
     start->sp = sp;
-    STORE(region->timed_count, region->timed_count + 1);
-    *start = (struct timed_start){sp, time_now(), cost(), number, word};
+    STORE(local.timing.top, start);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    *start = (struct timed_start){sp, time_now(), {word ? cost() : 0}, node, word};
     watch_innermost();
-    if (measured && runtime.settings.call_details && !(word & PROBE_BOOT))
-        calls_enter(start->node, start->ticks, saved);
+    return start;
 }
 
 static void raise_to(uint64_t *place, uint64_t value) {
@@ -148,8 +153,9 @@ static void stop(const struct timed_start *start) {
         return;
     }
     bool recording = !LOAD(runtime.arena->stopped);
-    if (runtime.settings.tracing && recording)
-        calls_trace(start->node, start->ticks, time_now());
+    if (runtime.settings.tracing && recording && !runtime.no_counter)
+        calls_trace(start->node, start->ticks,
+                    !start->word && start->jumped ? start->jumped : time_now());
     if (!calls_are_measured(start->word & PROBE_FUNCTION))
         return;
     int place = recording ? measure(start) : -1;
@@ -157,12 +163,68 @@ static void stop(const struct timed_start *start) {
         calls_leave(start->node, start->ticks, place);
 }
 
+static void stop_innermost(void) {
+    struct timed_start start = *local.timing.top;
+    struct timed_start *outer = local.timing.top - 1;
+    if (outer->sp == start.sp && !outer->word && !start.word)
+        outer->jumped = start.jumped;
+    STORE(local.timing.top, outer);
+    stop(&start);
+}
+
 void timing_stop_below(uintptr_t sp) {
-    struct region *region = local.region;
-    while (region->timed_count && region->timed[region->timed_count - 1].sp < sp) {
-        struct timed_start start = region->timed[region->timed_count - 1];
-        STORE(region->timed_count, region->timed_count - 1);
-        stop(&start);
+    while (innermost()->sp < sp)
+        stop_innermost();
+    watch_innermost();
+}
+
+bool timing_ends_at_jump(void) {
+    struct call_tables *tables = call_tables(runtime.arena, &runtime.settings);
+    if (!runtime.settings.call_details || !LOAD(tables->lacks_exits))
+        return false;
+    if (innermost()->word)
+        STORE(tables->ended_at_jump, true);
+    return true;
+}
+
+// Ends the calls that this entry shows to be over. One timed function that jumps to another is.
+static void make_way(uintptr_t sp, const struct arena_node *node, bool timed) {
+    timing_stop_below(node->parent & ARENA_TAIL ? sp : sp + 1);
+    for (struct timed_start *top; (top = local.timing.top)->sp == sp; stop_innermost()) {
+        if (!top->word)
+            top->jumped = 0;
+        if (top->word ? !timed : top[-1].sp != sp)
+            break;
     }
     watch_innermost();
+}
+
+static void start_trace(uintptr_t sp, const struct arena_node *node) {
+    make_way(sp, node, false);
+    if (calls_are_traced(number_of(node)) && calls_find_ring())
+        open_call(sp, number_of(node), 0);
+}
+
+void timing_start(const struct saved *saved, const struct arena_node *node) {
+    uintptr_t sp = (uintptr_t)saved->stack;
+    uint32_t word = (uint32_t)saved->word;
+    if (!(word & PROBE_BOOT) && !calls_are_measured(word & PROBE_FUNCTION)) {
+        start_trace(sp, node);
+        return;
+    }
+    make_way(sp, node, true);
+    const struct timed_start *start = open_call(sp, number_of(node), word);
+    if (start && runtime.settings.call_details && !(word & PROBE_BOOT))
+        calls_enter(start->node, start->ticks, saved);
+}
+
+void on_traced_entry(struct saved *saved) {
+    if (!local.region)
+        return;
+    const struct arena_node *node = node_at((reference_t){.word = saved->word});
+    enum inside outer = runtime_enter();
+    start_trace((uintptr_t)saved->stack, node);
+    if (local.timed_sp == (uintptr_t)TIMED_NONE_KNOWN && calls_are_outside_trace(number_of(node)))
+        local.timed_sp = (uintptr_t)TIMED_NONE;
+    runtime_leave(outer);
 }

@@ -195,6 +195,14 @@ void calls_import(struct call_import *import) {
         return;
     add_slowest(import);
     add_trace(import);
+    if (LOAD(tables_of(import)->stopped_copying))
+        profile_note(&import->recorder->profile,
+                     "A program asked for a seccomp filter, so from then on --args did not copy "
+                     "its strings, or its arguments on the stack.");
+    if (LOAD(tables_of(import)->ended_at_jump))
+        profile_note(&import->recorder->profile,
+                     "--time names functions in several modules, so some calls were timed only as "
+                     "far as their tail calls. Time one module's at a time to include those.");
     if (LOAD(tables_of(import)->full))
         profile_note(&import->recorder->profile,
                      "The %d MB for single calls ran out, so some slow calls have no tree or "

@@ -1,6 +1,5 @@
 #include "record/calls/call_tables.h"
 
-#include "names/matching.h"
 #include "process/tracee.h"
 #include "protocol/calls.h"
 #include "protocol/plan.h"
@@ -25,12 +24,14 @@ void calls_add_module(struct recorder *recorder, const struct planned *planned) 
     const struct plan *plan = planned->plan;
     const struct plan_function *functions = PLAN_TABLE(plan, functions);
     for (uint32_t i = 0;
-         recorder->settings.tracing && !planned->refused && i < plan->functions.count; i++) {
-        bool traced =
-            globs_match_names(recorder->options.traced, plan_text(plan, functions[i].symbol),
-                              plan_text(plan, functions[i].aliases));
-        tables_of(recorder)->choices[(planned->first + i) % ARENA_FUNCTIONS] =
-            (functions[i].flags & PLAN_TIMED ? CHOICE_TIMED : 0) | (traced ? CHOICE_TRACED : 0);
+         recorder->settings.call_details && !planned->refused && i < plan->functions.count; i++) {
+        uint32_t flags = functions[i].flags;
+        if (flags & (PLAN_TIMED | PLAN_TRACE_ROOT))
+            tables_of(recorder)->choices[(planned->first + i) % ARENA_FUNCTIONS] =
+                (flags & PLAN_TIMED ? CHOICE_TIMED : 0) |
+                (flags & PLAN_TRACE_ROOT ? CHOICE_TRACED : 0);
+        if (flags & PLAN_TIMED_WITHIN)
+            STORE(tables_of(recorder)->lacks_exits, true);
     }
 }
 
@@ -61,7 +62,7 @@ void calls_reset(struct recorder *recorder) {
     calls_free(&recorder->profile.calls);
     if (!recorder->settings.call_details)
         return;
-    EACH_THREAD (thread, recorder) {
+    EACH_THREAD(thread, recorder) {
         struct call_thread *shared = &tables_of(recorder)->threads[(*thread)->slot];
         shared->first_traced = LOAD(shared->traced);
     }

@@ -52,8 +52,10 @@ void arguments_copy(struct argument_block *block, const struct saved *saved) {
                   &block->sizes[i]);
     }
     __atomic_fetch_add(&copying, 1, __ATOMIC_SEQ_CST);
-    if (!__atomic_load_n(&sandboxed, __ATOMIC_SEQ_CST) &&
-        LOAD(call_tables(runtime.arena, &runtime.settings)->may_copy[runtime.image % CALL_IMAGES]))
+    struct call_tables *tables = call_tables(runtime.arena, &runtime.settings);
+    if (__atomic_load_n(&sandboxed, __ATOMIC_SEQ_CST))
+        STORE(tables->stopped_copying, true);
+    else if (LOAD(tables->may_copy[runtime.image % CALL_IMAGES]))
         copy_pieces(&pieces);
     __atomic_fetch_sub(&copying, 1, __ATOMIC_SEQ_CST);
 }

@@ -31,15 +31,18 @@ static const struct arena_node *parent_of(const struct arena_node *node) {
 }
 
 static void describe(struct call_tables *all, const struct arena_node *node) {
-    struct call_node fresh = {.function = node->function};
+    struct call_node fresh = {.function = node->function,
+                              .trace = node->parent & ARENA_TRUNCATED ? 0 : TRACE_OUTSIDE};
     for (const struct arena_node *above = node; above->function; above = parent_of(above)) {
         const struct call_node *known = &all->nodes[number_of(above)];
-        fresh.is_traced |= runtime.settings.tracing &&
-                           all->choices[above->function % ARENA_FUNCTIONS] & CHOICE_TRACED;
+        if (runtime.settings.tracing &&
+            all->choices[above->function % ARENA_FUNCTIONS] & CHOICE_TRACED)
+            fresh.trace = TRACE_KEPT;
         if (above != node && known->function == above->function && known->is_timed &&
             known->level >= fresh.level)
             fresh.level = known->level < CALL_LEVELS ? known->level + 1 : CALL_LEVELS;
     }
+    fresh.trace |= node->parent & ARENA_TAIL ? TRACE_BY_JUMP : 0;
     all->nodes[number_of(node)] = fresh;
 }
 
@@ -132,15 +135,17 @@ static void see_changes(struct node_figures *seen, uint32_t top, struct part_wri
     const struct arena_node *nodes = process_nodes;
     for (uint32_t at = top; at;) {
         const struct arena_node *node = &nodes[at];
-        bool changed = node_calls(node) != seen[at].calls;
+        uint64_t calls = node_calls(node);
+        bool changed = calls != seen[at].calls;
+        __builtin_prefetch(&nodes[node->sibling]);
+        __builtin_prefetch(&seen[node->sibling], 1);
         if (changed && writer) {
-            write_part(writer,
-                       (struct arena_part){
-                           at, {node_calls(node) - seen[at].calls, node->ticks - seen[at].ticks}});
+            write_part(writer, (struct arena_part){
+                                   at, {calls - seen[at].calls, node->ticks - seen[at].ticks}});
             writer->failed |= (node->parent & ARENA_CUT) != 0;
         }
         if (changed)
-            seen[at] = (struct node_figures){node_calls(node), node->ticks};
+            seen[at] = (struct node_figures){calls, node->ticks};
         at = step(nodes, top, at, changed || node->parent & ARENA_VIA);
     }
 }
@@ -184,16 +189,34 @@ void calls_leave(uint32_t top, uint64_t start, int place) {
 }
 
 bool calls_are_traced(uint32_t node) {
-    return node && state_of(tables(), &process_nodes[node])->is_traced;
+    return node && state_of(tables(), &process_nodes[node])->trace & TRACE_KEPT;
+}
+
+bool calls_are_outside_trace(uint32_t node) {
+    return node && state_of(tables(), &process_nodes[node])->trace & TRACE_OUTSIDE;
+}
+
+bool calls_find_ring(void) {
+    struct timing *timing = &local.timing;
+    if (timing->ring)
+        return true;
+    struct call_tables *all = tables();
+    struct call_thread *thread = own_calls(all);
+    if (!have_blocks(all, &thread->trace, TRACE_BLOCKS))
+        return false;
+    timing->traced = &thread->traced;
+    timing->stopped = &runtime.arena->stopped;
+    timing->trace_states = &all->nodes->trace;
+    timing->node_factor = UINT32_MAX / sizeof *process_nodes + 1;
+    STORE(timing->ring, (struct arena_traced_call *)&all->blocks[thread->trace]);
+    return true;
 }
 
 void calls_trace(uint32_t node, uint64_t start, uint64_t end) {
-    struct call_tables *all = tables();
-    struct call_thread *thread = own_calls(all);
-    if (!end || !calls_are_traced(node) || !have_blocks(all, &thread->trace, TRACE_BLOCKS))
+    if (!end || !calls_are_traced(node) || !calls_find_ring())
         return;
-    struct arena_traced_call *call = (struct arena_traced_call *)&all->blocks[thread->trace] +
-                                     FETCH_ADD(thread->traced, 1) % TRACE_CALLS;
+    struct arena_traced_call *call =
+        &local.timing.ring[FETCH_ADD(*local.timing.traced, 1) % TRACE_CALLS];
     STORE(call->node, 0);
     STORE(call->start, start);
     STORE(call->end, end);

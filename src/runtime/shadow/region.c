@@ -148,7 +148,7 @@ bool region_enter(uint32_t thread) {
         (!regions[thread] && !(regions[thread] = take_region())))
         return false;
     struct region *region = regions[thread];
-    region->open_count = region->timed_count = 0;
+    region->open_count = 0;
     local.region = region;
     local.index = (struct index *)((char *)region + index_offset());
     local.table = tables[thread];

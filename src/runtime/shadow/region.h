@@ -13,19 +13,13 @@ struct open_call {
     uint32_t function;
 };
 
-struct timed_start {
-    uintptr_t sp;
-    uint64_t ticks, cost;
-    uint32_t node, word;
-};
-
 struct region {
     bool ours; // of the blank one: fork has not wiped it
     struct region *next_free;
     struct long_search {
         uintptr_t start, found;
     } last_search;
-    uint32_t open_count, timed_count;
+    uint32_t open_count;
     struct timed_start timed[MOST_OPEN_CALLS]; // outermost first
     struct open_call open[MOST_OPEN_CALLS];    // for walks, which may interrupt each other
     _Alignas(PAGE) char spare_stack[SPARE_STACK];

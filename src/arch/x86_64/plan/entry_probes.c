@@ -12,7 +12,8 @@ static void begin_entry(const struct probe *probe) {
 }
 
 static bool needs_node(const struct probe *probe) {
-    return probe->depth || probe->fills_own_slot || probe->intercept || keeps_position(probe);
+    return probe->depth || probe->fills_own_slot || probe->intercept || probe->trace ||
+           keeps_position(probe);
 }
 
 static enum reg row_register(const struct probe *probe) {
@@ -73,6 +74,8 @@ static void go_through_intercept(const struct probe *probe) {
 }
 
 static void finish_entry(const struct probe *probe) {
+    if (probe->trace)
+        probe_trace(probe);
     if (probe->intercept)
         go_through_intercept(probe);
     move_live(probe, LOAD);
@@ -200,7 +203,7 @@ static void enter_by_stub(const struct probe *probe, const struct entries *entri
     struct probe direct = gate_is_cold ? sparing(*probe) : *probe;
     write_indirect_entries(&direct, entries, &counting);
     if (!gate_is_cold && entries->called && probe->live != probe->live_directly &&
-        !probe->intercept) {
+        !probe->intercept && !probe->trace) {
         write_counting(probe, &counting, true);
         gated = false;
         move_live(probe, LOAD);

@@ -1,5 +1,6 @@
 // The probes before returns, jumps out of a function, and system calls.
 #include "plan/probe_parts.h"
+#include "protocol/timing.h"
 
 enum { RED_ZONE = 128, KEPT_PROBE = -32 };
 
@@ -21,6 +22,15 @@ static void return_to_caller(const struct probe *probe, bool shared, struct plac
     move_position(probe);
 }
 
+static void leave_by_writer(const struct probe *probe, struct place slow, uint32_t kind,
+                            struct place done) {
+    enum section_name before = begin_aside(probe, COLD, slow);
+    emit_load_constant(probe->out, R10, kind);
+    emit_call(probe->out, in_local(LOCAL_TIMING + TIMING_TRACE_EXIT));
+    emit_jump(probe->out, ALWAYS, done);
+    probe->out->section = before;
+}
+
 // The scratch is saved already.
 static void leave(const struct probe *probe, uint32_t kind, bool shared) {
     struct assembler *out = probe->out;
@@ -38,7 +48,10 @@ static void leave(const struct probe *probe, uint32_t kind, bool shared) {
     if (probe->positions)
         return_to_caller(probe, shared, slow, done);
     bind_label(out, done);
-    write_slow_path(probe, slow, kind, done);
+    if (probe->tracing && !probe->positions && !probe->spares_stack && probe->out->section != COLD)
+        leave_by_writer(probe, slow, kind, done);
+    else
+        write_slow_path(probe, slow, kind, done);
 }
 
 void probe_exit(const struct probe *probe, bool shared) {
@@ -51,7 +64,8 @@ void probe_exit(const struct probe *probe, bool shared) {
 static void jump_into_known_probe(const struct probe *probe) {
     struct assembler *out = probe->out;
     uint32_t ends_timed_call = 0;
-    if (probe->timed) {
+    bool may_end_call = probe->timed && !probe->tracing; // in a trace, every target has exits
+    if (may_end_call) {
         emit_memory(out, COMPARE_MEMORY, RSP, in_local(LOCAL_TIMED_SP));
         ends_timed_call = begin_skip(out, IF_NOT_BELOW);
     }
@@ -65,7 +79,7 @@ static void jump_into_known_probe(const struct probe *probe) {
     point_at_tail_row(out, R11, R10);
     emit_jump_through(out, at(RSP, KEPT_PROBE));
     end_skip(out, unknown);
-    if (probe->timed)
+    if (may_end_call)
         end_skip(out, ends_timed_call);
 }
 

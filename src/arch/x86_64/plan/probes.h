@@ -16,6 +16,7 @@ struct probe {
     bool positions;         // it says where the thread is
     bool ticks;             // and reads the clock
     bool timed;             // a timed call may end in its function
+    bool tracing;           // and a traced one
     bool spares_stack;      // it must not be what overflows the stack
 
     uint32_t word;     // its function's number and flags
@@ -23,6 +24,7 @@ struct probe {
     uint16_t depth;
     bool fills_own_slot;
     uint32_t intercept;
+    uint32_t trace; // PLAN_TRACED and PLAN_TRACE_ROOT
 };
 
 // What an indirect jump reads its target from: a slot of the GOT, or its own operand.
@@ -42,6 +44,9 @@ struct entries {
 
 // Follows a gate, and ends in the hot section.
 void probe_entry(const struct probe *probe, const struct entries *entries);
+
+// Once the call is counted, with its node in r10, which it keeps. It overwrites r11.
+void probe_trace(const struct probe *probe);
 
 // Between a call and its callee's entry: fills the slot from the caller's own.
 void probe_call(const struct probe *probe, const struct plan_range *range);

@@ -44,7 +44,8 @@ static uint32_t word_of(const struct code *code, const struct chunk *chunk) {
         return word | PROBE_BOOT;
     if (chunk->flags & (PLAN_CONSTRUCTOR | PLAN_DLOPEN))
         return word | PROBE_BOOT | PROBE_TIMED;
-    return word | (chunk->flags & (PLAN_TIMED | PLAN_TRACED) ? PROBE_TIMED : 0);
+    return word |
+           (word & PROBE_WHOLE && chunk->flags & (PLAN_TIMED | PLAN_TRACED) ? PROBE_TIMED : 0);
 }
 
 static struct probe probe_before(struct writer *writer, const struct chunk *chunk,
@@ -57,12 +58,14 @@ static struct probe probe_before(struct writer *writer, const struct chunk *chun
                           .positions = options->positions,
                           .ticks = options->ticks,
                           .timed = times_calls(options) && chunk->reports_returns,
+                          .tracing = options->tracing,
                           .spares_stack = chunk->spares_stack,
                           .word = word_of(writer->code, chunk),
                           .function = chunk->span.address,
                           .depth = chunk->depth,
                           .fills_own_slot = chunk->fills_own_slot,
-                          .intercept = chunk->intercept};
+                          .intercept = chunk->intercept,
+                          .trace = chunk->flags & (PLAN_TRACED | PLAN_TRACE_ROOT)};
 }
 
 static void write_exit_probe(const struct probe *probe, const struct chunk *chunk) {

@@ -97,6 +97,7 @@
 
     .text
 trampoline probe_trampoline, call_on_safe_stack, on_probe
+trampoline trace_trampoline, call_on_safe_stack, on_traced_entry
 trampoline syscall_trampoline, call_here, on_syscall
 
 // The layout of `struct intercept`.
