@@ -1,6 +1,6 @@
 """What the clocks measure, what time is named after, and how a recording is bounded."""
 import pytest
-from harness import build, build_text, calls, folded, record, report
+from harness import build, build_text, calls, folded, record, report, tare
 
 MS = 10**6
 
@@ -126,3 +126,10 @@ def test_later_threads_are_summed():
     record(build("bench/workloads/threads.c"), 300, 10, 0)
     assert calls()["rest"] == 3000
     assert 1024 < len(report()["threads"]) < 1040
+
+
+def test_a_large_tree_is_kept_whole_and_summed_in_the_summary():
+    summary = tare("run", build("bench/workloads/many_paths.c"), 300000).stderr
+    counts = calls()
+    assert sum(count for name, count in counts.items() if name.startswith("step_")) == 300001
+    assert f" {sum(counts.values()):,} to " in summary

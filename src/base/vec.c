@@ -1,6 +1,12 @@
 #include "base/vec.h"
 
+#include <malloc.h>
+#include <stdint.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { LARGE = 8 << 20 };
 
 static void *checked(void *memory) {
     if (!memory) {
@@ -10,16 +16,29 @@ static void *checked(void *memory) {
     return memory;
 }
 
+// Filling a large array then takes a small part of the page faults.
+static void *for_dense_use(void *memory, size_t size) {
+    size_t within_page = (uintptr_t)memory % (size_t)getpagesize();
+    if (size >= LARGE)
+        madvise((char *)memory - within_page, within_page + malloc_usable_size(memory),
+                MADV_HUGEPAGE);
+    return memory;
+}
+
 void *vec_reserve(void *items, size_t *capacity, size_t wanted, size_t size) {
     if (items && wanted <= *capacity)
         return items;
     size_t grown = *capacity + *capacity / 2 + 8;
     *capacity = wanted > grown ? wanted : grown;
-    return checked(reallocarray(items, *capacity, size));
+    return for_dense_use(checked(reallocarray(items, *capacity, size)), *capacity * size);
 }
 
 void *zeroed(size_t count, size_t size) {
     return checked(calloc(count ? count : 1, size));
+}
+
+void *zeroed_densely(size_t count, size_t size) {
+    return for_dense_use(zeroed(count, size), count * size);
 }
 
 char *text_of_list(const char *format, va_list arguments) {

@@ -43,6 +43,8 @@
 __attribute__((returns_nonnull)) void *vec_reserve(void *items, size_t *capacity, size_t wanted,
                                                    size_t size);
 __attribute__((returns_nonnull, malloc)) void *zeroed(size_t count, size_t size);
+// For an array of which most will be written.
+__attribute__((returns_nonnull, malloc)) void *zeroed_densely(size_t count, size_t size);
 __attribute__((returns_nonnull, format(printf, 1, 2))) char *text_of(const char *format, ...);
 __attribute__((returns_nonnull, format(printf, 1, 0))) char *text_of_list(const char *format,
                                                                           va_list arguments);

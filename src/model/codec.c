@@ -2,39 +2,24 @@
 
 #include <string.h>
 
-enum {
-    MORE = 0x80, // LEB128: another seven bits follow
-    LONGEST_NUMBER = 10,
-    // Counts and times are padded to this, so that a longer run barely makes a longer file.
-    FIGURE_WIDTH = 3,
-};
-
 void code_require(struct codec *codec, bool condition, const char *fault) {
     if (!condition && codec->reading && !codec->fault)
         codec->fault = fault;
 }
 
-static uint8_t *make_room(struct codec *codec, size_t size) {
+uint8_t *codec_room(struct codec *codec, size_t size) {
     if (codec->output.count + size >= codec->output.capacity)
         VEC_RESERVE(codec->output, codec->output.count + size);
     return codec->output.items + codec->output.count;
 }
 
 void codec_append(struct codec *codec, const void *bytes, size_t size) {
-    memcpy(make_room(codec, size), bytes, size);
+    memcpy(codec_room(codec, size), bytes, size);
     codec->output.count += size;
 }
 
-static size_t encode_number(uint8_t *bytes, uint64_t value, size_t least_width) {
-    size_t width = 0;
-    for (; value >= MORE || width + 1 < least_width; value >>= 7)
-        bytes[width++] = (uint8_t)(value | MORE);
-    bytes[width++] = (uint8_t)value;
-    return width;
-}
-
 static void put_number(struct codec *codec, uint64_t value, size_t least_width) {
-    codec->output.count += encode_number(make_room(codec, LONGEST_NUMBER), value, least_width);
+    codec->output.count += encode_number(codec_room(codec, LONGEST_NUMBER), value, least_width);
 }
 
 static uint64_t get_number(struct codec *codec) {
@@ -154,7 +139,7 @@ void *code_length(struct codec *codec, void *items, size_t *count, size_t *capac
         return items;
     }
     *count = *capacity = get_length(codec);
-    return *count ? zeroed(*count, size) : NULL;
+    return *count ? zeroed_densely(*count, size) : NULL;
 }
 
 // Reading, the mark is the end of the enclosing record. Writing, it is where the length goes.
@@ -177,7 +162,7 @@ void record_end(struct codec *codec, size_t mark) {
     uint8_t prefix[LONGEST_NUMBER];
     size_t length = codec->output.count - mark - 1, width = encode_number(prefix, length, 1);
     if (width > 1) {
-        make_room(codec, width - 1);
+        codec_room(codec, width - 1);
         memmove(codec->output.items + mark + width, codec->output.items + mark + 1, length);
         codec->output.count += width - 1;
     }

@@ -67,6 +67,24 @@ void *code_length(struct codec *codec, void *items, size_t *count, size_t *capac
 // The strings that code_text refers to: read before every other section, and written after them.
 void code_text_section(struct codec *codec);
 
+enum {
+    MORE = 0x80, // LEB128: another seven bits follow
+    LONGEST_NUMBER = 10,
+    // Counts and times are padded to this, so that a longer run barely makes a longer file.
+    FIGURE_WIDTH = 3,
+};
+
+// Returns its width.
+static inline size_t encode_number(uint8_t *bytes, uint64_t value, size_t least_width) {
+    size_t width = 0;
+    for (; value >= MORE || width + 1 < least_width; value >>= 7)
+        bytes[width++] = (uint8_t)(value | MORE);
+    bytes[width++] = (uint8_t)value;
+    return width;
+}
+
+// Where the output goes on, with room for so many bytes.
+uint8_t *codec_room(struct codec *codec, size_t size);
 void codec_append(struct codec *codec, const void *bytes, size_t size);
 void codec_free(struct codec *codec);
 

@@ -116,6 +116,10 @@ struct node {
     uint64_t samples;  // how many found it on a CPU and outside a probe
 };
 
+static inline bool node_has_time(const struct node *node) {
+    return node->self | node->overhead | node->waiting | node->samples;
+}
+
 // Part of a node's own figure for a metric from FIRST_SPARSE_METRIC on. Readers add up twins.
 struct figure {
     uint32_t node, metric;
@@ -194,6 +198,7 @@ struct spread {
     uint64_t sum_ns, least_ns, most_ns;
 };
 
+// A table that refers to nodes must also be listed in condense.c.
 struct profile {
     const char *command;
     const char *live; // while recording goes on: the socket that serves snapshots

@@ -47,22 +47,6 @@ static void code_function(struct codec *codec, struct function *function) {
     code_text(codec, &function->aliases);
 }
 
-static void code_node(struct codec *codec, struct node *node) {
-    const struct profile *profile = codec->profile;
-    code_require(codec, profile->ticks_per_second, "the clock's frequency is zero");
-    code_index_or_none(codec, &node->parent, (size_t)(node - profile->nodes.items));
-    code_index_or_none(codec, &node->function, profile->functions.count);
-    code_index_or_none(codec, &node->caller, profile->functions.count);
-    code_u32(codec, &node->flags);
-    code_u64(codec, &node->calls);
-    code_u64(codec, &node->self);
-    code_u64(codec, &node->overhead);
-    code_u64(codec, &node->waiting);
-    code_u64(codec, &node->samples);
-    bool nameless = node->parent == NONE || node->flags & NODE_TRUNCATED;
-    code_require(codec, nameless == (node->function == NONE), "a node has the wrong kind");
-}
-
 // The file has a column for each recorded metric, known by its name.
 struct column {
     const char *name, *unit;
@@ -233,7 +217,7 @@ void code_sections(struct codec *codec) {
     CODE_SECTION(codec, "notes", profile->notes, code_known_text);
     CODE_SECTION(codec, "modules", profile->modules, code_module);
     CODE_SECTION(codec, "functions", profile->functions, code_function);
-    CODE_SECTION(codec, "nodes", profile->nodes, code_node);
+    code_node_section(codec);
     code_metrics(codec, profile);
     CODE_SECTION(codec, "locations", profile->locations, code_location);
     CODE_SECTION(codec, "samples", profile->sample_rows, code_sample_row);

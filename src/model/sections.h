@@ -21,6 +21,7 @@ uint32_t file_checksum(const uint8_t *bytes, size_t size);
 
 // Writes or reads every section but the texts.
 void code_sections(struct codec *codec);
+void code_node_section(struct codec *codec);
 void code_meter_sections(struct codec *codec);
 
 // A text that may not be NULL.

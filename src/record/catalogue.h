@@ -54,17 +54,7 @@ void catalogue_check_patterns(struct catalogue *catalogue, bool reached_ready);
 #ifndef CATALOGUE_ITSELF
 // clang-format off
 #define CATALOGUE_OF(x) _Generic((x), struct catalogue *: (x), const struct catalogue *: (x), default: ((const struct recorder *)(x))->catalogue)
-#define CATALOGUE_SIXTH(a, b, c, d, e, f, ...) f
-#define CATALOGUE_OLD(f, x, ...) f(CATALOGUE_OF(x), &((const struct recorder *)(x))->arena->block_log, __VA_ARGS__)
-#define CATALOGUE_NEW(f, ...) f(__VA_ARGS__)
-#define catalogue_count(x) catalogue_count(CATALOGUE_OF(x))
-#define catalogue_wants_whole(x, y) catalogue_wants_whole(CATALOGUE_OF(x), y)
-#define catalogue_at(x, y) catalogue_at(CATALOGUE_OF(x), y)
-#define catalogue_module(x, y) catalogue_module(CATALOGUE_OF(x), y)
 #define catalogue_function(x, y) catalogue_function(CATALOGUE_OF(x), y)
-#define catalogue_index(x, y) catalogue_index(CATALOGUE_OF(x), y)
-#define catalogue_block(...) CATALOGUE_SIXTH(__VA_ARGS__, CATALOGUE_NEW, CATALOGUE_OLD, 0)((catalogue_block), __VA_ARGS__)
-#define catalogue_block_holding(...) CATALOGUE_SIXTH(__VA_ARGS__, CATALOGUE_NEW, CATALOGUE_OLD, 0)((catalogue_block_holding), __VA_ARGS__)
 // clang-format on
 #endif
 

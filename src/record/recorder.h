@@ -40,26 +40,16 @@ struct recorder {
     // Each part's own state, which no other part can see.
     struct watched *watched;
     struct catalogue *catalogue;
-    struct marks *marks; // of harvest/trees.c
+    struct trees *trees;
     struct boot *boot;
     struct sampler *sampler;
     struct intercepts *intercepts;
-    struct thread_rows *rows; // of harvest/harvest.c
+    struct thread_rows *rows;  // of harvest/harvest.c
+    struct importer *importer; // of harvest/tree_import.c
     struct tracker *tracker;
     struct unprobed *unprobed;
     struct saving *saving;
-
-    // Views of `watched`, for callers that do not use its accessors yet.
-    VEC(struct program) programs;
-    VEC(struct watched_thread *) threads;
 };
-
-struct recorder *recorder_create(const struct record_options *options, const char *command,
-                                 struct error *error);
-void recorder_destroy(struct recorder *recorder);
-bool recorder_use_arena(struct recorder *recorder, int file, struct error *error);
-uint32_t catalogue_load(struct recorder *recorder, uint32_t pid, const char *name,
-                        uint64_t address);
 
 void recorder_lock(struct recorder *recorder);
 void recorder_unlock(struct recorder *recorder);

@@ -6,6 +6,7 @@
 #include "record/harvest/boot.h"
 #include "record/harvest/harvest.h"
 #include "record/harvest/saving.h"
+#include "record/harvest/tree_import.h"
 #include "record/harvest/trees.h"
 #include "record/intercepts/intercepts.h"
 #include "record/sample/sampler.h"
@@ -65,17 +66,18 @@ static void choose_settings(struct recorder *recorder) {
     }
 }
 
-static void close_arena(struct recorder *recorder) {
+void recorder_close_arena(struct recorder *recorder) {
     if (recorder->arena)
         munmap(recorder->arena, arena_size(&recorder->settings));
     if (recorder->arena_file >= 0)
         close(recorder->arena_file);
     recorder->arena = NULL;
+    recorder->arena_file = -1;
 }
 
 bool recorder_use_arena(struct recorder *recorder, int file, struct error *error) {
     size_t size = arena_size(&recorder->settings);
-    close_arena(recorder);
+    recorder_close_arena(recorder);
     recorder->arena_file = file;
     sighandler_t too_large = signal(SIGXFSZ, SIG_IGN);
     bool made =
@@ -123,9 +125,10 @@ struct recorder *recorder_create(const struct record_options *options, const cha
     recorder->boot = boot_create();
     recorder->saving = saving_create();
     recorder->rows = thread_rows_create();
+    recorder->importer = importer_create();
     recorder->tracker = tracker_create();
     choose_settings(recorder);
-    recorder->marks = marks_create();
+    recorder->trees = trees_create();
     recorder->sampler = sampler_create(recorder, find_threads, error);
     if (recorder->sampler && find_runtime(recorder->settings.runtime_path, error)) {
         recorder_use_arena(recorder, memfd_create("tare", MFD_CLOEXEC | MFD_ALLOW_SEALING), error);
@@ -136,10 +139,11 @@ struct recorder *recorder_create(const struct record_options *options, const cha
 }
 
 void recorder_destroy(struct recorder *recorder) {
-    close_arena(recorder);
+    recorder_close_arena(recorder);
     free(recorder->tracker);
     free(recorder->rows);
-    free(recorder->marks);
+    free(recorder->importer);
+    free(recorder->trees);
     free(recorder->saving);
     free(recorder->boot);
     watched_destroy(recorder->watched);

@@ -12,6 +12,7 @@ void recorder_destroy(struct recorder *recorder);
 
 // Takes an empty file for the arena, in place of one that nothing has used yet.
 bool recorder_use_arena(struct recorder *recorder, int file, struct error *error);
+void recorder_close_arena(struct recorder *recorder);
 _Noreturn void recorder_main(struct recorder *recorder, int command_socket);
 
 #endif

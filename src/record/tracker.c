@@ -141,12 +141,6 @@ static void watch_process(struct recorder *recorder, uint32_t slot) {
         track_pid(recorder, pid, true);
 }
 
-static void view_threads(struct recorder *recorder) {
-    recorder->threads.items = (struct watched_thread **)watched_threads(recorder->watched);
-    for (recorder->threads.count = 0; recorder->threads.items[recorder->threads.count];)
-        recorder->threads.count++;
-}
-
 static void watch_thread(struct recorder *recorder, uint32_t slot, struct watched_process *process,
                          bool running) {
     const struct arena_thread *shared = &recorder->arena->threads[slot];
@@ -160,7 +154,6 @@ static void watch_thread(struct recorder *recorder, uint32_t slot, struct watche
     if (running)
         thread->task = task_open(process->pid, thread->tid);
     watched_add_thread(recorder->watched, thread);
-    view_threads(recorder);
     sampler_add_thread(recorder, thread);
 }
 
@@ -197,7 +190,6 @@ static void end_threads(struct recorder *recorder, const struct watched_process 
                         uint64_t end_ticks) {
     watched_remove_threads(recorder->watched, end_thread,
                            &(struct ending){recorder, process, end_ticks});
-    view_threads(recorder);
 }
 
 static void await_starting(struct recorder *recorder) {
@@ -309,8 +301,6 @@ uint32_t track_program(struct recorder *recorder, uint32_t pid) {
     track_pid(recorder, pid, true);
     sampler_prepare(recorder);
     uint32_t image = watched_add_program(recorder->watched, program) + 1;
-    recorder->programs.items = watched_program(recorder->watched, 0);
-    recorder->programs.count = image;
     calls_add_program(recorder, pid, image);
     return image;
 }

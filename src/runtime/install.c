@@ -2,6 +2,7 @@
 
 #include "runtime/offers.h"
 #include "runtime/requests.h"
+#include "runtime/retired_stubs.h"
 #include "runtime/shadow/call_sites.h"
 #include "runtime/shadow/jump_targets.h"
 
@@ -172,13 +173,13 @@ static const char *load_block(struct installed *installed, const struct module_o
     bool filled = plan;
     if (!plan && !(plan = map_near(module, offer->module_size, installed->size)))
         return "there is no room for its probes";
-    installed->plan = plan;
-    installed->unwinding = (struct unwinding *)((char *)plan + size);
     if (!filled)
         filled = file < 0 ? fetch((char *)plan, offer)
                           : map_file((uintptr_t)plan, size, PROT_READ | PROT_WRITE, file,
                                      offer->mapping.block_offset);
     if (filled) {
+        installed->plan = plan = stubs_reclaim(plan, installed->size, module);
+        installed->unwinding = (struct unwinding *)((char *)plan + size);
         fix_up(plan, module, offer->first_function);
         if (protect((uintptr_t)plan, size, PROT_READ | PROT_EXEC))
             return NULL;
@@ -204,7 +205,7 @@ static const char *load_and_patch(struct installed *installed, const struct modu
     if (refusal || map_patched_code(installed->plan, &offer->mapping, module, file))
         return refusal;
     if ((refusal = change_code(installed->plan, module)))
-        SYSTEM_CALL(SYS_munmap, installed->plan, installed->size);
+        stubs_free(installed->plan, installed->size);
     return refusal;
 }
 
@@ -276,5 +277,5 @@ void uninstall(const struct installed *installed) {
     call_sites_forget();
     jump_targets_forget((uintptr_t)installed->plan, installed->size);
     unwinding_forget(installed->unwinding);
-    SYSTEM_CALL(SYS_munmap, installed->plan, installed->size);
+    stubs_free(installed->plan, installed->size);
 }

@@ -1,7 +1,6 @@
 // The recorder's main thread: it waits for processes to end, for clients, and for the command
 // that started it.
 #include "base/descriptors.h"
-#include "model/writer.h"
 #include "protocol/live_socket.h"
 #include "record/attach/attachment.h"
 #include "record/attach/probing.h"
@@ -9,6 +8,7 @@
 #include "record/control/notify.h"
 #include "record/control/request_server.h"
 #include "record/harvest/boot.h"
+#include "record/harvest/prefault.h"
 #include "record/harvest/saving.h"
 #include "record/messages.h"
 #include "record/sample/sampler.h"
@@ -41,6 +41,7 @@ struct loop {
     VEC(struct pollfd) sources;
     size_t sockets_end; // among them
     struct attachment attachment;
+    struct prefault prefault;
     uint64_t root_ended_ns;
     uint64_t deadline_ns; // of an attachment, or 0
     bool dismissed;       // the command has gone, or will wait no longer
@@ -145,8 +146,10 @@ static void wait_for_events(struct loop *loop) {
             (int)MIN((uint64_t)timeout, excess(loop->deadline_ns, now_ns()) / MILLISECOND + 1);
     for (size_t i = 0; i < track_awaited_count(recorder); i++)
         VEC_PUSH(loop->sources, (struct pollfd){track_awaited_descriptor(recorder, i), POLLIN, 0});
+    prefault_plan(&loop->prefault, recorder);
     recorder_unlock(recorder);
     save_drop_displaced(recorder->saving);
+    prefault_run(&loop->prefault);
     poll(loop->sources.items, loop->sources.count, timeout);
     eventfd_t count;
     eventfd_read(recorder->wake_main, &count);
@@ -162,16 +165,13 @@ static void wait_for_events(struct loop *loop) {
 
 static void report_to_command(struct loop *loop, size_t survivors) {
     struct recorder *recorder = loop->recorder;
-    struct error ignored;
     if (loop->reported)
         return;
     loop->reported = true;
     message_send(recorder->command_socket, MESSAGE_RESULT, (uint32_t)survivors,
                  save_failure(recorder->saving));
-    if (!recorder->options.quiet && recorder->finished)
-        profile_send(&recorder->profile, recorder->command_socket, &ignored);
-    else if (!recorder->options.quiet)
-        save_snapshot(recorder, recorder->command_socket);
+    if (!recorder->options.quiet)
+        save_for_summary(recorder, recorder->command_socket);
     close(recorder->command_socket);
     recorder->command_socket = loop->sources.items[FROM_COMMAND].fd = -1;
 }

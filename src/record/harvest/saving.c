@@ -1,6 +1,7 @@
 #include "record/harvest/saving.h"
 
 #include "base/ticks.h"
+#include "model/condense.h"
 #include "model/writer.h"
 #include "record/harvest/boot.h"
 #include "record/harvest/crashes.h"
@@ -116,7 +117,7 @@ static void gather(struct recorder *recorder, bool complete) {
     note_crashes(recorder);
 }
 
-pid_t save_snapshot(struct recorder *recorder, int descriptor) {
+static pid_t fork_snapshot(struct recorder *recorder, int descriptor, bool condensed) {
     track_changes(recorder);
     pid_t child = fork();
     if (child != 0)
@@ -124,11 +125,27 @@ pid_t save_snapshot(struct recorder *recorder, int descriptor) {
     struct error ignored;
     if (!recorder->finished)
         gather(recorder, false);
+    if (condensed)
+        profile_condense(&recorder->profile);
     if (descriptor >= 0)
         profile_send(&recorder->profile, descriptor, &ignored);
     else if (is_ordinary_file(recorder->options.output))
         profile_write(&recorder->profile, recorder->options.output, &ignored);
     _exit(0);
+}
+
+void save_snapshot(struct recorder *recorder, int descriptor) {
+    fork_snapshot(recorder, descriptor, false);
+}
+
+void save_for_summary(struct recorder *recorder, int descriptor) {
+    struct error ignored;
+    if (!recorder->finished) {
+        fork_snapshot(recorder, descriptor, true);
+        return;
+    }
+    profile_condense(&recorder->profile);
+    profile_send(&recorder->profile, descriptor, &ignored);
 }
 
 void save_now_and_then(struct recorder *recorder) {
@@ -142,7 +159,7 @@ void save_now_and_then(struct recorder *recorder) {
     if (now_ns() - saving->saved_ns < seconds * SECOND || saving->saver > 0)
         return;
     saving->saved_ns = now_ns();
-    saving->saver = save_snapshot(recorder, -1);
+    saving->saver = fork_snapshot(recorder, -1, false);
 }
 
 // A long recording should not be lost because the disk filled up, or the folder went, meanwhile.

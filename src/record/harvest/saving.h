@@ -21,9 +21,13 @@ void save_drop_displaced(struct saving *saving);
 // Writes a snapshot to the file, if one is due.
 void save_now_and_then(struct recorder *recorder);
 
-// Sends all that is recorded so far to a descriptor, or to the file for -1. A child process does
-// the work, so that recording goes on undisturbed; its pid is returned.
-pid_t save_snapshot(struct recorder *recorder, int descriptor);
+// Sends all that is recorded so far. A child process does the work, so that recording goes on
+// undisturbed.
+void save_snapshot(struct recorder *recorder, int descriptor);
+
+// The same with only what the closing summary needs. Once the recording has ended, no snapshot may
+// follow this.
+void save_for_summary(struct recorder *recorder, int descriptor);
 
 // Ends the recording.
 void save_final(struct recorder *recorder);

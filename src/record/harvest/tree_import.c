@@ -7,23 +7,67 @@
 #include "record/sample/charges.h"
 #include "record/sample/sampler.h"
 
+// What the catalogue says of a function, since asking it for each node would take most of the time.
+struct known_function {
+    uint32_t index; // in the profile, plus one; or 0 until it is needed
+    uint16_t flags;
+    bool has_flags;
+};
+
+struct importer {
+    struct known_function *functions; // by their numbers in the arena
+    VEC(uint32_t) on_path; // how often each function of the profile stands there; 0 between trees
+};
+
+struct importer *importer_create(void) {
+    return zeroed(1, sizeof(struct importer));
+}
+
+struct step {
+    uint32_t visit, function;
+};
+
 struct tree_import {
+    struct importer *importer;
     struct recorder *recorder;
     const struct watched_thread *thread;
     visits_t visits;
     struct map *nodes;
     uint32_t root;
-    uint64_t queued_ns;  // waiting for a CPU is no path's doing, so the root has the one row for it
-    uint32_t *placed;    // for each visit, its node in the profile, or NONE
-    struct map on_path;  // a function of the profile, to how often it stands on the path
-    VEC(uint32_t) path;  // visits
+    uint64_t queued_ns; // waiting for a CPU is no path's doing, so the root has the one row for it
+    uint32_t *placed;   // for each visit, its node in the profile, or NONE
+    VEC(struct step) path;
     struct map selected; // a function of the arena, to whether --only names it
 };
 
-static uint32_t flags_of(const struct tree_import *import, uint32_t function) {
-    const struct plan_function *described =
-        catalogue_function(import->recorder->catalogue, function);
-    return described ? described->flags : 0;
+// Only the flags that matter here.
+static inline uint32_t flags_of(const struct tree_import *import, uint32_t function) {
+    if (function >= ARENA_FUNCTIONS)
+        return 0;
+    struct known_function *known = &import->importer->functions[function];
+    if (!known->has_flags) {
+        const struct plan_function *described =
+            catalogue_function(import->recorder->catalogue, function);
+        known->flags = described ? described->flags & (PLAN_RUNTIME | PLAN_TIMED) : 0;
+        known->has_flags = described;
+    }
+    return known->flags;
+}
+
+static inline uint32_t index_of(const struct tree_import *import, uint32_t function) {
+    if (!function || function >= ARENA_FUNCTIONS)
+        return NONE;
+    struct known_function *known = &import->importer->functions[function];
+    if (!known->index) {
+        known->index = catalogue_index(import->recorder->catalogue, function) + 1;
+        while (import->importer->on_path.count < known->index)
+            VEC_PUSH(import->importer->on_path, 0);
+    }
+    return known->index - 1;
+}
+
+static inline const struct charge *charge_of(const struct tree_import *import, uint32_t node) {
+    return import->thread->by_position ? charge_of_node(import->thread, node) : NULL;
 }
 
 // A tree that an earlier thread grew has paths that this one never took.
@@ -31,18 +75,11 @@ static void find_used(struct tree_import *import) {
     for (size_t i = import->visits.count; i--;) {
         const struct visit *visit = &import->visits.items[i];
         bool used = import->placed[i] || visit->calls || visit->ticks || visit->flags & ARENA_CUT ||
-                    charge_of_node(import->thread, visit->node);
+                    charge_of(import, visit->node);
         import->placed[i] = used ? 0 : NONE;
         if (used && visit->parent != NONE)
             import->placed[visit->parent] = 1;
     }
-}
-
-static uint32_t *times_on_path(struct tree_import *import, uint32_t function) {
-    uint32_t *count = map_at(&import->on_path, function, 0);
-    if (*count == NONE)
-        *count = 0;
-    return count;
 }
 
 // Where a row's index is kept, or `fresh` if nothing needs to find it again.
@@ -56,7 +93,7 @@ static uint32_t child_of(struct tree_import *import, uint32_t parent, uint32_t f
     struct profile *profile = &import->recorder->profile;
     if (caller == profile->nodes.items[parent].function)
         caller = NONE;
-    if (function != NONE && *times_on_path(import, function))
+    if (function != NONE && import->importer->on_path.items[function])
         flags |= NODE_REENTRY;
     uint32_t fresh = NONE;
     uint32_t *node =
@@ -83,9 +120,10 @@ static bool is_selected(struct tree_import *import, uint32_t function) {
 
 // What the C runtime calls of itself is part of the call that the program made.
 static bool is_inside_runtime(const struct tree_import *import, const struct visit *visit) {
+    if (flags_of(import, visit->function) != PLAN_RUNTIME)
+        return false;
     uint32_t caller = visit->caller ? visit->caller : import->visits.items[visit->parent].function;
-    return flags_of(import, visit->function) & flags_of(import, caller) & PLAN_RUNTIME &&
-           !(flags_of(import, visit->function) & PLAN_TIMED);
+    return flags_of(import, caller) & PLAN_RUNTIME;
 }
 
 static uint32_t place(struct tree_import *import, struct visit *visit) {
@@ -93,8 +131,7 @@ static uint32_t place(struct tree_import *import, struct visit *visit) {
     uint32_t parent = import->placed[visit->parent];
     if (parent == NONE)
         return is_selected(import, visit->function)
-                   ? child_of(import, import->root,
-                              catalogue_index(recorder->catalogue, visit->function), NONE, 0)
+                   ? child_of(import, import->root, index_of(import, visit->function), NONE, 0)
                    : NONE;
     if (!visit->function && visit->flags & ARENA_TRUNCATED && parent == import->root)
         return child_of(import, parent, NONE, NONE, NODE_TRUNCATED);
@@ -102,25 +139,31 @@ static uint32_t place(struct tree_import *import, struct visit *visit) {
         visit->calls = 0;
         bool by_parent =
             flags_of(import, import->visits.items[visit->parent].function) & PLAN_RUNTIME;
-        return by_parent
-                   ? parent
-                   : child_of(import, parent, catalogue_index(recorder->catalogue, visit->caller),
-                              NONE, visit->flags & ARENA_TAIL ? NODE_TAIL : 0);
+        return by_parent ? parent
+                         : child_of(import, parent, index_of(import, visit->caller), NONE,
+                                    visit->flags & ARENA_TAIL ? NODE_TAIL : 0);
     }
-    uint32_t function = catalogue_index(recorder->catalogue, visit->function);
+    uint32_t function = index_of(import, visit->function);
     if (function == NONE) { // the program has written over the node
         recorder->profile.lost_events++;
         return NONE;
     }
-    return child_of(import, parent, function, catalogue_index(recorder->catalogue, visit->caller),
+    return child_of(import, parent, function, index_of(import, visit->caller),
                     visit->flags & ARENA_TAIL ? NODE_TAIL : 0);
 }
 
-static void follow_path(struct tree_import *import, uint32_t to) {
-    const struct node *nodes = import->recorder->profile.nodes.items;
-    while (import->path.count && import->path.items[import->path.count - 1] > to)
-        --*times_on_path(import,
-                         nodes[import->placed[import->path.items[--import->path.count]]].function);
+// Leaves the visits from `first` on.
+static void shorten_path(struct tree_import *import, uint32_t first) {
+    while (import->path.count && import->path.items[import->path.count - 1].visit >= first)
+        import->importer->on_path.items[import->path.items[--import->path.count].function]--;
+}
+
+static void extend_path(struct tree_import *import, uint32_t visit) {
+    uint32_t function = import->recorder->profile.nodes.items[import->placed[visit]].function;
+    if (function == NONE)
+        return;
+    VEC_PUSH(import->path, (struct step){visit, function});
+    import->importer->on_path.items[function]++;
 }
 
 static void add_wait(struct tree_import *import, uint32_t node, enum os_state state, uint64_t ns) {
@@ -137,7 +180,7 @@ static void add_figures(struct tree_import *import, size_t i) {
     struct node *node = &recorder->profile.nodes.items[import->placed[i]];
     node->calls += visit->calls;
     node->flags |= visit->flags & ARENA_CUT ? NODE_CUT : 0;
-    const struct charge *charge = charge_of_node(import->thread, visit->node);
+    const struct charge *charge = charge_of(import, visit->node);
     if (!charge || !waiting_of(recorder, charge))
         return;
     import->queued_ns += charge->ns[OS_RUNNABLE];
@@ -163,12 +206,19 @@ static void keep_slices(const struct tree_import *import) {
 
 void import_thread_tree(struct recorder *recorder, const struct watched_thread *thread,
                         uint64_t end_ticks, uint32_t row, struct map *nodes, bool ended) {
-    struct tree_import import = {.recorder = recorder,
+    struct importer *importer = recorder->importer;
+    if (!importer->functions)
+        importer->functions = zeroed(ARENA_FUNCTIONS, sizeof *importer->functions);
+    struct tree_import import = {.importer = importer,
+                                 .recorder = recorder,
                                  .thread = thread,
                                  .visits = tree_read(recorder, thread, end_ticks),
                                  .nodes = nodes,
                                  .root = recorder->profile.threads.items[row].root};
-    import.placed = zeroed(import.visits.count, sizeof *import.placed);
+    import.placed = zeroed_densely(import.visits.count, sizeof *import.placed);
+    if (!nodes)
+        VEC_RESERVE(recorder->profile.nodes,
+                    recorder->profile.nodes.count + import.visits.count / 8 * 9);
     struct call_import calls = {.recorder = recorder, .thread = thread, .row = row};
     find_used(&import);
 
@@ -177,18 +227,18 @@ void import_thread_tree(struct recorder *recorder, const struct watched_thread *
         if (i == 0) {
             import.placed[i] = recorder->options.only.count ? NONE : import.root;
         } else if (import.placed[i] != NONE) {
-            follow_path(&import, visit->parent);
+            shorten_path(&import, visit->parent + 1);
             import.placed[i] = place(&import, visit);
         }
         if (import.placed[i] == NONE)
             continue;
-        VEC_PUSH(import.path, i);
-        ++*times_on_path(&import, recorder->profile.nodes.items[import.placed[i]].function);
+        extend_path(&import, i);
         add_figures(&import, i);
         calls_place_node(
             &calls, visit->node,
             (struct placed_node){import.placed[i], i && !is_inside_runtime(&import, visit)});
     }
+    shorten_path(&import, 0);
     add_probed_times(recorder, thread, &import.visits, import.placed, import.root);
     calls_import(&calls);
     if (thread->by_position)
@@ -201,6 +251,5 @@ void import_thread_tree(struct recorder *recorder, const struct watched_thread *
     free(import.placed);
     VEC_FREE(import.visits);
     VEC_FREE(import.path);
-    map_free(&import.on_path);
     map_free(&import.selected);
 }

@@ -4,6 +4,9 @@
 
 #include "record/recorder.h"
 
+// To be freed.
+struct importer *importer_create(void);
+
 // `nodes` finds what is already in the row's tree. A row for one thread has none, and may then hold
 // a path twice, which readers add up.
 void import_thread_tree(struct recorder *recorder, const struct watched_thread *thread,

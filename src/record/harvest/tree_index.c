@@ -23,6 +23,7 @@ void tree_index_open(struct tree_index *index, struct profile *profile) {
 
 void tree_index_close(struct tree_index *index) {
     VEC_FREE(index->kin);
+    VEC_FREE(index->found);
     map_free(&index->added);
     map_free(&index->only_node);
 }
@@ -92,18 +93,28 @@ uint32_t counted_below(const struct tree_index *index, uint32_t parent, struct s
 
 // Maps the root and each function to its only node, or to the root if it has several.
 static void list_only_nodes(struct tree_index *index, uint32_t root) {
-    VEC(uint32_t) pending = {0};
-    VEC_PUSH(pending, root);
-    while (pending.count) {
-        uint32_t number = pending.items[--pending.count];
-        const struct node *node = &index->profile->nodes.items[number];
-        if (!(node->flags & NODE_REENTRY)) {
-            uint32_t *only = map_at(&index->only_node, root, node->function);
+    const struct node *nodes = index->profile->nodes.items;
+    VEC(uint32_t) pending = {0}, functions = {0};
+    VEC_RESERVE(index->found, index->profile->functions.count);
+    while (index->found.count < index->profile->functions.count)
+        VEC_PUSH(index->found, NONE);
+    for (VEC_PUSH(pending, root); pending.count;) {
+        uint32_t number = pending.items[--pending.count], function = nodes[number].function;
+        if (function != NONE && !(nodes[number].flags & NODE_REENTRY)) {
+            uint32_t *only = &index->found.items[function];
+            if (*only == NONE)
+                VEC_PUSH(functions, function);
             *only = *only == NONE ? number : root;
         }
         EACH_CHILD (child, index, number)
             VEC_PUSH(pending, child);
     }
+    *map_at(&index->only_node, root, NONE) = root;
+    VEC_EACH (function, functions) {
+        *map_at(&index->only_node, root, *function) = index->found.items[*function];
+        index->found.items[*function] = NONE;
+    }
+    VEC_FREE(functions);
     VEC_FREE(pending);
 }
 

@@ -12,6 +12,7 @@ struct tree_index {
     struct profile *profile;
     VEC(struct kin) kin; // of the nodes that probes counted
     struct map added, only_node;
+    VEC(uint32_t) found; // by function, while only_node is filled for a root
 };
 
 void tree_index_open(struct tree_index *index, struct profile *profile);

@@ -23,7 +23,11 @@ visits_t tree_read(const struct recorder *recorder, const struct watched_thread 
 uint64_t tree_runtime_ticks(const struct recorder *recorder, const struct watched_thread *thread);
 
 // To be freed.
-struct marks *marks_create(void);
+struct trees *trees_create(void);
+
+// The room into which the next large tree will be read.
+enum { LARGE_TREE = 1 << 17 };
+const visits_t *trees_reserve(struct trees *trees, size_t nodes);
 
 // Before recording is switched on or off.
 void marks_switch(struct recorder *recorder, struct watched_thread *thread);

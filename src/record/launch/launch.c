@@ -138,6 +138,11 @@ static int wait_for_end(struct launch *launch) {
         if (poll(sources, COUNT_OF(sources), launch->relay.witness < 0 ? WITNESS_DELAY_MS : -1) ==
             0)
             relay_watch(&launch->relay);
+        // Whoever lets go of the arena last must wait for its pages to be freed.
+        const struct arena *arena = launch->client.recorder->arena;
+        if (arena && LOAD(arena->recorder)) {
+            recorder_close_arena(launch->client.recorder);
+        }
         if (sources[0].revents && ended && relay_is_interrupted(&launch->relay))
             shutdown(launch->client.socket, SHUT_WR); // stop waiting for a daemon to be ready
         else if (sources[0].revents && !ended)

@@ -58,7 +58,7 @@ void client_hear(struct recorder_client *client) {
         show(&message, options->quiet);
         return;
     }
-    if (!alive) // it may have died too soon to say so
+    if (!alive && client->recorder->arena) // it may have died too soon to say so
         client->recorder->arena->recorder |= FUTEX_OWNER_DIED;
     struct outcome outcome = {
         options->output, *message.message.text ? message.message.text : NULL, message.number, {0}};
