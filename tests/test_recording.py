@@ -1,6 +1,10 @@
 """What the clocks measure, what time is named after, and how a recording is bounded."""
 import pytest
+<<<<<<< ours
 from harness import build, build_text, calls, folded, record, report, tare
+=======
+from harness import build, build_text, calls, folded, record, report, run
+>>>>>>> theirs
 
 MS = 10**6
 
@@ -74,6 +78,7 @@ def functions():
 def test_what_each_clock_counts(clock, counted):
     record(build_text(THREE_WAYS), flags=["--clock", clock])
     totals = {name: functions()[name]["total_ns"] for name in ("compute", "in_kernel", "rest")}
+    totals["in_kernel"] += functions().get("[kernel]", {}).get("total_ns", 0)  # without privilege
     assert {name for name, ns in totals.items() if ns > 200 * MS} == counted, totals
 
 
@@ -100,6 +105,8 @@ def test_a_function_has_its_line_and_says_if_it_was_also_inlined(program):
 
 
 def test_a_separate_debug_file_names_a_stripped_program():
+    if run("sh", "-c", "dpkg -s liblua5.4-0-dbg", status=None).returncode:
+        pytest.skip("Lua's debug symbols are not installed")
     record("lua5.4", "-e", "local x = 0 for i = 1, 30000000 do x = x + i end")
     assert max(functions().values(), key=lambda each: each["self_ns"])["symbol"] == "luaV_execute"
 

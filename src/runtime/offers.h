@@ -21,7 +21,9 @@ void offers_forget(void);
 bool mappings_are_read(void);
 
 static inline uint32_t local_offset(void) {
-    return (uint32_t)((char *)&local - (char *)__builtin_thread_pointer());
+    intptr_t offset = (char *)&local - (char *)__builtin_thread_pointer();
+    __asm__("" : "+r"(offset)); // GCC 14 would load only half of it, which the assembler refuses
+    return (uint32_t)offset;
 }
 
 // Opens the offer's file, or returns a negative number.
