@@ -93,13 +93,13 @@ def print_calls() -> None:
         "uftrace, built with -pg": ["uftrace", "record", "--no-libcall", "--no-event",
                                     "-F", "request", build("single_calls.c", "-pg")]}
     clock, *alone = fastest_figures(program)
-    rows = [["tool", "below it, ns", "in clock reads", "outside it, ns"]]
+    rows = [["tool", "below it, ns", "in counter reads", "outside it, ns"]]
     for name, tool in tools.items():
         if tool[0] == TARE or works(*tool):
             _, below, outside = fastest_figures(*tool)
             rows.append([name, f"{below - alone[0]:.1f}", f"{(below - alone[0]) / clock:.2f}",
                          f"{outside - alone[1]:.1f}"])
-    print_table(f"What is added to a call. One clock read takes {clock:.1f} ns.", rows)
+    print_table(f"What is added to a call. Reading the cycle counter takes {clock:.1f} ns.", rows)
 
 
 def main() -> None:

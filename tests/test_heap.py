@@ -63,7 +63,7 @@ def test_a_block_of_more_than_four_gigabytes():
     assert figures()["huge"] == (1, 5_000_000_000, 5_000_000_000, 0)
 
 
-def test_temporaries_sizes_mappings_and_the_timeline():
+def test_temporaries_sizes_and_the_timeline():
     record_heap(program(), "known")
     profile = report()
     heap = profile["heap"]
@@ -71,10 +71,16 @@ def test_temporaries_sizes_mappings_and_the_timeline():
     assert (temporary["churn"], temporary["fill_cache"]) == (1000, 0)
     sizes = {row["up_to"]: row["allocations"] for row in heap["sizes"]}
     assert (sizes[16], sizes[64], sum(sizes.values())) == (1000, 100_000, heap["allocations"])
-    assert [(row["calls"], row["bytes"]) for row in heap["mappings"]
-            if row["path"][-1] == "map"] == [(1, 1 << 20)]
     assert max(point["bytes"] for point in heap["timeline"]) == heap["peak_bytes"]
     assert heap["timeline"][-1]["bytes"] == heap["leaked_bytes"]
+
+
+@every_allocator
+def test_the_programs_mappings_are_shown_and_the_allocators_are_not(allocator):
+    record_heap(program(), "known", allocator=allocator)
+    found = {row["path"][-1]: (row["calls"], row["bytes"]) for row in report()["heap"]["mappings"]}
+    assert found.pop("map") == (1, 1 << 20)
+    assert set(found) <= {"pthread_create", "setlocale"}  # the second is env's
 
 
 def test_the_report_leads_with_the_answer():
@@ -82,7 +88,7 @@ def test_the_report_leads_with_the_answer():
     text = tare("report").stdout
     for title, name in [("What holds the peak", "fill_cache"), ("not freed", "leak_aligned"),
                         ("allocates most often", "fill_cache")]:
-        assert re.search(rf"{title}[^\n]*\n[^\n]*call path\n[^\n]*› {name}\n", text), text
+        assert re.search(rf"{title}.*\n(.*\n)?.*call path\n.*› {name}\n", text), text
     assert text.split("\n\n")[1].startswith("Heap\n")
 
 

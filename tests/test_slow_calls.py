@@ -72,6 +72,24 @@ def test_a_call_that_cannot_be_followed_through_its_jump_is_said_to_be_cut():
     assert any("as far as their tail calls" in note for note in report()["notes"])
 
 
+@pytest.mark.parametrize("name, is_cut", [("yields", True), ("returns", False)])
+def test_a_call_that_a_coroutine_suspends_is_said_to_be_cut(name, is_cut):
+    record(build_text("""#include <ucontext.h>
+        ucontext_t home, away;
+        char stack[1 << 16];
+        __attribute__((noipa)) int yields(void) { return swapcontext(&away, &home) + 1; }
+        __attribute__((noipa)) int returns(void) { return stack[0] + stack[1] * stack[2]; }
+        void body(void) { returns(); yields(); returns(); }
+        int main(void) {
+            getcontext(&away);
+            away.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+            away.uc_link = &home;
+            makecontext(&away, body, 0);
+            return swapcontext(&home, &away) + swapcontext(&home, &away);
+        }"""), flags=["--time", name])
+    assert slowest(name) and any("changes stacks" in note for note in report()["notes"]) == is_cut
+
+
 def test_a_process_inherits_nothing_with_the_nodes_of_one_that_has_ended():
     record(requests(), "child", "child", "child", flags=["--time", "serve"])
     calls = slowest("serve")

@@ -1,4 +1,5 @@
-// Prints the nanoseconds of a clock read, of a call below `request`, and of a call outside it.
+// Prints the nanoseconds of a read of the cycle counter, of a call below `request`, and of a call
+// outside it.
 #include <stdio.h>
 #include <time.h>
 
@@ -29,13 +30,13 @@ static double now_ns(void) {
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
-static void read_clock(void) {
+static void read_counter(void) {
     for (long i = 0; i < CALLS; i++)
-        now_ns();
+        sink = (long)__builtin_ia32_rdtsc();
 }
 
 int main(void) {
-    void (*const kinds[])(void) = {read_clock, request, other_work};
+    void (*const kinds[])(void) = {read_counter, request, other_work};
     for (int kind = 0; kind < 3; kind++) {
         double start = now_ns();
         for (int i = 0; i < REQUESTS; i++)

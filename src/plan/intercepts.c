@@ -63,11 +63,8 @@ static const struct family rust[] = {
 static const char operator_parameters[] =
     "  m RKSt9nothrow_t St11align_val_t mSt11align_val_t St11align_val_tRKSt9nothrow_t ";
 
-static const struct family of_libc[] = {
-    {CALL_MMAP, " mmap mmap64 __mmap "},
-    {CALL_NEW_THREAD, " pthread_create "},
-    {0},
-};
+// tcmalloc has its own, which does not call libc's.
+static const char mapping_names[] = " mmap mmap64 __mmap ";
 
 // The runtime reads these locks as glibc lays them out, so only libc's functions count.
 static const struct family pthread_locks[] = {
@@ -158,8 +155,10 @@ static enum intercept_kind kind_of(const char *symbol, const struct plan_options
         return CALL_LIBC_FREE;
     if (kind == CALL_FREE && options->scope == SCOPE_ENTRIES && after(name, "_Zd"))
         return NOT_INTERCEPTED; // the C++ library's own only jumps to free
-    if (!kind && options->heap && is_libc)
-        kind = kind_in(of_libc, name);
+    if (options->heap && is_listed(name, mapping_names))
+        return CALL_MMAP;
+    if (options->heap && is_libc && strcmp(name, "pthread_create") == 0)
+        return CALL_NEW_THREAD;
     return !kind && options->locks && is_libc ? lock_kind(name) : kind;
 }
 

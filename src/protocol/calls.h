@@ -84,6 +84,7 @@ struct call_tables {
     uint32_t stopped_copying;         // of arguments, in a program that has entered a sandbox
     uint32_t lacks_exits;             // some function is PLAN_TIMED_WITHIN
     uint32_t ended_at_jump;           // and a timed call was cut short for that
+    uint32_t ended_at_switch;         // a call was ended from what may be another stack
     uint32_t full;                    // a block was wanted, and there was none
     uint8_t choices[ARENA_FUNCTIONS]; // where calls are traced
     uint8_t may_copy[CALL_IMAGES];    // by the program's number: no sandbox forbids it

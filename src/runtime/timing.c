@@ -1,6 +1,7 @@
 #include "runtime/timing.h"
 
 #include "runtime/calls/calls.h"
+#include "runtime/shadow/bounds.h"
 #include "runtime/shadow/region.h"
 
 static bool reads_clock(void) {
@@ -172,9 +173,15 @@ static void stop_innermost(void) {
     stop(&start);
 }
 
+// Stacks have no order, so a switch to a higher one looks like the end of the calls on this.
+static bool may_have_switched(uintptr_t call_sp, uintptr_t sp) {
+    return sp > call_sp + sizeof sp && !(is_on_own_stack(call_sp) && is_on_own_stack(sp));
+}
+
 void timing_stop_below(uintptr_t sp) {
-    while (innermost()->sp < sp)
-        stop_innermost();
+    for (; innermost()->sp < sp; stop_innermost())
+        if (runtime.settings.call_details && may_have_switched(innermost()->sp, sp))
+            STORE(call_tables(runtime.arena, &runtime.settings)->ended_at_switch, true);
     watch_innermost();
 }
 

@@ -190,24 +190,32 @@ static void add_trace(const struct call_import *import) {
     keep_latest(&recorder->profile.calls);
 }
 
+static void note_losses(struct profile *profile, const struct call_tables *tables) {
+    if (LOAD(tables->stopped_copying))
+        profile_note(profile,
+                     "A program asked for a seccomp filter, so from then on --args did not copy "
+                     "its strings, or its arguments on the stack.");
+    if (LOAD(tables->ended_at_jump))
+        profile_note(profile,
+                     "--time names functions in several modules, so some calls were timed only as "
+                     "far as their tail calls. Time one module's at a time to include those.");
+    if (LOAD(tables->ended_at_switch))
+        profile_note(profile,
+                     "The program changes stacks, as coroutines do. A timed or traced call "
+                     "that was suspended may have been timed only until then.");
+    if (LOAD(tables->full))
+        profile_note(profile,
+                     "The %d MB for single calls ran out, so some slow calls have no tree or "
+                     "arguments, and some threads no trace.",
+                     CALL_BLOCKS * CALL_BLOCK_SIZE >> 20);
+}
+
 void calls_import(struct call_import *import) {
     if (!is_wanted(import))
         return;
     add_slowest(import);
     add_trace(import);
-    if (LOAD(tables_of(import)->stopped_copying))
-        profile_note(&import->recorder->profile,
-                     "A program asked for a seccomp filter, so from then on --args did not copy "
-                     "its strings, or its arguments on the stack.");
-    if (LOAD(tables_of(import)->ended_at_jump))
-        profile_note(&import->recorder->profile,
-                     "--time names functions in several modules, so some calls were timed only as "
-                     "far as their tail calls. Time one module's at a time to include those.");
-    if (LOAD(tables_of(import)->full))
-        profile_note(&import->recorder->profile,
-                     "The %d MB for single calls ran out, so some slow calls have no tree or "
-                     "arguments, and some threads no trace.",
-                     CALL_BLOCKS * CALL_BLOCK_SIZE >> 20);
+    note_losses(&import->recorder->profile, tables_of(import));
     VEC_FREE(import->nodes);
     map_free(&import->node_of);
 }

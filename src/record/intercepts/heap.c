@@ -2,6 +2,8 @@
 // site held at the peak, and what it never freed, are known only when the process ends.
 #include "protocol/heap.h"
 
+#include "plan/intercepts.h"
+#include "protocol/intercepts.h"
 #include "record/intercepts/state.h"
 
 #include <string.h>
@@ -30,6 +32,15 @@ void heap_start(struct recorder *recorder) {
     heap_timeline_start(recorder);
 }
 
+// The runtime does not stand around libc's free, which maps an arena for a thread that has none.
+static bool is_libc_free(const struct profile *profile, uint32_t node) {
+    uint32_t function = profile->nodes.items[node].function;
+    return function != NONE &&
+           intercept_kind(profile->functions.items[function].symbol,
+                          profile->functions.items[function].aliases,
+                          &(struct plan_options){.heap = true}, true) == CALL_LIBC_FREE;
+}
+
 static void take_counts(struct recorder *recorder, uint32_t number) {
     const struct heap_site *site = &tables_of(recorder)->sites[number];
     struct taken_site *taken = &recorder->intercepts->heap->sites[number];
@@ -40,7 +51,7 @@ static void take_counts(struct recorder *recorder, uint32_t number) {
         add_figure(recorder, taken->node, METRIC_ALLOCATIONS, allocations);
         add_figure(recorder, taken->node, METRIC_ALLOCATED, bytes);
         add_figure(recorder, taken->node, METRIC_TEMPORARY, temporary);
-    } else if (allocations) {
+    } else if (allocations && !is_libc_free(&recorder->profile, taken->node)) {
         struct heap_mapping *row =
             ROW_AT(row_slot(recorder, MAPPING_ROWS, taken->node, 0),
                    recorder->profile.heap.mappings, (struct heap_mapping){.node = taken->node});

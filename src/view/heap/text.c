@@ -67,7 +67,10 @@ static void print_paths(struct report *report, enum metric metric, const char *t
             rest += path->value;
     }
     if (shown)
-        print_heading(&report->screen, title, NULL);
+        print_heading(&report->screen, title,
+                      metric == METRIC_PEAK || metric == METRIC_LEAKED
+                          ? "allocations are all that the path made, freed or not"
+                          : NULL);
     table_print(&table, &report->screen);
     if (rest)
         print_prose(&report->screen, STYLE_DIM, "  ", "%s in %s; see --metric %s --tree",
