@@ -1,7 +1,8 @@
 """How far each profiler's shares of self time agree with perf's on the untouched program.
 
 So that the tools mean the same by self time, tail calls are compiled out where the compiler
-allows, and time in a library goes to the nearest caller in the program.
+allows, and time in a library goes to the nearest caller in the program. Rust's allocator shims count
+as library: they only jump to libc, so tare has them on the path and perf does not.
 """
 import re
 from collections.abc import Callable, Iterator
@@ -12,6 +13,7 @@ from common import (CLOCKS, PERF_RECORD, TARE, WORKLOADS, Command, Workload, out
 
 RUNS = 3
 PERF = [*PERF_RECORD, "-F", "3000", "--call-graph", "dwarf,2048"]
+SHIM = re.compile(r"__(rust|rdl)_(alloc|dealloc|realloc)")
 STORES = Workload("stores (C)", "stores_and_sums.c", 2000000)
 
 Stacks = Iterator[tuple[list[str], float]]  # symbols, innermost first, and their weight
@@ -43,7 +45,7 @@ def gprof_stacks(command: Command) -> Stacks:
 def shares(profile: Callable[[], Stacks], program: object) -> Shares:
     """By address, since each tool may choose another of a function's names."""
     symbols = map(str.split, output("nm", "--defined-only", program).splitlines())
-    address = {name: at for at, _, name in symbols}
+    address = {name: at for at, _, name in symbols if not SHIM.search(name)}
     weights: Shares = {}
     for _ in range(RUNS):
         for stack, weight in profile():
