@@ -113,6 +113,26 @@ def test_the_probes_position_needs_probes():
     assert "needs probes" in refusal("run", "--no-probes", "--sampler=probes", "true", status=125)
 
 
+@pytest.mark.parametrize("options", [[], ["--no-probes"]], ids=["probed", "no probes"])
+def test_a_system_call_belongs_to_its_wrapper_and_not_to_glibcs_helpers(options):
+    program = build_text("""
+        #include <time.h>
+        __attribute__((noipa)) long __syscall_cancel_arch(struct timespec *time) {
+            long result = 35; // nanosleep
+            __asm__ volatile("syscall" : "+a"(result) : "D"(time), "S"(0) : "rcx", "r11", "memory");
+            return result;
+        }
+        __attribute__((noipa)) long __syscall_cancel(struct timespec *time) {
+            return __syscall_cancel_arch(time) < 0;
+        }
+        __attribute__((noipa)) int doze(void) {
+            return !__syscall_cancel(&(struct timespec){0, 300000000});
+        }
+        int main(void) { return !doze(); }""")
+    tare("run", "-q", *options, program)
+    assert functions()["doze"]["self_ns"] > 100 * MS
+
+
 def test_a_program_can_trace_its_own_children():
     tare("run", "-q", "--sampler=ptrace", "--rate=10000", build("tests/programs/traces_children.c"))
     assert report()["samples"] > 20

@@ -170,6 +170,15 @@ struct site symbolizer_find(struct symbolizer *symbolizer, uint32_t offset) {
     return chunk ? site_in_chunk(symbolizer, chunk, address) : site_in_section(symbolizer, address);
 }
 
+void symbolizer_read_ahead(struct symbolizer *symbolizer, uint32_t address) {
+    struct chunk *chunk = chunk_holding(&symbolizer->code, address);
+    if (chunk && symbolizer->thorough)
+        function_holding(&symbolizer->fragments, &symbolizer->code, chunk);
+    const struct unit *unit = read_unit_at(symbolizer, address);
+    if (unit)
+        unit_line_at(&symbolizer->code.image, unit, address);
+}
+
 void symbolizer_close(struct symbolizer *symbolizer) {
     free(symbolizer->sources);
     VEC_FREE(symbolizer->units);

@@ -25,6 +25,9 @@ char *symbolizer_remarks(const struct symbolizer *symbolizer);
 // `offset` is from the start of the file.
 struct site symbolizer_find(struct symbolizer *symbolizer, uint32_t offset);
 
+// Reads what a search will need for an address of the image.
+void symbolizer_read_ahead(struct symbolizer *symbolizer, uint32_t address);
+
 void symbolizer_close(struct symbolizer *symbolizer);
 
 #endif

@@ -171,6 +171,7 @@ static struct symbolizer *symbolizer_of(struct naming *naming, const struct code
         named->symbolizer = use->loading ? symbols_finish(use->loading, &error)
                                          : symbolizer_open(file->descriptor, file->path,
                                                            !use->in_c_runtime, &error);
+    use->loading = NULL;
     if (named->symbolizer)
         note_remarks(naming->profile, named->symbolizer);
     else

@@ -13,6 +13,7 @@ struct symbol_loading {
     pthread_t thread;
     struct symbolizer *symbolizer;
     struct error error;
+    image_addresses_t ahead;
 };
 
 static void *load(void *argument) {
@@ -25,20 +26,50 @@ static void *load(void *argument) {
     return NULL;
 }
 
+static void *read_ahead(void *argument) {
+    struct symbol_loading *loading = argument;
+    VEC_EACH (address, loading->ahead)
+        symbolizer_read_ahead(loading->symbolizer, *address);
+    STORE(loading->done, true);
+    return NULL;
+}
+
+static bool begin(struct symbol_loading *loading, void *(*work)(void *)) {
+    loading->process = pthread_create(&loading->thread, NULL, work, loading) == 0 ? getpid() : 0;
+    return loading->process;
+}
+
+static void await(const struct symbol_loading *loading) {
+    if (loading->process == getpid())
+        pthread_join(loading->thread, NULL);
+}
+
 struct symbol_loading *symbols_begin(const struct code_file *file, bool thorough, bool may_fetch) {
     struct symbol_loading *loading = zeroed(1, sizeof *loading);
     bool fetches = thorough && may_fetch && !image_section(&file->image, ".debug_info");
     *loading = (struct symbol_loading){.file = file,
                                        .thorough = thorough,
                                        .build_id = fetches ? image_build_id(&file->image) : NULL};
-    if (pthread_create(&loading->thread, NULL, load, loading) == 0)
-        loading->process = getpid();
+    begin(loading, load);
     return loading;
 }
 
+void symbols_read_ahead(struct symbol_loading *loading, image_addresses_t *addresses) {
+    if (!addresses->count || !LOAD(loading->done) || !loading->symbolizer)
+        return;
+    await(loading);
+    VEC_FREE(loading->ahead);
+    loading->ahead = *addresses;
+    *addresses = (image_addresses_t){0};
+    STORE(loading->done, false);
+    if (!begin(loading, read_ahead))
+        STORE(loading->done, true);
+}
+
+// In a forked copy, what the thread was working on may be half changed, so all is read again.
 struct symbolizer *symbols_finish(struct symbol_loading *loading, struct error *error) {
-    if (loading->process == getpid())
-        pthread_join(loading->thread, NULL);
+    await(loading);
+    VEC_FREE(loading->ahead);
     free(loading->build_id);
     loading->build_id = NULL;
     if (!LOAD(loading->done))

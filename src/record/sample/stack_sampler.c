@@ -296,6 +296,7 @@ static bool look(struct sampler *sampler) {
         running |= thread->running || thread->has_run;
     }
     take_catches(sampler);
+    stacks_read_ahead(&sampler->stacks);
     if (may_interrupt(sampler, now))
         interrupt_running(sampler);
     return running;

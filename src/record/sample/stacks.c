@@ -1,7 +1,6 @@
 #include "record/sample/stacks.h"
 
 #include "record/catalogue.h"
-#include "record/harvest/symbol_loading.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -12,11 +11,11 @@ enum {
     FEW_HITS = 8,
     MANY_HITS = 1000,
     MAP_PERIOD = 5 * MILLISECOND,
-    MOST_HELPERS = 3,
+    MOST_HELPERS = 6,
 };
 
 void stacks_init(struct stacks *stacks, struct recorder *recorder) {
-    *stacks = (struct stacks){.recorder = recorder};
+    *stacks = (struct stacks){.recorder = recorder, .listed_points = 1};
     paths_init(&stacks->paths, MIN(MAX(recorder->options.max_nodes, FEWEST_PATHS), MOST_PATHS),
                recorder->options.full_recursion);
 }
@@ -97,7 +96,8 @@ static bool makes_system_call(const struct conversion *conversion, const struct 
            is_system_call(bytes);
 }
 
-// From 2.41, glibc makes the calls that can be cancelled through functions of its own.
+// From 2.41, glibc makes the calls that can be cancelled through functions of its own, which have
+// no names unless it is linked statically.
 static bool is_helper(struct stacks *stacks, uint32_t point) {
     const struct point *function =
         &stacks->paths.points.items[stacks->paths.points.items[point].function];
@@ -105,13 +105,14 @@ static bool is_helper(struct stacks *stacks, uint32_t point) {
         return false;
     uint32_t *known = map_at(&stacks->helpers, function->function, 0);
     if (*known == NONE) {
-        const struct image *image = &stacks->paths.files.all.items[function->file]->image;
+        const struct code_file *file = stacks->paths.files.all.items[function->file];
+        const struct image *image = &file->image;
         GElf_Off offset = 0;
         GElf_Sym symbol;
         const char *name = dwfl_module_addrinfo(image->module, image->base + function->address,
                                                 &offset, &symbol, NULL, NULL, NULL);
         *known = name && offset < symbol.st_size ? strstr(name, "syscall_cancel") != NULL
-                                                 : function->in_c_runtime;
+                                                 : text_matches("libc.so*", basename(file->path));
     }
     return *known;
 }
@@ -172,6 +173,19 @@ static void count_hit(struct stacks *stacks, struct code_file *file, bool probed
         use->loading = symbols_begin(file, !use->in_c_runtime, lines);
 }
 
+void stacks_read_ahead(struct stacks *stacks) {
+    const struct paths *paths = &stacks->paths;
+    for (; stacks->listed_points < paths->points.count; stacks->listed_points++) {
+        const struct point *point = &paths->points.items[stacks->listed_points];
+        if (point->file != NONE && point->function == stacks->listed_points)
+            VEC_PUSH(stacks->files.items[point->file].unread, (uint32_t)point->address);
+    }
+    VEC_EACH (use, stacks->files)
+        if (use->loading && use->unread.count &&
+            code_file_is_intact(paths->files.all.items[use - stacks->files.items]))
+            symbols_read_ahead(use->loading, &use->unread);
+}
+
 struct position stacks_position(struct stacks *stacks, struct watched_process *process,
                                 struct process_code *code, struct stack_sample *sample,
                                 bool in_kernel) {
@@ -193,7 +207,7 @@ struct position stacks_position(struct stacks *stacks, struct watched_process *p
     list_points(&conversion);
     if (!stacks->points.count || (in != IN_PROGRAM && !whole))
         return (struct position){.node = ROOT_PATH, .in = in};
-    if (in_call && !process->slot)
+    if (in_call)
         drop_helpers(stacks);
     if (in == IN_PROGRAM)
         count_hit(stacks, stacks->frames.items->site->place.file, process->slot);

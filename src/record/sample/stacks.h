@@ -2,6 +2,7 @@
 #ifndef TARE_RECORD_SAMPLE_STACKS_H
 #define TARE_RECORD_SAMPLE_STACKS_H
 
+#include "record/harvest/symbol_loading.h"
 #include "record/recorder.h"
 #include "record/sample/paths.h"
 
@@ -14,9 +15,11 @@ struct stacks {
         bool in_c_runtime;
         uint32_t hits;
         struct symbol_loading *loading; // once it has had enough of them to be worth its lines
+        image_addresses_t unread;       // functions that the loading has not been told of
     })
     files;
-    struct map helpers; // a function's point, to whether it only helps another make a system call
+    size_t listed_points; // that have been put on those lists
+    struct map helpers;   // a function's point, to whether it only helps another make a system call
 };
 
 // What unwinding keeps of one process.
@@ -36,6 +39,9 @@ struct file_use *stacks_file(struct stacks *stacks, const struct code_file *file
 struct position stacks_position(struct stacks *stacks, struct watched_process *process,
                                 struct process_code *code, struct stack_sample *sample,
                                 bool in_kernel);
+
+// Has the debug information of newly seen functions read, on other threads.
+void stacks_read_ahead(struct stacks *stacks);
 
 // A position that stands for all code of one kind.
 struct position stacks_named(struct stacks *stacks, const char *name);
