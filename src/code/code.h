@@ -83,6 +83,7 @@ struct chunk {
     uint16_t kinds;            // a bit for each kind of instruction in it
     uint16_t marks;            // all that its instructions have, once the flow is traced
     uint16_t depth;            // see struct plan_range
+    uint16_t place;            // in a row; see protocol/rows.h
     uint8_t written;           // of the registers that probes use
     uint8_t live_out;          // registers that its callers read after it returns
     uint8_t live_out_directly; // the same, for the callers that name it

@@ -13,8 +13,9 @@ void choose_sites(struct code *code);
 void find_exports(struct code *code);
 void choose_returns(struct code *code);
 
-// The last step of choose_sites.
+// The last steps of choose_sites.
 void find_depths(struct code *code);
+void find_places(struct code *code);
 
 static inline bool times_calls(const struct plan_options *options) {
     return options->timed.count || options->tracing || options->boot;

@@ -15,6 +15,7 @@ struct packer {
     VEC(uint8_t) block;
     VEC(char) texts;
     VEC(struct plan_function) functions;
+    VEC(uint16_t) places;
     VEC(struct plan_part) parts;
     struct map files; // libdw keeps one copy of each name in a unit
 };
@@ -67,6 +68,7 @@ static void add_function(struct packer *packer, struct chunk *chunk, struct sour
     function.file = add_shared_text(packer, source.file);
     function.skipped = add_shared_text(packer, chunk->skipped);
     chunk->function = (uint32_t)VEC_PUSH(packer->functions, function);
+    VEC_PUSH(packer->places, chunk->place);
 }
 
 static void list_functions(struct packer *packer, struct code *code) {
@@ -192,6 +194,7 @@ struct plan *plan_make(int file, const char *path, const struct plan_options *op
     packer.header.tid_offset = code.tid_offset;
     code_free(&code);
 
+    APPEND(&packer, places, packer.places);
     APPEND(&packer, functions, packer.functions);
     if (options->scope == SCOPE_ALL && !packer.header.refusal)
         APPEND(&packer, parts, packer.parts);
@@ -199,6 +202,7 @@ struct plan *plan_make(int file, const char *path, const struct plan_options *op
     packer.header.size = (uint32_t)packer.block.count;
     memcpy(packer.block.items, &packer.header, sizeof packer.header);
     VEC_FREE(packer.functions);
+    VEC_FREE(packer.places);
     VEC_FREE(packer.parts);
     VEC_FREE(packer.texts);
     map_free(&packer.files);

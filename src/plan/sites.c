@@ -213,4 +213,5 @@ void choose_sites(struct code *code) {
     settle(code);
     find_depths(code);
     find_tail_calls(code);
+    find_places(code);
 }

@@ -53,6 +53,7 @@ struct arena_node {
     uint64_t ticks;
     uint32_t entry;               // in its tree's table, or 0
     uint32_t last_child, sibling; // newest first
+    uint32_t depth;
 };
 
 struct timed_call {

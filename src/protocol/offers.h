@@ -43,7 +43,6 @@ static inline uint32_t fixup_amount(const struct block_label *label, uint32_t ki
         [FIXUP_MODULE] = (uint32_t)(label->module - label->block),
         [FIXUP_FUNCTION] = label->first_function,
         [FIXUP_TAG] = label->first_function * ENTRY_SIZE,
-        [FIXUP_PLACE] = label->first_function * ENTRY_SIZE,
         [FIXUP_LOCAL] = label->local_offset,
     };
     return amounts[kind];
@@ -62,12 +61,8 @@ static inline void block_fix_up(struct plan *plan, const struct block_label *lab
     for (uint32_t kind = 0; kind < FIXUP_KINDS; kind++)
         changes[kind] = fixup_amount(label, kind) - fixup_amount(label_of(plan), kind);
     const uint32_t *fixups = PLAN_TABLE(plan, fixups);
-    for (uint32_t i = 0; i < count; i++) {
-        char *field = (char *)plan + fixups[i] / FIXUP_KINDS;
-        add_to_field(field, changes[fixups[i] % FIXUP_KINDS]);
-        if (fixups[i] % FIXUP_KINDS == FIXUP_PLACE)
-            mask_field(field, FIRST_PLACES * ENTRY_SIZE - 1);
-    }
+    for (uint32_t i = 0; i < count; i++)
+        add_to_field((char *)plan + fixups[i] / FIXUP_KINDS, changes[fixups[i] % FIXUP_KINDS]);
     *label_of(plan) = *label;
 }
 

@@ -45,6 +45,7 @@ struct plan {
     struct plan_table fixups;  // uint32_t: an offset times FIXUP_KINDS, plus the kind
     struct plan_table patches; // struct plan_patch
     struct plan_table ranges;  // struct plan_range
+    struct plan_table places;  // uint16_t: each function's first place in a row
     // The runtime reads no further.
     struct plan_table functions; // struct plan_function
     struct plan_table parts;     // struct plan_part; only if the whole module was planned
@@ -64,7 +65,6 @@ enum fixup_kind {
     FIXUP_MODULE,   // the module's distance from the block
     FIXUP_FUNCTION, // the number of the module's first function
     FIXUP_TAG,      // the same, in bytes of a row
-    FIXUP_PLACE,    // the same again, modulo FIRST_PLACES entries
     FIXUP_LOCAL,    // the runtime's offset in thread storage
     FIXUP_KINDS,
 };

@@ -41,6 +41,7 @@
 // See protocol/rows.h.
 #define FIRST_PLACES 1024
 #define SECOND_PLACE (1 << 22)
+#define HAS_SECOND_PLACE 0x8000
 
 #define THREAD_LAST_TICKS 0
 #define THREAD_CLOCK_READS 8

@@ -6,9 +6,9 @@
 // loads back until it knows where a store goes, and the entry's address is known one load after the
 // slot's.
 //
-// A function's first place, the only one that its stub tries, is its number modulo FIRST_PLACES.
-// Rows are then short however large the program is, and paths that began together share pages and
-// cache lines. Where a sibling holds that place, the function has a second, further on.
+// A function's first place, the only one that its stub tries, is a small distance that the planner
+// has chosen. Rows are then short however large the program is, and paths that began together share
+// cache lines. Where a sibling holds that place, the function has a second, by its number.
 #ifndef TARE_PROTOCOL_ROWS_H
 #define TARE_PROTOCOL_ROWS_H
 

@@ -1,12 +1,13 @@
 #include "runtime/index.h"
 
 enum {
-    LEAST_WINDOW = 256,
+    LEAST_WINDOW = 16,
     TRIES_PER_WINDOW =
         16, // after so many, a wide row looks further ahead, where there is more room
 };
 
 uint32_t last_row;
+uint16_t first_places[ARENA_FUNCTIONS];
 
 // The first of a list of siblings that belongs in their row, or NULL.
 static struct arena_node *next_call(uint32_t number) {
@@ -25,12 +26,24 @@ static bool fits(uint32_t row, uint32_t children) {
     return true;
 }
 
+// Only from the same row can a function with the same place have reached the same entry.
+static bool is_siblings(const struct row_entry *entry, uint32_t function) {
+    uint32_t holder = tag_of(entry);
+    return holder && holder < SECOND_PLACE && holder != function &&
+           place_of(holder) == place_of(function);
+}
+
 // A signal handler may have added a twin of the child, which serves as well.
 static bool place(uint32_t row, struct arena_node *child) {
-    struct row_entry *entry = entry_in(row, child->function);
+    struct row_entry *entry = first_place(row, child->function);
+    uint64_t tag = child->function;
+    if (is_siblings(entry, child->function)) {
+        STORE(first_places[tag], (uint16_t)(place_of(child->function) | HAS_SECOND_PLACE));
+        entry = second_place(row, child->function);
+        tag += SECOND_PLACE;
+    }
     struct row_entry *old = child->entry ? &local.table[child->entry] : NULL;
-    uint64_t tagged_count = (uint64_t)tag_for(entry, row, child->function) << COUNT_BITS |
-                            (old ? count_in(old->tagged_count) : 0);
+    uint64_t tagged_count = tag << COUNT_BITS | (old ? count_in(old->tagged_count) : 0);
     if (!COMPARE_AND_SWAP(entry->tagged_count, 0, tagged_count))
         return index_find(row, child->function);
     STORE(entry->callee.word, reference_to(child).word);
@@ -57,11 +70,19 @@ static uint32_t take_row(uint64_t start, uint64_t window, uint32_t children) {
     return taken && occupy(row, children) ? row : 0;
 }
 
+static uint32_t lowest_place(uint32_t children) {
+    uint32_t lowest = FIRST_PLACES - 1;
+    for (const struct arena_node *child = next_call(children); child;
+         child = next_call(child->sibling))
+        lowest = place_of(child->function) < lowest ? place_of(child->function) : lowest;
+    return lowest;
+}
+
 // Rows are taken from a front that moves with the number of entries, so that paths which began
-// together lie together, and three fifths of the table stay free.
+// together lie together, and half of the table stays free.
 static bool move_row(struct arena_node *parent) {
     uint32_t children = LOAD(parent->last_child);
-    uint64_t front = 2 + (uint64_t)local.index->entries * 5 / 2;
+    uint64_t front = FIRST_PLACES + 1 + (uint64_t)local.index->entries * 2 - lowest_place(children);
     for (uint64_t window = LEAST_WINDOW; front + window <= row_count(&runtime.settings);
          window *= 2) {
         for (int i = 0; i < TRIES_PER_WINDOW; i++) {

@@ -2,9 +2,10 @@
 #ifndef TARE_RUNTIME_INDEX_H
 #define TARE_RUNTIME_INDEX_H
 
-#include "runtime/runtime.h"
+#include "runtime/path.h"
 
 struct index {
+    struct known_path path;
     uint32_t entries;
     uint64_t draws;
     uint8_t rows_taken[]; // never cleared, as a slot may still hold a row that has moved
@@ -17,31 +18,33 @@ static inline size_t index_size(void) {
 // The highest that any row can be.
 extern uint32_t last_row;
 
+// For each function, from its plan; with HAS_SECOND_PLACE once it has needed that in some row.
+extern uint16_t first_places[ARENA_FUNCTIONS];
+
 static inline uint32_t tag_of(const struct row_entry *entry) {
     return (uint32_t)(LOAD(entry->tagged_count) >> COUNT_BITS);
 }
 
+static inline uint32_t place_of(uint32_t function) {
+    return LOAD(first_places[function]) % FIRST_PLACES;
+}
+
 static inline struct row_entry *first_place(uint32_t row, uint32_t function) {
-    return &local.table[row / ENTRY_SIZE + function % FIRST_PLACES];
+    return &local.table[row / ENTRY_SIZE + place_of(function)];
 }
 
-// The function's entry, if the row has one; else where it would go.
-static inline struct row_entry *entry_in(uint32_t row, uint32_t function) {
-    uint32_t tag = tag_of(first_place(row, function));
-    bool is_siblings =
-        tag && tag != function && (tag ^ function) % FIRST_PLACES == 0 && tag < SECOND_PLACE;
-    return is_siblings ? &local.table[row / ENTRY_SIZE + FIRST_PLACES + function]
-                       : first_place(row, function);
-}
-
-static inline uint32_t tag_for(const struct row_entry *entry, uint32_t row, uint32_t function) {
-    return entry == first_place(row, function) ? function : function + SECOND_PLACE;
+static inline struct row_entry *second_place(uint32_t row, uint32_t function) {
+    return &local.table[row / ENTRY_SIZE + FIRST_PLACES + function];
 }
 
 static inline struct arena_node *index_find(uint32_t row, uint32_t function) {
-    const struct row_entry *entry = entry_in(row, function);
-    if (tag_of(entry) != tag_for(entry, row, function))
-        return NULL;
+    const struct row_entry *entry = first_place(row, function);
+    if (tag_of(entry) != function) {
+        entry = second_place(row, function);
+        if (!(LOAD(first_places[function]) & HAS_SECOND_PLACE) ||
+            tag_of(entry) != function + SECOND_PLACE)
+            return NULL;
+    }
     struct arena_node *node = node_at(entry->callee);
     return node->function == function ? node : NULL;
 }

@@ -1,5 +1,6 @@
 #include "runtime/install.h"
 
+#include "runtime/index.h"
 #include "runtime/offers.h"
 #include "runtime/requests.h"
 #include "runtime/retired_stubs.h"
@@ -233,6 +234,8 @@ static const char *apply(struct installed *installed, const struct module_offer 
         return refusal;
     const struct plan *plan = installed->plan;
     installed->first_function = offer->first_function;
+    memcpy(&first_places[offer->first_function], PLAN_TABLE(plan, places),
+           plan->places.count * sizeof *first_places);
     if (runtime.image)
         log_block(plan);
     FETCH_ADD(runtime.mapped[0], installed->size);

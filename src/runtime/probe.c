@@ -73,7 +73,17 @@ static struct arena_node *jumper(const struct saved *saved) {
     return jumped && own != nowhere() ? own : NULL;
 }
 
+// A stub searches a row only where the slot can be trusted.
+static struct arena_node *caller_in_slot(const struct saved *saved) {
+    reference_t slot = *slot_of((uintptr_t)saved->stack);
+    bool searched = !(saved->word & PROBE_WHOLE) && saved->word >> 32 != NO_ROW;
+    return searched && slot.node && slot.row == node_at(slot)->row ? node_at(slot) : NULL;
+}
+
 static struct arena_node *caller_of(const struct saved *saved) {
+    struct arena_node *known = caller_in_slot(saved);
+    if (known)
+        return known;
     if (!runtime.settings.positions)
         return caller_node(frame_of_caller(saved));
     local.past_signal = saved->stack[0] == runtime.signal_return;
@@ -101,8 +111,12 @@ static struct arena_node *enter(const struct saved *saved) {
     struct arena_node *node = index_find(jumped_from ? from->tail_row : from->row, function);
     bool is_quick = node && !(saved->word & PROBE_WHOLE);
     enum inside outer = is_quick ? INSIDE_PROGRAM : runtime_enter();
-    if (!node)
+    if (!node) {
         node = tree_step(from, function, jumped_from);
+        reference_t *slot = slot_of((uintptr_t)saved->stack);
+        if (node_at(*slot) == from) // its row may have moved
+            *slot = reference_to(from);
+    }
     index_count(node);
     if (saved->word & PROBE_WHOLE)
         enter_whole(saved, node);

@@ -37,7 +37,8 @@ static struct arena_node *add_node(struct arena_node *parent, uint32_t function,
     }
     *node = (struct arena_node){.function = function,
                                 .parent = flags | (parent ? number_of(parent) : 0),
-                                .tail_row = EMPTY_TAIL_ROW};
+                                .tail_row = EMPTY_TAIL_ROW,
+                                .depth = parent ? parent->depth + 1 : 0};
     if (parent) {
         do
             node->sibling = LOAD(parent->last_child);
@@ -64,13 +65,6 @@ static struct arena_node *search(const struct arena_node *parent, uint32_t funct
     return NULL;
 }
 
-static bool is_on_path(const struct arena_node *node, uint32_t function) {
-    for (; node->function; node = &process_nodes[node->parent & ARENA_PARENT])
-        if (node->function == function && !(node->parent & ARENA_VIA))
-            return true;
-    return false;
-}
-
 static struct arena_node *child_of(struct arena_node *holder, uint32_t function, uint32_t flags) {
     struct arena_node *child = index_find(LOAD(holder->row), function);
     if (!child && LOAD(holder->parent) & ARENA_UNINDEXED &&
@@ -79,7 +73,7 @@ static struct arena_node *child_of(struct arena_node *holder, uint32_t function,
     if (child || (is_full() && !(flags & ARENA_TRUNCATED)))
         return child;
     if (!(flags & ARENA_TRUNCATED) && !runtime.settings.full_recursion &&
-        is_on_path(holder, function))
+        is_on_path(&local.index->path, holder, function))
         flags |= ARENA_REENTRY;
     if ((child = add_node(holder, function, flags)))
         index_add(holder, child);

@@ -3,6 +3,7 @@
 #include "runtime/tree.c"
 #include "runtime/index.c"
 #include "runtime/memory.c"
+#include "runtime/path.c"
 // NOLINTEND(bugprone-suspicious-include)
 
 #include "base/map.h"
@@ -36,6 +37,8 @@ static struct arena_node *begin(struct walk walk) {
     if (!runtime.arena || !local.index || !local.table)
         abort();
     process_nodes = runtime.arena->nodes;
+    for (uint32_t function = 1; function <= walk.functions; function++)
+        first_places[function] = function * function % FIRST_PLACES; // some are the same
     local.thread = &runtime.arena->threads[1];
     local.thread->root = number_of(tree_plant());
     return &process_nodes[local.thread->root];
@@ -129,6 +132,11 @@ static void recursion_is_folded(void **state) {
         assert_false(take((struct walk){functions, DEEPEST, 2 * STEPS, false}));
 }
 
+static void recursion_is_folded_on_long_paths(void **state) {
+    (void)state;
+    assert_false(take((struct walk){200, DEEPEST, 2 * STEPS, false}));
+}
+
 static void recursion_is_kept(void **state) {
     (void)state;
     assert_false(take((struct walk){3, DEEPEST, 2 * STEPS, true}));
@@ -176,6 +184,7 @@ static void a_signal_handler_moves_no_row(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(recursion_is_folded),
+        cmocka_unit_test(recursion_is_folded_on_long_paths),
         cmocka_unit_test(recursion_is_kept),
         cmocka_unit_test(rows_are_wide),
         cmocka_unit_test(the_budget_runs_out),

@@ -91,17 +91,13 @@ static void put_direct(struct assembler *out, bool wide, unsigned opcode, unsign
 }
 
 static void put_based(struct assembler *out, unsigned reg, struct memory memory) {
-    unsigned mode =
-        memory.kind == IN_ROW || memory.offset != (int8_t)memory.offset ? OFFSET_32 : OFFSET_8;
+    unsigned mode = memory.offset != (int8_t)memory.offset ? OFFSET_32 : OFFSET_8;
     if (mode == OFFSET_8 && !memory.offset && (memory.base & 7) != NO_BASE)
         mode = NO_OFFSET;
     put_8(out, modrm(mode, reg, memory.base));
     if ((memory.base & 7) == WITH_SIB)
         put_8(out, modrm(0, NO_INDEX, memory.base));
-    if (memory.kind == IN_ROW)
-        put_fixed_up(out, (uint32_t)memory.offset, FIXUP_PLACE);
-    else
-        put(out, &memory.offset, mode == OFFSET_32 ? 4 : mode);
+    put(out, &memory.offset, mode == OFFSET_32 ? 4 : mode);
 }
 
 static void put_memory(struct assembler *out, bool wide, unsigned opcode, unsigned reg,

@@ -35,7 +35,7 @@ struct place {
 };
 
 struct memory {
-    enum { FROM_REGISTER, IN_ROW, IN_LOCAL, AT_PLACE } kind;
+    enum { FROM_REGISTER, IN_LOCAL, AT_PLACE } kind;
     enum reg base;
     int32_t offset;
     struct place place;
@@ -74,13 +74,6 @@ static inline uint32_t maker_of(struct place label) {
 
 static inline struct memory at(enum reg base, int32_t offset) {
     return (struct memory){.kind = FROM_REGISTER, .base = base, .offset = offset};
-}
-
-// A field of the entry for one of the module's functions, in the row that `base` points to.
-static inline struct memory in_row(enum reg base, uint32_t function, uint32_t field) {
-    return (struct memory){.kind = IN_ROW,
-                           .base = base,
-                           .offset = (int32_t)(function % FIRST_PLACES * ENTRY_SIZE + field)};
 }
 
 static inline struct memory in_local(int32_t offset) {

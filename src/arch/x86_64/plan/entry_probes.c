@@ -29,13 +29,13 @@ static void point_at_callers_row(const struct probe *probe) {
 
 static void count_in_row(const struct probe *probe, struct place slow) {
     struct assembler *out = probe->out;
-    uint32_t function = probe->word & PROBE_FUNCTION;
     enum reg row = row_register(probe);
-    emit_compare_tag(out, in_row(row, function, ENTRY_TAG), function);
+    int32_t entry = probe->place * ENTRY_SIZE;
+    emit_compare_tag(out, at(row, entry + ENTRY_TAG), probe->word & PROBE_FUNCTION);
     emit_jump(out, IF_UNEQUAL, slow);
-    emit_increment(out, in_row(row, function, 0));
+    emit_increment(out, at(row, entry));
     if (needs_node(probe))
-        emit_memory(out, LOAD, row, in_row(row, function, ENTRY_CALLEE));
+        emit_memory(out, LOAD, row, at(row, entry + ENTRY_CALLEE));
 }
 
 // A function that calls nothing needs only one register, and leaves alone one that is live.

@@ -21,7 +21,7 @@ struct probe {
 
     uint32_t word;     // its function's number and flags
     uint32_t function; // its function's address
-    uint16_t depth;
+    uint16_t place, depth;
     bool fills_own_slot;
     uint32_t intercept;
     uint32_t trace; // PLAN_TRACED and PLAN_TRACE_ROOT

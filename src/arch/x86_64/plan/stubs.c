@@ -62,6 +62,7 @@ static struct probe probe_before(struct writer *writer, const struct chunk *chun
                           .spares_stack = chunk->spares_stack,
                           .word = word_of(writer->code, chunk),
                           .function = chunk->span.address,
+                          .place = chunk->place,
                           .depth = chunk->depth,
                           .fills_own_slot = chunk->fills_own_slot,
                           .intercept = chunk->intercept,

@@ -16,12 +16,6 @@ static inline void add_to_field(void *field, uint32_t amount) {
     __builtin_memcpy(field, &value, sizeof value);
 }
 
-static inline void mask_field(void *field, uint32_t mask) {
-    uint32_t value;
-    __builtin_memcpy(&value, field, sizeof value);
-    add_to_field(field, -(value & ~mask));
-}
-
 // `distance` is the module's address less that of its block.
 static inline void patch_write(uint8_t *code, const struct plan_patch *patch, uint32_t distance) {
     for (uint8_t byte = 0; byte < patch->size; byte++)

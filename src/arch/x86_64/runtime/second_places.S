@@ -7,8 +7,6 @@
 #define KEPT_RCX -32(%rsp)
 #define KEPT_RDX -40(%rsp)
 
-#define FIRST_PLACE_MASK ((FIRST_PLACES - 1) * ENTRY_SIZE)
-
 .macro take_back_registers
     mov KEPT_RAX, %rax
     mov KEPT_RCX, %rcx
@@ -27,6 +25,11 @@ entry_trampoline:
     mov %rax, KEPT_RAX
     mov %rcx, KEPT_RCX
     mov %rdx, KEPT_RDX
+    mov %r10d, %edx
+    and $PROBE_FUNCTION, %edx
+    lea first_places(%rip), %rax
+    testb $HAS_SECOND_PLACE >> 8, 1(%rax, %rdx, 2)
+    jz .Lnew_path
     mov local@gottpoff(%rip), %rcx
     mov %r10, %rax
     shr $32, %rax
@@ -34,22 +37,13 @@ entry_trampoline:
     cmp last_row(%rip), %eax // a signal's handler may have given the thread another table
     ja .Lnew_path
     add %fs:LOCAL_TABLE(%rcx), %rax
-    mov %r10d, %ecx
-    and $PROBE_FUNCTION, %ecx
-    imul $ENTRY_SIZE, %ecx
-    mov %ecx, %edx
-    and $FIRST_PLACE_MASK, %edx
-    mov ENTRY_TAG(%rax, %rdx), %edx
-    xor %ecx, %edx
-    test $FIRST_PLACE_MASK, %edx
-    jnz .Lnew_path
-    lea SECOND_PLACE * ENTRY_SIZE(%rcx), %edx
-    lea FIRST_PLACES * ENTRY_SIZE(%rax, %rcx), %rax
+    imul $ENTRY_SIZE, %edx
+    lea FIRST_PLACES * ENTRY_SIZE(%rax, %rdx), %rax
+    add $SECOND_PLACE * ENTRY_SIZE, %edx
     cmp %edx, ENTRY_TAG(%rax)
     jne .Lnew_path
     incq (%rax)
     mov ENTRY_CALLEE(%rax), %r10
-    mov local@gottpoff(%rip), %rcx
     lea 8(%rsp), %r11d
     add %fs:LOCAL_SHADOW(%rcx), %r11
     take_back_registers
