@@ -80,7 +80,7 @@ struct arena_thread {
 
     uint32_t tid;
     uint32_t root, truncated;
-    uint32_t next_node;
+    uint32_t next_node, entries;
     struct timed_call slowest[SLOWEST_CALLS];
 };
 

@@ -45,8 +45,13 @@ static inline uint32_t row_count(const struct arena_settings *settings) {
     return arena_node_count(settings) * ROWS_PER_NODE;
 }
 
+// Where new entries go. Half of the table stays free, so that rows find room and can grow.
+static inline uint64_t table_front(uint32_t entries) {
+    return FIRST_PLACES + 1 + 2ULL * entries;
+}
+
 static inline size_t table_entries(const struct arena_settings *settings) {
-    return (size_t)row_count(settings) + ARENA_FUNCTIONS + 2 * ARENA_ALIGNMENT -
+    return (size_t)row_count(settings) + ARENA_FUNCTIONS + 2UL * ARENA_ALIGNMENT -
            row_count(settings) % ARENA_ALIGNMENT;
 }
 

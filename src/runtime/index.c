@@ -78,11 +78,10 @@ static uint32_t lowest_place(uint32_t children) {
     return lowest;
 }
 
-// Rows are taken from a front that moves with the number of entries, so that paths which began
-// together lie together, and half of the table stays free.
+// Rows are taken from a moving front, so that paths which began together lie together.
 static bool move_row(struct arena_node *parent) {
     uint32_t children = LOAD(parent->last_child);
-    uint64_t front = FIRST_PLACES + 1 + (uint64_t)local.index->entries * 2 - lowest_place(children);
+    uint64_t front = table_front(local.thread->entries) - lowest_place(children);
     for (uint64_t window = LEAST_WINDOW; front + window <= row_count(&runtime.settings);
          window *= 2) {
         for (int i = 0; i < TRIES_PER_WINDOW; i++) {
@@ -101,7 +100,8 @@ static bool move_row(struct arena_node *parent) {
 // there. The mark also stands during a move, which a handler may cut short.
 void index_add(struct arena_node *parent, struct arena_node *child) {
     uint32_t row = LOAD(parent->row);
-    local.index->entries += !child->entry && !local.past_signal;
+    local.thread->entries += !child->entry && !local.past_signal;
+    __builtin_prefetch(&local.table[table_front(local.thread->entries) + FIRST_PLACES], true);
     if (row && !local.past_signal && place(row, child))
         return;
     FETCH_OR(parent->parent, ARENA_UNINDEXED);

@@ -6,7 +6,6 @@
 
 struct index {
     struct known_path path;
-    uint32_t entries;
     uint64_t draws;
     uint8_t rows_taken[]; // never cleared, as a slot may still hold a row that has moved
 };

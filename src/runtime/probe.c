@@ -40,10 +40,15 @@ static bool was_jumped_to(uintptr_t function) {
                         leads_to(*local.jump_slot, function, &may_change));
 }
 
+static bool searched(const struct saved *saved, uint32_t row) {
+    return !(saved->word & PROBE_WHOLE) &&
+           saved->word >> 32 == (uint32_t)((uintptr_t)local.table + row);
+}
+
 // An indirect jump that knew its target has come into the probe with its own tail row.
 static bool searched_tail_row(const struct saved *saved, const struct arena_node *own) {
-    return own != nowhere() && !(saved->word & PROBE_WHOLE) &&
-           saved->word >> 32 == (uint32_t)((uintptr_t)local.table + own->tail_row);
+    return saved->word >> 32 != NO_ROW && !searched(saved, slot_of((uintptr_t)saved->stack)->row) &&
+           searched(saved, own->tail_row);
 }
 
 static void remember_target(const struct saved *saved) {
@@ -76,8 +81,8 @@ static struct arena_node *jumper(const struct saved *saved) {
 // A stub searches a row only where the slot can be trusted.
 static struct arena_node *caller_in_slot(const struct saved *saved) {
     reference_t slot = *slot_of((uintptr_t)saved->stack);
-    bool searched = !(saved->word & PROBE_WHOLE) && saved->word >> 32 != NO_ROW;
-    return searched && slot.node && slot.row == node_at(slot)->row ? node_at(slot) : NULL;
+    bool is_current = searched(saved, slot.row) && slot.node && slot.row == node_at(slot)->row;
+    return is_current ? node_at(slot) : NULL;
 }
 
 static struct arena_node *caller_of(const struct saved *saved) {

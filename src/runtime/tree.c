@@ -5,6 +5,8 @@
 
 #include "runtime/index.h"
 
+enum { NODES_AHEAD = 4 };
+
 static struct arena_node *allocate(void) {
     struct arena *arena = runtime.arena;
     struct arena_thread *thread = local.thread;
@@ -17,6 +19,8 @@ static struct arena_node *allocate(void) {
     if (!first)
         return NULL;
     STORE(thread->next_node, first + 1);
+    // On a read, the kernel also maps the neighbouring pages that the recorder has made.
+    (void)LOAD(process_nodes[first + CHUNK_NODES - 1].function);
     return &process_nodes[first];
 }
 
@@ -35,10 +39,14 @@ static struct arena_node *add_node(struct arena_node *parent, uint32_t function,
         FETCH_ADD(runtime.arena->nodes_used, 1);
         FETCH_ADD(this_process()->nodes, 1);
     }
-    *node = (struct arena_node){.function = function,
-                                .parent = flags | (parent ? number_of(parent) : 0),
-                                .tail_row = EMPTY_TAIL_ROW,
-                                .depth = parent ? parent->depth + 1 : 0};
+    __builtin_prefetch(node + NODES_AHEAD, true);
+    // Field by field, since the compiler clears a whole node with a slow instruction.
+    node->function = function;
+    node->parent = flags | (parent ? number_of(parent) : 0);
+    node->depth = parent ? parent->depth + 1 : 0;
+    node->tail_row = EMPTY_TAIL_ROW;
+    node->row = node->entry = node->last_child = node->sibling = 0;
+    node->calls = node->ticks = 0;
     if (parent) {
         do
             node->sibling = LOAD(parent->last_child);

@@ -2,6 +2,7 @@
 // that started it.
 #include "base/descriptors.h"
 #include "protocol/live_socket.h"
+#include "record/arena_pages.h"
 #include "record/attach/attachment.h"
 #include "record/attach/probing.h"
 #include "record/control/control.h"
@@ -264,6 +265,7 @@ _Noreturn void recorder_main(struct recorder *recorder, int command_socket) {
 
     recorder_lock(recorder);
     while (!has_ended(&loop)) {
+        arena_pages_prepare(recorder);
         save_now_and_then(recorder);
         wait_for_events(&loop);
         if (recorder->options.children)

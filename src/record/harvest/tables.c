@@ -11,7 +11,7 @@ static size_t table_size(const struct recorder *recorder) {
 }
 
 // Together they would not fit in every address space, so each is mapped when it is first needed.
-static struct row_entry *table_of(const struct recorder *recorder, uint32_t thread) {
+struct row_entry *table_of(const struct recorder *recorder, uint32_t thread) {
     static struct row_entry *tables[ARENA_THREADS];
     if (!tables[thread])
         tables[thread] =

@@ -5,6 +5,7 @@
 #include "record/recorder.h"
 
 // `thread` is the number of the record whose tree has the node.
+struct row_entry *table_of(const struct recorder *recorder, uint32_t thread);
 uint64_t table_calls(const struct recorder *recorder, uint32_t thread, uint32_t node);
 
 // The thread must have finished.

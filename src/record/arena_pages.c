@@ -1,0 +1,66 @@
+#include "record/arena_pages.h"
+
+#include "protocol/rows.h"
+#include "record/harvest/tables.h"
+
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum {
+    LEAST_NODES = 1 << 15,
+    LEAST_GROWTH = 1 << 14, // bytes in one round
+    ROUNDS_AHEAD = 4,
+    BUSY_US = 5000,
+    IDLE_US = 100000,
+    MOST_AHEAD = 8 << 20,
+    MOST_THREADS = 256,
+};
+
+// Offsets in one growing array.
+struct front {
+    size_t used, ready;
+};
+
+static bool keep_ahead(struct front *front, void *array, size_t used, size_t size) {
+    size_t growth = excess(used, front->used);
+    if (used < front->used) // another tree has the array now
+        front->ready = 0;
+    front->used = used;
+    if (growth < LEAST_GROWTH)
+        return false;
+    size_t start = MAX(used, front->ready),
+           end = MIN(used + MIN(growth * ROUNDS_AHEAD, MOST_AHEAD), size);
+    if (start < end) {
+        size_t slack = ((uintptr_t)array + start) % ARENA_ALIGNMENT;
+        madvise((char *)array + start - slack, end - start + slack, MADV_POPULATE_WRITE);
+        front->ready = end;
+    }
+    return true;
+}
+
+static _Noreturn void *follow_growth(void *argument) {
+    const struct recorder *recorder = argument;
+    struct arena *arena = recorder->arena;
+    struct front nodes = {0}, tables[MOST_THREADS] = {0};
+    for (;;) {
+        bool grows = keep_ahead(&nodes, arena->nodes,
+                                LOAD(arena->chunk_pool.used) * sizeof *arena->nodes * CHUNK_NODES,
+                                arena_node_count(&recorder->settings) * sizeof *arena->nodes);
+        for (uint32_t i = 1; i < at_most(LOAD(arena->thread_pool.used), MOST_THREADS); i++) {
+            size_t used = table_front(LOAD(arena->threads[i].entries)) * ENTRY_SIZE;
+            if (used >= (size_t)LEAST_NODES * ENTRY_SIZE)
+                grows |= keep_ahead(&tables[i], table_of(recorder, i), used,
+                                    (size_t)row_count(&recorder->settings) * ENTRY_SIZE);
+        }
+        usleep(grows ? BUSY_US : IDLE_US);
+    }
+}
+
+void arena_pages_prepare(struct recorder *recorder) {
+    static bool started;
+    if (!started && LOAD(recorder->arena->nodes_used) >= LEAST_NODES) {
+        started = true;
+        start_thread(follow_growth, recorder);
+    }
+}
