@@ -1,10 +1,6 @@
 """What the clocks measure, what time is named after, and how a recording is bounded."""
 import pytest
-<<<<<<< ours
-from harness import build, build_text, calls, folded, record, report, tare
-=======
-from harness import build, build_text, calls, folded, record, report, run
->>>>>>> theirs
+from harness import build, build_text, calls, folded, record, report, run, tare
 
 MS = 10**6
 
