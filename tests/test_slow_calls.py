@@ -127,6 +127,23 @@ def test_arguments_have_their_names_and_types(level):
     assert "\033" not in tare("report", "--slowest", 1).stdout
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_the_strings_of_cpp(level):
+    record(build_text("""#include <string>
+        #include <string_view>
+        using namespace std;
+        __attribute__((noipa)) size_t take(const string &brief, const string &lengthy, string own,
+                                           string_view part, const string &empty, int last) {
+            return brief[0] + lengthy[0] + own[0] + part[0] + part.size() + empty.size() + last;
+        }
+        int main() { take("a", string(600, 'b'), string(20, 'c'), {"defg", 2}, "", 7); }""",
+                      "-g", "-std=c++17", level, name="program.cpp"),
+           flags=["--time", "take", "--args"])
+    assert report()["slowest"][0]["arguments"] == {
+        "brief": "a", "lengthy": "b" * 512 + "…", "own": "c" * 20, "part": "de", "empty": "",
+        "last": 7}
+
+
 def test_without_debug_information_arguments_are_numbered_and_guessed():
     record(requests(), "serve", flags=["--time", "serve", "--args"])
     assert slowest("serve")[8]["arguments"].items() >= {"arg1": 8, "arg2": "COMMIT"}.items()

@@ -35,12 +35,18 @@ struct part_block {
     struct arena_part parts[BLOCK_PARTS];
 };
 
+// libstdc++'s std::string. The text of a short one follows, and of another its capacity.
+struct string_object {
+    uint64_t text, length;
+};
+
 // The runtime knows no types, so it keeps every place where an argument may be, and what each
-// integer register points to.
+// integer register points to. Where that looks like a string_object, its text is put after it.
 struct argument_block {
     uint64_t integers[INTEGER_ARGUMENTS], reals[REAL_ARGUMENTS], stack[STACK_ARGUMENTS];
     uint32_t stack_size, sizes[INTEGER_ARGUMENTS]; // how much could be read
-    char pointees[INTEGER_ARGUMENTS][STRING_ARGUMENT_SIZE];
+    uint32_t object_text_sizes[INTEGER_ARGUMENTS];
+    char pointees[INTEGER_ARGUMENTS][sizeof(struct string_object) + STRING_ARGUMENT_SIZE];
 };
 
 union call_block {

@@ -21,13 +21,40 @@ static size_t readable_size(const struct argument_block *block, size_t index) {
     return MIN(block->sizes[index], STRING_ARGUMENT_SIZE);
 }
 
-static const char *text_at(struct profile *profile, const struct argument_block *block,
-                           size_t index) {
-    size_t size = readable_size(block, index), length = strnlen(block->pointees[index], size);
-    char *text = text_of("%.*s%s", (int)length, block->pointees[index], length < size ? "" : "…");
+static const char *keep_text(struct profile *profile, const char *bytes, size_t length,
+                             bool whole) {
+    length = MIN(length, STRING_ARGUMENT_SIZE);
+    char *text =
+        text_of("%.*s%s", (int)length, bytes, whole && !memchr(bytes, 0, length) ? "" : "…");
     const char *kept = profile_text(profile, text);
     free(text);
     return kept;
+}
+
+static const char *text_at(struct profile *profile, const struct argument_block *block,
+                           size_t index) {
+    size_t size = readable_size(block, index), length = strnlen(block->pointees[index], size);
+    return keep_text(profile, block->pointees[index], length, length < size);
+}
+
+// NULL where it could not be read.
+static const char *string_of(struct profile *profile, const struct parameter *parameter,
+                             const struct argument_block *block) {
+    size_t index = parameter->index, size = readable_size(block, index);
+    const char *bytes = block->pointees[index];
+    if (parameter->form == STRING_TERMINATED)
+        return size ? text_at(profile, block, index) : NULL;
+    uint64_t length = block->integers[parameter->length_index];
+    if (parameter->form == STRING_OBJECT) {
+        struct string_object object;
+        if (size < sizeof object)
+            return NULL;
+        memcpy(&object, bytes, sizeof object);
+        length = object.length;
+        bytes += sizeof object;
+        size = MIN(block->object_text_sizes[index], STRING_ARGUMENT_SIZE);
+    }
+    return size || !length ? keep_text(profile, bytes, MIN(length, size), length <= size) : NULL;
 }
 
 // The rest of a register may hold anything.
@@ -52,10 +79,9 @@ static void add_described(struct profile *profile, const struct parameter *param
     const uint64_t *const places[] = {block->integers, block->reals, block->stack};
     struct call_argument argument = {parameter->name, NULL, parameter->kind,
                                      widened(places[parameter->place][index], parameter)};
-    if (argument.kind == ARGUMENT_STRING && parameter->place == IN_INTEGER_REGISTER &&
-        readable_size(block, index))
-        argument.text = text_at(profile, block, index);
-    else if (argument.kind == ARGUMENT_STRING)
+    if (argument.kind == ARGUMENT_STRING && parameter->place == IN_INTEGER_REGISTER)
+        argument.text = string_of(profile, parameter, block);
+    if (argument.kind == ARGUMENT_STRING && !argument.text)
         argument.kind = ARGUMENT_POINTER;
     VEC_PUSH(detail->arguments, argument);
 }

@@ -32,6 +32,32 @@ static bool points_to_text(Dwarf_Die *pointer) {
            (strcmp(name, "char") == 0 || strcmp(name, "char8_t") == 0);
 }
 
+static bool name_begins(Dwarf_Die *type, const char *start) {
+    const char *name = dwarf_diename(type);
+    return name && strncmp(name, start, strlen(start)) == 0;
+}
+
+// Only a function's symbol tells libstdc++'s string from others, which are laid out differently.
+static bool is_string_object(Dwarf_Die *type, const char *symbol) {
+    return name_begins(type, "basic_string<char,") && symbol && strstr(symbol, "St7__cxx11");
+}
+
+// Which of a view's two words points to its text, or -1 if the type is no such view.
+static int text_word_of(Dwarf_Die *type) {
+    if (!name_begins(type, "basic_string_view<char,") && !name_begins(type, "&str"))
+        return -1;
+    Dwarf_Die member, member_type;
+    for (int end = dwarf_child(type, &member); !end; end = dwarf_siblingof(&member, &member)) {
+        Dwarf_Attribute attribute;
+        Dwarf_Word offset;
+        if (dwarf_formudata(dwarf_attr(&member, DW_AT_data_member_location, &attribute), &offset) ==
+                0 &&
+            type_of(&member, &member_type) && dwarf_tag(&member_type) == DW_TAG_pointer_type)
+            return offset != 0;
+    }
+    return -1;
+}
+
 // False unless a value of the type fits in one register.
 static bool classify(Dwarf_Die type, struct parameter *parameter) {
     Dwarf_Die base;
@@ -115,27 +141,104 @@ struct search {
     const char *symbol;
     Dwarf_Die unit;
     Dwarf_Addr entry;
+    bool counts_from_caller; // the function's frame base is its caller's stack pointer
     struct parameters parameters;
 };
 
-static void add_parameter(struct search *search, struct convention *convention, Dwarf_Die *die) {
-    struct parameter parameter = {0};
-    Dwarf_Die type;
-    if (!type_of(die, &type) || !classify(type, &parameter)) {
-        convention->holds = false;
-        return;
-    }
+// Returns how many operations it takes, or 0.
+static size_t location_at_entry(const struct search *search, Dwarf_Die *die, Dwarf_Op **location) {
     Dwarf_Attribute attribute;
-    Dwarf_Op *location;
     size_t length;
-    bool conventional = place_by_convention(convention, &parameter);
-    if (dwarf_getlocation_addr(dwarf_attr(die, DW_AT_location, &attribute), search->entry,
-                               &location, &length, 1) != 1 ||
-        length != 1 || !dwarf_diename(die))
+    return dwarf_diename(die) && dwarf_getlocation_addr(dwarf_attr(die, DW_AT_location, &attribute),
+                                                        search->entry, location, &length, 1) == 1
+               ? length
+               : 0;
+}
+
+static bool place_on_stack(const struct search *search, const Dwarf_Op *location,
+                           struct parameter *parameter) {
+    if (!search->counts_from_caller || location->atom != DW_OP_fbreg ||
+        location->number % sizeof(uint64_t) ||
+        location->number / sizeof(uint64_t) >= STACK_ARGUMENTS)
+        return false;
+    parameter->place = ON_STACK;
+    parameter->index = (uint32_t)(location->number / sizeof(uint64_t));
+    return true;
+}
+
+static bool place_value(const struct search *search, struct convention *convention, Dwarf_Die *die,
+                        struct parameter *parameter) {
+    Dwarf_Op *location;
+    bool conventional = place_by_convention(convention, parameter);
+    return location_at_entry(search, die, &location) == 1 &&
+           (place_by_register(location, parameter) ||
+            (conventional && location->atom == DW_OP_fbreg) ||
+            place_on_stack(search, location, parameter));
+}
+
+// An object with a destructor is passed by its address.
+static bool place_object(const struct search *search, struct convention *convention, Dwarf_Die *die,
+                         struct parameter *parameter) {
+    Dwarf_Op *location;
+    bool conventional = place_by_convention(convention, parameter);
+    size_t length = location_at_entry(search, die, &location);
+    if (length == 1 && location->atom >= DW_OP_breg0 && location->atom <= DW_OP_breg31)
+        return !location->number &&
+               place_by_register(
+                   &(Dwarf_Op){.atom = (uint8_t)(location->atom - DW_OP_breg0 + DW_OP_reg0)},
+                   parameter);
+    return length && conventional;
+}
+
+// It takes two registers, or else none.
+static bool place_view(const struct search *search, struct convention *convention, Dwarf_Die *die,
+                       int text_word, struct parameter *parameter) {
+    struct parameter words[2] = {0};
+    Dwarf_Op *location;
+    place_by_convention(convention, &words[0]);
+    place_by_convention(convention, &words[1]);
+    convention->holds &= words[1].place == IN_INTEGER_REGISTER;
+    size_t length = location_at_entry(search, die, &location);
+    bool in_pieces = length == 4 && place_by_register(&location[0], &words[0]) &&
+                     place_by_register(&location[2], &words[1]);
+    parameter->index = words[text_word].index;
+    parameter->length_index = words[!text_word].index;
+    return in_pieces || (length == 1 && convention->holds && location->atom == DW_OP_fbreg);
+}
+
+static void add_parameter(struct search *search, struct convention *convention, Dwarf_Die *die) {
+    struct parameter parameter = {.kind = ARGUMENT_STRING, .size = sizeof(uint64_t)};
+    Dwarf_Die type, target;
+    bool is_typed = type_of(die, &type), placed = false;
+    if (is_typed && is_string_object(&type, search->symbol)) {
+        parameter.form = STRING_OBJECT;
+        placed = place_object(search, convention, die, &parameter);
+    } else if (is_typed && text_word_of(&type) >= 0) {
+        parameter.form = STRING_VIEW;
+        placed = place_view(search, convention, die, text_word_of(&type), &parameter);
+    } else if (is_typed && classify(type, &parameter)) {
+        if (parameter.kind == ARGUMENT_POINTER && dwarf_tag(&type) != DW_TAG_pointer_type &&
+            type_of(&type, &target) && is_string_object(&target, search->symbol)) {
+            parameter.kind = ARGUMENT_STRING;
+            parameter.form = STRING_OBJECT;
+        }
+        placed = place_value(search, convention, die, &parameter);
+    } else {
+        convention->holds = false;
+    }
+    if (!placed)
         return;
     parameter.name = profile_text(search->profile, dwarf_diename(die));
-    if (place_by_register(location, &parameter) || (conventional && location->atom == DW_OP_fbreg))
-        VEC_PUSH(search->parameters.found, parameter);
+    VEC_PUSH(search->parameters.found, parameter);
+}
+
+static bool counts_from_caller(Dwarf_Die *function) {
+    Dwarf_Attribute attribute;
+    Dwarf_Op *base;
+    size_t length;
+    return dwarf_attr(function, DW_AT_frame_base, &attribute) &&
+           dwarf_getlocation(&attribute, &base, &length) == 0 && length == 1 &&
+           base->atom == DW_OP_call_frame_cfa;
 }
 
 static int consider_function(Dwarf_Die *function, void *argument) {
@@ -143,6 +246,7 @@ static int consider_function(Dwarf_Die *function, void *argument) {
     if (dwarf_haspc(function, search->entry) != 1)
         return DWARF_CB_OK;
     struct convention convention = convention_of(&search->unit, function, search->symbol);
+    search->counts_from_caller = counts_from_caller(function);
     Dwarf_Die child;
     for (int end = dwarf_child(function, &child); !end; end = dwarf_siblingof(&child, &child)) {
         if (dwarf_tag(&child) == DW_TAG_formal_parameter)

@@ -6,11 +6,18 @@
 
 enum parameter_place { IN_INTEGER_REGISTER, IN_REAL_REGISTER, ON_STACK };
 
+enum string_form {
+    STRING_TERMINATED,
+    STRING_VIEW,   // its length is in another register
+    STRING_OBJECT, // see struct string_object
+};
+
 struct parameter {
     const char *name; // the profile's
     enum argument_kind kind;
     enum parameter_place place;
-    uint32_t index, size;
+    enum string_form form;
+    uint32_t index, size, length_index;
 };
 
 struct parameters {

@@ -40,6 +40,28 @@ static void copy_pieces(const struct pieces *pieces) {
     }
 }
 
+// A plain string with these first bytes has ended within them, so nothing of it is written over.
+static void copy_string_objects(struct argument_block *block, struct pieces *pieces) {
+    pieces->count = 0;
+    for (size_t i = 0; i < INTEGER_ARGUMENTS; i++) {
+        struct {
+            struct string_object head;
+            uint64_t capacity;
+        } object;
+        if (block->sizes[i] < sizeof object)
+            continue;
+        memcpy(&object, block->pointees[i], sizeof object);
+        uint64_t length = object.head.length;
+        if (object.head.text == block->integers[i] + sizeof object.head)
+            block->object_text_sizes[i] = block->sizes[i] - (uint32_t)sizeof object.head;
+        else if (length && length <= object.capacity && object.capacity <= UINT32_MAX)
+            add_piece(pieces, object.head.text, block->pointees[i] + sizeof object.head,
+                      length < STRING_ARGUMENT_SIZE ? length : STRING_ARGUMENT_SIZE,
+                      &block->object_text_sizes[i]);
+    }
+    copy_pieces(pieces);
+}
+
 void arguments_copy(struct argument_block *block, const struct saved *saved) {
     struct pieces pieces;
     pieces.count = 0;
@@ -48,15 +70,18 @@ void arguments_copy(struct argument_block *block, const struct saved *saved) {
               &block->stack_size);
     for (size_t i = 0; i < INTEGER_ARGUMENTS; i++) {
         block->integers[i] = saved_argument(saved, i);
+        block->object_text_sizes[i] = 0;
         add_piece(&pieces, block->integers[i], block->pointees[i], STRING_ARGUMENT_SIZE,
                   &block->sizes[i]);
     }
     __atomic_fetch_add(&copying, 1, __ATOMIC_SEQ_CST);
     struct call_tables *tables = call_tables(runtime.arena, &runtime.settings);
-    if (__atomic_load_n(&sandboxed, __ATOMIC_SEQ_CST))
+    if (__atomic_load_n(&sandboxed, __ATOMIC_SEQ_CST)) {
         STORE(tables->stopped_copying, true);
-    else if (LOAD(tables->may_copy[runtime.image % CALL_IMAGES]))
+    } else if (LOAD(tables->may_copy[runtime.image % CALL_IMAGES])) {
         copy_pieces(&pieces);
+        copy_string_objects(block, &pieces);
+    }
     __atomic_fetch_sub(&copying, 1, __ATOMIC_SEQ_CST);
 }
 
