@@ -212,14 +212,15 @@ static bool fill(int file, void *context) {
     return true;
 }
 
-void cache_keep(const struct plan_source *source, struct stored_plan *stored) {
+bool cache_keep(const struct plan_source *source, struct stored_plan *stored) {
     char *place = place_of(source->path, &source->options, true),
          *plain = place_without_patterns(source);
     struct writing writing = {source, stored->plan, stored->trailer};
     writing.trailer.identity = identity_of(stored->plan, source->file);
     struct error ignored;
     struct stored_plan mapped;
-    if (place && file_replace_by(place, fill, &writing, false, &ignored)) {
+    bool kept = place && file_replace_by(place, fill, &writing, false, &ignored);
+    if (kept) {
         if (plain && !patterns_apply(stored->plan, &source->options))
             add_name(place, plain);
         if (writing.trailer.mapping.distance && find_at(place, source->file, &mapped)) {
@@ -229,4 +230,5 @@ void cache_keep(const struct plan_source *source, struct stored_plan *stored) {
     }
     free(plain);
     free(place);
+    return kept;
 }

@@ -22,7 +22,8 @@ bool cache_find(const struct plan_source *source, struct stored_plan *found);
 
 // A plan that has been fixed up for some distance from its module is from then on mapped from the
 // cache. Where there is no cache, or no room in it, `stored` stays where it is.
-void cache_keep(const struct plan_source *source, struct stored_plan *stored);
+// Returns whether the plan is in the cache.
+bool cache_keep(const struct plan_source *source, struct stored_plan *stored);
 
 void stored_plan_free(struct stored_plan *stored);
 

@@ -24,8 +24,9 @@ struct recorder {
     struct arena_settings settings;
     struct arena *arena;
     int arena_file;
-    int runtime_file;   // where programs preload the runtime through /proc, or -1
-    int command_socket; // to the command that started it
+    size_t segment_size; // 0 where that file holds the arena itself; see arena_memory.h
+    int runtime_file;    // where programs preload the runtime through /proc, or -1
+    int command_socket;  // to the command that started it
     int wake_main;
     uint32_t root_pid;
     bool samples_root; // the first program has no probes, and is sampled

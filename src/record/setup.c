@@ -1,6 +1,5 @@
 #include "record/setup.h"
 
-#include "protocol/rows.h"
 #include "record/calls/call_tables.h"
 #include "record/catalogue.h"
 #include "record/harvest/boot.h"
@@ -14,13 +13,10 @@
 #include "record/unprobed.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -64,39 +60,6 @@ static void choose_settings(struct recorder *recorder) {
         clock_update(&recorder->clock);
         settings->ns_per_tick = clock_to_ns(&recorder->clock, 1ULL << 32);
     }
-}
-
-void recorder_close_arena(struct recorder *recorder) {
-    if (recorder->arena)
-        munmap(recorder->arena, arena_size(&recorder->settings));
-    if (recorder->arena_file >= 0)
-        close(recorder->arena_file);
-    recorder->arena = NULL;
-    recorder->arena_file = -1;
-}
-
-bool recorder_use_arena(struct recorder *recorder, int file, struct error *error) {
-    size_t size = arena_size(&recorder->settings);
-    recorder_close_arena(recorder);
-    recorder->arena_file = file;
-    sighandler_t too_large = signal(SIGXFSZ, SIG_IGN);
-    bool made =
-        file >= 0 && ftruncate(file, (off_t)table_offset(&recorder->settings, ARENA_THREADS)) == 0;
-    signal(SIGXFSZ, too_large);
-    void *arena =
-        made ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE, file, 0)
-             : MAP_FAILED;
-    if (arena == MAP_FAILED)
-        return fail(error,
-                    "there is no room for the recording's %zu MB of address space (%s); raise "
-                    "ulimit -v and -f",
-                    size >> 20, strerror(errno));
-    fchmod(file, S_IRUSR | S_IWUSR);
-    fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK); // or the recorder could be made to fault
-    recorder->arena = arena;
-    recorder->arena->settings = recorder->settings;
-    recorder->arena->stopped = !recorder->on;
-    return true;
 }
 
 static void find_threads(struct recorder *recorder) {

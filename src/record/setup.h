@@ -2,7 +2,7 @@
 #ifndef TARE_RECORD_SETUP_H
 #define TARE_RECORD_SETUP_H
 
-#include "record/recorder.h"
+#include "record/arena_memory.h"
 
 // Where there is no room for the arena, it is NULL and `error` says why. Otherwise the caller
 // forks, and the child calls recorder_main.
@@ -10,9 +10,6 @@ struct recorder *recorder_create(const struct record_options *options, const cha
                                  struct error *error);
 void recorder_destroy(struct recorder *recorder);
 
-// Takes an empty file for the arena, in place of one that nothing has used yet.
-bool recorder_use_arena(struct recorder *recorder, int file, struct error *error);
-void recorder_close_arena(struct recorder *recorder);
 _Noreturn void recorder_main(struct recorder *recorder, int command_socket);
 
 #endif

@@ -6,6 +6,7 @@
 #include "meters/arena.h"
 #include "process/live_thread.h"
 #include "process/tracee.h"
+#include "record/arena_memory.h"
 #include "record/calls/call_tables.h"
 #include "record/harvest/harvest.h"
 #include "record/harvest/trees.h"
@@ -252,7 +253,7 @@ static void release_process(struct recorder *recorder, struct watched_process *p
             STORE(request->stage, REQUEST_FREE); // it was killed while it held one
     if (process->meters) {
         madvise(process->meters, METER_ARENA_SIZE, MADV_REMOVE);
-        munmap(process->meters, METER_ARENA_SIZE);
+        arena_unmap_part(recorder, process->meters, METER_ARENA_SIZE);
     }
     watched_set_process(recorder->watched, slot, NULL);
     free(process->title);
@@ -357,11 +358,8 @@ uint64_t track_meters(struct recorder *recorder, uint32_t slot) {
     }
     uint64_t offset =
         table_offset(&recorder->settings, ARENA_THREADS) + recorder->tracker->meter_bytes;
-    if (ftruncate(recorder->arena_file, (off_t)(offset + METER_ARENA_SIZE)) != 0)
-        return 0;
-    void *region = mmap(NULL, METER_ARENA_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
-                        recorder->arena_file, (off_t)offset);
-    if (region == MAP_FAILED)
+    void *region = arena_map_part(recorder, offset, METER_ARENA_SIZE);
+    if (!region)
         return 0;
     if (!recorder->on)
         meters_control(region, METER_STOP);

@@ -1,5 +1,6 @@
 // What libtare calls, so that its meters and the probes land in one profile.
 #include "meters/arena.h"
+#include "runtime/arena_mapping.h"
 #include "runtime/requests.h"
 #include "runtime/thread.h"
 
@@ -14,7 +15,7 @@ EXPORT void *tare_runtime_meters(void) {
         return NULL;
     }
     uint64_t offset = request_ask(REQUEST_METERS, 0);
-    void *region = offset ? map_shared(file, METER_ARENA_SIZE, offset) : NULL;
+    void *region = offset ? arena_map_meters(file, offset, METER_ARENA_SIZE) : NULL;
     SYSTEM_CALL(SYS_close, file);
     return region;
 }

@@ -1,7 +1,7 @@
 // Joins the recording. The loader runs this before every other constructor.
 #include "runtime/start.h"
 
-#include "protocol/plan.h"
+#include "runtime/arena_mapping.h"
 #include "runtime/environment.h"
 #include "runtime/install.h"
 #include "runtime/intercepts.h"
@@ -65,19 +65,9 @@ static void give_way_to_sanitizer(void) {
     }
 }
 
-static bool map_arena(long file) {
-    if (SYSTEM_CALL(SYS_pread64, file, &runtime.settings, sizeof runtime.settings, 0) ==
-            sizeof runtime.settings &&
-        runtime.settings.layout == sizeof(struct arena) + sizeof(struct plan))
-        runtime.arena = map_shared(file, table_offset(&runtime.settings, FIRST_TABLES), 0);
-    SYSTEM_CALL(SYS_close, file);
-    process_nodes = runtime.arena ? runtime.arena->nodes : NULL;
-    return runtime.arena;
-}
-
 // The recorder looks at the modules while the process readies itself.
 bool join_recording(long file, uint32_t pid) {
-    uint32_t process = map_arena(file) ? process_claim() : 0;
+    uint32_t process = arena_map(file) ? process_claim() : 0;
     if (!process)
         return false;
     runtime.first_tid = (uint32_t)SYSTEM_CALL(SYS_getpid);

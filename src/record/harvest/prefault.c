@@ -26,10 +26,6 @@ void prefault_plan(struct prefault *prefault, struct recorder *recorder) {
     aim(&prefault->arrays[0], visits->items, 0, nodes * sizeof(struct visit));
     aim(&prefault->arrays[1], profile->nodes.items, profile->nodes.count * sizeof(struct node),
         (profile->nodes.count + nodes) * sizeof(struct node));
-    size_t all = arena_node_count(&recorder->settings),
-           front = (size_t)LOAD(recorder->arena->chunk_pool.used) * CHUNK_NODES;
-    aim(&prefault->arrays[2], recorder->arena->nodes, 0,
-        MIN(front + LARGE_TREE, all) * sizeof(struct arena_node));
 }
 
 void prefault_run(struct prefault *prefault) {

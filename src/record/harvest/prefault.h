@@ -1,11 +1,11 @@
 // Harvesting a large tree would spend half its time on page faults, and the user waits for it. So
-// its memory is obtained while the program still runs, and so are the program's next nodes.
+// its memory is obtained while the program still runs.
 #ifndef TARE_RECORD_HARVEST_PREFAULT_H
 #define TARE_RECORD_HARVEST_PREFAULT_H
 
 #include "record/recorder.h"
 
-enum { PREFAULTED_ARRAYS = 3 };
+enum { PREFAULTED_ARRAYS = 2 };
 
 // Zeroed, it has done nothing yet.
 struct prefault {

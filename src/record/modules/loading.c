@@ -128,6 +128,10 @@ static void report_progress(void *context, const char *text) {
 static void enter(struct recorder *recorder, struct arrival *arrival,
                   const struct planning_job *job) {
     const struct stored_plan *stored = &job->stored;
+    if (job->unkept)
+        profile_note(&recorder->profile,
+                     "Plans could not be cached, so each run makes them again. They need room in "
+                     "$XDG_CACHE_HOME/tare or ~/.cache/tare, which only this user may write to.");
     arrival->identity.first = job->first_function;
     arrival->identity.plan = stored->plan;
     arrival->entry = catalogue_add(recorder->catalogue, &arrival->file, arrival->identity);

@@ -35,7 +35,7 @@ static void *make_plans(void *argument) {
                                  .trailer.reads_mappings = module_reads_mappings(source->file),
                                  .file = -1};
         if (!plan_is_large(job->stored.plan))
-            cache_keep(source, &job->stored);
+            job->unkept = !cache_keep(source, &job->stored);
         STORE(job->made, true);
     }
     return NULL;

@@ -9,6 +9,7 @@ struct planning_job {
     uint64_t file_size;
     uint64_t bias;             // the loader's
     struct stored_plan stored; // the result
+    bool unkept;               // it could not be put there
     bool made;                 // it was not in the cache
     uint32_t first_function;   // or 0 if it has no numbers
 };

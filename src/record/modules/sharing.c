@@ -48,7 +48,7 @@ bool share_large_plans(struct planning_job *jobs, size_t count, struct placement
         if (!job->made && (!distances[i] || block_suits(plan, &label)))
             continue;
         block_fix_up(plan, &label);
-        cache_keep(&job->source, &job->stored);
+        job->unkept = !cache_keep(&job->source, &job->stored) && job->made;
         wrote = true;
     }
     free(distances);
