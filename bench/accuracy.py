@@ -1,8 +1,8 @@
 """How far each profiler's shares of self time agree with perf's on the untouched program.
 
 So that the tools mean the same by self time, tail calls are compiled out where the compiler
-allows, and time in a library goes to the nearest caller in the program. Rust's allocator shims count
-as library: they only jump to libc, so tare has them on the path and perf does not.
+allows, and time in a library goes to the nearest caller in the program. Rust's allocator shims
+count as library: they only jump to libc, so tare has them on the path and perf does not.
 """
 import re
 from collections.abc import Callable, Iterator

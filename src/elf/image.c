@@ -120,8 +120,6 @@ bool image_open(struct image *image, int file, const char *path, bool debug_file
     *image = (struct image){.path = text_of("%s", path),
                             .debug_files = debug_files,
                             .session = dwfl_begin(debug_files ? &with : &without)};
-    image->cfi_lock = zeroed(1, sizeof(pthread_mutex_t));
-    pthread_mutex_init(image->cfi_lock, NULL);
     int copy = fcntl(file, F_DUPFD_CLOEXEC, 0);
     image->module = dwfl_report_elf(image->session, path, path, copy, 0, true);
     if (!image->module)
@@ -148,7 +146,6 @@ void image_close(struct image *image) {
     elf_end(image->bare.elf);
     if (image->bare.bytes)
         munmap(image->bare.bytes, image->bare.size);
-    free(image->cfi_lock);
     free(image->path);
     split_units_close(image->module);
     dwfl_end(image->session);
@@ -203,28 +200,27 @@ const struct section *image_section(const struct image *image, const char *name)
     return NULL;
 }
 
-static struct frame_rule read_frame_rule(const struct image *image, uint32_t address) {
-    Dwarf_Frame *frame = NULL;
-    if (dwarf_cfi_addrframe(image->cfi, image->base + address, &frame) != 0)
-        return (struct frame_rule){RULE_NONE, 0};
-    struct frame_rule rule = {RULE_OTHER, 0};
-    Dwarf_Op room[3], *cfa = NULL, *returns = NULL;
-    size_t count = 0, steps = 0;
-    dwarf_frame_register(frame, dwarf_frame_info(frame, NULL, NULL, NULL), room, &returns, &steps);
-    if (steps && dwarf_frame_cfa(frame, &cfa, &count) == 0 && count == 1 &&
-        cfa->atom == DW_OP_bregx &&
-        (cfa->number == DWARF_STACK_POINTER || cfa->number == DWARF_FRAME_POINTER))
-        rule = (struct frame_rule){cfa->number == DWARF_STACK_POINTER ? RULE_STACK : RULE_FRAME,
-                                   (int32_t)(cfa->number2 - sizeof(uint64_t))};
-    free(frame);
-    return rule;
+struct unwind_index image_unwind_index(const struct image *image) {
+    const struct section *header = image_section(image, ".eh_frame_hdr");
+    const struct loaded *segment =
+        header && header->span.size ? image_segment(image, header->span.address) : NULL;
+    if (!segment)
+        return (struct unwind_index){0};
+    return (struct unwind_index){image_bytes(image, header->span.address, 1), segment->bytes,
+                                 segment->bytes + segment->span.size,
+                                 segment->span.address - (uintptr_t)segment->bytes, NULL};
 }
 
 struct frame_rule image_frame_rule(const struct image *image, uint32_t address) {
-    pthread_mutex_lock(image->cfi_lock);
-    struct frame_rule rule = read_frame_rule(image, address);
-    pthread_mutex_unlock(image->cfi_lock);
-    return rule;
+    struct unwind_index index = image_unwind_index(image);
+    struct rule_reader reader;
+    rules_open(&reader, &index, address);
+    struct return_rule rule = rules_at(&reader, address);
+    return (struct frame_rule){address >= reader.end_address    ? RULE_NONE
+                               : rule.base == RETURN_FROM_STACK ? RULE_STACK
+                               : rule.base == RETURN_FROM_FRAME ? RULE_FRAME
+                                                                : RULE_OTHER,
+                               rule.offset};
 }
 
 char *image_build_id(const struct image *image) {

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
+#include "cfi/return_rules.h"
 #include "protocol/plan.h"
 
 #include <elfutils/libdwfl.h>
@@ -28,13 +29,12 @@ struct image {
     Dwfl *session;
     Dwfl_Module *module;
     Elf *elf;
-    Dwarf_CFI *cfi;
+    Dwarf_CFI *cfi;    // for the unwinder, which needs every register
     struct bare_file { // the file without its sections, if `cfi` is read from that
         void *bytes;
         size_t size;
         Elf *elf;
     } bare;
-    pthread_mutex_t *cfi_lock; // libdw adds to a cache as it reads
     GElf_Ehdr header;
     uint64_t base;
     uint32_t size, reach; // without and with its zeroed data
@@ -70,6 +70,7 @@ bool image_read(const struct image *image, uint32_t address, void *value, uint32
 
 bool image_is_code(const struct image *image, uint32_t address);
 const struct section *image_section(const struct image *image, const char *name);
+struct unwind_index image_unwind_index(const struct image *image);
 struct frame_rule image_frame_rule(const struct image *image, uint32_t address);
 
 // In hexadecimal, to be freed; or NULL.
