@@ -11,11 +11,15 @@ static bool is_timed(const struct recorder *recorder, const struct visit *visit)
 
 // A probe costs more among a program's own work than in the loop that measured it at the start. The
 // samples that fell in probes say how much more; where there are few, the first figure prevails.
+//
+// The program's own instructions go on while the counter is read. Against untouched programs, they
+// prove to be about a tenth of that time.
 static double calibrate(const struct recorder *recorder, uint64_t sampled_ns, uint64_t probes) {
     enum { FIRST_WEIGHT = 10 * MILLISECOND };
+    const double added = 0.9;
     double weight = (double)clock_to_ticks(&recorder->clock, FIRST_WEIGHT);
     double first_probes = weight * 256 / (double)(recorder->settings.read_cost + 1);
-    return (weight + (double)clock_to_ticks(&recorder->clock, sampled_ns)) /
+    return added * (weight + (double)clock_to_ticks(&recorder->clock, sampled_ns)) /
            (first_probes + (double)probes);
 }
 

@@ -124,7 +124,8 @@ static void charge_ticks(const struct probe *probe) {
     uint32_t forbidden = begin_skip(out, IF_UNEQUAL);
     emit_memory(out, STORE, RAX, kept(probe, KEPT_RAX));
     emit_memory(out, STORE, RDX, kept(probe, KEPT_RDX));
-    emit_increment(out, at(R11, THREAD_CLOCK_READS));
+    if (probe->counts_reads)
+        emit_increment(out, at(R11, THREAD_CLOCK_READS));
     emit_read_ticks(out);
     emit_memory(out, SUBTRACT_MEMORY, RAX, at(R11, THREAD_LAST_TICKS));
     uint32_t stepped_back = begin_skip(out, IF_NEGATIVE);

@@ -15,6 +15,7 @@ struct probe {
     unsigned spared;        // live scratch that only its slow path overwrites
     bool positions;         // it says where the thread is
     bool ticks;             // and reads the clock
+    bool counts_reads;      // of the clock, which timed calls subtract
     bool timed;             // a timed call may end in its function
     bool tracing;           // and a traced one
     bool spares_stack;      // it must not be what overflows the stack

@@ -57,6 +57,7 @@ static struct probe probe_before(struct writer *writer, const struct chunk *chun
                           .live_directly = instruction->live | chunk->live_out_directly,
                           .positions = options->positions,
                           .ticks = options->ticks,
+                          .counts_reads = times_calls(options),
                           .timed = times_calls(options) && chunk->reports_returns,
                           .tracing = options->tracing,
                           .spares_stack = chunk->spares_stack,
