@@ -90,6 +90,7 @@ enum process_trouble {
     TROUBLE_NO_ACCESS = 1 << 2,      // it ran a program from where the recording is out of reach
     TROUBLE_NO_METERS = 1 << 3,      // it asked for meters from there
     TROUBLE_NO_COUNTER = 1 << 4,
+    TROUBLE_NO_ROOM = 1 << 5, // for a thread, under a limit on address space
 };
 
 struct arena_process {

@@ -5,7 +5,7 @@
 #include "record/catalogue.h"
 
 static bool is_timed(const struct recorder *recorder, const struct visit *visit) {
-    const struct plan_function *function = catalogue_function(recorder, visit->function);
+    const struct plan_function *function = catalogue_function(recorder->catalogue, visit->function);
     return function && !(function->flags & PLAN_FRAMELESS);
 }
 

@@ -1,9 +1,8 @@
 #include "record/harvest/tables.h"
 
 #include "protocol/rows.h"
+#include "record/arena_memory.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 static size_t table_size(const struct recorder *recorder) {
@@ -14,10 +13,9 @@ static size_t table_size(const struct recorder *recorder) {
 struct row_entry *table_of(const struct recorder *recorder, uint32_t thread) {
     static struct row_entry *tables[ARENA_THREADS];
     if (!tables[thread])
-        tables[thread] =
-            mmap(NULL, table_size(recorder), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE,
-                 recorder->arena_file, (off_t)table_offset(&recorder->settings, thread));
-    if (tables[thread] == MAP_FAILED)
+        tables[thread] = arena_map_part(recorder, table_offset(&recorder->settings, thread),
+                                        table_size(recorder));
+    if (!tables[thread])
         _exit(1); // the program carries on, and the user hears that the recorder has died
     return tables[thread];
 }
@@ -40,7 +38,6 @@ void tables_release(const struct recorder *recorder, uint32_t process) {
     const struct arena *arena = recorder->arena;
     for (uint32_t thread = at_most(LOAD(arena->thread_pool.used), ARENA_THREADS); thread-- > 1;)
         if (LOAD(arena->thread_owners[thread]) / THREAD_STAGES == process)
-            fallocate(recorder->arena_file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                      (off_t)table_offset(&recorder->settings, thread),
-                      (off_t)table_size(recorder));
+            arena_discard_part(recorder, table_offset(&recorder->settings, thread),
+                               table_size(recorder));
 }

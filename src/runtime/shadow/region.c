@@ -1,5 +1,7 @@
 #include "runtime/shadow/region.h"
 
+#include "runtime/arena_mapping.h"
+
 #include <link.h>
 #include <sys/mman.h>
 
@@ -15,10 +17,6 @@ static struct region *free_regions;
 
 static size_t index_offset(void) {
     return sizeof(struct region) + SHADOW_SIZE + SHADOW_MARGIN;
-}
-
-static size_t table_size(void) {
-    return table_entries(&runtime.settings) * sizeof(struct row_entry);
 }
 
 static size_t region_size(void) {
@@ -95,8 +93,8 @@ static void free_all_but(const struct region *kept) {
 void regions_destroy(void) {
     free_all_but(NULL);
     for (; tables_used; tables[tables_used] = NULL)
-        if (tables[--tables_used] && tables_used >= FIRST_TABLES)
-            SYSTEM_CALL(SYS_munmap, tables[tables_used], table_size());
+        if (tables[--tables_used])
+            arena_unmap_table(tables[tables_used]);
     if (runtime.blank)
         free_region(blank_region());
     for (struct region *region; (region = free_regions);) {
@@ -124,18 +122,6 @@ void regions_reserve(void) {
         free_region(region);
 }
 
-// The arena's file is closed by now, so a table is reached by mapping the arena again, further.
-static struct row_entry *map_table(uint32_t thread) {
-    size_t offset = table_offset(&runtime.settings, thread), size = table_size();
-    if (thread < FIRST_TABLES)
-        return (struct row_entry *)((char *)runtime.arena + offset);
-    long start = SYSTEM_CALL(SYS_mremap, runtime.arena, 0, offset + size, MREMAP_MAYMOVE);
-    if (start < 0)
-        return NULL;
-    SYSTEM_CALL(SYS_munmap, start, offset);
-    return (struct row_entry *)((uintptr_t)start + offset);
-}
-
 static void include(uint32_t *used, uint32_t thread) {
     for (uint32_t before; (before = LOAD(*used)) <= thread;)
         COMPARE_AND_SWAP(*used, before, thread + 1);
@@ -144,7 +130,7 @@ static void include(uint32_t *used, uint32_t thread) {
 bool region_enter(uint32_t thread) {
     include(&records_used, thread);
     include(&tables_used, thread);
-    if ((!tables[thread] && !(tables[thread] = map_table(thread))) ||
+    if ((!tables[thread] && !(tables[thread] = arena_map_table(thread))) ||
         (!regions[thread] && !(regions[thread] = take_region())))
         return false;
     struct region *region = regions[thread];
