@@ -1,6 +1,7 @@
 // The client is loaded only when it is wanted, as libdw does: it brings curl and all that it needs.
 #include "elf/debuginfod.h"
 
+#include "base/atomics.h"
 #include "base/now.h"
 #include "base/vec.h"
 
@@ -11,14 +12,16 @@
 
 #define LONGEST_SILENCE (2 * (uint64_t)SECOND)
 #define LONGEST_WAIT (20 * (uint64_t)SECOND)
+#define LOOK_PERIOD (100 * (uint64_t)MILLISECOND)
 
 typedef int progress_t(void *client, long received, long size);
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
-    uint64_t waited_ns, started_ns, heard_ns;
+    char *build_id;
+    uint64_t waited_ns, heard_ns;
     long received;
-    bool too_slow;
+    bool too_slow; // then its thread is left to end by itself, and no other is started
 } transfer;
 
 static const char *variable(const char *name) {
@@ -47,36 +50,58 @@ char *debuginfod_cached(const char *build_id) {
     return path || !home ? path : cached_in(text_of("%s/.cache/debuginfod_client", home), build_id);
 }
 
-// The client calls this at least once a second. Before any byte has come, it counts its own turns
-// and gives no size.
-static int is_too_slow(void *client, long received, long size) {
+// Before any byte has come, some versions count their own turns and give no size, and others do not
+// call this at all.
+static int note_progress(void *client, long received, long size) {
     (void)client;
-    uint64_t now = now_ns();
     if (size > 0 && received != transfer.received)
-        transfer.heard_ns = now;
+        STORE(transfer.heard_ns, now_ns());
     transfer.received = received;
-    return transfer.too_slow = now - transfer.heard_ns >= LONGEST_SILENCE ||
-                               transfer.waited_ns + now - transfer.started_ns >= LONGEST_WAIT;
+    return LOAD(transfer.too_slow);
 }
 
-static void fetch(const char *build_id) {
+static void *fetch(void *unused) {
     void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY);
     if (!library)
-        return;
+        return unused;
     void *(*begin)(void) = dlsym(library, "debuginfod_begin");
     void (*watch)(void *, progress_t *) = dlsym(library, "debuginfod_set_progressfn");
     int (*find)(void *, const char *, int, char **) = dlsym(library, "debuginfod_find_debuginfo");
     void (*end)(void *) = dlsym(library, "debuginfod_end");
     void *client = begin && watch && find && end ? begin() : NULL;
     if (!client)
-        return;
-    watch(client, is_too_slow);
-    transfer.started_ns = transfer.heard_ns = now_ns();
-    int file = find(client, build_id, 0, NULL);
-    transfer.waited_ns += now_ns() - transfer.started_ns;
+        return unused;
+    watch(client, note_progress);
+    int file = find(client, transfer.build_id, 0, NULL);
     if (file >= 0)
         close(file);
     end(client);
+    return unused;
+}
+
+static bool has_ended(pthread_t thread) {
+    struct timespec limit;
+    clock_gettime(CLOCK_REALTIME, &limit);
+    uint64_t ns = (uint64_t)limit.tv_nsec + LOOK_PERIOD;
+    limit = (struct timespec){limit.tv_sec + (time_t)(ns / SECOND), (long)(ns % SECOND)};
+    return pthread_timedjoin_np(thread, NULL, &limit) == 0;
+}
+
+static void fetch_in_time(const char *build_id) {
+    pthread_t thread;
+    uint64_t start = transfer.heard_ns = now_ns();
+    free(transfer.build_id);
+    transfer.build_id = text_of("%s", build_id);
+    if (pthread_create(&thread, NULL, fetch, NULL) != 0)
+        return;
+    while (!transfer.too_slow && !has_ended(thread)) {
+        uint64_t heard = LOAD(transfer.heard_ns), now = now_ns();
+        STORE(transfer.too_slow,
+              now - heard >= LONGEST_SILENCE || transfer.waited_ns + now - start >= LONGEST_WAIT);
+    }
+    if (transfer.too_slow)
+        pthread_detach(thread);
+    transfer.waited_ns += now_ns() - start;
 }
 
 bool debuginfod_fetch(const char *build_id) {
@@ -84,7 +109,7 @@ bool debuginfod_fetch(const char *build_id) {
         return true;
     pthread_mutex_lock(&lock);
     if (!transfer.too_slow)
-        fetch(build_id);
+        fetch_in_time(build_id);
     bool in_time = !transfer.too_slow;
     pthread_mutex_unlock(&lock);
     return in_time;
