@@ -17,4 +17,5 @@ def chromium() -> WebDriver:
     for flag in OFFLINE + ["--no-sandbox"] * (os.geteuid() == 0):
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    return WebDriver(service=Service("chromedriver"), options=options)
+    driver = shutil.which("chromedriver") or "chromedriver"
+    return WebDriver(service=Service(driver), options=options)
