@@ -9,8 +9,8 @@ import threading
 from pathlib import Path
 
 import pytest
-from harness import (BUILD, TARE, TIMEOUT, build, calls, eventually, folded, refusal, report, run,
-                     tare)
+from harness import (BUILD, TARE, TIMEOUT, build, build_text, calls, eventually, folded, refusal,
+                     report, run, tare)
 from residents import (NOBODY, as_root, ask, attached, changed_code, child_of,
                        free_port, mappings, needs_events, public_folder, resident,
                        resident_program, running)
@@ -120,6 +120,32 @@ def test_a_program_that_lives_in_a_signal_handler_is_recorded():
     assert calls()["step"] == 1000
 
 
+ECHO = r"""
+#include <sys/prctl.h>
+#include <unistd.h>
+__attribute__((noipa)) void SERVE(int depth) {
+    char line[depth];
+    while (read(0, line, 100) > 0 && write(1, "done\n", 5) > 0) continue;
+}
+int main(void) {
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    SERVE(DEPTH);
+}"""
+
+
+@pytest.mark.parametrize("flags", [
+    "-DSERVE=serve -DDEPTH=1000000",
+    "-DSERVE=after_fork -DDEPTH=100",
+    "-DSERVE=serve -DDEPTH=100 -fno-pic -mcmodel=large -pie -Wl,-z,notext",
+], ids=["at the end of its stack", "below a function named like a lock's", "with text relocations"])
+def test_an_unusual_program_is_recorded(flags):
+    with resident(program=build_text(ECHO, "-Wl,-z,now", *flags.split())) as process:
+        with attached(process.pid):
+            ask(process, "once")
+    assert calls()["write"] == 1
+    assert ("rewrites its code" in str(report().get("notes"))) == ("notext" in flags)
+
+
 def test_a_long_write_is_not_cut_short():
     with resident() as process:
         print("write", file=process.stdin, flush=True)
@@ -163,6 +189,43 @@ def test_attaching_again_piles_nothing_up():
         for _ in range(10):
             attach_briefly(process.pid)
         assert holdings(process.pid) == before
+
+
+FOLLOWER = r"""
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+__attribute__((noipa)) int helper(int x) { return x * 1000 + 7; }
+unsigned char *volatile known = (unsigned char *)helper;
+int main(void) {
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    unsigned char *code = mmap(0, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (char line[16]; fgets(line, sizeof line, stdin); fflush(stdout)) {
+        unsigned char *target = known;
+        if (*target == 0xe9) target += 5 + *(int *)(target + 1);
+        if (*line == 'c') memcpy(code, "\xff\x25\0\0\0\0", 6), memcpy(code + 6, &target, 8);
+        puts(((int (*)(int))code)(2) == 2007 && (target != known) == !!strchr(line, '+')
+             ? "done" : "wrong");
+    }
+}"""
+
+
+# The program compiles a call that skips a jump at its target, as PyPy does. A + expects that jump.
+def test_generated_code_may_go_on_calling_a_stub():
+    with running(build_text(FOLLOWER, "-fcf-protection=none")) as process:
+        ask(process, "compile")
+        with attached(process.pid):
+            ask(process, "compile+")
+        sizes = []
+        for flags in [[], ["--clock", "ticks"]] * 3:
+            ask(process, "run")
+            with attached(process.pid, *flags):
+                ask(process, "run+")
+            assert calls()["helper"] == 1
+            sizes.append(sum(end - start for start, end, *_ in mappings(process.pid)))
+        assert len(set(sizes[1:])) == 1 and not changed_code(process.pid)
 
 
 def test_a_library_that_is_loaded_meanwhile_is_probed_and_restored():

@@ -58,19 +58,26 @@ static bool was_waiting(const struct target *target, const struct stack_frame *f
                                  "accept?(4)|kill|raise|gsignal)");
 }
 
-// dlopen takes the locks of the loader and of the allocator, which may be the program's own.
-static bool may_call_dlopen(struct target *target, const struct stopped_thread *thread) {
+// dlopen takes the locks of the loader and of the allocator, which may be the program's own. A
+// worker may spend its life below a function such as rb_f_fork or spawn_alloc, so in the end a name
+// outside libc is not held against a thread that waits for something other than a lock.
+static bool may_call_dlopen(struct target *target, const struct stopped_thread *thread,
+                            bool last_resort) {
     stack_frames_t frames = target_unwind(target, thread);
-    bool safe = frames.count;
+    bool safe = frames.count, is_idle = last_resort && registers_will_restart(&thread->registers) &&
+                                        !may_hold_lock_in(&thread->registers);
     VEC_EACH (frame, frames) {
         bool in_libc = file_of(frame) == target->libc.file;
         if (frame == frames.items)
             safe &= !in_libc || !may_hold_lock_in(&thread->registers);
         else if (frame->interrupted)
             safe &= in_libc && was_waiting(target, frame, frames.items + frames.count);
-        safe &= file_of(frame) != target->loader.file &&
-                !is_in_function(
-                    frame, "?(*_)@(?(m|c|re|aligned_)alloc|free|*memalign|fork|dl_iterate_phdr)");
+        safe &= file_of(frame) != target->loader.file;
+        if (in_libc || !is_idle)
+            safe &= !is_in_function(
+                frame, "?(*_)@(?(m|c|re|aligned_)alloc|free|*memalign|fork|dl_iterate_phdr)");
+        else
+            safe &= !is_in_function(frame, "@(?(m|c|re|aligned_)alloc|free|*memalign)");
     }
     VEC_FREE(frames);
     return safe;
@@ -158,8 +165,8 @@ static enum attempt try_thread(struct target *target, pid_t tid, bool last_resor
              target->pid);
         attempt = FAILED;
     } else if (gadgets_remain(&target->gadgets, target->tid) &&
-               (last_resort || target_has_room(target, &thread)) &&
-               may_call_dlopen(target, &thread)) {
+               (target_has_room(target, &thread) || last_resort) &&
+               may_call_dlopen(target, &thread, last_resort)) {
         attempt = load_through(target, &thread, error);
     }
     if (attempt == DONE)

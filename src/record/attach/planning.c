@@ -1,6 +1,5 @@
 #include "record/attach/planning.h"
 
-#include "record/catalogue.h"
 #include "record/modules/loading.h"
 
 #include <link.h>
@@ -14,20 +13,11 @@ static void read_name(pid_t pid, const struct link_map *map, char name[PATH_SIZE
     tracee_read(pid, (uintptr_t)map->l_name, name, PATH_SIZE - 1);
 }
 
-static const char *refusal_of(const struct recorder *recorder, const char *path) {
-    const struct planned *planned;
-    for (size_t i = 0; (planned = catalogue_at(recorder->catalogue, i)); i++)
-        if (strcmp(planned->path, path) == 0)
-            return plan_text(planned->plan, planned->plan->refusal);
-    return NULL;
-}
-
 uint64_t target_module_list(const struct target *target) {
     return target_symbol(target->loader, "_r_debug");
 }
 
-bool plan_for_target(struct recorder *recorder, const struct target *target, struct error *error) {
-    const char *refusal = NULL;
+void plan_for_target(struct recorder *recorder, const struct target *target) {
     struct r_debug list = {0};
     tracee_read(target->tid, target_module_list(target), &list, sizeof list);
     struct link_map map = {.l_next = list.r_map};
@@ -39,12 +29,6 @@ bool plan_for_target(struct recorder *recorder, const struct target *target, str
         const struct mapping *mapping = mapping_at(&target->mappings, (uintptr_t)map.l_ld);
         if ((i && !*name) || !mapping || strstr(mapping->path, RUNTIME_NAME))
             continue;
-        if (catalogue_load(recorder, (uint32_t)target->pid, name, (uintptr_t)map.l_ld) || i)
-            continue;
-        recorder_lock(recorder);
-        refusal = refusal_of(recorder, mapping->path);
-        recorder_unlock(recorder);
+        catalogue_load(recorder, (uint32_t)target->pid, name, (uintptr_t)map.l_ld);
     }
-    return !refusal ||
-           fail(error, "process %d cannot have probes: %s; try --no-probes", target->pid, refusal);
 }

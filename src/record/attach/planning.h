@@ -7,7 +7,7 @@
 // The address of the loader's list of modules, its r_debug; or 0.
 uint64_t target_module_list(const struct target *target);
 
-// Plans for every module while the process still runs. Fails if its program can have no probes.
-bool plan_for_target(struct recorder *recorder, const struct target *target, struct error *error);
+// Plans for every module while the process still runs.
+void plan_for_target(struct recorder *recorder, const struct target *target);
 
 #endif

@@ -81,8 +81,7 @@ static enum attempt probe(struct job *job, struct safepoint *safepoint) {
 }
 
 static enum attempt plan_and_probe(struct job *job, struct target *target) {
-    if (!plan_for_target(job->recorder, target, job->error))
-        return FAILED;
+    plan_for_target(job->recorder, target);
     sampler_hold_off(job->recorder);
     enum attempt attempt = load_runtime(target, job->last_resort, job->error);
     if (attempt == DONE) {

@@ -164,14 +164,15 @@ bool target_generates_code(const struct target *target) {
     return false;
 }
 
-// glibc keeps a thread's storage at the top of its stack.
+// The first thread's stack grows when it is read through ptrace, but not through tracee_write.
+// glibc keeps another thread's storage at the top of its stack.
 bool target_has_room(const struct target *target, const struct stopped_thread *thread) {
-    uint64_t sp = registers_sp(&thread->registers);
+    uint64_t sp = registers_sp(&thread->registers), word;
     const struct mapping *stack = mapping_at(&target->mappings, sp);
-    return stack && sp - stack->start > SIGNAL_ROOM &&
-           (strcmp(stack->path, "[stack]") == 0 ||
-            (thread->tid != target->pid &&
-             stack == mapping_at(&target->mappings, registers_storage(&thread->registers))));
+    if (stack && strcmp(stack->path, "[stack]") == 0)
+        return syscall(SYS_ptrace, PTRACE_PEEKDATA, thread->tid, sp - SIGNAL_ROOM, &word) == 0;
+    return stack && sp - stack->start > SIGNAL_ROOM && thread->tid != target->pid &&
+           stack == mapping_at(&target->mappings, registers_storage(&thread->registers));
 }
 
 void target_mend_transfer(const struct target *target, struct stopped_thread *thread) {
