@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 pytest.register_assert_rewrite("harness")
@@ -12,6 +14,8 @@ def scratch(tmp_path, tmp_path_factory, monkeypatch):
     for name in ("DEBUGINFOD_URLS", "TARE_OUTPUT", "TARE_STATS", "NO_COLOR", "COLUMNS",
                  "NOTIFY_SOCKET"):
         monkeypatch.delenv(name, raising=False)
+    for name in ("COLUMNS", "LINES"):  # pytest loads readline, which sets them behind os.environ
+        os.unsetenv(name)
 
 
 @pytest.fixture
