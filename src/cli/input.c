@@ -1,5 +1,6 @@
 #include "cli/input.h"
 
+#include "model/condense.h"
 #include "profile/debug_names.h"
 #include "profile/plan9/reader.h"
 #include "profile/reader.h"
@@ -85,7 +86,7 @@ static bool read_either_kind(struct profile *profile, const char *path, struct e
     return true;
 }
 
-bool input_analyse(struct input *input, struct error *error) {
+static bool analyse(struct input *input, bool condensed, struct error *error) {
     struct filter filter = chosen_filter();
     struct error cause;
     if (filter.from_ns >= filter.to_ns) {
@@ -97,18 +98,35 @@ bool input_analyse(struct input *input, struct error *error) {
         profile_free(&input->profile);
         return fail(error, "%s: %s", input->path, cause.text);
     }
+    if (condensed && !filter.focus.count && !filter.modules.count)
+        profile_condense(&input->profile);
     analysis_build(&input->analysis, &input->profile, &filter);
     return true;
 }
 
-bool input_read(struct input *input, const char *path, struct error *error) {
+bool input_analyse(struct input *input, struct error *error) {
+    return analyse(input, false, error);
+}
+
+static bool read_and_analyse(struct input *input, const char *path, bool condensed,
+                             struct error *error) {
     *input = (struct input){.path = path ? path : DEFAULT_PROFILE};
-    return read_either_kind(&input->profile, input->path, error) && input_analyse(input, error);
+    return read_either_kind(&input->profile, input->path, error) &&
+           analyse(input, condensed, error);
+}
+
+bool input_read(struct input *input, const char *path, struct error *error) {
+    return read_and_analyse(input, path, false, error);
 }
 
 bool input_open(struct input *input, const char *path) {
     struct error error;
     return input_read(input, path, &error) || complain(false, "%s", error.text);
+}
+
+bool input_open_condensed(struct input *input, const char *path) {
+    struct error error;
+    return read_and_analyse(input, path, true, &error) || complain(false, "%s", error.text);
 }
 
 bool input_has_metric(const struct input *input, enum metric metric) {

@@ -26,6 +26,9 @@ struct input {
 // and there is nothing to close.
 bool input_open(struct input *input, const char *path);
 
+// The same, and much quicker for a large profile, where no calls by path will be shown.
+bool input_open_condensed(struct input *input, const char *path);
+
 // The same without complaining, and its second half, for a profile that is already there.
 bool input_read(struct input *input, const char *path, struct error *error);
 bool input_analyse(struct input *input, struct error *error);

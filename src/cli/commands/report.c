@@ -113,7 +113,9 @@ static bool check_patterns(const struct profile *profile, struct error *error) {
 static int run(int count, char **operands) {
     struct input input;
     struct error error;
-    if (!input_open(&input, count ? operands[0] : NULL))
+    bool needs_paths = json || asked.tree || asked.bottom_up || asked.callers || asked.callees ||
+                       asked.source || asked.disassemble || asked.slowest || metric == METRIC_CALLS;
+    if (!(needs_paths ? input_open : input_open_condensed)(&input, count ? operands[0] : NULL))
         return EXIT_USAGE;
     settle_options();
     struct report report = {&input.analysis, screen_of(stdout), options, 0};
