@@ -116,6 +116,37 @@ def test_a_pattern_plans_again_only_the_modules_that_it_names(cache):
     assert calls()["step"] == STEPS
 
 
+def test_heap_and_locks_plan_again_only_the_modules_that_they_intercept(cache):
+    record(program())
+    plain, libc = plans_of(cache, "program"), plans_of(cache, "libc.so")
+    for flags in (["--heap"], ["--locks"], ["--clock", "cpu"], ["--sampler", "ptrace"]):
+        record(program(), flags=flags)
+        assert calls()["step"] == STEPS
+    assert plans_of(cache, "program") == plain
+    assert len(plans_of(cache, "libc.so") - libc) == 2
+
+
+def test_a_programs_own_allocator_is_intercepted_after_a_plain_run(cache):
+    own = build_text("""
+        static char heap[1 << 20], *next = heap;
+        __attribute__((noipa)) void *malloc(unsigned long size) { return (next += size) - size; }
+        int main(void) { void *volatile block = malloc(4096); return !block; }""", "-fno-builtin")
+    record(own)
+    record(own, flags=["--heap"])
+    assert len(plans_of(cache, "program")) == 2
+    assert report()["heap"]["allocations"] == 1
+
+
+def test_the_caches_folders_are_made_or_its_lack_is_noted(monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("one/two").resolve()))
+    record(program())
+    assert plans_of(Path("one/two/tare"), "program")
+    assert not any("cached" in note for note in report()["notes"])
+    monkeypatch.setenv("XDG_CACHE_HOME", "/dev/null")
+    record(program())
+    assert sum("could not be cached" in note for note in report()["notes"]) == 1
+
+
 def test_timing_has_plans_of_its_own_which_suit_any_name(cache):
     record(program())
     for name in ("absent", "missing"):

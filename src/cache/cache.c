@@ -6,6 +6,7 @@
 #include "base/plan_name.h"
 #include "cache/folder.h"
 #include "elf/debug_files.h"
+#include "plan/intercepts.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -49,23 +50,28 @@ static uint64_t identity_of(const struct plan *plan, int file) {
 }
 
 // A file that changes keeps its place, so rebuilding a program does not fill the cache.
-static char *place_of(const char *path, const struct plan_options *options, bool with_patterns) {
+static char *place_of(const char *path, const struct plan_options *options, bool with_names) {
     char *folder = cache_folder();
     if (!folder)
         return NULL;
-    const uint8_t choices[] = {
-        (uint8_t)options->scope, options->positions,     options->ticks,
-        options->boot,           options->whole_runtime, options->heap,
-        options->locks,          options->tracing,       options->timed.count > 0};
+    const uint8_t choices[] = {(uint8_t)options->scope,
+                               options->positions,
+                               options->ticks,
+                               options->boot,
+                               options->whole_runtime,
+                               with_names && options->heap,
+                               with_names && options->locks,
+                               options->tracing,
+                               options->timed.count > 0};
     char tool[PATH_MAX] = ""; // two installations must not evict each other's plans
     ssize_t length = readlink("/proc/self/exe", tool, sizeof tool);
     uint64_t hash = hash_bytes(HASH_START, tool, length < 0 ? 0 : (size_t)length);
     hash = hash_bytes(hash_bytes(hash, path, strlen(path)), choices, sizeof choices);
     const struct globs patterns[] = {options->excluded, options->timed, options->ready,
                                      options->traced};
-    bool patterns_matter = with_patterns && options->scope != SCOPE_HOOKS;
+    bool names_matter = with_names && options->scope != SCOPE_HOOKS;
     for (size_t i = 0; i < COUNT_OF(patterns); i++)
-        hash = mix_globs(hash, patterns_matter ? patterns[i] : (struct globs){0});
+        hash = mix_globs(hash, names_matter ? patterns[i] : (struct globs){0});
     char *place = text_of("%s/%.64s.%016" PRIx64 PLAN_FILE_SUFFIX, folder, basename(path), hash);
     free(folder);
     return place;
@@ -151,23 +157,23 @@ static bool find_at(const char *place, int module, struct stored_plan *found) {
     return good;
 }
 
-// Most patterns name nothing in most modules, and there they change nothing. This is where the plan
-// lies that suits all such patterns, or NULL. A plan for less than the whole module does not list
-// all its names.
-static char *place_without_patterns(const struct plan_source *source) {
+// Patterns, --heap and --locks choose functions by name. Mostly they name nothing in a module, and
+// there they change nothing. This is where the plan lies that suits all such options, or NULL. A
+// plan for less than the whole module does not list all its names.
+static char *place_without_names(const struct plan_source *source) {
     const struct plan_options *options = &source->options;
-    bool has_patterns = options->excluded.count || options->timed.count || options->ready.count ||
-                        options->traced.count;
-    return options->scope == SCOPE_ALL && has_patterns ? place_of(source->path, options, false)
-                                                       : NULL;
+    bool has_names = options->excluded.count || options->timed.count || options->ready.count ||
+                     options->traced.count || options->heap || options->locks;
+    return options->scope == SCOPE_ALL && has_names ? place_of(source->path, options, false) : NULL;
 }
 
-static bool patterns_apply(const struct plan *plan, const struct plan_options *options) {
+static bool names_apply(const struct plan *plan, const struct plan_options *options) {
     const struct plan_function *functions = PLAN_TABLE(plan, functions);
     for (uint32_t i = 0; i < plan->functions.count; i++) {
         const char *symbol = plan_text(plan, functions[i].symbol);
         const char *aliases = plan_text(plan, functions[i].aliases);
-        if (globs_match_names(options->excluded, symbol, aliases) ||
+        if (intercept_kind(symbol, aliases, options, true) ||
+            globs_match_names(options->excluded, symbol, aliases) ||
             globs_match_names(options->timed, symbol, aliases) ||
             globs_match_names(options->traced, symbol, aliases) ||
             globs_match_names(options->ready, symbol, aliases))
@@ -186,8 +192,8 @@ static void add_name(const char *place, const char *name) {
 bool cache_find(const struct plan_source *source, struct stored_plan *found) {
     char *place = place_of(source->path, &source->options, true), *plain = NULL;
     bool good = find_at(place, source->file, found);
-    if (!good && place && find_at(plain = place_without_patterns(source), source->file, found)) {
-        good = !patterns_apply(found->plan, &source->options);
+    if (!good && place && find_at(plain = place_without_names(source), source->file, found)) {
+        good = !names_apply(found->plan, &source->options);
         if (good)
             add_name(plain, place);
         else
@@ -214,14 +220,14 @@ static bool fill(int file, void *context) {
 
 bool cache_keep(const struct plan_source *source, struct stored_plan *stored) {
     char *place = place_of(source->path, &source->options, true),
-         *plain = place_without_patterns(source);
+         *plain = place_without_names(source);
     struct writing writing = {source, stored->plan, stored->trailer};
     writing.trailer.identity = identity_of(stored->plan, source->file);
     struct error ignored;
     struct stored_plan mapped;
     bool kept = place && file_replace_by(place, fill, &writing, false, &ignored);
     if (kept) {
-        if (plain && !patterns_apply(stored->plan, &source->options))
+        if (plain && !names_apply(stored->plan, &source->options))
             add_name(place, plain);
         if (writing.trailer.mapping.distance && find_at(place, source->file, &mapped)) {
             stored_plan_free(stored);

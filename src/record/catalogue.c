@@ -1,4 +1,3 @@
-#define CATALOGUE_ITSELF
 #include "record/catalogue.h"
 
 #include "base/atomics.h"

@@ -48,14 +48,4 @@ uint32_t catalogue_index(struct catalogue *catalogue, uint32_t function);
 // Says which patterns matched nothing.
 void catalogue_check_patterns(struct catalogue *catalogue, bool reached_ready);
 
-#include "record/recorder.h"
-
-// For callers that still pass the recorder.
-#ifndef CATALOGUE_ITSELF
-// clang-format off
-#define CATALOGUE_OF(x) _Generic((x), struct catalogue *: (x), const struct catalogue *: (x), default: ((const struct recorder *)(x))->catalogue)
-#define catalogue_function(x, y) catalogue_function(CATALOGUE_OF(x), y)
-// clang-format on
-#endif
-
 #endif

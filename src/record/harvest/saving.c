@@ -9,6 +9,7 @@
 #include "record/tracker.h"
 #include "record/unprobed.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -117,8 +118,38 @@ static void gather(struct recorder *recorder, bool complete) {
     note_crashes(recorder);
 }
 
+#ifdef __SANITIZE_ADDRESS__
+static bool others_sleep(void) {
+    DIR *tasks = opendir("/proc/self/task");
+    bool asleep = true;
+    for (const struct dirent *entry; tasks && (entry = readdir(tasks));) {
+        uint32_t tid = (uint32_t)strtoul(entry->d_name, NULL, 10);
+        struct task_status status;
+        if (!tid || tid == (uint32_t)gettid())
+            continue;
+        struct task task = task_open((uint32_t)getpid(), tid);
+        asleep &= !task_read_status(&task, &status) || status.state == 'S';
+        task_close(&task);
+    }
+    if (tasks)
+        closedir(tasks);
+    return asleep;
+}
+
+// Unlike glibc's, this allocator leaves a child with whatever locks other threads held. While the
+// recorder's lock is held, those all come to rest.
+static void prepare_to_fork(void) {
+    for (uint64_t start = now_ns(); !others_sleep() && now_ns() - start < 5ULL * SECOND;)
+        usleep(1000);
+}
+#else
+static void prepare_to_fork(void) {
+}
+#endif
+
 static pid_t fork_snapshot(struct recorder *recorder, int descriptor, bool condensed) {
     track_changes(recorder);
+    prepare_to_fork();
     pid_t child = fork();
     if (child != 0)
         return child;
