@@ -1,5 +1,6 @@
 // Carries out a tracer's commands; see protocol/attach_commands.h.
 #include "protocol/attach_commands.h"
+#include "runtime/arena_mapping.h"
 #include "runtime/install.h"
 #include "runtime/intercepts.h"
 #include "runtime/modules.h"
@@ -42,7 +43,7 @@ static void release(void) {
     modules_forget();
     intercepts_end();
     regions_destroy();
-    SYSTEM_CALL(SYS_munmap, runtime.arena, table_offset(&runtime.settings, FIRST_TABLES));
+    arena_unmap();
     runtime = (struct runtime){.generation = runtime.generation + 1};
 }
 
