@@ -33,6 +33,12 @@ struct part {
 
 void cost_add_part(struct cost *sum, const struct part *part);
 
+static inline struct cost part_cost(const struct part *part) {
+    struct cost cost = {0};
+    cost_add_part(&cost, part);
+    return cost;
+}
+
 struct analysis {
     const struct profile *profile;
     struct filter filter; // its patterns are not copied

@@ -41,6 +41,10 @@ struct tree_node {
     struct cost cost;
 };
 
+static inline struct cost node_cost(const struct tree_node *node) {
+    return node->cost;
+}
+
 // Node 0 is the root. Each node is followed by its descendants, siblings in first-call order.
 struct tree {
     VEC(struct tree_node) nodes;
