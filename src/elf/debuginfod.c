@@ -104,9 +104,21 @@ static void fetch_in_time(const char *build_id) {
     transfer.waited_ns += now_ns() - start;
 }
 
+// A snapshot may be forked during a download. It has no thread to finish that, and fetches nothing.
+static void give_up_in_child(void) {
+    transfer.too_slow |= pthread_mutex_trylock(&lock) != 0;
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+}
+
+static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, give_up_in_child);
+}
+
 bool debuginfod_fetch(const char *build_id) {
     if (!variable("DEBUGINFOD_URLS"))
         return true;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
     pthread_mutex_lock(&lock);
     if (!transfer.too_slow)
         fetch_in_time(build_id);
