@@ -181,6 +181,12 @@ def test_lines_remain_when_a_split_file_is_gone():
     assert "app.dwo is missing" in notes()
 
 
+def test_names_in_a_supplementary_file_are_found_or_noted():
+    compile_here("gcc", "-g")
+    run("sh", "-ec", "cp app twin; dwz -5 -m shared.dbg app twin")
+    assert source_facts() == WHOLE or "'dwz -5'" in notes()
+
+
 def test_a_debug_file_of_another_build_is_refused():
     compile_here("gcc", "-g")
     separate_debug_file()

@@ -1,5 +1,6 @@
 #include "elf/debug_info.h"
 
+#include "elf/parts.h"
 #include "elf/split_units.h"
 
 #include <dwarf.h>
@@ -115,5 +116,9 @@ char *debug_info_remark(const struct image *image) {
         return text_of(
             "Some source names in %s are not known: its shared debug file %s is missing.",
             basename(image->path), shared);
+    if (part_of(dwarf_getelf(dwarf), ".debug_sup").size && !dwarf_getalt(dwarf))
+        return text_of("Some source names in %s are not known: elfutils does not read the shared "
+                       "debug files that 'dwz -5' writes.",
+                       basename(image->path));
     return remark_on_split_files(image);
 }
