@@ -21,6 +21,7 @@ static struct mapping parse_mapping(char *line) {
     static const char deleted[] = " (deleted)";
     struct mapping mapping = {.start = strtoull(line, &line, 16)};
     mapping.end = strtoull(line + 1, &line, 16);
+    mapping.writable = line[2] == 'w';
     mapping.executable = line[3] == 'x';
     mapping.offset = strtoull(line + 5, &line, 16);
     unsigned major = (unsigned)strtoul(line, &line, 16);

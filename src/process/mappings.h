@@ -12,7 +12,7 @@ struct mapping {
     uint64_t start, end, offset, inode;
     uint64_t device;               // with the inode, tells files apart; stat may give other numbers
     uint64_t file_start, file_end; // its name in /proc/PID/map_files
-    bool executable;
+    bool executable, writable;
     bool deleted; // by now its path names another file, or none
     char *path;   // empty for anonymous memory
 };

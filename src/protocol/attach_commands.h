@@ -20,7 +20,7 @@
     "tare_runtime_finish" // takes a `struct remainder`, and the place of the result
 #define SAFEPOINT_SYMBOL "tare_runtime_safepoint"
 
-enum { MOST_PLACES = 1 << 15 };
+enum { MOST_PLACES = 1 << 15, MOST_WRITABLE = 31 };
 
 enum attach_command {
     COMMAND_NONE,
@@ -72,7 +72,8 @@ struct command_header {
     uint32_t pid;      // as the recorder sees it
     uint64_t loader;   // its r_debug
     uint32_t resumption_count;
-    bool generates_code; // it has code that is no file's and no stub
+    bool generates_code;                       // it has code that is no file's and no stub
+    uint64_t writable_code[MOST_WRITABLE + 1]; // an address in each such file, then 0
 
     uint64_t arena_inode;       // of the file that will be sent, or 0 if the process is to make it
     struct sockaddr_un address; // of its socket for that

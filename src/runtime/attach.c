@@ -4,6 +4,7 @@
 #include "runtime/install.h"
 #include "runtime/intercepts.h"
 #include "runtime/modules.h"
+#include "runtime/patches/rewriting.h"
 #include "runtime/requests.h"
 #include "runtime/retired_stubs.h"
 #include "runtime/shadow/region.h"
@@ -147,10 +148,12 @@ static void run_command(void) {
     uint32_t *posted = &commands.header.command, command = LOAD(*posted);
     if (command > COMMAND_UNDER_WAY && COMPARE_AND_SWAP(*posted, command, COMMAND_UNDER_WAY)) {
         stubs_keep_entrances(commands.header.generates_code);
+        rewriting_set_known(commands.header.writable_code);
         commands.header.reply = command == COMMAND_WITHDRAW ? withdraw(true)
                                 : command == COMMAND_OPEN   ? open_file()
                                                             : probe();
         stubs_keep_entrances(false);
+        rewriting_set_known(NULL);
         STORE(*posted, COMMAND_NONE);
         SYSTEM_CALL(SYS_futex, posted, FUTEX_WAKE_PRIVATE, INT32_MAX);
     }

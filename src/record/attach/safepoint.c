@@ -40,6 +40,19 @@ static bool gather(struct safepoint *safepoint, resumptions_t *resumptions) {
                         resumptions->items, resumptions->count * sizeof *resumptions->items);
 }
 
+static void list_writable_code(const struct target *target, uint64_t *addresses) {
+    const struct mapping *last = NULL;
+    size_t count = 0;
+    VEC_EACH (mapping, target->mappings) {
+        if (!mapping->executable || !mapping->writable || !mapping->inode ||
+            (last && map_same_file(mapping, last)) || count == MOST_WRITABLE)
+            continue;
+        addresses[count++] = mapping->start;
+        last = mapping;
+    }
+    addresses[count] = 0;
+}
+
 static bool read_header(struct safepoint *safepoint) {
     return tracee_read(safepoint->target->tid, safepoint->target->commands, &safepoint->header,
                        sizeof safepoint->header);
@@ -62,6 +75,7 @@ enum attempt safepoint_open(struct safepoint *safepoint, struct target *target, 
         !choose_host(safepoint, last_resort))
         return AGAIN;
     safepoint->header.generates_code = target_generates_code(target);
+    list_writable_code(target, safepoint->header.writable_code);
     safepoint->workspace_size = safepoint->tracee.threads.count * STACK_SIZE;
     safepoint->workspace = target_allocate(target, safepoint->host, safepoint->workspace_size);
     resumptions_t resumptions = {0};
