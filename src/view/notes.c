@@ -10,7 +10,7 @@ static void note_cuts(notes_t *notes, const struct report *report) {
     groups_t cuts = {0};
     for (uint32_t i = 0; i < tree->nodes.count; i++)
         if (tree->nodes.items[i].flags & NODE_CUT)
-            VEC_PUSH(cuts, (struct group){i, tree->nodes.items[i].cost});
+            VEC_PUSH(cuts, (struct group){i, node_cost(&tree->nodes.items[i])});
     groups_sort(&cuts, ORDER_TOTAL);
     if (cuts.count)
         NOTE(notes,

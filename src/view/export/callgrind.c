@@ -111,9 +111,11 @@ static void write_callgrind(struct export *export) {
     struct callgrind callgrind = {.export = export};
     uint32_t outside = frame_of(analysis, analysis->tree.nodes.items);
     write_heading(export);
-    VEC_EACH (node, analysis->tree.nodes)
+    VEC_EACH (node, analysis->tree.nodes) {
+        const struct cost cost = node_cost(node);
         if (node->function == NONE)
-            write_own_cost(&callgrind, frame_of(analysis, node), &node->cost);
+            write_own_cost(&callgrind, frame_of(analysis, node), &cost);
+    }
     for (uint32_t function = 0; function < analysis->profile->functions.count; function++)
         if (functions[function].listed)
             write_own_cost(&callgrind, function, &functions[function].cost);

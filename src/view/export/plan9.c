@@ -31,9 +31,9 @@ static uint32_t program_of(const struct analysis *analysis) {
 
 // Frees `kept`.
 static void keep_only(struct tree *tree, bool *kept) {
-    struct cost outside = tree->nodes.items[0].cost;
+    struct tree_node outside = tree->nodes.items[0];
     free(tree_keep(tree, kept));
-    tree->nodes.items[0].cost = outside;
+    tree->nodes.items[0].cost = outside.cost;
     free(kept);
 }
 

@@ -330,7 +330,8 @@ static void print_nodes(const struct report *report, const char *key, const stru
         json_set_number(row, "id", i++);
         json_object_set_new(row, "parent", node->parent ? json_integer(node->parent) : json_null());
         set_function(row, report->analysis, node->function);
-        set_path_cost(row, report->analysis, &node->cost);
+        const struct cost cost = node_cost(node);
+        set_path_cost(row, report->analysis, &cost);
         if (node->flags & NODE_CALLERS_UNKNOWN)
             json_object_set_new(row, "callers_unknown", json_true());
         fprintf(out, "%s\n", separator);

@@ -68,8 +68,10 @@ static uint32_t *add_paths(struct tree *both, const struct diff *diff, int side)
 // One side's cost for each node of both; to be freed.
 static struct cost *costs_by_place(const struct tree *tree, const uint32_t *places, size_t count) {
     struct cost *costs = zeroed(count, sizeof *costs);
-    for (size_t i = 0; i < tree->nodes.count; i++)
-        cost_add_self(&costs[places[i]], &tree->nodes.items[i].cost);
+    for (size_t i = 0; i < tree->nodes.count; i++) {
+        const struct cost cost = node_cost(&tree->nodes.items[i]);
+        cost_add_self(&costs[places[i]], &cost);
+    }
     return costs;
 }
 

@@ -10,14 +10,16 @@ static json_t *costs_elsewhere(const struct tree *tree, metric_set metrics) {
     struct page_columns columns = page_columns_in(object, "", metrics & ~METRIC_BIT(METRIC_CALLS));
     bool any = false;
     for (uint32_t i = 0; i < tree->nodes.count; i++) {
-        const struct cost *cost = &tree->nodes.items[i].cost;
+        const struct cost cost = node_cost(&tree->nodes.items[i]);
         struct cost children = {0};
-        TREE_CHILDREN (child, tree, i)
-            cost_add_total(&children, &tree->nodes.items[child].cost);
+        TREE_CHILDREN (child, tree, i) {
+            const struct cost below = node_cost(&tree->nodes.items[child]);
+            cost_add_total(&children, &below);
+        }
         uint64_t rest[METRICS];
         for (enum metric metric = 0; metric < METRICS; metric++) {
-            uint64_t total = cost->total[metric];
-            rest[metric] = total - MIN(total, cost->self[metric] + children.total[metric]);
+            uint64_t total = cost.total[metric];
+            rest[metric] = total - MIN(total, cost.self[metric] + children.total[metric]);
             any |= rest[metric] && columns.lists[metric];
         }
         page_columns_append(&columns, rest);
@@ -39,7 +41,8 @@ static json_t *tree_of(const struct analysis *analysis, metric_set metrics) {
         const struct tree_node *node = &tree->nodes.items[i];
         page_append_index(parents, node->parent);
         page_append_index(callees, frame_of(analysis, node));
-        page_columns_append(&own, node->cost.self);
+        const struct cost cost = node_cost(node);
+        page_columns_append(&own, cost.self);
         if (!node->recorded)
             page_append_index(stand_ins, i);
         if (node->flags & (NODE_CALLERS_UNKNOWN | NODE_CUT))
@@ -56,11 +59,12 @@ static json_t *parts_of(const struct analysis *analysis, metric_set metrics) {
     struct page_columns own = page_columns_at(object, "own", metrics);
     for (size_t i = 0; i < analysis->profile->nodes.count; i++) {
         const struct part *part = &analysis->parts[i];
-        if (part->node == NONE || figures_are_zero(part->self))
+        const struct cost cost = part_cost(part);
+        if (part->node == NONE || figures_are_zero(cost.self))
             continue;
         page_append_index(nodes, part->node);
         page_append_index(threads, part->thread);
-        page_columns_append(&own, part->self);
+        page_columns_append(&own, cost.self);
     }
     return object;
 }

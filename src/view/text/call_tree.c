@@ -28,7 +28,7 @@ struct walk {
 
 bool node_is_shown(const struct report *report, const struct tree_node *node) {
     enum metric metric = report_metric(report);
-    const struct cost *cost = &node->cost, *all = &report->analysis->all;
+    const struct cost own = node_cost(node), *cost = &own, *all = &report->analysis->all;
     if (report->options.depth && node->depth > report->options.depth)
         return false;
     double least = report->options.threshold / 100;
@@ -45,7 +45,7 @@ static void queue_children(struct walk *walk, struct step parent) {
     TREE_CHILDREN (child, walk->tree, parent.node) {
         const struct tree_node *node = &walk->tree->nodes.items[child];
         if (node_is_shown(walk->report, node))
-            VEC_PUSH(children, (struct group){child, node->cost});
+            VEC_PUSH(children, (struct group){child, node_cost(node)});
         else
             walk->hidden += node->end - child;
     }
@@ -81,7 +81,7 @@ static void add_row(struct walk *walk, struct step step) {
     const struct tree_node *node = &walk->tree->nodes.items[step.node];
     struct report *report = walk->report;
     struct table *table = &walk->table;
-    const struct cost *cost = &node->cost;
+    const struct cost own = node_cost(node), *cost = &own;
     cells_share(table, figure_mark(report, cost->total[metric]), cost->total[metric],
                 report->analysis->all.self[metric]);
     cell_figure(report, table, cost->total[metric]);

@@ -118,7 +118,7 @@ static void print_cost_heading(struct report *report, enum grouping by) {
 static void print_outside(struct report *report) {
     enum metric metric = report_metric(report);
     const struct analysis *analysis = report->analysis;
-    uint64_t outside = analysis->tree.nodes.items[0].cost.self[metric];
+    uint64_t outside = node_cost(analysis->tree.nodes.items).self[metric];
     if (outside > analysis->all.self[metric] / 100)
         print_prose(&report->screen, STYLE_DIM, "", "%s was %s",
                     share_text(outside, analysis->all.self[metric]).text,

@@ -164,7 +164,7 @@ static uint64_t leave_out_idling(const struct analysis *analysis, const bool *is
         if (part->node == NONE || part->thread == NONE || !is_idle[part->thread])
             continue;
         uint32_t function = analysis->tree.nodes.items[part->node].function;
-        uint64_t ns = part->self[METRIC_TIME] - part->self[METRIC_CPU];
+        uint64_t ns = part_cost(part).self[METRIC_WAITING];
         if (function != NONE)
             idling[function] += ns;
         all += ns;
