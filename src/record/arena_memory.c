@@ -23,7 +23,7 @@ static uint64_t tables_end(const struct recorder *recorder) {
 // A file under a limit could be refused room for its meters later.
 static bool files_are_limited(const struct recorder *recorder) {
     struct rlimit limit;
-    return false && getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
            limit.rlim_cur < tables_end(recorder) + ROOM_FOR_METERS;
 }
 

@@ -30,7 +30,7 @@ static void choose_size(void) {
     uint64_t space = limit_on(RLIMIT_AS), data = limit_on(RLIMIT_DATA);
     mapping.limit = space < data ? space : data;
     mapping.size =
-        table_offset(&runtime.settings, FIRST_TABLES);
+        table_offset(&runtime.settings, mapping.limit == RLIM_INFINITY ? FIRST_TABLES : 0);
 }
 
 static struct arena *attach_segment(const struct arena_segment *segment) {
@@ -109,7 +109,7 @@ struct row_entry *arena_map_table(uint32_t thread) {
         FETCH_ADD(mapping.tables, 1);
         FETCH_ADD(runtime.mapped[0], table_size());
     } else {
-        return NULL;
+        FETCH_OR(this_process()->troubles, TROUBLE_NO_ROOM);
     }
     return table;
 }

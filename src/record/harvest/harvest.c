@@ -155,6 +155,9 @@ static void note_troubles(struct recorder *recorder, const struct watched_proces
          "exact, and their callers are the likeliest"},
         {TROUBLE_NO_ACCESS, "started a program that was not recorded: it had changed its user or "
                             "its root, and could not reach the recording"},
+        {TROUBLE_NO_ROOM,
+         "has threads that were not recorded: its limit on memory (ulimit -v or -d) left "
+         "no room for them, at 15 GB each; --no-probes needs none"},
         {TROUBLE_NO_METERS, "has no meters in this profile: it had changed its user or its root, "
                             "and could not reach the recording"},
     };

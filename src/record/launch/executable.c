@@ -95,10 +95,10 @@ static struct verdict judge_elf(int file) {
 }
 
 // The probes reserve gigabytes of address space for each thread, and touch little of it. Under a
-// limit, that could be what the program then lacks.
+// limit they take a third at most, which must do for one thread.
 static const char *lack_of_address_space(uint32_t pid) {
     static const char *const limits[] = {"Max address space", "Max data size"};
-    const uint64_t ample = 1ULL << 40;
+    const uint64_t ample = 30ULL << 30;
     char text[4096];
     read_proc(text, sizeof text, "/proc/%u/limits", pid);
     for (size_t i = 0; i < COUNT_OF(limits); i++) {

@@ -1,0 +1,58 @@
+"""A program is recorded under limits on the size of files and on address space."""
+import pytest
+from harness import BUILD, TARE, build_text, calls, report, run
+
+# Its threads are all alive at once.
+THREADS = r"""
+#include <pthread.h>
+#include <stdlib.h>
+#include <tare.h>
+static pthread_barrier_t barrier;
+__attribute__((noipa)) void step(void) {}
+static void *work(void *unused) {
+    step();
+    pthread_barrier_wait(&barrier);
+    return unused;
+}
+int main(int count, char **words) {
+    int wanted = atoi(words[1]);
+    pthread_t threads[100];
+    pthread_barrier_init(&barrier, 0, wanted + 1);
+    for (int i = 0; i < wanted; i++)
+        pthread_create(&threads[i], 0, work, 0);
+    work(0);
+    for (int i = 0; i < wanted; i++)
+        pthread_join(threads[i], 0);
+    TARE_COUNT("threads", wanted);
+    return !malloc(count > 2 ? atol(words[2]) : 1);
+}
+"""
+GIGABYTE = 1 << 20  # in the shell's kilobytes
+
+
+def program():
+    return build_text(THREADS, BUILD / "libtare.a")
+
+
+def test_under_a_limit_on_files_all_is_recorded():
+    run("sh", "-c", 'ulimit -f 2000; exec "$@"', "sh",
+        TARE, "run", "-q", "sh", "-c", "$0 70; $0 9", program())
+    assert calls()["step"] == 81
+    assert report()["counters"] == {"threads": 79}
+
+
+def record_within(gigabytes, *arguments):
+    run(TARE, "run", "-q", "sh", "-c", f'ulimit -v {gigabytes * GIGABYTE}; exec "$@"', "sh",
+        program(), *arguments)
+    return " ".join(report()["notes"])
+
+
+@pytest.mark.parametrize("gigabytes, threads", [(32, 0), (64, 2), (512, 30)])
+def test_each_thread_needs_15_gigabytes_of_the_limit_on_address_space(gigabytes, threads):
+    assert "ulimit" not in record_within(gigabytes, threads)
+    assert calls()["step"] == threads + 1
+
+
+def test_threads_past_the_limit_run_unrecorded_and_that_is_said():
+    assert "has threads that were not recorded" in record_within(32, 8)
+    assert calls()["step"] == 1
