@@ -64,8 +64,11 @@ void track_description(struct recorder *recorder, struct watched_process *proces
     char *command = command_line_from_proc(text, size);
     bool is_own =
         strcmp(command, watched_program(recorder->watched, process->program)->command) != 0;
-    // One that was attached to may have set it earlier. No program's name has this in it.
-    is_own |= strstr(text, ": ") != NULL;
+    // One that was attached to may have set it earlier. Then its first word is no program's name.
+    const char *name = watched_program(recorder->watched, process->program)->name;
+    is_own |= strstr(text, ": ") ||
+              (strchr(basename(text), ' ') &&
+               (!strchr(name, ' ') || strncmp(basename(text), name, strlen(name)) != 0));
     free(process->title);
     process->title = is_own ? text_of("%s", text) : NULL;
     process->peak_resident_bytes = MAX(process->peak_resident_bytes, peak);
