@@ -2,6 +2,7 @@
 
 #include "runtime/index.h"
 #include "runtime/offers.h"
+#include "runtime/patches/rewriting.h"
 #include "runtime/requests.h"
 #include "runtime/retired_stubs.h"
 #include "runtime/shadow/call_sites.h"
@@ -133,6 +134,8 @@ static void patch_code(const struct plan *plan, uintptr_t module) {
 }
 
 static const char *change_code(const struct plan *plan, uintptr_t module) {
+    if (rewriting_has_begun(plan, module))
+        return "the program has made its code writable";
     const char *refusal = "its code cannot be changed";
     if (open_code(plan, module, true)) {
         copy_pages(plan, module);
@@ -268,11 +271,10 @@ void install_finish(void) {
 }
 
 void restore_code(const struct plan *plan, uintptr_t module) {
-    const struct plan_patch *patch = PLAN_TABLE(plan, patches);
+    if (has_given_way(plan, module))
+        return;
     if (open_code(plan, module, true))
-        for (uint32_t i = 0; i < plan->patches.count; i++, patch++)
-            for (uint8_t byte = 0; byte < patch->size; byte++)
-                ((uint8_t *)module)[patch->address + byte] = patch->before[byte];
+        unpatch(plan, module, module, (struct plan_span){0, plan->module_size});
     open_code(plan, module, false);
 }
 

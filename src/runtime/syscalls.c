@@ -4,6 +4,7 @@
 #include "runtime/environment.h"
 #include "runtime/heap/resident.h"
 #include "runtime/limits.h"
+#include "runtime/patches/rewriting.h"
 #include "runtime/requests.h"
 #include "runtime/shadow/bounds.h"
 #include "runtime/thread.h"
@@ -170,6 +171,9 @@ void on_syscall(struct saved *saved) {
         break;
     case SYS_mlockall: // which would otherwise fill every shadow
         saved->argument[0] |= saved->argument[0] & (MCL_CURRENT | MCL_FUTURE) ? MCL_ONFAULT : 0;
+        break;
+    case SYS_mprotect:
+        rewriting_make_way(saved->argument[0], saved->argument[1], saved->argument[2]);
         break;
     case SYS_exit:
         exit_thread();
