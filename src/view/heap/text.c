@@ -24,16 +24,19 @@ static int largest_first(const void *left, const void *right) {
 
 static ranking_t paths_by(const struct analysis *analysis, enum metric metric) {
     ranking_t paths = {0};
-    for (uint32_t i = 0; i < analysis->tree.nodes.count; i++)
-        if (analysis->tree.nodes.items[i].cost.self[metric])
-            VEC_PUSH(paths, (struct ranked){i, analysis->tree.nodes.items[i].cost.self[metric]});
+    for (uint32_t i = 0; i < analysis->tree.nodes.count; i++) {
+        uint64_t own = node_cost(&analysis->tree.nodes.items[i]).self[metric];
+        if (own)
+            VEC_PUSH(paths, (struct ranked){i, own});
+    }
     VEC_SORT(paths, largest_first);
     return paths;
 }
 
 static void add_path(struct report *report, struct table *table, struct ranked path,
                      enum metric metric) {
-    const uint64_t *own = report->analysis->tree.nodes.items[path.node].cost.self;
+    const struct cost cost = node_cost(&report->analysis->tree.nodes.items[path.node]);
+    const uint64_t *own = cost.self;
     cells_share(table, "", path.value, report->analysis->all.self[metric]);
     table_word(table, bytes_text(own[metric == METRIC_ALLOCATIONS ? METRIC_ALLOCATED : metric]));
     table_word(table, count_text(own[METRIC_ALLOCATIONS]));
@@ -243,8 +246,9 @@ void print_heap_growth(struct report *report, const struct heap_growth *growth,
         const struct growing_path *path = &growth->paths.items[i];
         table_cell(&table, STYLE_PLAIN, "+%s",
                    bytes_text(scale(path->bytes, SECOND, interval_ns)).text);
-        table_word(&table,
-                   bytes_text(analysis->tree.nodes.items[path->node].cost.self[METRIC_LEAKED]));
+        table_word(
+            &table,
+            bytes_text(node_cost(&analysis->tree.nodes.items[path->node]).self[METRIC_LEAKED]));
         cell_label(&table, STYLE_PLAIN, path_label(report, path->node));
     }
     char *totals = text_of(
