@@ -59,12 +59,17 @@
 // Return addresses whose slot can be trusted are listed by their low bits.
 #define TRUSTED_RETURNS (1 << 16)
 
-// The runtime remembers where jumps lead by the byte of their targets above these bits.
-#define JUMP_ALIGNMENT_BITS 4
-
-// An indirect jump looks its target up by these bits, in a table of functions and their probes.
+// An indirect jump looks its target up by these bits, in a table of keys and values:
+//
+//     the target                   a probed function; the value is the way into its probe
+//     its complement               it leads to no probe
+//     the target with a high bit   it leads to the gate of the function that is the value
+//
+// For any but the first two, the jump leaves a mark, and no caller is trusted until the next gate
+// has looked at that.
 #define JUMP_TARGET_MASK 0xffff0
-#define JUMP_TARGET_PROBE 8
+#define JUMP_TARGET_VALUE 8
+#define JUMP_THUNK_BIT 62
 
 // A stub that cannot finish alone calls the runtime with a word: a function, a kind and flags.
 // Above an entry's word stands the low half of the address of the row that it searched, or NO_ROW.
@@ -104,7 +109,7 @@ static inline bool is_watched_syscall(uint64_t number, bool boot) {
            number == SYS_clone || number == SYS_clone3 || number == SYS_execve ||
            number == SYS_execveat || number == SYS_exit || number == SYS_exit_group ||
            number == SYS_ptrace || number == SYS_listen || number == SYS_sigaltstack ||
-           number == SYS_mlockall;
+           number == SYS_mlockall || number == SYS_mprotect;
 }
 #endif
 

@@ -280,7 +280,7 @@ void restore_code(const struct plan *plan, uintptr_t module) {
 
 void uninstall(const struct installed *installed) {
     call_sites_forget();
-    jump_targets_forget((uintptr_t)installed->plan, installed->size);
+    jump_targets_forget(label_of(installed->plan)->module, installed->plan->module_size);
     unwinding_forget(installed->unwinding);
     stubs_free(installed->plan, installed->size);
 }

@@ -10,35 +10,7 @@
 #include "runtime/timing.h"
 #include "runtime/tree.h"
 
-enum { MOST_THUNKS = 8, ALIASES = UINT8_MAX + 1 };
-
-// A jump's target, exclusive-or the function that it is known to lead to; or the complement of
-// that, for one that it is known not to.
-static uintptr_t jump_aliases[ALIASES];
-
-// Follows lone jumps, as far as `function`. One through the PLT may lead elsewhere once it is
-// bound.
-static bool leads_to(uintptr_t target, uintptr_t function, bool *may_change) {
-    for (int i = 0; i < MOST_THUNKS && target != function && modules_hold_code(target); i++) {
-        *may_change |= modules_hold_plt(target);
-        target = jump_destination(target);
-    }
-    return target == function;
-}
-
-// Whether the last indirect jump led here, and not to unprobed code that has since returned.
-static bool was_jumped_to(uintptr_t function) {
-    uintptr_t target = local.jump_target, pair = target ^ function;
-    uintptr_t *alias = &jump_aliases[(target >> JUMP_ALIGNMENT_BITS) % ALIASES];
-    if (!pair || *alias == pair || *alias == ~pair)
-        return !pair || *alias == pair;
-    bool may_change = false, led_here = leads_to(target, function, &may_change);
-    if (led_here || !may_change)
-        *alias = led_here ? pair : ~pair;
-    // A slot that was bound lazily has changed since the jump read it.
-    return led_here || (modules_hold_plt(target) && modules_hold((uintptr_t)local.jump_slot) &&
-                        leads_to(*local.jump_slot, function, &may_change));
-}
+enum { MOST_THUNKS = 8 };
 
 static bool searched(const struct saved *saved, uint32_t row) {
     return !(saved->word & PROBE_WHOLE) &&
@@ -49,25 +21,6 @@ static bool searched(const struct saved *saved, uint32_t row) {
 static bool searched_tail_row(const struct saved *saved, const struct arena_node *own) {
     return saved->word >> 32 != NO_ROW && !searched(saved, slot_of((uintptr_t)saved->stack)->row) &&
            searched(saved, own->tail_row);
-}
-
-static void remember_target(const struct saved *saved) {
-    uintptr_t probe = saved->word & PROBE_WHOLE ? 0 : probe_after_lookup(saved);
-    if (probe && local.jump_target == saved->operand)
-        jump_targets_add(saved->operand, probe);
-}
-
-// A signal handler leaves the last jump's mark to the code that it interrupted.
-static bool follows_marked_jump(const struct saved *saved) {
-    uintptr_t sp = (uintptr_t)saved->stack;
-    if (local.jump_sp != sp && saved->stack[0] == runtime.signal_return)
-        return false;
-    bool jumped = local.jump_sp == sp && was_jumped_to(saved->operand);
-    if (jumped)
-        remember_target(saved);
-    local.jump_sp = 0;
-    local.trusted = trusted_returns;
-    return jumped;
 }
 
 // The node that left by a jump to this entry, or NULL.

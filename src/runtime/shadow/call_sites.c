@@ -177,6 +177,13 @@ struct call_site call_site_briefly(uintptr_t address) {
     return recall(address, LOAD(trusted_returns[address % TRUSTED_RETURNS]) != address);
 }
 
+bool is_probed_function(uintptr_t address) {
+    uintptr_t module = 0;
+    const struct plan *plan = modules_plan_at(address, &module);
+    const struct plan_range *range = plan ? range_at(plan, address - module) : NULL;
+    return range && range->begins && address - module - range->span.address <= LONGEST_LANDING;
+}
+
 struct call_site interrupted_site(struct machine_frame *frame) {
     uintptr_t module = 0;
     if (is_in_runtime(frame->ip))

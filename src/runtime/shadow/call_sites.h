@@ -34,4 +34,7 @@ extern uintptr_t trusted_returns[TRUSTED_RETURNS] __attribute__((visibility("hid
 // When code has been unmapped.
 void call_sites_forget(void);
 
+// Whether one begins at the address.
+bool is_probed_function(uintptr_t address);
+
 #endif

@@ -1,28 +1,92 @@
 #include "runtime/shadow/jump_targets.h"
 
-enum { PLACES = JUMP_TARGET_MASK / sizeof(struct jump_target) + 1 };
-enum { PER_PAGE = PAGE / sizeof(struct jump_target) };
+#include "runtime/modules.h"
+#include "runtime/shadow/call_sites.h"
 
-_Static_assert(offsetof(struct jump_target, probe) == JUMP_TARGET_PROBE, "stubs use the table");
+enum {
+    PLACES = JUMP_TARGET_MASK / sizeof(struct jump_target) + 1,
+    PER_PAGE = PAGE / sizeof(struct jump_target),
+    MOST_THUNKS = 8,
+};
+
+#define THUNK (1ULL << JUMP_THUNK_BIT)
+
+_Static_assert(offsetof(struct jump_target, value) == JUMP_TARGET_VALUE, "stubs use the table");
 
 _Alignas(PAGE) struct jump_target jump_targets[PLACES];
 static bool page_is_used[PLACES / PER_PAGE];
 
-// A stub reads the two words apart, so a place is never given to another function.
-void jump_targets_add(uintptr_t function, uintptr_t probe) {
-    size_t place = (function & JUMP_TARGET_MASK) / sizeof *jump_targets;
-    STORE(page_is_used[place / PER_PAGE], true);
-    if (COMPARE_AND_SWAP(jump_targets[place].probe, 0, probe))
-        STORE(jump_targets[place].function, function);
+static struct jump_target *place_for(uintptr_t target) {
+    return &jump_targets[(target & JUMP_TARGET_MASK) / sizeof *jump_targets];
 }
 
-void jump_targets_forget(uintptr_t stubs, size_t size) {
+// A stub reads the two words apart, so a place is never given to another target.
+static void add(uintptr_t target, uintptr_t key, uintptr_t value) {
+    struct jump_target *place = place_for(target);
+    if (LOAD(place->value))
+        return;
+    STORE(page_is_used[(place - jump_targets) / PER_PAGE], true);
+    if (COMPARE_AND_SWAP(place->value, 0, value))
+        STORE(place->key, key);
+}
+
+static bool leads_to(uintptr_t target, uintptr_t function) {
+    for (int i = 0; i < MOST_THUNKS && target != function && modules_hold_code(target); i++)
+        target = jump_destination(target);
+    return target == function;
+}
+
+// A chain that ends in the PLT is not yet bound.
+static bool leads_to_no_probe(uintptr_t target) {
+    for (int i = 0; i < MOST_THUNKS && modules_hold_code(target); i++) {
+        if (is_probed_function(target))
+            return false;
+        if (!jump_destination(target))
+            return !modules_hold_plt(target);
+        target = jump_destination(target);
+    }
+    return false;
+}
+
+static bool led_here(const struct saved *saved) {
+    uintptr_t target = local.jump_target, function = saved->operand;
+    if (target == function) {
+        uintptr_t probe = saved->word & PROBE_WHOLE ? 0 : probe_after_lookup(saved);
+        add(target, probe ? target : target | THUNK, probe ? probe : function);
+        return true;
+    }
+    if (leads_to(target, function)) {
+        add(target, target | THUNK, function);
+        return true;
+    }
+    // A slot that was bound lazily has changed since the jump read it.
+    return modules_hold_plt(target) && modules_hold((uintptr_t)local.jump_slot) &&
+           leads_to(*local.jump_slot, function);
+}
+
+// A signal handler leaves the mark to the code that it interrupted.
+bool follows_marked_jump(const struct saved *saved) {
+    uintptr_t sp = (uintptr_t)saved->stack, target = local.jump_target;
+    if (local.jump_sp != sp && saved->stack[0] == runtime.signal_return)
+        return false;
+    bool jumped = local.jump_sp == sp && led_here(saved);
+    if (!jumped && local.jump_sp && !LOAD(place_for(target)->value) && leads_to_no_probe(target))
+        add(target, ~target, target);
+    local.jump_sp = 0;
+    local.trusted = trusted_returns;
+    return jumped;
+}
+
+void jump_targets_forget(uintptr_t module, size_t size) {
     for (size_t place = 0; place < PLACES; place++) {
         if (!LOAD(page_is_used[place / PER_PAGE])) {
             place += PER_PAGE - 1;
-        } else if (LOAD(jump_targets[place].probe) - stubs < size) {
-            STORE(jump_targets[place].function, 0);
-            STORE(jump_targets[place].probe, 0);
+            continue;
+        }
+        uintptr_t key = LOAD(jump_targets[place].key);
+        if ((key & ~THUNK) - module < size || ~key - module < size) {
+            STORE(jump_targets[place].key, 0);
+            STORE(jump_targets[place].value, 0);
         }
     }
 }

@@ -1,20 +1,20 @@
-// The table by which an indirect tail call goes straight into its callee's probe; see
-// protocol/probe.h.
+// Where indirect jumps out of functions lead. Stubs read the table; see protocol/probe.h.
 #ifndef TARE_RUNTIME_SHADOW_JUMP_TARGETS_H
 #define TARE_RUNTIME_SHADOW_JUMP_TARGETS_H
 
 #include "runtime/runtime.h"
 
 struct jump_target {
-    uintptr_t function, probe;
+    uintptr_t key, value;
 };
 
 extern struct jump_target jump_targets[] __attribute__((visibility("hidden")));
 
-// Does nothing where another function has the place already.
-void jump_targets_add(uintptr_t function, uintptr_t probe);
+// Whether the thread's last marked jump led to this entry, and not to unprobed code that has since
+// returned. The mark is used up.
+bool follows_marked_jump(const struct saved *saved);
 
-// Before these stubs are unmapped.
-void jump_targets_forget(uintptr_t stubs, size_t size);
+// Before a module is unmapped, or loses its probes.
+void jump_targets_forget(uintptr_t module, size_t size);
 
 #endif

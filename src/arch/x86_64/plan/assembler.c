@@ -24,11 +24,12 @@ enum {
     OPCODE_STORE_CONSTANT = 0xc7,
     OPCODE_TRAP = 0xcc,
     OPCODE_JRCXZ = 0xe3,
+    OPCODE_UNARY = 0xf7,
     OPCODE_INDIRECT = 0xff,
 };
 
 // What the register field selects under the last few opcodes.
-enum { OR = 1, AND = 4, SHIFT_LEFT = 4, COMPARE = 7 };
+enum { OR = 1, COMPLEMENT = 2, AND = 4, SHIFT_LEFT = 4, COMPARE = 7 };
 enum { INDIRECT_INCREMENT = 0, INDIRECT_CALL = 2, INDIRECT_JUMP = 4 };
 
 // Addressing: the mode, and the two values of the base field that are not registers.
@@ -206,6 +207,10 @@ void emit_append_word(struct assembler *out, enum reg reg, uint32_t word) {
     emit_shift_up(out, reg);
     put_direct(out, true, OPCODE_ARITHMETIC_32, OR, reg);
     put_fixed_up(out, word, FIXUP_FUNCTION);
+}
+
+void emit_complement(struct assembler *out, enum reg reg) {
+    put_direct(out, true, OPCODE_UNARY, COMPLEMENT, reg);
 }
 
 void emit_mask(struct assembler *out, enum reg reg, uint32_t mask) {

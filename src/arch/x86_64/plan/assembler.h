@@ -107,6 +107,7 @@ void emit_move_low_half(struct assembler *out, enum reg to, enum reg from);
 void emit_load_low_16(struct assembler *out, enum reg reg, struct memory memory);
 void emit_load_element(struct assembler *out, enum reg reg, enum reg array, enum reg index);
 void emit_load_constant(struct assembler *out, enum reg reg, uint32_t value);
+void emit_complement(struct assembler *out, enum reg reg);
 void emit_mask(struct assembler *out, enum reg reg, uint32_t mask);
 void emit_trap(struct assembler *out);
 void emit_push(struct assembler *out, enum reg reg);

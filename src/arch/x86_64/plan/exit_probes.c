@@ -60,31 +60,46 @@ void probe_exit(const struct probe *probe, bool shared) {
     move_live(probe, LOAD);
 }
 
-// Goes on, with the target still in r10, only if the runtime has not listed it.
-static void jump_into_known_probe(const struct probe *probe) {
-    struct assembler *out = probe->out;
-    uint32_t ends_timed_call = 0;
-    bool may_end_call = probe->timed && !probe->tracing; // in a trace, every target has exits
-    if (may_end_call) {
-        emit_memory(out, COMPARE_MEMORY, RSP, in_local(LOCAL_TIMED_SP));
-        ends_timed_call = begin_skip(out, IF_NOT_BELOW);
-    }
+// Takes a listed target straight into its probe. Returns the skip for one that needs no mark.
+static uint32_t look_up_target(struct assembler *out) {
     emit_move_low_half(out, R11, R10);
     emit_mask(out, R11, JUMP_TARGET_MASK);
     emit_memory(out, ADD_FROM_MEMORY, R11, LINK(jump_targets));
     emit_memory(out, COMPARE_MEMORY, R10, at(R11, 0));
-    uint32_t unknown = begin_skip(out, IF_UNEQUAL);
-    emit_memory(out, LOAD, R10, at(R11, JUMP_TARGET_PROBE));
+    uint32_t no_probe_listed = begin_skip(out, IF_UNEQUAL);
+    emit_memory(out, LOAD, R10, at(R11, JUMP_TARGET_VALUE));
     emit_memory(out, STORE, R10, at(RSP, KEPT_PROBE));
     point_at_tail_row(out, R11, R10);
     emit_jump_through(out, at(RSP, KEPT_PROBE));
-    end_skip(out, unknown);
-    if (may_end_call)
-        end_skip(out, ends_timed_call);
+    end_skip(out, no_probe_listed);
+    emit_memory(out, STORE, R10, in_local(LOCAL_JUMP_TARGET));
+    emit_complement(out, R10);
+    emit_memory(out, COMPARE_MEMORY, R10, at(R11, 0));
+    return begin_skip(out, IF_EQUAL);
 }
 
-// Of another target, nobody knows whether the target has a probe. No return address is trusted
-// until the next gate, where the runtime then decides whether this jump led there.
+// The target is in r10.
+static void follow_or_mark_jump(const struct probe *probe) {
+    struct assembler *out = probe->out;
+    bool looks_up = !(probe->live & SCRATCH_FLAGS) && !probe->spares_stack;
+    bool may_end_call = probe->timed && !probe->tracing; // in a trace, every target has exits
+    uint32_t ends_call = 0;
+    if (!looks_up || may_end_call)
+        emit_memory(out, STORE, R10, in_local(LOCAL_JUMP_TARGET));
+    if (looks_up && may_end_call) {
+        emit_memory(out, COMPARE_MEMORY, RSP, in_local(LOCAL_TIMED_SP));
+        ends_call = begin_skip(out, IF_NOT_BELOW);
+    }
+    uint32_t unmarked = looks_up ? look_up_target(out) : 0;
+    if (ends_call)
+        end_skip(out, ends_call);
+    emit_memory(out, STORE, RSP, in_local(LOCAL_JUMP_SP));
+    emit_memory(out, LOAD, R10, LINK(blank));
+    emit_memory(out, STORE, R10, in_local(LOCAL_TRUSTED));
+    if (unmarked)
+        end_skip(out, unmarked);
+}
+
 void probe_jump(const struct probe *probe, const struct jump_source *source) {
     struct assembler *out = probe->out;
     move_live(probe, STORE);
@@ -97,12 +112,7 @@ void probe_jump(const struct probe *probe, const struct jump_source *source) {
     } else {
         emit_as_load(out, R10, source->bytes, source->length, source->field, NULL);
     }
-    if (!(probe->live & SCRATCH_FLAGS) && !probe->spares_stack)
-        jump_into_known_probe(probe);
-    emit_memory(out, STORE, R10, in_local(LOCAL_JUMP_TARGET));
-    emit_memory(out, STORE, RSP, in_local(LOCAL_JUMP_SP));
-    emit_memory(out, LOAD, R10, LINK(blank));
-    emit_memory(out, STORE, R10, in_local(LOCAL_TRUSTED));
+    follow_or_mark_jump(probe);
     leave(probe, PROBE_JUMP, false);
     move_live(probe, LOAD);
 }

@@ -29,7 +29,7 @@ void probe_trampoline(void);
 void syscall_trampoline(void);
 void intercept_trampoline(void);
 
-// In second_places.S.
+// In entries.S.
 void entry_trampoline(void);
 
 // Where they lead.
