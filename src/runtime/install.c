@@ -1,12 +1,12 @@
 #include "runtime/install.h"
 
-#include "runtime/index.h"
 #include "runtime/offers.h"
 #include "runtime/patches/rewriting.h"
 #include "runtime/requests.h"
 #include "runtime/retired_stubs.h"
 #include "runtime/shadow/call_sites.h"
 #include "runtime/shadow/jump_targets.h"
+#include "runtime/tree/index.h"
 
 #include <sys/mman.h>
 

@@ -8,7 +8,7 @@
 #include "runtime/shadow/region.h"
 #include "runtime/thread.h"
 #include "runtime/timing.h"
-#include "runtime/tree.h"
+#include "runtime/tree/tree.h"
 
 enum { MOST_THUNKS = 8 };
 

@@ -6,7 +6,7 @@
 #include "runtime/shadow/callers.h"
 #include "runtime/shadow/region.h"
 #include "runtime/timing.h"
-#include "runtime/tree.h"
+#include "runtime/tree/tree.h"
 
 #include <linux/futex.h>
 #include <linux/prctl.h>

@@ -1,9 +1,9 @@
 // The runtime's tree and index, against a model that keeps a stack and remembers every step.
 // NOLINTBEGIN(bugprone-suspicious-include): the runtime is no library that a test could link.
-#include "runtime/tree.c"
-#include "runtime/index.c"
+#include "runtime/tree/tree.c"
 #include "runtime/memory.c"
-#include "runtime/path.c"
+#include "runtime/tree/index.c"
+#include "runtime/tree/path.c"
 // NOLINTEND(bugprone-suspicious-include)
 
 #include "base/map.h"

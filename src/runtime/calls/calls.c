@@ -4,7 +4,7 @@
 #include "runtime/calls/calls.h"
 
 #include "runtime/calls/arguments.h"
-#include "runtime/index.h"
+#include "runtime/tree/index.h"
 
 static struct call_tables *tables(void) {
     return call_tables(runtime.arena, &runtime.settings);

@@ -3,7 +3,7 @@
 #include "runtime/shadow/bounds.h"
 #include "runtime/shadow/call_sites.h"
 #include "runtime/shadow/region.h"
-#include "runtime/tree.h"
+#include "runtime/tree/tree.h"
 
 enum {
     WORD = sizeof(uintptr_t),

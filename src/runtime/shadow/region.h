@@ -3,7 +3,7 @@
 #ifndef TARE_RUNTIME_SHADOW_REGION_H
 #define TARE_RUNTIME_SHADOW_REGION_H
 
-#include "runtime/index.h"
+#include "runtime/tree/index.h"
 
 enum { SPARE_STACK = 1 << 20, MOST_OPEN_CALLS = 1 << 20 };
 

@@ -1,4 +1,4 @@
-#include "runtime/index.h"
+#include "runtime/tree/index.h"
 
 enum {
     LEAST_WINDOW = 16,

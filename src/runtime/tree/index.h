@@ -1,8 +1,8 @@
 // Keeps the calling thread's table of rows; see protocol/rows.h.
-#ifndef TARE_RUNTIME_INDEX_H
-#define TARE_RUNTIME_INDEX_H
+#ifndef TARE_RUNTIME_TREE_INDEX_H
+#define TARE_RUNTIME_TREE_INDEX_H
 
-#include "runtime/path.h"
+#include "runtime/tree/path.h"
 
 struct index {
     struct known_path path;

@@ -1,4 +1,4 @@
-#include "runtime/path.h"
+#include "runtime/tree/path.h"
 
 // A shorter path is walked sooner than the tables' pages are touched.
 enum { LEAST_DEPTH = 16 };

@@ -1,6 +1,6 @@
 // Says whether a function stands on a node's path already, without walking all of a long one.
-#ifndef TARE_RUNTIME_PATH_H
-#define TARE_RUNTIME_PATH_H
+#ifndef TARE_RUNTIME_TREE_PATH_H
+#define TARE_RUNTIME_TREE_PATH_H
 
 #include "runtime/runtime.h"
 

@@ -1,6 +1,6 @@
 // Grows the calling thread's tree.
-#ifndef TARE_RUNTIME_TREE_H
-#define TARE_RUNTIME_TREE_H
+#ifndef TARE_RUNTIME_TREE_TREE_H
+#define TARE_RUNTIME_TREE_TREE_H
 
 #include "runtime/runtime.h"
 

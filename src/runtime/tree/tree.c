@@ -1,9 +1,9 @@
 // Each function stands once on a path. A recursive call is a leaf, whose callees hang from its
 // parent, and a chain of jumps lies flat under its first function. Both keep their real caller in
 // a via node, which lies between the parent and them.
-#include "runtime/tree.h"
+#include "runtime/tree/tree.h"
 
-#include "runtime/index.h"
+#include "runtime/tree/index.h"
 
 enum { NODES_AHEAD = 4 };
 
