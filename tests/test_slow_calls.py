@@ -90,6 +90,31 @@ def test_a_call_that_a_coroutine_suspends_is_said_to_be_cut(name, is_cut):
     assert slowest(name) and any("changes stacks" in note for note in report()["notes"]) == is_cut
 
 
+def test_calls_that_were_not_kept_leave_nothing_to_a_later_one():
+    """Each call takes its own part of a tree that keeps growing."""
+    source = """#include <unistd.h>
+        #define APART __attribute__((noipa)) int
+        APART level0(unsigned n) { return n * 3 + 1000; }"""
+    for level in range(1, 9):
+        source += "".join(f"APART {side}{level}(unsigned n) {{ return level{level - 1}(n) + 1; }}"
+                          for side in ("left", "right"))
+        source += f"""APART level{level}(unsigned n) {{
+            return (n & 1 ? 0 : left{level}(n / 4)) + (n & 2 ? 0 : right{level}(n / 4)) + 1; }}"""
+    record(build_text(source + """
+        APART request(unsigned n, int us) { return level8(n) + (us ? usleep(us) : 0) + 1; }
+        int main(void) {
+            for (int i = 0; i < 16; i++)
+                request(0xffff, 10000);
+            for (unsigned n = 0; n < 20000; n++)
+                request(n % 1000 ? (n * n | 0x8080) >> n / 4000 : n * 7, 0);
+            request(0, 100000);
+        }"""), flags=["--time", "request"])
+    counts = Counter()
+    for node in slowest("request")[-1]["tree"]:
+        counts[node["name"]] += node["calls"]
+    assert [counts[f"level{level}"] for level in range(9)] == [2 ** (8 - i) for i in range(9)]
+
+
 def test_a_process_inherits_nothing_with_the_nodes_of_one_that_has_ended():
     record(requests(), "child", "child", "child", flags=["--time", "serve"])
     calls = slowest("serve")

@@ -11,6 +11,8 @@ enum {
     CALL_BLOCK_SIZE = 4096,
     CALL_BLOCKS = 1 << 16,
     BLOCK_PARTS = 170,
+    NODE_LISTS = 8, // for each thread
+    LISTED_NODES = 1 << 13,
     INTEGER_ARGUMENTS = 6,
     REAL_ARGUMENTS = 8,
     STACK_ARGUMENTS = 16,
@@ -68,10 +70,23 @@ struct running_call {
     uint32_t node, arguments;
 };
 
+// Each comes before those below it, and `end` is the place after the last of them. Children that
+// are newer than `last_child` are not in the list.
+struct listed_node {
+    uint32_t node, last_child, end;
+};
+
+// See runtime/calls/changes.c.
+struct node_list {
+    uint32_t top, blocks, count;
+    uint32_t looks; // at nodes that it lacks
+};
+
 // Blocks are never freed: they stay with the entry, for the next thread that has it.
 struct call_thread {
     struct running_call open[CALL_LEVELS];
     struct arena_detail details[SLOWEST_CALLS];
+    struct node_list lists[NODE_LISTS];
     uint32_t trace; // the first of its ring's blocks
     uint64_t traced;
     uint64_t first_traced; // the recorder's: how many came before the last reset
@@ -119,7 +134,10 @@ static inline struct node_figures *call_figures_seen(struct call_tables *tables,
     return (struct node_figures *)&tables->nodes[count] + level * count;
 }
 
-enum { TRACE_BLOCKS = TRACE_CALLS * sizeof(struct arena_traced_call) / CALL_BLOCK_SIZE };
+enum {
+    TRACE_BLOCKS = TRACE_CALLS * sizeof(struct arena_traced_call) / CALL_BLOCK_SIZE,
+    LIST_BLOCKS = LISTED_NODES * sizeof(struct listed_node) / CALL_BLOCK_SIZE,
+};
 
 _Static_assert(sizeof(struct call_node) == 1 << CALL_NODE_BITS, "assembly reads nodes");
 _Static_assert(sizeof(union call_block) == CALL_BLOCK_SIZE, "blocks are of one size");

@@ -150,18 +150,28 @@ static void add_slowest(const struct call_import *import) {
     call_details_prune(profile);
 }
 
-static int latest_end_first(const void *left, const void *right) {
-    const struct traced_call *a = left, *b = right;
-    return descending(a->start_ns + a->ns, b->start_ns + b->ns);
+static int latest_first(const void *left, const void *right) {
+    return descending(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-// Each thread has a ring, and threads may never stop coming.
+// Each thread has a ring, and threads may never stop coming. A sample gives the middle, since
+// sorting all would make the recorder fall behind them.
 static void keep_latest(struct calls *calls) {
-    if (calls->trace.count <= KEPT_TRACED_CALLS)
+    enum { SAMPLE = 1024 };
+    size_t count = calls->trace.count, kept = 0;
+    if (count <= KEPT_TRACED_CALLS)
         return;
-    VEC_SORT(calls->trace, latest_end_first);
-    calls->dropped += calls->trace.count - KEPT_TRACED_CALLS / 2;
-    calls->trace.count = KEPT_TRACED_CALLS / 2;
+    uint64_t ends[SAMPLE];
+    for (size_t i = 0; i < SAMPLE; i++) {
+        const struct traced_call *call = &calls->trace.items[i * (count / SAMPLE)];
+        ends[i] = call->start_ns + call->ns;
+    }
+    qsort(ends, SAMPLE, sizeof *ends, latest_first);
+    VEC_EACH (call, calls->trace)
+        if (call->start_ns + call->ns > ends[SAMPLE / 2])
+            calls->trace.items[kept++] = *call;
+    calls->dropped += count - kept;
+    calls->trace.count = kept;
 }
 
 static void add_trace(const struct call_import *import) {
@@ -183,8 +193,10 @@ static void add_trace(const struct call_import *import) {
         uint64_t start = clock_to_ns(&recorder->clock, excess(call->start, recorder->clock.ticks)),
                  stop = clock_to_ns(&recorder->clock, excess(call->end, recorder->clock.ticks));
         if (placed && start <= stop)
-            VEC_PUSH(recorder->profile.calls.trace,
-                     (struct traced_call){placed->node, import->row, start, stop - start});
+            VEC_PUSH(recorder->profile.calls.trace, (struct traced_call){.node = placed->node,
+                                                                         .thread = import->row,
+                                                                         .start_ns = start,
+                                                                         .ns = stop - start});
     }
     free(ring);
     keep_latest(&recorder->profile.calls);

@@ -78,6 +78,8 @@ void calls_end_thread(struct recorder *recorder, const struct watched_thread *th
         shared->open[i].start = 0;
     for (size_t i = 0; i < SLOWEST_CALLS; i++)
         shared->details[i].start = 0;
+    for (size_t i = 0; i < NODE_LISTS; i++)
+        shared->lists[i] = (struct node_list){.blocks = shared->lists[i].blocks};
 }
 
 void calls_forget_process(struct recorder *recorder, uint32_t slot) {

@@ -4,6 +4,7 @@
 #include "runtime/calls/calls.h"
 
 #include "runtime/calls/arguments.h"
+#include "runtime/calls/changes.h"
 #include "runtime/tree/index.h"
 
 static struct call_tables *tables(void) {
@@ -12,18 +13,6 @@ static struct call_tables *tables(void) {
 
 static struct call_thread *own_calls(struct call_tables *all) {
     return &all->threads[local.thread - runtime.arena->threads];
-}
-
-// Fills in `first` if it is still 0, and returns it. It stays 0 if there is no room.
-static uint32_t have_blocks(struct call_tables *all, uint32_t *first, uint32_t count) {
-    if (*first || LOAD(all->full))
-        return *first;
-    uint32_t next = FETCH_ADD(all->blocks_used, count) + 1;
-    if (next + count > CALL_BLOCKS)
-        STORE(all->full, 1);
-    else
-        STORE(*first, next);
-    return *first;
 }
 
 static const struct arena_node *parent_of(const struct arena_node *node) {
@@ -55,15 +44,6 @@ static struct call_node *state_of(struct call_tables *all, const struct arena_no
 
 static struct node_figures *seen_at(struct call_tables *all, unsigned level) {
     return call_figures_seen(all, &runtime.settings, level);
-}
-
-// The next node of a walk below `top`, or 0 after the last.
-static uint32_t step(const struct arena_node *nodes, uint32_t top, uint32_t at, bool descend) {
-    if (descend && nodes[at].last_child)
-        return nodes[at].last_child;
-    while (at != top && !nodes[at].sibling)
-        at = nodes[at].parent & ARENA_PARENT;
-    return at == top ? 0 : nodes[at].sibling;
 }
 
 // A function that was reached by a jump has the functions that it jumps to beside it, under a via
@@ -112,44 +92,6 @@ void calls_enter(uint32_t top, uint64_t start, const struct saved *saved) {
         arguments_copy(&all->blocks[open->arguments].arguments, saved);
 }
 
-struct part_writer {
-    struct call_tables *all;
-    uint32_t *link; // to the next block
-    struct part_block *block;
-    uint32_t count;
-    bool failed;
-};
-
-static void write_part(struct part_writer *writer, struct arena_part part) {
-    if (writer->count % BLOCK_PARTS == 0 && !writer->failed) {
-        writer->failed = !have_blocks(writer->all, writer->link, 1);
-        writer->block = &writer->all->blocks[*writer->link].parts;
-        writer->link = &writer->block->next;
-    }
-    if (!writer->failed)
-        writer->block->parts[writer->count++ % BLOCK_PARTS] = part;
-}
-
-// Brings `seen` up to date, and gives the differences to `writer` if there is one.
-static void see_changes(struct node_figures *seen, uint32_t top, struct part_writer *writer) {
-    const struct arena_node *nodes = process_nodes;
-    for (uint32_t at = top; at;) {
-        const struct arena_node *node = &nodes[at];
-        uint64_t calls = node_calls(node);
-        bool changed = calls != seen[at].calls;
-        __builtin_prefetch(&nodes[node->sibling]);
-        __builtin_prefetch(&seen[node->sibling], 1);
-        if (changed && writer) {
-            write_part(writer, (struct arena_part){
-                                   at, {calls - seen[at].calls, node->ticks - seen[at].ticks}});
-            writer->failed |= (node->parent & ARENA_CUT) != 0;
-        }
-        if (changed)
-            seen[at] = (struct node_figures){calls, node->ticks};
-        at = step(nodes, top, at, changed || node->parent & ARENA_VIA);
-    }
-}
-
 static void exchange(uint32_t *first, uint32_t *second) {
     uint32_t kept = *first;
     *first = *second;
@@ -172,8 +114,13 @@ void calls_leave(uint32_t top, uint64_t start, int place) {
     if (detail)
         STORE(detail->start, 0);
     if (alone) {
-        see_changes(seen_at(all, state->level), top, detail ? &writer : NULL);
-        see_changes(seen_at(all, state->level), jumps_of(node), detail ? &writer : NULL);
+        const uint32_t tops[] = {top, jumps_of(node)};
+        for (size_t i = 0; i < 2 && tops[i]; i++) {
+            if (detail)
+                changes_walk(seen_at(all, state->level), tops[i], &writer);
+            else
+                changes_skip(all, thread, seen_at(all, state->level), tops[i]);
+        }
         state->settled_calls = node_calls(node) + 1;
     }
     if (detail) {
