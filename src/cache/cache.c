@@ -13,6 +13,7 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -97,7 +98,8 @@ void stored_plan_free(struct stored_plan *stored) {
     if (stored->file < 0) {
         free(stored->plan);
     } else {
-        munmap(stored->plan, stored->trailer.plan_size);
+        if (stored->plan)
+            munmap(stored->plan, stored->trailer.plan_size);
         close(stored->file);
     }
 }
@@ -110,21 +112,32 @@ static void *populated(size_t size) {
     return memory;
 }
 
-// A small plan is copied, so that nothing which happens to the cache can matter later.
-static bool load(int file, struct stored_plan *stored) {
+// A sealed file in memory with the same bytes, or -1.
+static int copy_of(int file, const char *place, size_t size) {
+    int copy = memfd_create(basename(place), MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (copy < 0 || (sendfile(copy, file, &(off_t){0}, size) == (ssize_t)size &&
+                     fcntl(copy, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) == 0))
+        return copy;
+    close(copy);
+    return -1;
+}
+
+static bool load(int file, const char *place, struct stored_plan *stored) {
     const struct plan_trailer *trailer = &stored->trailer;
-    if (!trailer->mapping.distance) {
+    if (trailer->mapping.distance && trailer->plan_size > LARGE_PLAN) {
+        fcntl(file, F_SETLEASE, F_RDLCK); // keeps writers out, as far as the kernel will
+        stored->file = file;
+    } else if (trailer->mapping.distance && !trailer->mapping.block_offset) {
+        stored->file = copy_of(file, place, trailer->plan_size);
+    }
+    if (stored->file < 0) {
         stored->plan = populated(trailer->plan_size);
         return read_at(file, stored->plan, trailer->plan_size, trailer->mapping.block_offset);
     }
-    fcntl(file, F_SETLEASE, F_RDLCK); // keeps writers out, as far as the kernel will
-    void *plan = mmap(NULL, trailer->plan_size, PROT_READ | PROT_WRITE, MAP_PRIVATE, file,
+    void *plan = mmap(NULL, trailer->plan_size, PROT_READ | PROT_WRITE, MAP_PRIVATE, stored->file,
                       (off_t)trailer->mapping.block_offset);
-    if (plan == MAP_FAILED)
-        return false;
-    stored->plan = plan;
-    stored->file = file;
-    return true;
+    stored->plan = plan == MAP_FAILED ? NULL : plan;
+    return stored->plan;
 }
 
 static bool is_intact(int file, const struct stored_plan *stored) {
@@ -145,10 +158,10 @@ static bool find_at(const char *place, int module, struct stored_plan *found) {
     if (file < 0)
         return false;
     struct stored_plan stored = {.file = -1};
-    bool good = plan_file_read_trailer(file, &stored.trailer) && load(file, &stored) &&
+    bool good = plan_file_read_trailer(file, &stored.trailer) && load(file, place, &stored) &&
                 is_intact(file, &stored) &&
                 stored.trailer.identity == identity_of(stored.plan, module);
-    if (stored.file < 0)
+    if (stored.file != file)
         close(file);
     if (good)
         *found = stored;
@@ -212,7 +225,8 @@ struct writing {
 
 static bool fill(int file, void *context) {
     struct writing *writing = context;
-    if (!plan_file_write(file, writing->plan, writing->source->file, &writing->trailer))
+    int module = writing->plan->size > LARGE_PLAN ? writing->source->file : -1;
+    if (!plan_file_write(file, writing->plan, module, &writing->trailer))
         return false;
     stamp(file);
     return true;

@@ -147,7 +147,7 @@ bool plan_file_write(int file, const struct plan *plan, int module, struct plan_
     uint64_t hash = 0;
     *mapping =
         (struct plan_mapping){.distance = (int32_t)fixup_amount(label_of(plan), FIXUP_MODULE)};
-    if (mapping->distance && !write_text(file, plan, module, mapping, &hash))
+    if (mapping->distance && module >= 0 && !write_text(file, plan, module, mapping, &hash))
         return false;
     trailer->plan_size = plan->size;
     trailer->checksum = checksum_of(trailer, plan, hash);

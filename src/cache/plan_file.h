@@ -21,7 +21,7 @@ struct plan_trailer {
 bool module_reads_mappings(int module);
 
 // Writes the plan and completes the trailer. A plan that has been fixed up for some distance from
-// its module gets patched pages too, if the module is worth it.
+// its module gets patched pages too, if the module is worth it and is not -1.
 bool plan_file_write(int file, const struct plan *plan, int module, struct plan_trailer *trailer);
 
 // False unless the trailer agrees with the size of the file.

@@ -161,8 +161,8 @@ static void plan_new_modules(struct batch *batch) {
     uint64_t start = now_ns();
     bool wrote = planning_run(jobs.items, jobs.count, report_progress, recorder);
     number_plans(jobs.items, jobs.count, &recorder->catalogue->numbering);
-    wrote |= share_large_plans(jobs.items, jobs.count, batch->shares ? &batch->placement : NULL,
-                               batch->local_offset);
+    wrote |= keep_plans_fixed_up(jobs.items, jobs.count, batch->shares ? &batch->placement : NULL,
+                                 batch->local_offset);
     if (wrote) {
         cache_trim();
         FETCH_ADD(recorder->catalogue->planning_ns, now_ns() - start);
@@ -231,7 +231,8 @@ static void offer_file(struct batch *batch, const struct arrival *arrival,
     const struct plan *plan = arrival->entry->planned.plan;
     uint64_t module = arrival->loaded->bias + plan->base;
     struct variant *variant = variant_of(arrival->entry, batch->local_offset);
-    bool suits = variant->shared.file >= 0 && label_of(plan)->local_offset == batch->local_offset;
+    bool suits = variant->shared.file >= 0 && plan->size > LARGE_PLAN &&
+                 label_of(plan)->local_offset == batch->local_offset;
     if (++variant->uses == USES_BEFORE_SHARING && !suits)
         share(batch, arrival, variant);
     offer->file = variant->shared.file;

@@ -34,7 +34,7 @@ static void *make_plans(void *argument) {
             (struct stored_plan){.plan = plan_make(source->file, source->path, &source->options),
                                  .trailer.reads_mappings = module_reads_mappings(source->file),
                                  .file = -1};
-        if (!plan_is_large(job->stored.plan))
+        if (!plan_is_kept_fixed_up(job->stored.plan))
             job->unkept = !cache_keep(source, &job->stored);
         STORE(job->made, true);
     }

@@ -17,14 +17,9 @@ struct planning_job {
 // Called now and then while planning takes long, and at the end of that with an empty text.
 typedef void progress_reporter(void *context, const char *text);
 
-// Large plans that it makes are not yet in the cache, since they are kept fixed up.
+// Those that it makes and that are kept fixed up are not yet in the cache.
 // Returns whether it made any plan.
 bool planning_run(struct planning_job *jobs, size_t count, progress_reporter *report,
                   void *context);
-
-// Such a plan is mapped straight from the cache. Copying it would slow every start.
-static inline bool plan_is_large(const struct plan *plan) {
-    return plan->size > 2 << 20;
-}
 
 #endif

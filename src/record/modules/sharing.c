@@ -21,14 +21,14 @@ void number_plans(struct planning_job *jobs, size_t count, numbering_t *numberin
     for (struct planning_job *job = jobs; job < jobs + count; job++) {
         const struct plan *plan = job->stored.plan;
         if (!job->first_function && !plan->refusal)
-            job->first_function = plan_is_large(plan)
+            job->first_function = plan_is_kept_fixed_up(plan)
                                       ? numbering_take_lasting(numbering, plan->functions.count)
                                       : numbering_take_lowest(numbering, plan->functions.count);
     }
 }
 
-bool share_large_plans(struct planning_job *jobs, size_t count, struct placement *placement,
-                       uint32_t local_offset) {
+bool keep_plans_fixed_up(struct planning_job *jobs, size_t count, struct placement *placement,
+                         uint32_t local_offset) {
     int32_t *distances = zeroed(count, sizeof *distances);
     for (size_t i = 0; placement && i < count; i++) {
         const struct stored_plan *stored = &jobs[i].stored;
@@ -40,7 +40,7 @@ bool share_large_plans(struct planning_job *jobs, size_t count, struct placement
     for (size_t i = 0; i < count; i++) {
         struct planning_job *job = &jobs[i];
         struct plan *plan = job->stored.plan;
-        if (!plan_is_large(plan))
+        if (!plan_is_kept_fixed_up(plan))
             continue;
         if (placement && !distances[i])
             distances[i] = placement_choose(placement, plan, job->bias + plan->base);

@@ -21,15 +21,15 @@ struct shared_plan {
     struct plan_mapping mapping;
 };
 
-// Numbers the jobs' functions. A large plan keeps the numbers that it was cached with, if it can.
+// Numbers the jobs' functions. One that is kept fixed up keeps its numbers, if it can.
 void number_plans(struct planning_job *jobs, size_t count, numbering_t *numbering);
 
-// Sees that each large plan is in the cache, fixed up for this process. Without a placement, it
+// Sees that each such plan is in the cache, fixed up for this process. Without a placement, it
 // only keeps those that are new. Returns whether it wrote to the cache.
-bool share_large_plans(struct planning_job *jobs, size_t count, struct placement *placement,
-                       uint32_t local_offset);
+bool keep_plans_fixed_up(struct planning_job *jobs, size_t count, struct placement *placement,
+                         uint32_t local_offset);
 
-// The plan's file in the cache, if it is mapped from there.
+// The file that the plan is mapped from, if any.
 struct shared_plan shared_from_cache(const struct stored_plan *stored);
 
 // A copy that is fixed up for the label, in a sealed file in memory, which lasts as long as the
