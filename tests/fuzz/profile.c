@@ -34,7 +34,7 @@ static void show(const struct analysis *analysis, FILE *out) {
     print_boot_listing(&report);
     print_notes(&report);
     print_json_report(&report, (struct json_extras){.tree = true, .callees = "*"});
-    struct diff diff = diff_of(analysis, analysis);
+    struct diff diff = diff_by(analysis, analysis, METRIC_TIME);
     print_diff_functions(&report.screen, &diff, 0);
     html_format.write(&(struct export){.diff = &diff, .out = out});
     diff_free(&diff);

@@ -153,10 +153,6 @@ struct diff diff_by(const struct analysis *old, const struct analysis *new, enum
     return diff;
 }
 
-struct diff diff_of(const struct analysis *old, const struct analysis *new) {
-    return diff_by(old, new, METRIC_TIME);
-}
-
 void diff_free(struct diff *diff) {
     for (enum side side = OLD; side < SIDES; side++)
         free(diff->change_of[side]);

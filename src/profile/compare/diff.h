@@ -48,7 +48,6 @@ struct diff {
 
 // Causes are of the time, or with METRIC_CPU of the time on a CPU alone.
 struct diff diff_by(const struct analysis *old, const struct analysis *new, enum metric metric);
-struct diff diff_of(const struct analysis *old, const struct analysis *new); // by time
 
 // Sets each change's `cause`, and `run_ratio`.
 void find_causes(struct diff *diff);
