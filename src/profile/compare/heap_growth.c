@@ -26,7 +26,7 @@ void heap_growth_advance(struct heap_growth *growth, const struct analysis *anal
     if (profile_has_metric(analysis->profile, METRIC_LEAKED)) {
         uint64_t *keys = path_keys(analysis);
         for (uint32_t i = 0; i < analysis->tree.nodes.count; i++) {
-            uint64_t live = analysis->tree.nodes.items[i].cost.self[METRIC_LEAKED];
+            uint64_t live = node_cost(&analysis->tree.nodes.items[i]).self[METRIC_LEAKED];
             if (!live)
                 continue;
             uint32_t twin = 0; // functions may share a symbol
