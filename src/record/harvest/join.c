@@ -121,6 +121,7 @@ static struct overlap *add_charges(struct join *join, const struct tallies *tall
     VEC_EACH (charge, tallies->charges)
         if (placements[charge->node].node != NONE)
             overlap_add(&overlaps[placements[charge->node].node], charge);
+    overlaps_divide(overlaps, &join->recorder->profile);
     VEC_EACH (each, tallies->charges) {
         struct charge charge = *each;
         struct placement placement = placements[charge.node];

@@ -1,4 +1,4 @@
-// A processor goes on with a function's work while its probe still waits for memory. A sample names
+// A processor goes on with the program's work while a probe still waits for memory. A sample names
 // the oldest unfinished instruction, so that work is found in the probe. This gives it back.
 #ifndef TARE_RECORD_HARVEST_OVERLAP_H
 #define TARE_RECORD_HARVEST_OVERLAP_H
@@ -7,12 +7,14 @@
 
 // One for each node. Zeroed, it has no time.
 struct overlap {
-    uint64_t hidden_ns; // the function's work that was found in its probes
-    uint64_t seen_ns;   // the rest of its running
+    uint64_t seen_ns;   // the function's running, outside its probes
+    uint64_t hidden_ns; // the work that was found in its probes
+    uint64_t due_ns;    // its own part of that, and of what its callees' probes hid
 };
 
-// All of a node's charges are added first, and then each is corrected.
+// All the charges are added first, then the hidden work is divided, and then each is corrected.
 void overlap_add(struct overlap *overlap, const struct charge *charge);
+void overlaps_divide(struct overlap *overlaps, const struct profile *profile);
 void overlap_correct(const struct overlap *overlap, struct charge *charge);
 
 // The hidden time that goes with some of the running that was seen.
