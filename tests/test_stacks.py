@@ -113,6 +113,25 @@ def test_the_probes_position_needs_probes():
     assert "needs probes" in refusal("run", "--no-probes", "--sampler=probes", "true", status=125)
 
 
+def test_code_without_probes_keeps_its_caller_under_recursion():
+    program = build_text("""
+        #include <string.h>
+        static char bytes[1 << 20];
+        int ping(int again);
+        __attribute__((noipa)) int pong(void) { return ping(0) + 1; }
+        __attribute__((noipa)) int ping(int again) {
+            for (int i = 0; !again && i < 5000; i++) {
+                memset(bytes, i, sizeof bytes);
+                __asm__ volatile("" ::: "memory");
+            }
+            return again ? pong() - 1 : 0;
+        }
+        int main(void) { return ping(1); }""")
+    tare("run", "-q", program)
+    times = paths("self")
+    assert "ping;pong;ping;" in max(times, key=times.get)
+
+
 @pytest.mark.parametrize("options", [[], ["--no-probes"]], ids=["probed", "no probes"])
 def test_a_system_call_belongs_to_its_wrapper_and_not_to_glibcs_helpers(options):
     program = build_text("""

@@ -10,8 +10,8 @@ enum { ROOT, CALLER, CALLEE };
 
 static void correct(struct charge *charges, size_t count) {
     struct node nodes[] = {[ROOT] = {.parent = NONE, .function = NONE},
-                           [CALLER] = {.parent = ROOT, .function = 0},
-                           [CALLEE] = {.parent = CALLER, .function = 1}};
+                           [CALLER] = {.parent = ROOT, .function = 0, .caller = NONE},
+                           [CALLEE] = {.parent = CALLER, .function = 1, .caller = NONE}};
     struct profile profile = {.nodes = {.items = nodes, .count = COUNT_OF(nodes)},
                               .functions.count = 2};
     struct overlap overlaps[COUNT_OF(nodes)] = {0};

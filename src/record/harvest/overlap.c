@@ -31,13 +31,18 @@ static uint64_t callers_part(uint64_t hidden_ns, const struct function_sums *cal
     return callee->seen_ns ? scale(hidden_ns, callers, own * CALLEE_WEIGHT + callers) : 0;
 }
 
+// NONE also where recursion or a tail call has put the node below another function than its caller.
+static uint32_t calling_function(const struct node *nodes, const struct node *node) {
+    return node->function == NONE || node->caller != NONE ? NONE : nodes[node->parent].function;
+}
+
 void overlaps_divide(struct overlap *overlaps, const struct profile *profile) {
     const struct node *nodes = profile->nodes.items;
     struct function_sums *sums = zeroed(profile->functions.count, sizeof *sums);
     for (size_t i = 0; i < profile->nodes.count; i++) {
         if (!(overlaps[i].seen_ns || overlaps[i].hidden_ns) || nodes[i].function == NONE)
             continue;
-        uint32_t caller = nodes[nodes[i].parent].function;
+        uint32_t caller = calling_function(nodes, &nodes[i]);
         sums[nodes[i].function].seen_ns += overlaps[i].seen_ns;
         sums[nodes[i].function].hidden_ns += overlaps[i].hidden_ns;
         if (caller != NONE)
@@ -47,10 +52,9 @@ void overlaps_divide(struct overlap *overlaps, const struct profile *profile) {
         uint64_t hidden_ns = overlaps[i].hidden_ns, part = 0;
         if (!hidden_ns)
             continue;
-        uint32_t parent = nodes[i].parent;
-        if (nodes[i].function != NONE && nodes[parent].function != NONE &&
-            overlaps[parent].seen_ns) {
-            part = callers_part(hidden_ns, &sums[nodes[i].function], &sums[nodes[parent].function]);
+        uint32_t parent = nodes[i].parent, caller = calling_function(nodes, &nodes[i]);
+        if (caller != NONE && overlaps[parent].seen_ns) {
+            part = callers_part(hidden_ns, &sums[nodes[i].function], &sums[caller]);
             overlaps[parent].due_ns += part;
         }
         overlaps[i].due_ns += hidden_ns - part;

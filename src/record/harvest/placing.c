@@ -14,6 +14,7 @@ struct cursor {
     uint32_t row;
     // A function of the C runtime that the tree lacks. It gets a node only if the path ends in it.
     uint32_t pending;
+    uint32_t pending_caller; // recursion may have left that off the path
     bool pending_by_tail, cut;
     bool in_gap; // it has passed functions that the tree lacks, and added no nodes for them
 };
@@ -145,6 +146,8 @@ static void enter(struct placing *placing, struct cursor *cursor, uint32_t numbe
     if (node != NONE) {
         move_to(placing, cursor, node);
     } else if (point->in_c_runtime) {
+        if (!cursor->pending || call.caller != NONE)
+            cursor->pending_caller = call.caller;
         cursor->pending = number;
         cursor->pending_by_tail = call.by_tail;
     } else if (name.is_function ||
@@ -261,7 +264,7 @@ struct placement place_path(struct placing *placing, struct tally_path path) {
         cursor = follow(placing, path.path, true);
     if (cursor.pending && (cursor.node != path.root || cursor.cut))
         add_uncounted(placing, &cursor, name_of_point(placing->naming, cursor.pending),
-                      (struct sought_call){.caller = node_at(placing, cursor.node)->function,
+                      (struct sought_call){.caller = cursor.pending_caller,
                                            .by_tail = cursor.pending_by_tail});
     return (struct placement){cursor.node, cursor.row};
 }
