@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from harness import build_text, calls, record, report, run
+from residents import attached, running
 
 PRELUDE = r"""
 #define _GNU_SOURCE
@@ -252,11 +253,64 @@ int main(void) {
 }"""
 
 
-# Each first call takes the slow path, so the steps go through the runtime as well. LLVM 14's unwinder
-# cannot do this even alone: it applies the rules of the instruction before the interrupted one.
+# Each first call takes the slow path, so the steps go through the runtime as well. LLVM 14 cannot
+# do this even alone: it applies the rules of the instruction before the interrupted one.
 def test_a_backtrace_is_whole_from_every_instruction_of_a_probe():
     program = build_text(STEPPER, "-Wl,-z,now")
     steps_alone, lost_alone = map(int, run(program).stdout.split())
     steps, lost = map(int, record(program).stdout.split())
     assert (lost, lost_alone) == (0, 0)
     assert steps > steps_alone + 100
+
+
+HOOKER = PRELUDE + r"""
+#include <pthread.h>
+#include <stdint.h>
+#include <sys/prctl.h>
+__attribute__((noipa)) int real(int x) { return printf("real %d\n", x) + x * 77; }
+__attribute__((noipa)) int fake(int x) { return printf("fake %d\n", x) + x; }
+void *volatile functions[] = {real, fake};
+static void *spin(void *unused) { for (;;) ordinary(1); }
+int main(void) {
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    pthread_create(&(pthread_t){0}, 0, spin, 0);
+    char other[12] = {0x48, 0xb8, [10] = 0xff, 0xe0}, current[12];
+    memcpy(other + 2, (void *)&functions[1], 8);
+    for (int key; (key = getchar()) != EOF; fflush(stdout)) {
+        if (key == 'w')
+            mprotect((void *)((uintptr_t)functions[0] & -4096), 4096,
+                     PROT_READ | PROT_WRITE | PROT_EXEC);
+        if (key == 'x') {
+            memcpy(current, functions[0], 12);
+            memcpy(functions[0], other, 12);
+            memcpy(other, current, 12);
+        }
+        if (key == '\n') real(1);
+    }
+}"""
+
+
+def says(process, keys):
+    print(keys, file=process.stdin, flush=True)
+    return process.stdout.readline()[:4]
+
+
+# Later runs have the patched code mapped from the plan's file.
+def test_a_function_that_the_program_rewrites_runs_as_rewritten():
+    for _ in range(5):
+        result = record(build_text(HOOKER), input="\nwx\nwx\n")
+        assert result.stdout == "real 1\nfake 1\nreal 1\n"
+        assert calls()["real"] == 1
+        assert "made its code writable" in str(report()["notes"])
+
+
+def test_attaching_neither_undoes_nor_hinders_a_rewrite():
+    with running(build_text(HOOKER)) as process:
+        assert says(process, "") == "real"
+        with attached(process.pid):
+            assert says(process, "wx") == "fake"
+        assert says(process, "") == "fake"
+        assert says(process, "x") == "real"
+        with attached(process.pid):
+            assert says(process, "x") == "fake"
+        assert "made its code writable" in str(report()["notes"])
