@@ -32,6 +32,7 @@ static void code_traced_call(struct codec *codec, struct traced_call *call) {
     code_index(codec, &call->thread, codec->profile->threads.count);
     code_u64(codec, &call->start_ns);
     code_u64(codec, &call->ns);
+    code_u32(codec, &call->tid);
 }
 
 void code_call_sections(struct codec *codec) {

@@ -46,6 +46,7 @@ struct call_detail {
 struct traced_call {
     uint32_t node, thread;
     uint64_t start_ns, ns;
+    uint32_t tid; // tells apart the threads of a summed row
 };
 
 struct calls {

@@ -112,8 +112,8 @@ struct call_tree call_tree_of(const struct analysis *analysis, const struct slow
 // A caller stands before its callees in the tree, which decides where both took the same time.
 static int outer_first(const void *left, const void *right) {
     const struct traced_call *a = left, *b = right;
-    return COMPARE_KEYS((a->thread, a->start_ns, b->ns, a->node),
-                        (b->thread, b->start_ns, a->ns, b->node));
+    return COMPARE_KEYS((a->thread, a->tid, a->start_ns, b->ns, a->node),
+                        (b->thread, b->tid, b->start_ns, a->ns, b->node));
 }
 
 // The calls of coroutines overlap on their thread. One that outlasts the call in which it began is
@@ -121,7 +121,7 @@ static int outer_first(const void *left, const void *right) {
 static void nest(traced_calls_t calls) {
     VEC(uint64_t) ends = {0};
     VEC_EACH (call, calls) {
-        if (call > calls.items && call->thread != call[-1].thread)
+        if (call > calls.items && (call->thread != call[-1].thread || call->tid != call[-1].tid))
             ends.count = 0;
         while (ends.count && ends.items[ends.count - 1] <= call->start_ns)
             ends.count--;
@@ -137,8 +137,8 @@ traced_calls_t traced_calls_of(const struct analysis *analysis) {
     VEC_EACH (call, analysis->profile->calls.trace) {
         const struct part *part = &analysis->parts[call->node];
         if (part->node != NONE && part->node && !part->hidden)
-            VEC_PUSH(calls,
-                     (struct traced_call){part->node, call->thread, call->start_ns, call->ns});
+            VEC_PUSH(calls, (struct traced_call){part->node, call->thread, call->start_ns, call->ns,
+                                                 call->tid});
     }
     VEC_SORT(calls, outer_first);
     nest(calls);
