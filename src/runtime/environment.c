@@ -89,10 +89,7 @@ static bool announce_start(uint32_t pid) {
 }
 
 static bool can_follow(int folder, const char *path, char *const *environment) {
-    // The kernel is the first to read the path, so that a bad one fails as it would alone.
     bool by_descriptor = folder != AT_FDCWD;
-    if (!by_descriptor && SYSTEM_CALL(SYS_access, path, X_OK) != 0)
-        return false;
     if (!can_reach_recording()) {
         FETCH_OR(this_process()->troubles, TROUBLE_NO_ACCESS);
         return false;
@@ -136,6 +133,11 @@ bool environment_exec(struct saved *saved) {
                             saved->fourth_argument, saved->later_argument[0]};
     uint64_t *environment_argument = &arguments[relative ? 3 : 2];
     char *const *environment = (char *const *)*environment_argument;
+    // The kernel is the first to read the path, so that a bad one fails as it would alone. That of
+    // execve has been tried already.
+    if (relative && (int)arguments[0] == AT_FDCWD &&
+        SYSTEM_CALL(SYS_access, arguments[1], X_OK) != 0)
+        return false;
     if (!can_follow(relative ? (int)arguments[0] : AT_FDCWD, (const char *)arguments[relative],
                     environment))
         return false;

@@ -57,6 +57,15 @@ static void clone_task(struct saved *saved, uint64_t flags, uint64_t stack) {
     }
 }
 
+// Reading it is a twentieth of a brief process's life. That adds up in a build, and such a process
+// cannot have used much.
+static void note_peak(void) {
+    enum { BRIEF_TICKS = 1 << 21, MANY_CHANGES = 200 }; // about a millisecond, and 100 processes
+    if (LOAD(runtime.arena->changes) < MANY_CHANGES ||
+        read_counter() - this_process()->start_ticks > BRIEF_TICKS)
+        resident_note_peak();
+}
+
 // A child of vfork, or another task on this storage, is not the thread that the storage describes.
 static bool is_own_task(void) {
     return SYSTEM_CALL(SYS_gettid) == local.thread->tid;
@@ -66,14 +75,16 @@ static void exec_program(struct saved *saved) {
     struct arena_process *process = this_process();
     bool own = is_own_task();
     if (own) {
-        resident_note_peak();
+        note_peak();
         process->exit_ticks = read_counter();
         STORE(process->in_exec, 1);
     }
-    if (saved->number == SYS_execveat || SYSTEM_CALL(SYS_access, saved->argument[0], X_OK) == 0)
+    bool may_run =
+        saved->number == SYS_execveat || SYSTEM_CALL(SYS_access, saved->argument[0], X_OK) == 0;
+    if (may_run)
         limits_restore(own);
     // If it fails with the variables added, the program's own call gives the result.
-    if (!LOAD(runtime.arena->childless))
+    if (may_run && !LOAD(runtime.arena->childless))
         environment_exec(saved);
     perform(saved);
     if (own) {
@@ -179,7 +190,7 @@ void on_syscall(struct saved *saved) {
         exit_thread();
         break;
     case SYS_exit_group:
-        resident_note_peak();
+        note_peak();
         this_process()->exit_ticks = read_counter();
         break;
     case SYS_sendto:
