@@ -1,5 +1,6 @@
 #include "profile/analysis.h"
 
+#include "base/arithmetic.h"
 #include "names/names.h"
 #include "profile/callers.h"
 #include "profile/overhead.h"
@@ -41,11 +42,27 @@ static void place_nodes(struct analysis *analysis) {
 }
 
 void cost_add_part(struct cost *sum, const struct part *part) {
+    const uint64_t dense[FIRST_SPARSE_METRIC] = {[METRIC_TIME] = part->self_ns,
+                                                 [METRIC_CPU] = part->self_cpu_ns,
+                                                 [METRIC_CALLS] = part->calls,
+                                                 [METRIC_SAMPLES] = part->samples,
+                                                 [METRIC_WAITING] =
+                                                     part->self_ns - part->self_cpu_ns};
     sum->uncounted |= part->uncounted;
-    for (size_t metric = 0; metric < METRICS; metric++) {
-        sum->self[metric] += part->self[metric];
-        sum->total[metric] += part->self[metric];
+    for (size_t metric = 0; metric < FIRST_SPARSE_METRIC; metric++) {
+        sum->self[metric] += dense[metric];
+        sum->total[metric] += dense[metric];
     }
+    for (size_t i = 0; part->sparse && i < SPARSE_METRICS; i++) {
+        sum->self[FIRST_SPARSE_METRIC + i] += part->sparse[i];
+        sum->total[FIRST_SPARSE_METRIC + i] += part->sparse[i];
+    }
+}
+
+static void add_figure(struct part *part, const struct figure *figure) {
+    if (!part->sparse)
+        part->sparse = zeroed(SPARSE_METRICS, sizeof *part->sparse);
+    part->sparse[figure->metric - FIRST_SPARSE_METRIC] += figure->value;
 }
 
 static void charge_nodes(struct analysis *analysis) {
@@ -53,7 +70,7 @@ static void charge_nodes(struct analysis *analysis) {
     bool elapsed = clock_includes_waiting(profile->clock);
     uint64_t *net = net_self_ns(profile);
     VEC_EACH (figure, profile->figures)
-        analysis->parts[figure->node].self[figure->metric] += figure->value;
+        add_figure(&analysis->parts[figure->node], figure);
     for (size_t i = 0; i < profile->nodes.count; i++) {
         const struct node *node = &profile->nodes.items[i];
         struct part *part = &analysis->parts[i];
@@ -61,17 +78,17 @@ static void charge_nodes(struct analysis *analysis) {
             continue;
         uint64_t waiting = elapsed ? ticks_to_ns(profile, node->waiting) : 0;
         if (node->function != NONE && !part->hidden) {
-            part->self[METRIC_CALLS] = profile->uncounted ? 0 : node->calls;
+            part->calls = profile->uncounted ? 0 : node->calls;
             part->uncounted = node->flags & NODE_UNCOUNTED;
             analysis->partly_uncounted |=
                 profile->functions.items[node->function].flags & FUNCTION_UNCOUNTED;
         }
-        part->self[METRIC_TIME] = net[i];
-        part->self[METRIC_WAITING] = MIN(net[i], waiting);
-        part->self[METRIC_CPU] = net[i] - part->self[METRIC_WAITING];
-        part->self[METRIC_SAMPLES] = node->samples;
+        part->self_ns = net[i];
+        part->self_cpu_ns = excess(net[i], waiting);
+        part->samples = node->samples;
+        const struct cost cost = part_cost(part);
+        tree_add_cost(&analysis->tree, part->node, &cost);
         struct tree_node *sum = &analysis->tree.nodes.items[part->node];
-        cost_add_part(&sum->cost, part);
         sum->flags |= part->hidden ? node->flags & NODE_CUT : node->flags;
         sum->recorded |= !part->hidden;
         uint64_t measured = ticks_to_ns(profile, node->self);
@@ -87,7 +104,7 @@ static void measure_coverage(struct analysis *analysis) {
     bool *cut = zeroed(profile->nodes.count, sizeof *cut);
     for (size_t i = 0; i < profile->nodes.count; i++) {
         const struct node *node = &profile->nodes.items[i];
-        uint64_t ns = analysis->parts[i].self[METRIC_CPU];
+        uint64_t ns = analysis->parts[i].self_cpu_ns;
         cut[i] = node->flags & NODE_CALLERS_UNKNOWN || (node->parent != NONE && cut[node->parent]);
         analysis->callers_unknown_cpu_ns += cut[i] ? ns : 0;
         analysis->coverage.cpu_ns += known ? ns : 0;
@@ -95,12 +112,6 @@ static void measure_coverage(struct analysis *analysis) {
             analysis->coverage.counted_cpu_ns += ns;
     }
     free(cut);
-}
-
-static void sum_totals(struct tree *tree) {
-    struct tree_node *nodes = tree->nodes.items;
-    for (size_t i = tree->nodes.count - 1; i > 0; i--)
-        cost_add_total(&nodes[nodes[i].parent].cost, &nodes[i].cost);
 }
 
 static void move_parts(struct analysis *analysis, uint32_t *place) {
@@ -131,7 +142,7 @@ static void sum_functions_and_edges(struct analysis *analysis, const bool *insid
     for (uint32_t i = 0; i < tree->nodes.count; i++) {
         const struct tree_node *node = &tree->nodes.items[i];
         if (inside[i])
-            cost_add_self(&analysis->all, &node->cost);
+            tree_add_once(&analysis->all, tree, i, &(uint32_t){UINT32_MAX});
         if (!inside[i] || node->function == NONE)
             continue;
         tree_add_once(&analysis->functions[node->function].cost, tree, i,
@@ -192,7 +203,9 @@ static void prune(struct analysis *analysis, const bool *inside) {
         shown[i] = inside[i] && function != NONE && analysis->functions[function].listed;
     }
     move_parts(analysis, tree_keep(&analysis->tree, shown));
-    cost_add_total(&analysis->tree.nodes.items[0].cost, &analysis->all);
+    struct cost all = {0};
+    cost_add_total(&all, &analysis->all);
+    tree_add_cost(&analysis->tree, 0, &all);
     free(shown);
 }
 
@@ -211,17 +224,18 @@ void analysis_build(struct analysis *analysis, const struct profile *profile,
         .filter = chosen,
         .tree = tree_start(),
         .functions = zeroed(profile->functions.count, sizeof *analysis->functions),
-        .parts = zeroed(profile->nodes.count, sizeof *analysis->parts),
+        .parts = zeroed_densely(profile->nodes.count, sizeof *analysis->parts),
     };
     VEC_EACH (module, profile->modules) {
         analysis->coverage.functions += module->functions;
         analysis->coverage.probed += module->probed;
     }
+    VEC_RESERVE(analysis->tree.nodes, profile->nodes.count);
     mark_hidden(analysis);
     place_nodes(analysis);
     charge_nodes(analysis);
     measure_coverage(analysis);
-    sum_totals(&analysis->tree);
+    tree_sum_totals(&analysis->tree);
     move_parts(analysis, tree_finish(&analysis->tree));
 
     bool *inside = nodes_in_focus(analysis, chosen.focus);
@@ -234,8 +248,9 @@ void analysis_build(struct analysis *analysis, const struct profile *profile,
 }
 
 bool node_calls_known(const struct analysis *analysis, const struct tree_node *node) {
+    const struct cost cost = node_cost(node);
     return node->recorded && node->function != NONE &&
-           cost_calls_known(analysis, &node->cost, node->function);
+           cost_calls_known(analysis, &cost, node->function);
 }
 
 bool cost_calls_known(const struct analysis *analysis, const struct cost *cost, uint32_t function) {
@@ -261,6 +276,10 @@ void analysis_free(struct analysis *analysis) {
         free(analysis->functions[i].name);
     }
     free(analysis->functions);
+    for (size_t i = 0;
+         analysis->parts && analysis->profile->figures.count && i < analysis->profile->nodes.count;
+         i++)
+        free(analysis->parts[i].sparse);
     free(analysis->parts);
     VEC_FREE(analysis->edges);
     tree_free(&analysis->tree);

@@ -28,7 +28,8 @@ struct part {
     uint32_t node; // in the tree, or NONE where it was filtered out
     bool hidden;   // by --hide: `node` is its caller's, which gets all of it but its calls
     bool uncounted;
-    uint64_t self[METRICS];
+    uint64_t self_ns, self_cpu_ns, calls, samples;
+    uint64_t *sparse; // its own figures from FIRST_SPARSE_METRIC on, or NULL
 };
 
 void cost_add_part(struct cost *sum, const struct part *part);

@@ -1,5 +1,7 @@
 #include "profile/bottom_up.h"
 
+#include <string.h>
+
 // One node's cost on its way up to the root.
 struct climber {
     uint32_t origin, at; // in the tree
@@ -15,20 +17,18 @@ struct tree tree_bottom_up(const struct tree *tree, enum metric metric, double l
         VEC_PUSH(climbers, (struct climber){i, i, 0});
     for (size_t level = 0; level < depth && climbers.count; level++) {
         VEC_EACH (climber, climbers) {
-            const struct cost *own = &nodes[climber->origin].cost;
+            const struct cost own = node_cost(&nodes[climber->origin]);
+            struct cost added = {.calls = own.calls, .uncounted = own.uncounted};
+            memcpy(added.total, own.self, sizeof added.total);
             climber->place = tree_child(&turned, climber->place, nodes[climber->at].function);
             climber->at = nodes[climber->at].parent;
-            struct tree_node *sum = &turned.nodes.items[climber->place];
-            sum->recorded = true;
-            sum->cost.calls += own->calls;
-            sum->cost.uncounted |= own->uncounted;
-            for (size_t column = 0; column < METRICS; column++)
-                sum->cost.total[column] += own->self[column];
+            turned.nodes.items[climber->place].recorded = true;
+            tree_add_cost(&turned, climber->place, &added);
         }
         size_t kept = 0;
         VEC_EACH (climber, climbers)
             if (climber->at &&
-                (double)turned.nodes.items[climber->place].cost.total[metric] >= least)
+                (double)node_cost(&turned.nodes.items[climber->place]).total[metric] >= least)
                 climbers.items[kept++] = *climber;
         climbers.count = kept;
     }

@@ -71,7 +71,8 @@ stacks_t stacks_of(const struct analysis *analysis, enum stack_split split) {
     stacks_t stacks = {0};
     for (size_t i = 0; i < profile->nodes.count; i++) {
         const struct part *part = &analysis->parts[i];
-        if (part->node == NONE || figures_are_zero(part->self))
+        const struct cost own = part_cost(part);
+        if (part->node == NONE || figures_are_zero(own.self))
             continue;
         uint32_t process = profile->threads.items[part->thread].process;
         uint32_t anchor = anchors[part->node];

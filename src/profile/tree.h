@@ -32,23 +32,37 @@ bool figures_are_zero(const uint64_t figures[METRICS]);
 void cost_add_self(struct cost *sum, const struct cost *part);
 void cost_add_total(struct cost *sum, const struct cost *part);
 
+enum { SPARSE_METRICS = METRICS - FIRST_SPARSE_METRIC };
+
+// A tree may have millions of nodes, so theirs is a shorter form of struct cost. Waiting is the
+// time that was not on a CPU, and the few nodes that have a sparse metric keep those columns apart.
+struct short_cost {
+    uint64_t self_ns, self_cpu_ns, calls, samples;
+    uint64_t total_ns, total_cpu_ns, total_calls, total_samples;
+    struct sparse_cost {
+        uint64_t self[SPARSE_METRICS], total[SPARSE_METRICS];
+        struct sparse_cost *older; // in the tree's list
+    } * sparse;                    // or NULL
+    bool uncounted;
+};
+
 struct tree_node {
     uint32_t parent, function; // NONE for the root; the NODE_TRUNCATED node has no function either
     uint32_t end;              // the first node after its descendants
     uint32_t depth;
     uint32_t flags; // of the profile's nodes that it sums
     bool recorded;  // false for a real caller that only stands here to show who called its children
-    struct cost cost;
+    struct short_cost cost;
 };
 
-static inline struct cost node_cost(const struct tree_node *node) {
-    return node->cost;
-}
+struct cost node_cost(const struct tree_node *node);
 
 // Node 0 is the root. Each node is followed by its descendants, siblings in first-call order.
 struct tree {
     VEC(struct tree_node) nodes;
-    struct map children; // only while it is built
+    struct sparse_cost *newest_sparse;
+    struct child_slot *children; // a hash table, only while it is built
+    size_t child_slots;
 };
 
 #define TREE_CHILDREN(child, tree, node)                                                           \
@@ -60,6 +74,12 @@ struct tree {
 struct tree tree_start(void);
 uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t function);
 uint32_t *tree_finish(struct tree *tree);
+
+// Adds both the own figures and the totals.
+void tree_add_cost(struct tree *tree, uint32_t node, const struct cost *cost);
+
+// Adds each node's totals to its ancestors'.
+void tree_sum_totals(struct tree *tree);
 
 // Leaves the kept nodes, each under its nearest such ancestor, and a root without figures. The time
 // of the others stays in their ancestors' totals. Returns each node's new index or NONE, to be

@@ -60,7 +60,7 @@ static void a_large_tree_is_read_back_from_few_bytes(void **state) {
 
 static void sum_calls_by_thread(const struct analysis *analysis, uint64_t *calls) {
     for (size_t i = 0; i < analysis->profile->nodes.count; i++)
-        calls[analysis->parts[i].thread] += analysis->parts[i].self[METRIC_CALLS];
+        calls[analysis->parts[i].thread] += analysis->parts[i].calls;
 }
 
 static void condensing_keeps_the_figures(void **state) {
