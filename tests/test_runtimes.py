@@ -67,6 +67,10 @@ def ghc():
     return ["./work"], "work"
 
 
+def pypy():
+    return [installed("pypy3"), SOURCES / "work.py"], "libpypy*"
+
+
 def answer(process, question):
     print(question, file=process.stdin, flush=True)
     return process.stdout.readline()
@@ -76,7 +80,8 @@ def calls_in(module):
     return sum(function["calls"] for function in report("--module", module)["functions"])
 
 
-@pytest.mark.parametrize("runtime", [dotnet, mono, ocaml, jvm, node, erlang, ruby, luajit, ghc])
+@pytest.mark.parametrize("runtime",
+                         [dotnet, mono, ocaml, jvm, node, erlang, ruby, luajit, ghc, pypy])
 def test_under_run_and_attach(runtime):
     command, module = runtime()
     questions = "".join(f"{question}\n" for question in QUESTIONS)
