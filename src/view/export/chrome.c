@@ -17,6 +17,7 @@ struct slice {
     uint64_t start_ns, ns;
     const char *name, *category;
     const char *module; // or NULL
+    uint32_t tid;       // within a summed row, or 0
 };
 
 typedef VEC(struct slice) slices_t;
@@ -40,14 +41,14 @@ static slices_t slices_of(const struct export *export) {
     VEC_EACH (span, profile->meters.timeline)
         VEC_PUSH(slices, (struct slice){span->thread, span->kind == SPAN_STATE ? STATES : SCOPES,
                                         span->start_ns, span->ns, span->name,
-                                        span_kind_names[span->kind], NULL});
+                                        span_kind_names[span->kind], NULL, 0});
     slow_calls_t calls = slow_calls_of(export->analysis);
     VEC_EACH (call, calls) {
         uint32_t function = export->analysis->tree.nodes.items[call->node].function;
         VEC_PUSH(slices,
                  (struct slice){call->thread, SLOW_CALLS, call->start_ns, call->ns,
                                 analysis_name(export->analysis, function, export->demangled),
-                                "call", NULL});
+                                "call", NULL, 0});
     }
     VEC_FREE(calls);
     traced_calls_t traced = traced_calls_of(export->analysis);
@@ -56,20 +57,20 @@ static slices_t slices_of(const struct export *export) {
         VEC_PUSH(slices,
                  (struct slice){call->thread, TRACED_CALLS, call->start_ns, call->ns,
                                 analysis_name(export->analysis, function, export->demangled),
-                                "trace", NULL});
+                                "trace", NULL, call->tid});
     }
     VEC_FREE(traced);
     VEC_EACH (step, profile->boot)
-        VEC_PUSH(slices,
-                 (struct slice){NONE, START_UP, step->start_ns, step->ns, step->phase, "start-up",
-                                step->module == NONE ? NULL : module_name(profile, step->module)});
+        VEC_PUSH(slices, (struct slice){
+                             NONE, START_UP, step->start_ns, step->ns, step->phase, "start-up",
+                             step->module == NONE ? NULL : module_name(profile, step->module), 0});
     return slices;
 }
 
 static int outer_first(const void *first, const void *second) {
     const struct slice *a = first, *b = second;
-    return COMPARE_KEYS((a->thread, a->group, a->start_ns, b->ns),
-                        (b->thread, b->group, b->start_ns, a->ns));
+    return COMPARE_KEYS((a->thread, a->group, a->tid, a->start_ns, b->ns),
+                        (b->thread, b->group, b->tid, b->start_ns, a->ns));
 }
 
 static void begin_event(struct chrome *chrome, char phase, const char *name, uint32_t pid,
@@ -98,7 +99,8 @@ static struct track *add_track(struct chrome *chrome, const struct slice *slice)
     static const char *const suffixes[] = {"", ": states", ": slowest calls", "", ": traced calls"};
     const struct profile *profile = chrome->profile;
     uint32_t pid = pid_of(profile, slice);
-    uint32_t tid = slice->thread == NONE ? 0 : profile->threads.items[slice->thread].tid;
+    uint32_t tid = slice->tid || slice->thread == NONE ? slice->tid
+                                                       : profile->threads.items[slice->thread].tid;
     if (!tid || map_get(&chrome->taken, pid, tid) != NONE)
         tid = FIRST_SPARE_TID + (uint32_t)chrome->taken.count;
     *map_at(&chrome->taken, pid, tid) = 0;
@@ -158,7 +160,8 @@ static void write_chrome(struct export *export) {
     VEC_SORT(slices, outer_first);
     VEC_EACH (slice, slices) {
         if (slice > slices.items &&
-            (slice->thread != slice[-1].thread || slice->group != slice[-1].group))
+            (slice->thread != slice[-1].thread || slice->group != slice[-1].group ||
+             slice->tid != slice[-1].tid))
             close_tracks(&chrome);
         write_slice(&chrome, slice);
     }

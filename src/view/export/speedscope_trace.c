@@ -44,7 +44,8 @@ static void write_thread(const struct export *export, const struct traced_call *
 bool write_speedscope_traces(const struct export *export) {
     traced_calls_t calls = traced_calls_of(export->analysis);
     for (size_t first = 0, end = 0; first < calls.count; first = end) {
-        while (end < calls.count && calls.items[end].thread == calls.items[first].thread)
+        while (end < calls.count && calls.items[end].thread == calls.items[first].thread &&
+               calls.items[end].tid == calls.items[first].tid)
             end++;
         fputs(first ? "," : "", export->out);
         write_thread(export, calls.items + first, end - first);
