@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 // Each file also takes a descriptor, so none counts for less.
-enum { LEAST_CHARGE = 1 << 20 };
+enum { LEAST_CHARGE = 1 << 20, HUGE_PAGE = 2 << 20 };
 
 void number_plans(struct planning_job *jobs, size_t count, numbering_t *numbering) {
     for (struct planning_job *job = jobs; job < jobs + count; job++) {
@@ -66,9 +66,35 @@ struct shared_plan shared_from_cache(const struct stored_plan *stored) {
     return shared_from(stored->file, stored->trailer.mapping);
 }
 
+// Each process maps and unmaps such a file's pages in runs, which is much quicker within one huge
+// page. Linux can do this from 6.1 on.
+static void gather_into_huge_pages(int file) {
+    enum { COLLAPSE = 25 }; // MADV_COLLAPSE, which older headers lack
+    off_t end = lseek(file, 0, SEEK_END);
+    size_t size = ((size_t)end + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+    if (end < HUGE_PAGE / 2 || ftruncate(file, (off_t)size) != 0)
+        return;
+    char *room = mmap(NULL, size + HUGE_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
+        return;
+    char *start = room + (HUGE_PAGE - (uintptr_t)room % HUGE_PAGE);
+    if (mmap(start, size, PROT_READ, MAP_SHARED | MAP_FIXED, file, 0) == start)
+        madvise(start, size, COLLAPSE);
+    munmap(room, size + HUGE_PAGE);
+}
+
+static bool fill_and_seal(int file, const struct plan *plan, int module,
+                          struct plan_trailer *trailer) {
+    if (!plan_file_write(file, plan, module, trailer))
+        return false;
+    gather_into_huge_pages(file);
+    return fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) == 0;
+}
+
 struct shared_plan shared_in_memory(const struct plan *plan, const struct module_file *module,
                                     const struct block_label *label, uint64_t *room) {
     uint64_t charge = MAX((uint64_t)plan->size + plan->segments[0].span.size, LEAST_CHARGE);
+    charge += charge > LEAST_CHARGE ? HUGE_PAGE : 0;
     if (!label->module || charge > *room)
         return (struct shared_plan){.file = -1};
     char *name = text_of("%.64s" PLAN_FILE_SUFFIX, basename(module->path));
@@ -78,8 +104,7 @@ struct shared_plan shared_in_memory(const struct plan *plan, const struct module
     struct plan *copy = memcpy(zeroed(1, plan->size), plan, plan->size);
     block_fix_up(copy, label);
     struct plan_trailer trailer = {0};
-    if (file >= 0 && !(plan_file_write(file, copy, module->descriptor, &trailer) &&
-                       fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) == 0)) {
+    if (file >= 0 && !fill_and_seal(file, copy, module->descriptor, &trailer)) {
         close(file);
         file = -1;
     }
