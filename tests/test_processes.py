@@ -317,3 +317,9 @@ def test_the_function_that_an_old_linker_gives_as_a_librarys_entry_point_is_coun
                          "-Wl,-e,first", name="first.c")
     record(build_text("int first(int); int main(void) { return first(0) - 1; }", library))
     assert calls()["first"] == 1
+
+
+@pytest.mark.parametrize("limit", range(6, 16))
+def test_too_few_descriptors_never_hang_a_run(limit):
+    result = run("prlimit", f"--nofile={limit}", TARE, "run", "-q", "sleep", 0.02, status=None)
+    assert result.returncode == 0 or (result.returncode == 125 and "tare: " in result.stderr)

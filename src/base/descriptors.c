@@ -1,22 +1,29 @@
 #include "base/descriptors.h"
 
 #include <dirent.h>
-#include <stdbool.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+static void close_unless_kept(int descriptor, const int *kept, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (descriptor == kept[i])
+            return;
+    close(descriptor);
+}
 
 // By /proc, since close_range needs Linux 5.9.
 void close_all_but(const int *kept, size_t count) {
     DIR *listing = opendir("/proc/self/fd");
-    if (!listing)
+    if (!listing) {
+        for (long descriptor = errno == EMFILE ? sysconf(_SC_OPEN_MAX) : 0; descriptor-- > 0;)
+            close_unless_kept((int)descriptor, kept, count);
         return;
+    }
     for (const struct dirent *entry; (entry = readdir(listing));) {
         int descriptor = (int)strtol(entry->d_name, NULL, 10);
-        bool stays = *entry->d_name == '.' || descriptor == dirfd(listing);
-        for (size_t i = 0; i < count; i++)
-            stays |= descriptor == kept[i];
-        if (!stays)
-            close(descriptor);
+        if (*entry->d_name != '.' && descriptor != dirfd(listing))
+            close_unless_kept(descriptor, kept, count);
     }
     closedir(listing);
 }
