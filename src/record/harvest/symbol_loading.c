@@ -16,21 +16,47 @@ struct symbol_loading {
     image_addresses_t ahead;
 };
 
+// AddressSanitizer's allocator, unlike glibc's, stays locked in a child that is forked while
+// another thread uses it. So in such a build a fork waits for the readers.
+static pthread_rwlock_t reading = PTHREAD_RWLOCK_INITIALIZER;
+
+#ifdef __SANITIZE_ADDRESS__
+static void await_readers(void) {
+    pthread_rwlock_wrlock(&reading);
+}
+
+static void admit_readers(void) {
+    pthread_rwlock_unlock(&reading);
+}
+
+static void reset_readers(void) {
+    reading = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
+}
+
+__attribute__((constructor)) static void guard_forks(void) {
+    pthread_atfork(await_readers, admit_readers, reset_readers);
+}
+#endif
+
 static void *load(void *argument) {
     struct symbol_loading *loading = argument;
     if (loading->build_id)
         debuginfod_fetch(loading->build_id);
+    pthread_rwlock_rdlock(&reading);
     loading->symbolizer = symbolizer_open(loading->file->descriptor, loading->file->path,
                                           loading->thorough, &loading->error);
     STORE(loading->done, true);
+    pthread_rwlock_unlock(&reading);
     return NULL;
 }
 
 static void *read_ahead(void *argument) {
     struct symbol_loading *loading = argument;
+    pthread_rwlock_rdlock(&reading);
     VEC_EACH (address, loading->ahead)
         symbolizer_read_ahead(loading->symbolizer, *address);
     STORE(loading->done, true);
+    pthread_rwlock_unlock(&reading);
     return NULL;
 }
 

@@ -19,7 +19,8 @@ uint64_t sampling_period(const struct recorder *recorder, enum sample_source sou
         return SECOND / recorder->options.rate;
     if (recorder->settings.ticks) // samples then only tell running from waiting and from probing
         return MILLISECOND;
-    size_t step = recorder->options.no_probes ? COUNT_OF(schedule) - 1 : 0; // cheap from the start
+    bool cheap_from_start = recorder->options.no_probes || recorder->options.target;
+    size_t step = cheap_from_start ? COUNT_OF(schedule) - 1 : 0;
     while (excess(now_ns(), recorder->clock.ns) / MILLISECOND > schedule[step].until_ms)
         step++;
     return (uint64_t)schedule[step].period_us[source] * MICROSECOND;

@@ -13,7 +13,8 @@ enum {
     IDLE_LOOKS = 20,
     IDLE_PERIOD = 8 * MILLISECOND,
     LONGEST_PERIOD = 12 * MILLISECOND, // short of filling a ring
-    REST = 8, // with much to do, it rests this many times as long as a look took
+    REST = 8,       // with much to do, it rests this many times as long as a look took
+    LONG_REST = 32, // the same under events, unless threads are starting
     NEGLECT_PER_THREAD = 400 * MICROSECOND,
     MANY_THREADS = 8,
     BRIEF_RUN = 100 * MICROSECOND, // between two looks
@@ -308,10 +309,11 @@ static uint64_t period_after(const struct sampler *sampler, unsigned idle_looks,
     uint64_t period = sampling_period(recorder, by_events ? SOURCE_EVENTS : SOURCE_PTRACE);
     if (by_events) // looks then only find waits, threads and children
         period = MIN(2 * period, IDLE_PERIOD);
-    if (idle_looks > IDLE_LOOKS && now_ns() - LOAD(sampler->newest_ns) > EAGER_FOR)
+    bool settled = now_ns() - LOAD(sampler->newest_ns) > EAGER_FOR;
+    if (idle_looks > IDLE_LOOKS && settled)
         period = MAX(period, IDLE_PERIOD);
-    return recorder->options.rate && !by_events ? period
-                                                : MAX(period, MIN(cost_ns * REST, LONGEST_PERIOD));
+    uint64_t rest = cost_ns * (by_events && settled && !recorder->options.rate ? LONG_REST : REST);
+    return recorder->options.rate && !by_events ? period : MAX(period, MIN(rest, LONGEST_PERIOD));
 }
 
 static uint64_t own_cpu_ns(void) {

@@ -8,6 +8,8 @@
 enum {
     FEWEST_PATHS = 1 << 16,
     MOST_PATHS = 1 << 21,
+    FIRST_LOADING = 10 * MILLISECOND, // a shorter run is not to wait for what it may not need
+    LARGE_FILE = 4 << 20,
     FEW_HITS = 8,
     MANY_HITS = 1000,
     MAP_PERIOD = 5 * MILLISECOND,
@@ -162,15 +164,17 @@ static enum whereabouts whereabouts_of(const struct conversion *conversion, bool
     return IN_RUNTIME;
 }
 
-// Symbols and DWARF are read while the program runs, so that the user does not wait at the end.
-// Where a plan has the names, that is worth it only for lines, which few other files have.
-static void count_hit(struct stacks *stacks, struct code_file *file, bool probed) {
-    struct file_use *use = file && file->is_elf ? stacks_file(stacks, file) : NULL;
-    bool lines = stacks->recorder->options.lines;
-    if (!use || use->loading || ++use->hits % FEW_HITS)
-        return;
-    if (!probed || lines || use->hits >= MANY_HITS || image_section(&file->image, ".debug_info"))
-        use->loading = symbols_begin(file, !use->in_c_runtime, lines);
+// Symbols and DWARF are read while the program runs, so that the user does not wait at the end. A
+// large file whose plan has the names may never be needed, unless it has lines.
+static bool is_worth_loading(const struct stacks *stacks, const struct code_file *file) {
+    const struct recorder *recorder = stacks->recorder;
+    uint32_t hits = stacks->files.items[file->number].hits;
+    if (!file->is_elf || now_ns() < recorder->clock.ns + FIRST_LOADING)
+        return false;
+    if (recorder->options.lines) // which may ask a server for them
+        return hits >= FEW_HITS;
+    return recorder->unprobed || file->status.st_size < LARGE_FILE || hits >= MANY_HITS ||
+           image_section(&file->image, ".debug_info");
 }
 
 void stacks_read_ahead(struct stacks *stacks) {
@@ -180,10 +184,13 @@ void stacks_read_ahead(struct stacks *stacks) {
         if (point->file != NONE && point->function == stacks->listed_points)
             VEC_PUSH(stacks->files.items[point->file].unread, (uint32_t)point->address);
     }
-    VEC_EACH (use, stacks->files)
-        if (use->loading && use->unread.count &&
-            code_file_is_intact(paths->files.all.items[use - stacks->files.items]))
+    VEC_EACH (use, stacks->files) {
+        const struct code_file *file = paths->files.all.items[use - stacks->files.items];
+        if (use->unread.count && !use->loading && is_worth_loading(stacks, file))
+            use->loading = symbols_begin(file, !use->in_c_runtime, stacks->recorder->options.lines);
+        if (use->unread.count && use->loading && code_file_is_intact(file))
             symbols_read_ahead(use->loading, &use->unread);
+    }
 }
 
 struct position stacks_position(struct stacks *stacks, struct watched_process *process,
@@ -209,8 +216,8 @@ struct position stacks_position(struct stacks *stacks, struct watched_process *p
         return (struct position){.node = ROOT_PATH, .in = in};
     if (in_call)
         drop_helpers(stacks);
-    if (in == IN_PROGRAM)
-        count_hit(stacks, stacks->frames.items->site->place.file, process->slot);
+    if (stacks->frames.items->site->place.file)
+        stacks_file(stacks, stacks->frames.items->site->place.file)->hits++;
     return (struct position){
         .node = path_of(&stacks->paths, stacks->points.items, stacks->points.count, !whole),
         .point = in != IN_RUNTIME ? stacks->points.items[stacks->points.count - 1] : 0,

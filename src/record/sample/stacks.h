@@ -14,7 +14,7 @@ struct stacks {
     VEC(struct file_use {
         bool in_c_runtime;
         uint32_t hits;
-        struct symbol_loading *loading; // once it has had enough of them to be worth its lines
+        struct symbol_loading *loading; // or NULL
         image_addresses_t unread;       // functions that the loading has not been told of
     })
     files;
