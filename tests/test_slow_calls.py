@@ -257,6 +257,24 @@ def test_a_trace_follows_jumps_signals_and_forks(flags):
     assert spans["usleep"][1] - spans["usleep"][0] >= 1000
 
 
+def test_threads_that_share_a_row_keep_their_own_timelines():
+    record(build_text("""#include <pthread.h>
+        pthread_barrier_t both;
+        __attribute__((noipa)) void *meet(void *unused) { pthread_barrier_wait(&both); return 0; }
+        void *idle(void *unused) { return 0; }
+        int main(void) {
+            pthread_t one, other;
+            pthread_barrier_init(&both, 0, 2);
+            for (int i = 0; i < 750; i++) {
+                pthread_create(&one, 0, i < 740 ? idle : meet, 0);
+                pthread_create(&other, 0, i < 740 ? idle : meet, 0);
+                pthread_join(one, 0), pthread_join(other, 0);
+            }
+        }"""), flags=["--trace", "meet"])
+    assert len(report()["threads"]) < 1500
+    assert len({call["tid"] for call in traced_calls() if call["name"] == "meet"}) == 20
+
+
 def test_a_full_ring_keeps_the_latest_calls_and_says_so():
     record(requests(), "flood", flags=["--trace", "lookup"])
     assert Counter(traced()) == {"lookup": 1, "visit": RING - 1}

@@ -187,6 +187,7 @@ static void add_trace(const struct call_import *import) {
     // Those that the thread wrote over meanwhile are lost too.
     uint64_t kept = MIN(MAX(first, excess(MAX(LOAD(shared->traced), end), TRACE_CALLS)), end);
     recorder->profile.calls.dropped += kept - first;
+    uint32_t tid = recorder->profile.threads.items[import->row].summed ? import->thread->tid : 0;
     for (; kept < end; kept++) {
         const struct arena_traced_call *call = &ring[kept % TRACE_CALLS];
         const struct placed_node *placed = placed_call(import, call->node);
@@ -196,7 +197,8 @@ static void add_trace(const struct call_import *import) {
             VEC_PUSH(recorder->profile.calls.trace, (struct traced_call){.node = placed->node,
                                                                          .thread = import->row,
                                                                          .start_ns = start,
-                                                                         .ns = stop - start});
+                                                                         .ns = stop - start,
+                                                                         .tid = tid});
     }
     free(ring);
     keep_latest(&recorder->profile.calls);
