@@ -44,6 +44,34 @@ def test_a_folder_may_use_only_earlier_ones():
             if not MAY_USE[folder] <= set(order[:position])] == []
 
 
+def calls_between(sources):
+    """For each of the tool's source files, the others whose functions it calls."""
+    objects = {str(BUILD / f"CMakeFiles/tare-core.dir/{source.relative_to(ROOT)}.o"): source
+               for source in sources}
+    symbols = re.findall(r"^(.*): (\S+) ([TU])", run("nm", "-APg", *objects).stdout, re.M)
+    homes = {name: objects[path] for path, name, kind in symbols if kind == "T"}
+    callees = {source: set() for source in sources}
+    for path, name, kind in symbols:
+        if kind == "U" and name in homes:
+            callees[objects[path]].add(homes[name])
+    return callees
+
+
+def test_no_calls_go_round_between_the_recorders_parts():
+    """A part is a folder of record/, or one of the files that stand in record/ itself."""
+    def part(source):
+        return source if source.parent.name == "record" else source.parent.name
+
+    reached = calls_between([path for path in sources_of("record") if path.suffix == ".c"])
+    assert any(reached.values())
+    for middle in reached:
+        for callees in reached.values():
+            if middle in callees:
+                callees |= reached[middle]
+    assert [(one.name, other.name) for one in reached for other in reached[one]
+            if one in reached[other] and part(one) != part(other)] == []
+
+
 def test_no_folder_is_crowded():
     assert [str(folder.relative_to(ROOT)) for folder in SOURCE.rglob("*")
             if folder.is_dir() and len(list(folder.glob("*.c"))) > MOST_FILES] == []

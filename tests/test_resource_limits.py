@@ -53,6 +53,13 @@ def test_each_thread_needs_15_gigabytes_of_the_limit_on_address_space(gigabytes,
     assert calls()["step"] == threads + 1
 
 
+def test_forked_children_fit_in_the_least_limit():
+    run(TARE, "run", "-q", "sh", "-c", f'ulimit -v {32 * GIGABYTE}; exec "$@"', "sh",
+        "sh", "-c", "($0 0; true); ($0 0; true)", program())
+    assert not any("ulimit" in note for note in report()["notes"])
+    assert calls()["step"] == 2
+
+
 def test_threads_past_the_limit_run_unrecorded_and_that_is_said():
     assert "has threads that were not recorded" in record_within(32, 8)
     assert calls()["step"] == 1

@@ -10,9 +10,9 @@
 static const uint64_t LAYOUT = sizeof(struct arena) + sizeof(struct plan);
 
 static struct {
-    size_t size;    // of the first mapping, which may hold some tables too
-    uint64_t limit; // on address space, as the program began
-    uint32_t tables;
+    size_t size;       // of the first mapping, which may hold some tables too
+    uint64_t limit;    // on address space, as the program began
+    uint32_t first_of; // the process whose first thread has a table
     bool is_segment;
 } mapping;
 
@@ -53,7 +53,7 @@ static struct arena *attach_segment(const struct arena_segment *segment) {
 
 bool arena_map(long file) {
     long size = SYSTEM_CALL(SYS_pread64, file, &runtime.settings, sizeof runtime.settings, 0);
-    mapping.tables = 0;
+    mapping.first_of = 0;
     mapping.is_segment = size == sizeof(struct arena_segment);
     if (mapping.is_segment) {
         struct arena_segment segment;
@@ -93,10 +93,11 @@ static void *map_further(uint64_t offset, size_t size) {
 }
 
 // The program keeps two thirds of its limit. The recorder, which may be under the same limit, maps
-// every table up to this one.
+// every table up to this one. A forked child's first thread takes over its parent's shadow.
 static bool has_room_for(uint32_t thread) {
     const uint64_t thread_size = (1ULL << 32) + table_size();
-    return (!mapping.tables || runtime.mapped[0] + thread_size <= mapping.limit / 3) &&
+    return (mapping.first_of != runtime.pid ||
+            runtime.mapped[0] + thread_size <= mapping.limit / 3) &&
            table_offset(&runtime.settings, thread) <= mapping.limit / 3 * 2;
 }
 
@@ -106,7 +107,7 @@ struct row_entry *arena_map_table(uint32_t thread) {
         return (struct row_entry *)((char *)runtime.arena + offset);
     struct row_entry *table = has_room_for(thread) ? map_further(offset, table_size()) : NULL;
     if (table) {
-        FETCH_ADD(mapping.tables, 1);
+        mapping.first_of = runtime.pid;
         FETCH_ADD(runtime.mapped[0], table_size());
     } else {
         FETCH_OR(this_process()->troubles, TROUBLE_NO_ROOM);

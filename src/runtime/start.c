@@ -79,7 +79,8 @@ bool join_recording(long file, uint32_t pid) {
     if (has_regions)
         process_begin(process, pid);
     if (!has_regions || !thread_ready()) {
-        offers_receive(slot);
+        if (offers_receive(slot))
+            request_await_image(); // or it could end before the recorder has its name
         offers_forget();
         return false;
     }
