@@ -49,6 +49,7 @@ struct sampler {
     uint32_t exec_pid; // a process that is known not to have made its exec yet
 
     struct events events;
+    uint64_t collecting_ns; // what their samples cost at the last look
     struct interrupts interrupts;
     uint32_t holds_off, ways_given;
     uint64_t way_given_ns;

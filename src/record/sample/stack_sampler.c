@@ -284,11 +284,19 @@ static int find_elusive(const struct sampler *sampler) {
     return cpu;
 }
 
+static uint64_t own_cpu_ns(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
 // Returns whether any thread runs, or has run since the last look.
 static bool look(struct sampler *sampler) {
     struct recorder *recorder = sampler->recorder;
     sampler->find_threads(recorder);
+    uint64_t start = own_cpu_ns();
     collect_events(sampler);
+    sampler->collecting_ns = own_cpu_ns() - start;
     uint64_t now = now_ns();
     adjust_events(sampler, now);
     bool running = false;
@@ -314,12 +322,6 @@ static uint64_t period_after(const struct sampler *sampler, unsigned idle_looks,
         period = MAX(period, IDLE_PERIOD);
     uint64_t rest = cost_ns * (by_events && settled && !recorder->options.rate ? LONG_REST : REST);
     return recorder->options.rate && !by_events ? period : MAX(period, MIN(rest, LONGEST_PERIOD));
-}
-
-static uint64_t own_cpu_ns(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
 }
 
 // While it holds a thread it waits for nothing else, not even the lock.
@@ -349,7 +351,9 @@ void *sample_stacks(void *argument) {
         }
         if (cpu >= 0 && !interrupts_hold_any(&sampler->interrupts))
             visit_cpu(cpu);
-        uint64_t period = period_after(sampler, idle_looks, own_cpu_ns() - start);
+        // Rest would spare none of the unwinding, and deep stacks must be read before they change.
+        uint64_t cost_ns = excess(own_cpu_ns() - start, sampler->collecting_ns);
+        uint64_t period = period_after(sampler, idle_looks, cost_ns);
         interrupts_serve(&sampler->interrupts, now_ns() + uneven(period, &noise));
     }
     return NULL;
