@@ -57,19 +57,30 @@ static bool returns_into_its_slot(uintptr_t word) {
     return function && call_site_at(*(const uintptr_t *)word).function == function;
 }
 
-// A runtime that keeps a stack of its own calls again and again from one depth, far below its last
-// probed frame. So a long search is not repeated while its answer holds.
+// A probed call that began in the searched stretch would have searched too, and replaced it.
+static bool still_holds(const struct long_search *last, uintptr_t start) {
+    if (start >= last->end || !is_on_own_stack(last->end - (last->found ? 0 : WORD)))
+        return false;
+    return last->found
+               ? *(const uintptr_t *)last->end == last->found && returns_into_its_slot(last->end)
+               : start - last->start + SHORT_SEARCH < 2 * (uintptr_t)SHORT_SEARCH;
+}
+
+// A runtime with frames of its own calls again and again from far below its last probed frame. So
+// the stretch that the last long search passed over is not searched again.
 static uintptr_t nearest_return(uintptr_t start) {
-    struct long_search *last = &local.region->last_search;
-    if (last->start == start && (!last->found || returns_into_its_slot(last->found)))
-        return last->found;
+    struct long_search *last = &local.region->last_search, known = *last;
+    bool skips = still_holds(&known, start), found = false;
     uintptr_t word = start;
-    while (is_on_own_stack(word) && word - start < LONGEST_SEARCH && !returns_into_its_slot(word))
-        word += WORD;
-    uintptr_t found = is_on_own_stack(word) && word - start < LONGEST_SEARCH ? word : 0;
-    if (word - start >= SHORT_SEARCH)
-        *last = (struct long_search){start, found};
-    return found;
+    for (size_t searched = 0; searched < LONGEST_SEARCH; searched += WORD, word += WORD) {
+        if (skips && word >= known.start && word < known.end)
+            word = known.end;
+        if (!is_on_own_stack(word) || (found = returns_into_its_slot(word)))
+            break;
+    }
+    if (word - start >= SHORT_SEARCH || start >= known.start)
+        *last = (struct long_search){start, word, found ? *(const uintptr_t *)word : 0};
+    return found ? word : 0;
 }
 
 // With no table to go by, the nearest word that returns into the very function whose node stands

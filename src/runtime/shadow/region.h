@@ -17,7 +17,8 @@ struct region {
     bool ours; // of the blank one: fork has not wiped it
     struct region *next_free;
     struct long_search {
-        uintptr_t start, found;
+        uintptr_t start, end; // no word between returns into its slot
+        uintptr_t found;      // the word at the end, if that does
     } last_search;
     uint32_t open_count;
     struct timed_start timed[MOST_OPEN_CALLS]; // outermost first
