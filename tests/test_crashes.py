@@ -56,8 +56,8 @@ def without_the_log(crashing, how, *flags, core=0):
     if run(*user, "dmesg", status=None).returncode == 0:
         pytest.skip("anybody may read the kernel's log here")
     with public_folder(TARE, BUILD / "libtare-runtime.so", crashing):
-        run("prlimit", f"--core={core}:", *user, "./tare", "run", *flags, "./crashing", how,
-            status=-signal.SIGSEGV)
+        run("prlimit", f"--core={core}:", *user, "env", "ASAN_OPTIONS=disable_coredump=0",
+            "./tare", "run", *flags, "./crashing", how, status=-signal.SIGSEGV)
         return crash_note()
 
 
