@@ -13,9 +13,11 @@ enum {
     IDLE_LOOKS = 20,
     IDLE_PERIOD = 8 * MILLISECOND,
     LONGEST_PERIOD = 12 * MILLISECOND, // short of filling a ring
-    REST = 8,       // with much to do, it rests this many times as long as a look took
-    LONG_REST = 32, // the same under events, unless threads are starting
-    NEGLECT_PER_THREAD = 400 * MICROSECOND,
+    REST = 8,        // with much to do, it rests this many times as long as a look took
+    LONG_REST = 32,  // the same under events, unless threads are starting
+    IDLE_REST = 128, // and while nothing runs
+    SLOW_EVENTS = 900 * MICROSECOND, // at this period a ring lasts twice as long
+    NEGLECT_PER_THREAD = 600 * MICROSECOND,
     MANY_THREADS = 8,
     BRIEF_RUN = 100 * MICROSECOND, // between two looks
     EAGER_EVENTS = 1024, // past so many descriptors, a thread gets events only once it runs
@@ -151,7 +153,7 @@ static void look_at(struct sampler *sampler, struct sampled_thread *thread, uint
     thread->running = thread->has_run = false;
     if (watched->ended || process->exec_ns || is_leaving(sampler->recorder, watched->process))
         return;
-    uint64_t run_ns = account->times.run_ns;
+    uint64_t run_ns = account->times.run_ns, turns = account->times.turns;
     if (thread->by != BY_EVENTS && !watched->by_position &&
         wakes_unseen(process, watched->process->pid, now))
         account->due_ns = 0;
@@ -167,7 +169,8 @@ static void look_at(struct sampler *sampler, struct sampled_thread *thread, uint
         process->has_leader = false;
     if (thread->by == BY_NOTHING_YET && sampler->ready && !watched->ended)
         choose_means(sampler, thread);
-    if (thread->by == BY_PTRACE && !thread->running && !watched->by_position)
+    if (thread->by == BY_PTRACE && !thread->running && !watched->by_position &&
+        account->times.turns != turns)
         exposure_add(&process->exposure, &thread->exposed, &watched->task);
 }
 
@@ -318,8 +321,10 @@ static uint64_t period_after(const struct sampler *sampler, unsigned idle_looks,
     if (by_events) // looks then only find waits, threads and children
         period = MIN(2 * period, IDLE_PERIOD);
     bool settled = now_ns() - LOAD(sampler->newest_ns) > EAGER_FOR;
+    bool fills_slowly = !by_events || sampler->events.period_ns > SLOW_EVENTS;
     if (idle_looks > IDLE_LOOKS && settled)
-        period = MAX(period, IDLE_PERIOD);
+        period = MAX(MAX(period, IDLE_PERIOD),
+                     MIN(cost_ns * IDLE_REST, (fills_slowly ? 2U : 1U) * LONGEST_PERIOD));
     uint64_t rest = cost_ns * (by_events && settled && !recorder->options.rate ? LONG_REST : REST);
     return recorder->options.rate && !by_events ? period : MAX(period, MIN(rest, LONGEST_PERIOD));
 }
