@@ -113,8 +113,32 @@ static void a_day_fits_in_a_timeline(void **state) {
     timeline_clear(&timeline);
 }
 
+static void add_hits(struct time_account *account, int count, uint32_t node, bool in_kernel) {
+    while (count--)
+        account_hit(account, (struct hit){{.node = node}, 0, MILLISECOND, in_kernel, in_kernel});
+}
+
+// It is found in the call that it waits in far more often than it works there.
+static void a_call_that_blocks_gets_what_the_others_leave(void **state) {
+    (void)state;
+    struct watched_thread thread = {.account = {.view = KERNEL_BIASED,
+                                                .owed_cpu = 100L * MILLISECOND,
+                                                .owed_system = 55L * MILLISECOND}};
+    struct time_account *account = &thread.account;
+    charge(&recorder, &thread, (struct position){.node = NAPPING}, OS_IO, SECOND, MILLISECOND);
+    add_hits(account, 10, WORKING, false);
+    add_hits(account, 10, READING, true);
+    add_hits(account, 80, NAPPING, true);
+    charge_hits(&recorder, &thread, true);
+    const uint64_t expected_ms[] = {[WORKING] = 40, [READING] = 40, [NAPPING] = 20};
+    VEC_EACH (each, account->charges)
+        assert_int_equal(each->ns[OS_RUNNING], expected_ms[each->node] * MILLISECOND);
+    account_clear(account);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_call_that_blocks_gets_what_the_others_leave),
         cmocka_unit_test(a_wait_keeps_its_end),
         cmocka_unit_test(a_wait_shares_its_end_with_later_ones),
         cmocka_unit_test(biased_hits_in_calls_get_only_the_system_time),

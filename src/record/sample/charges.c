@@ -58,10 +58,26 @@ void charge(const struct recorder *recorder, struct watched_thread *thread,
     add_slice(recorder, account, position.node, state, end_ns, ns);
 }
 
-// Each has the figure for user code, then that for the kernel.
+// Where hits are: in user code, in the kernel, or queueing in a call that the thread has woken in.
+enum side { USER, KERNEL, WOKEN, SIDES };
+
 struct division {
-    uint64_t weight[2], claim[2], ns[2];
+    uint64_t weight[SIDES], claim[SIDES], ns[SIDES];
 };
+
+static bool has_waited_at(const struct time_account *account, struct position position) {
+    uint32_t index = map_get(&account->charge_of, position.node, position.point);
+    for (enum os_state state = OS_RUNNABLE + 1; index != NONE && state < OS_STATES; state++)
+        if (account->charges.items[index].ns[state])
+            return true;
+    return false;
+}
+
+static enum side side_of(const struct time_account *account, const struct hit *hit) {
+    return !hit->in_kernel                                          ? USER
+           : hit->doubtful && has_waited_at(account, hit->position) ? WOKEN
+                                                                    : KERNEL;
+}
 
 static uint64_t owed(int64_t ns) {
     return ns > 0 ? (uint64_t)ns : 0;
@@ -76,33 +92,49 @@ static uint64_t most_for(uint64_t weight) {
     return weight ? weight + weight / 8 + STALENESS : 0;
 }
 
+// How often a woken thread is found says little of its work there. So the other calls get as much
+// time for each hit as user code does, and the calls that block get the rest.
+static void divide_kernel(struct division *division) {
+    const uint64_t *weight = division->weight;
+    uint64_t all = division->ns[KERNEL];
+    if (!weight[WOKEN])
+        return;
+    division->ns[KERNEL] = weight[USER]
+                               ? MIN(all, scale(weight[KERNEL], division->ns[USER], weight[USER]))
+                               : scale(all, weight[KERNEL], weight[KERNEL] + weight[WOKEN]);
+    division->ns[WOKEN] = all - division->ns[KERNEL];
+}
+
 // The kernel's split of user and system time comes from the timer, so it has no bias. Where the
 // hits may have one, those in system calls get no more than the system time.
 static struct division divide(const struct time_account *account, uint64_t ran, bool only_user,
                               bool last) {
     struct division division = {0};
     VEC_EACH (hit, account->hits) {
-        division.weight[hit->in_kernel] += hit->weight_ns;
-        division.claim[hit->in_kernel] += claim_of(hit);
+        enum side side = side_of(account, hit);
+        division.weight[side] += hit->weight_ns;
+        division.claim[side] += claim_of(hit);
     }
-    uint64_t all = division.weight[0] + division.weight[1];
+    uint64_t in_calls = division.weight[KERNEL] + division.weight[WOKEN];
+    uint64_t all = division.weight[USER] + in_calls, *ns = division.ns;
     uint64_t system = MIN(ran, owed(account->owed_system + SYSTEM_STEP / 2));
     uint64_t placed = MIN(ran, account->is_untimed ? all : most_for(all));
     if (account->view == KERNEL_HIDDEN) {
-        division.ns[1] = MIN(system, excess(ran, all));
-        division.ns[0] = MIN(ran - division.ns[1], placed);
+        ns[KERNEL] = MIN(system, excess(ran, all));
+        ns[USER] = MIN(ran - ns[KERNEL], placed);
         return division;
     }
     // Exact hits are not stretched. What they lack was lost, or spent on their timer at each
     // switch.
     if (account->view == KERNEL_SEEN)
         placed = MIN(placed, all + (last ? MILLISECOND : 0));
-    division.ns[1] = scale(placed, division.weight[1], all);
+    ns[KERNEL] = scale(placed, in_calls, all);
     if (account->view == KERNEL_BIASED)
-        division.ns[1] = MIN(division.ns[1], system);
+        ns[KERNEL] = MIN(ns[KERNEL], system);
     if (account->view == KERNEL_BIASED && only_user) // a page fault is caught in user code
-        division.ns[1] = MIN(placed, MAX(division.ns[1], owed(account->owed_system)));
-    division.ns[0] = division.weight[0] ? placed - division.ns[1] : 0;
+        ns[KERNEL] = MIN(placed, MAX(ns[KERNEL], owed(account->owed_system)));
+    ns[USER] = division.weight[USER] ? placed - ns[KERNEL] : 0;
+    divide_kernel(&division);
     return division;
 }
 
@@ -127,25 +159,26 @@ void charge_hits(const struct recorder *recorder, struct watched_thread *thread,
     // A stale total is made up for in the next division.
     uint64_t doubt = !last && account->view == KERNEL_SEEN ? STALENESS : 0;
     struct division division = divide(account, ran + doubt, only_user, last);
-    if (!last && account->view == KERNEL_BIASED && !division.weight[0] && ran < LONGEST_OWED &&
+    if (!last && account->view == KERNEL_BIASED && !division.weight[USER] && ran < LONGEST_OWED &&
         account->hits.count < MOST_HITS)
         return; // for a hit in user code
-    uint64_t placed = division.ns[0] + division.ns[1], queued = account->queued_ns;
+    uint64_t system = division.ns[KERNEL] + division.ns[WOKEN];
+    uint64_t placed = division.ns[USER] + system, queued = account->queued_ns;
     ran = MAX(placed, excess(ran, doubt));
     VEC_EACH (hit, account->hits) {
-        uint64_t ns =
-            scale(division.ns[hit->in_kernel], claim_of(hit), division.claim[hit->in_kernel]);
+        enum side side = side_of(account, hit);
+        uint64_t ns = scale(division.ns[side], claim_of(hit), division.claim[side]);
         if (!hit->in_kernel || !only_user)
             charge_hit(recorder, thread, hit, ns, scale(queued, ns, ran));
     }
     if (account->view == KERNEL_HIDDEN && !only_user)
         charge_hit(recorder, thread, &(struct hit){account->kernel, account->at_ns, 0, true, false},
-                   division.ns[1], scale(queued, division.ns[1], ran));
+                   system, scale(queued, system, ran));
     charge(recorder, thread, (struct position){0}, OS_RUNNING, account->at_ns, ran - placed);
     charge(recorder, thread, (struct position){0}, OS_RUNNABLE, account->at_ns,
            queued - scale(queued, placed, ran));
     account->owed_cpu -= (int64_t)ran;
     account->owed_system =
-        MAX(MIN(account->owed_system - (int64_t)division.ns[1], SYSTEM_STEP), -SYSTEM_STEP);
+        MAX(MIN(account->owed_system - (int64_t)system, SYSTEM_STEP), -SYSTEM_STEP);
     account->queued_ns = account->hits.count = 0;
 }

@@ -324,7 +324,7 @@ static uint64_t period_after(const struct sampler *sampler, unsigned idle_looks,
     bool fills_slowly = !by_events || sampler->events.period_ns > SLOW_EVENTS;
     if (idle_looks > IDLE_LOOKS && settled)
         period = MAX(MAX(period, IDLE_PERIOD),
-                     MIN(cost_ns * IDLE_REST, (fills_slowly ? 2U : 1U) * LONGEST_PERIOD));
+                     MIN(cost_ns * IDLE_REST, (fills_slowly ? 2UL : 1UL) * LONGEST_PERIOD));
     uint64_t rest = cost_ns * (by_events && settled && !recorder->options.rate ? LONG_REST : REST);
     return recorder->options.rate && !by_events ? period : MAX(period, MIN(rest, LONGEST_PERIOD));
 }
