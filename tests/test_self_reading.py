@@ -62,6 +62,36 @@ def test_code_that_is_read_is_not_patched(reader):
     assert reasons().keys() & {"seven", "stub"}
 
 
+SUMMED = PRELUDE + r"""
+#define GUARDED __attribute__((noipa, section("guarded")))
+GUARDED int first(int x) { return printf("%d ", x) + 1; }
+GUARDED int second(int x) { return first(x) + first(x + 1); }
+GUARDED int third(int x) { return second(x) * 3 + 1; }
+extern unsigned char __start_guarded[], __stop_guarded[], __executable_start[], etext[];
+static inline unsigned sum(const void *start, const void *end) {
+    unsigned total = 0;
+    for (const unsigned char *at = start; at < (unsigned char *)end; at++) total = total * 31 + *at;
+    return total;
+}
+__attribute__((noipa)) unsigned sum_apart(const void *start, size_t size) {
+    return sum(start, start + size);
+}
+"""
+
+
+@pytest.mark.parametrize("checksum, spares_others", [
+    ("sum(__start_guarded, __stop_guarded)", True),
+    ("sum_apart(__start_guarded, __stop_guarded - __start_guarded)", True),
+    ("sum_apart(second, 12)", True),
+    ("sum_apart(first, (char *)third - (char *)first)", True),
+    ("sum_apart(__executable_start, etext - __executable_start)", False)])
+def test_a_checksum_of_code_stays_the_same(checksum, spares_others):
+    program = build_text(
+        SUMMED + f'int main(void) {{ third(ordinary(0)); printf("%x", {checksum}); }}')
+    assert record(program).stdout == run(program).stdout
+    assert "second" in reasons() and ("ordinary" not in reasons()) == spares_others
+
+
 # As glibc's handler for cancellation does, from 2.41 on.
 def test_a_function_whose_inner_addresses_are_known_is_not_moved():
     program = build_text(PRELUDE + r"""

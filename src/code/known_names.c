@@ -38,7 +38,9 @@ bool loads_modules(const char *symbol) {
 
 bool reads_its_arguments(const char *symbol) {
     return IS_AMONG(symbol, "memcpy", "memmove", "mempcpy", "memcmp", "bcmp", "bcopy", "memchr",
-                    "memmem", "__memcpy_chk", "__memmove_chk", "write", "fwrite");
+                    "memmem", "__memcpy_chk", "__memmove_chk", "write", "fwrite", "crc32*",
+                    "adler32*", "XXH*", "MD5*", "SHA1*", "SHA2*", "SHA5*", "HMAC_Update",
+                    "EVP_Digest", "EVP_DigestUpdate");
 }
 
 const char *why_untouchable(const char *symbol) {

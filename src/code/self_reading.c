@@ -154,21 +154,48 @@ static const char *name_of_callee(const struct code *code, const struct instruct
     return import == NONE ? NULL : code->imports.items[import];
 }
 
-static void protect_taken_start(const struct code *code, const struct chunk *chunk,
-                                const struct instruction *taker, struct chunk *holder) {
-    struct address_use use = follow_address(code, chunk, taker);
-    if (use.is_read || (use.call && reads_its_arguments(name_of_callee(code, use.call))))
-        refuse_chunk(holder, "it is read as data");
+static bool calls_reader(const struct code *code, const struct instruction *call) {
+    return reads_its_arguments(name_of_callee(code, call));
+}
+
+// The least address of code above `start` that the same chunk takes; or 0. From the file's header,
+// which is read for other reasons, only the end of all code counts.
+static uint32_t end_taken_with(const struct scan *scan, uint32_t start) {
+    const struct code *code = scan->code;
+    uint32_t least = start ? start + 1 : end_of_body(&code->chunks.items[code->chunks.count - 1]),
+             end = 0;
+    for (const struct instruction *const *taker = scan->first; taker < scan->end; taker++) {
+        uint32_t target = (*taker)->target;
+        if (target >= least && (!end || target < end) && image_is_code(&code->image, target - 1))
+            end = target;
+    }
+    return end;
+}
+
+// A checksum runs from a start that is read to an end, or else stays within one function.
+static void protect_taken_start(const struct scan *scan, const struct chunk *chunk,
+                                const struct instruction *taker, struct chunk *first) {
+    struct code *code = scan->code;
+    if (!address_is_read(code, chunk, taker, calls_reader))
+        return;
+    uint32_t end = end_taken_with(scan, taker->target);
+    if (!end && taker->target == first->span.address)
+        end = taker->target + 1;
+    for (; first < code->chunks.items + code->chunks.count && first->span.address < end; first++)
+        refuse_chunk(first, "it is read as data");
 }
 
 static void protect_taken_addresses(struct scan *scan, const struct chunk *chunk) {
+    const struct image *image = &scan->code->image;
     for (const struct instruction *const *each = scan->first; each < scan->end; each++) {
         const struct instruction *taker = *each;
-        if (!image_is_code(&scan->code->image, taker->target))
+        if (!taker->target && end_taken_with(scan, 0))
+            protect_taken_start(scan, chunk, taker, scan->code->chunks.items);
+        if (!image_is_code(image, taker->target))
             continue;
         struct chunk *holder = chunk_holding(scan->code, taker->target);
         if (holder && taker->target == holder->span.address)
-            protect_taken_start(scan->code, chunk, taker, holder);
+            protect_taken_start(scan, chunk, taker, holder);
         else if (holder && taker->target < end_of_body(holder))
             protect_taken_middle(scan, chunk, taker, holder);
         protect_taken_end(scan, taker);

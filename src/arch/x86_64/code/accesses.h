@@ -7,13 +7,11 @@
 // Whether it could be the first to touch a page: it has an operand in memory, or grows the stack.
 bool may_fault(const struct code *code, const struct instruction *instruction);
 
-// What becomes of an address that an instruction loads, in the straight line that follows.
-struct address_use {
-    bool is_read;                   // memory is read through it
-    const struct instruction *call; // or it is the first or second argument of this call or jump
-};
+// Whether a call is known to read through its first two arguments.
+typedef bool reader_test(const struct code *code, const struct instruction *call);
 
-struct address_use follow_address(const struct code *code, const struct chunk *chunk,
-                                  const struct instruction *loader);
+// Whether the address that an instruction puts in a register is soon read through.
+bool address_is_read(const struct code *code, const struct chunk *chunk,
+                     const struct instruction *loader, reader_test *reads);
 
 #endif
