@@ -81,14 +81,36 @@ static void choose(struct code *code, struct chunk *chunk) {
     chunk->touched = chunk->probing;
 }
 
+static bool is_inner(const struct chunk *chunk) {
+    return !chunk->listed && !chunk->unsafe && !chunk->fragment && !chunk->hook && chunk->called &&
+           !is_reached_by_pointer(chunk) && !why_untouchable(chunk->symbol);
+}
+
 static bool may_call_back(const struct code *code, const struct chunk *chunk) {
-    if (chunk->listed || chunk->unsafe || chunk->fragment || chunk->hook || !chunk->called ||
-        is_reached_by_pointer(chunk) || why_untouchable(chunk->symbol))
-        return false;
     EACH_INSTRUCTION (call, code, chunk)
         if (call->kind == CALL_INDIRECT && !call->reference)
             return true;
     return false;
+}
+
+// Beside a system call, or the program's end, unwinding costs nothing.
+static bool may_come_often(const struct chunk *chunk) {
+    return chunk->probing && chunk->returns && !has_kind(chunk, SYSCALL);
+}
+
+static bool add_callers_of_probes(struct code *code) {
+    bool added = false;
+    VEC_EACH (crossing, code->crossings) {
+        struct chunk *from = &code->chunks.items[crossing->from];
+        const struct chunk *to = crossing->to == NONE
+                                     ? chunk_named_by_plt(code, branch_of(code, crossing))
+                                     : &code->chunks.items[crossing->to];
+        if (to && may_come_often(to) && !from->probing && is_inner(from)) {
+            from->probing = PROBED;
+            added = true;
+        }
+    }
+    return added;
 }
 
 static bool drop_those_with_unprobed_callers(struct code *code) {
@@ -107,12 +129,15 @@ static bool drop_those_with_unprobed_callers(struct code *code) {
 }
 
 // A call from unprobed code must unwind the stack to find its caller, which is slow for qsort's
-// comparisons. So inner functions that call through a pointer get probes too, where only probed
-// functions lead to them. Like all that the C runtime calls of itself, they are not shown.
-static void probe_callers_of_callbacks(struct code *code) {
+// comparisons or regexec's allocations. So inner functions that lead to such calls get probes too,
+// where only probed functions lead to them. Like all that the C runtime calls of itself, they are
+// not shown.
+static void probe_inner_callers(struct code *code) {
     VEC_EACH (chunk, code->chunks)
-        if (may_call_back(code, chunk))
+        if (is_inner(chunk) && may_call_back(code, chunk))
             chunk->probing = PROBED;
+    while (add_callers_of_probes(code))
+        continue;
     while (drop_those_with_unprobed_callers(code))
         continue;
     VEC_EACH (chunk, code->chunks) {
@@ -205,7 +230,7 @@ void choose_functions(struct code *code) {
     VEC_EACH (chunk, code->chunks)
         choose(code, chunk);
     if (entries_only) {
-        probe_callers_of_callbacks(code);
+        probe_inner_callers(code);
         borrow_inner_functions(code);
     }
     spread_trait(code, &code->edges, ALONG_EDGES, touched);

@@ -55,10 +55,14 @@ void find_exports(struct code *code) {
     map_free(&seen);
 }
 
-struct chunk *chunk_behind_plt(const struct code *code, const struct instruction *branch) {
+struct chunk *chunk_named_by_plt(const struct code *code, const struct instruction *branch) {
     uint32_t number = span_holds(code->plt, branch->target) && !branch->reference
                           ? map_get(&code->behind_plt, branch->target, 0)
                           : NONE;
-    struct chunk *chunk = number == NONE ? NULL : &code->chunks.items[number];
+    return number == NONE ? NULL : &code->chunks.items[number];
+}
+
+struct chunk *chunk_behind_plt(const struct code *code, const struct instruction *branch) {
+    struct chunk *chunk = chunk_named_by_plt(code, branch);
     return chunk && chunk->direct && !is_counted_by_runtime(code, chunk) ? chunk : NULL;
 }

@@ -30,7 +30,9 @@ static inline bool watches_resumptions(const struct plan_options *options) {
 bool needs_exit_probe(const struct code *code, const struct chunk *chunk,
                       const struct instruction *exit);
 
-// The module's own probed function that a direct branch to the PLT is likely to reach, or NULL.
+// The module's own function that a direct branch to the PLT is likely to reach, or NULL; and the
+// same where the branch can go straight to its probe.
+struct chunk *chunk_named_by_plt(const struct code *code, const struct instruction *branch);
 struct chunk *chunk_behind_plt(const struct code *code, const struct instruction *branch);
 
 // Whether a jump leaves for a function of the C runtime that has no probe.
