@@ -35,7 +35,8 @@
 
 #define ENTRY_TAG 4
 #define ENTRY_CALLEE 8
-#define ENTRY_SIZE 16
+#define ENTRY_BITS 4
+#define ENTRY_SIZE (1 << ENTRY_BITS)
 #define REFERENCE_NODE 4
 
 // See protocol/rows.h.
@@ -56,8 +57,15 @@
 // filled before it lowers the stack pointer.
 #define MOST_DEPTH 1024
 
-// Return addresses whose slot can be trusted are listed by their low bits.
+// Return addresses whose slot can be trusted are listed by their low bits. Others may be
+// listed with a step in their highest bits, which leads from their own place on the stack towards
+// such a slot: a distance, from there or from the frame pointer, plus these flags.
 #define TRUSTED_RETURNS (1 << 16)
+#define STEP_SHIFT 48
+#define STEP_DISTANCE 0xfff8
+#define STEP_ENDS 1        // at the slot, and not at the next return address
+#define STEP_BY_FRAME 2    // of a frame that begins by saving the frame pointer
+#define STEP_HIDES_FRAME 4 // its frame has another use for the frame pointer
 
 // An indirect jump looks its target up by these bits, in a table of keys and values:
 //

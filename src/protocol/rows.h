@@ -46,7 +46,7 @@ static inline uint32_t row_count(const struct arena_settings *settings) {
 }
 
 // Where new entries go. Half of the table stays free, so that rows find room and can grow.
-static inline uint64_t table_front(uint32_t entries) {
+static inline uint64_t table_in_use(uint32_t entries) {
     return FIRST_PLACES + 1 + 2ULL * entries;
 }
 

@@ -18,23 +18,23 @@ enum {
 };
 
 // Offsets in one growing array.
-struct front {
+struct extent {
     size_t used, ready;
 };
 
-static bool keep_ahead(struct front *front, void *array, size_t used, size_t size) {
-    size_t growth = excess(used, front->used);
-    if (used < front->used) // another tree has the array now
-        front->ready = 0;
-    front->used = used;
+static bool keep_ahead(struct extent *known, void *array, size_t used, size_t size) {
+    size_t growth = excess(used, known->used);
+    if (used < known->used) // another tree has the array now
+        known->ready = 0;
+    known->used = used;
     if (growth < LEAST_GROWTH)
         return false;
-    size_t start = MAX(used, front->ready),
+    size_t start = MAX(used, known->ready),
            end = MIN(used + MIN(growth * ROUNDS_AHEAD, MOST_AHEAD), size);
     if (start < end) {
         size_t slack = ((uintptr_t)array + start) % ARENA_ALIGNMENT;
         madvise((char *)array + start - slack, end - start + slack, MADV_POPULATE_WRITE);
-        front->ready = end;
+        known->ready = end;
     }
     return true;
 }
@@ -42,13 +42,13 @@ static bool keep_ahead(struct front *front, void *array, size_t used, size_t siz
 static _Noreturn void *follow_growth(void *argument) {
     const struct recorder *recorder = argument;
     struct arena *arena = recorder->arena;
-    struct front nodes = {0}, tables[MOST_THREADS] = {0};
+    struct extent nodes = {0}, tables[MOST_THREADS] = {0};
     for (;;) {
         bool grows = keep_ahead(&nodes, arena->nodes,
                                 LOAD(arena->chunk_pool.used) * sizeof *arena->nodes * CHUNK_NODES,
                                 arena_node_count(&recorder->settings) * sizeof *arena->nodes);
         for (uint32_t i = 1; i < at_most(LOAD(arena->thread_pool.used), MOST_THREADS); i++) {
-            size_t used = table_front(LOAD(arena->threads[i].entries)) * ENTRY_SIZE;
+            size_t used = table_in_use(LOAD(arena->threads[i].entries)) * ENTRY_SIZE;
             if (used >= (size_t)LEAST_NODES * ENTRY_SIZE)
                 grows |= keep_ahead(&tables[i], table_of(recorder, i), used,
                                     (size_t)row_count(&recorder->settings) * ENTRY_SIZE);

@@ -122,6 +122,40 @@ static void note_open(struct walk *walk, struct open_call call) {
     region->open[position] = call;
 }
 
+static void list_return(uintptr_t address, uintptr_t step) {
+    uintptr_t listed = address | step << STEP_SHIFT;
+    if (LOAD(trusted_returns[address % TRUSTED_RETURNS]) != listed)
+        STORE(trusted_returns[address % TRUSTED_RETURNS], listed);
+}
+
+// See TRUSTED_RETURNS. Returns 0 where no step can pass the frame.
+static uintptr_t step_for(const struct call_site *site) {
+    bool by_frame =
+        site->base == RETURN_FROM_FRAME && site->offset == WORD && site->saved_frame == WORD;
+    if (!by_frame && site->base != RETURN_FROM_STACK)
+        return 0;
+    uintptr_t distance = (uintptr_t)site->offset + (by_frame ? 0 : WORD);
+    uintptr_t flags = by_frame ? STEP_BY_FRAME : site->saved_frame ? STEP_HIDES_FRAME : 0;
+    if (site->function) {
+        distance -= WORD;
+        flags |= STEP_ENDS;
+    }
+    bool has_slot = !site->function || site->has_own_slot;
+    return has_slot && !(distance & ~(uintptr_t)STEP_DISTANCE) ? distance | flags : 0;
+}
+
+// Lets later calls pass this frame without the runtime's C. Its table has proved right if it led to
+// a call.
+static void list_frame(const struct walk *walk, const struct call_site *site, uintptr_t place) {
+    if (walk->interrupted || site->is_ours || site->is_borrowed)
+        return;
+    if (site->is_at_depth || site->has_stub)
+        list_return(walk->frame.ip, 0);
+    else if (step_for(site) &&
+             (site->function || call_site_at(*(const uintptr_t *)place).base != RETURN_UNKNOWN))
+        list_return(walk->frame.ip, step_for(site));
+}
+
 // Returns the first node that a slot vouches for, or NULL.
 static struct arena_node *climb(struct walk *walk) {
     for (;;) {
@@ -138,6 +172,7 @@ static struct arena_node *climb(struct walk *walk) {
         uintptr_t place = return_place(&site, &walk->frame);
         if (!place)
             return site.base == RETURN_NONE || walk->afresh ? NULL : search_stack(walk);
+        list_frame(walk, &site, place);
         if (site.is_borrowed && call_site_at(*(const uintptr_t *)place).function) {
             site.function = node_at(*own_slot_of(place))->function;
             site.has_own_slot = true;
@@ -178,8 +213,7 @@ struct arena_node *caller_node(struct machine_frame frame) {
     struct arena_node *node = node_at(*slot);
     if (!(site.is_at_depth || site.has_stub) || node == nowhere())
         return find((struct walk){.frame = frame});
-    if (LOAD(trusted_returns[frame.ip % TRUSTED_RETURNS]) != frame.ip)
-        STORE(trusted_returns[frame.ip % TRUSTED_RETURNS], frame.ip);
+    list_return(frame.ip, 0);
     if (!site.is_at_depth && slot->row != node->row) // the own slot is as far out of date
         return find((struct walk){.frame = frame});
     *slot = reference_to(node);

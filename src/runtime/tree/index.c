@@ -78,14 +78,14 @@ static uint32_t lowest_place(uint32_t children) {
     return lowest;
 }
 
-// Rows are taken from a moving front, so that paths which began together lie together.
+// Rows are taken at the end of what is in use, so that paths which began together lie together.
 static bool move_row(struct arena_node *parent) {
     uint32_t children = LOAD(parent->last_child);
-    uint64_t front = table_front(local.thread->entries) - lowest_place(children);
-    for (uint64_t window = LEAST_WINDOW; front + window <= row_count(&runtime.settings);
+    uint64_t start = table_in_use(local.thread->entries) - lowest_place(children);
+    for (uint64_t window = LEAST_WINDOW; start + window <= row_count(&runtime.settings);
          window *= 2) {
         for (int i = 0; i < TRIES_PER_WINDOW; i++) {
-            uint32_t row = take_row(front, window, children);
+            uint32_t row = take_row(start, window, children);
             if (row) {
                 STORE(parent->row, row);
                 index_refresh(parent);
@@ -101,7 +101,7 @@ static bool move_row(struct arena_node *parent) {
 void index_add(struct arena_node *parent, struct arena_node *child) {
     uint32_t row = LOAD(parent->row);
     local.thread->entries += !child->entry && !local.past_signal;
-    __builtin_prefetch(&local.table[table_front(local.thread->entries) + FIRST_PLACES], true);
+    __builtin_prefetch(&local.table[table_in_use(local.thread->entries) + FIRST_PLACES], true);
     if (row && !local.past_signal && place(row, child))
         return;
     FETCH_OR(parent->parent, ARENA_UNINDEXED);
