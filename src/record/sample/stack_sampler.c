@@ -25,6 +25,8 @@ enum {
     LONGEST_WAY_GIVEN = 5,           // seconds
 };
 
+#define SIGNAL_HARM "under ptrace a signal that it ignores could break another thread's wait"
+
 static struct position position_of(struct sampler *sampler, struct watched_process *process,
                                    struct stack_sample *sample, bool in_kernel) {
     struct sampled_process *sampled = process->sampled;
@@ -226,8 +228,7 @@ static const char *interrupt(struct sampler *sampler, struct sampled_thread *thr
     if (process->harm)
         return process->harm;
     if (exposure_forbids_stop(&process->exposure, &thread->exposed, &watched->task))
-        return "under ptrace a signal that it ignores could break another thread's wait. Try "
-               "--sampler probes";
+        return watched->process->slot ? SIGNAL_HARM ". Try --sampler probes" : SIGNAL_HARM;
     if (is_leaving(sampler->recorder, watched->process))
         return NULL;
     return interrupt_begin(&sampler->interrupts, watched->task.tid, watched->account.times.turns);
