@@ -113,6 +113,20 @@ def test_the_probes_position_needs_probes():
     assert "needs probes" in refusal("run", "--no-probes", "--sampler=probes", "true", status=125)
 
 
+@pytest.mark.parametrize("tail", [True, False], ids=["jump", "call"])
+def test_time_below_a_function_without_probes_joins_the_counts(tail):
+    program = build_text("""
+        static volatile long sink;
+        __attribute__((noipa)) void spin(void) { for (long i = 0; i < 200000000; i++) sink = i; }
+        __attribute__((noipa)) void excluded(void) { spin(); sink++; }
+        __attribute__((noipa)) void enter(void) { sink++; excluded(); }
+        int main(void) { enter(); return 0; }""", *["-fno-optimize-sibling-calls"] * (not tail))
+    tare("run", "-q", "--exclude=excluded", program)
+    times = paths("self")
+    assert paths("calls")[max(times, key=times.get)] == 1
+    assert "uncounted" not in functions()["spin"]
+
+
 def test_code_without_probes_keeps_its_caller_under_recursion():
     program = build_text("""
         #include <string.h>

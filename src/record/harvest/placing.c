@@ -11,6 +11,9 @@ struct cursor {
     uint32_t host; // where its callees hang
     uint32_t
         counted; // the last host in the probes' tree, or NONE once the path has left it for good
+    // The host above that one, if its function has jumped to code without probes. What that code
+    // calls is counted there, since the jumper has left the stack. Otherwise NONE.
+    uint32_t above_jumper;
     uint32_t row;
     // A function of the C runtime that the tree lacks. It gets a node only if the path ends in it.
     uint32_t pending;
@@ -67,8 +70,10 @@ static void move_to(const struct placing *placing, struct cursor *cursor, uint32
                    node_at(placing, node->parent)->flags & NODE_TRUNCATED;
     cursor->node = number;
     cursor->host = is_leaf ? node->parent : number;
-    if (number < placing->index.kin.count)
+    if (number < placing->index.kin.count) {
         cursor->counted = cursor->host;
+        cursor->above_jumper = NONE;
+    }
     cursor->pending = 0;
     cursor->cut = cursor->in_gap = false;
 }
@@ -85,6 +90,8 @@ static uint32_t find_counted(struct placing *placing, const struct cursor *curso
     if (cursor->cut)
         return find_anywhere(placing, call.function);
     uint32_t node = counted_child(index, from, call);
+    if (node == NONE && cursor->above_jumper != NONE)
+        node = counted_child(index, cursor->above_jumper, call);
     if (node == NONE)
         node = counted_below(index, from, call, placing->in_c_runtime, placing->functions);
     if (node == NONE && node_at(placing, from)->flags & NODE_TRUNCATED)
@@ -210,7 +217,10 @@ static struct cursor step(struct placing *placing, struct cursor cursor, const s
     bool folds = placing->whole.kind != TALLY_UNPROBED;
     if (target && target != path->function && !(folds && points[path->caller].in_c_runtime) &&
         name_of_point(naming, target).function != name_of_point(naming, path->function).function) {
+        uint32_t above = cursor.counted;
         enter(placing, &cursor, target, call);
+        if (cursor.counted != above && !name_of_point(naming, path->function).has_probe)
+            cursor.above_jumper = above;
         if (!name_of_point(naming, path->function).is_function ||
             (folds && points[target].in_c_runtime && points[path->function].in_c_runtime))
             return cursor;
@@ -245,6 +255,7 @@ static struct cursor follow(struct placing *placing, uint32_t number, bool addin
     struct cursor cursor = {.node = placing->recorder->options.only.count ? NONE : root,
                             .host = root,
                             .counted = root,
+                            .above_jumper = NONE,
                             .row = NONE};
     if (known != NONE)
         cursor = placing->cursors.items[known];
