@@ -127,6 +127,19 @@ def test_time_below_a_function_without_probes_joins_the_counts(tail):
     assert "uncounted" not in functions()["spin"]
 
 
+def test_a_rare_tail_call_gets_the_time_that_only_its_path_has():
+    program = build_text("""
+        static volatile long sink;
+        __attribute__((noipa)) void spin(void) { for (long i = 0; i < 200000000; i++) sink = i; }
+        __attribute__((noipa)) void target(int slow) { if (slow) spin(); sink++; }
+        __attribute__((noipa)) void jumper(int slow) { target(slow); }
+        static void (*volatile steps[])(int) = {target, target, jumper};
+        int main(void) { for (int i = 0; i < 3; i++) steps[i](i == 2); }""")
+    tare("run", "-q", program)
+    times = paths("self")
+    assert max(times, key=times.get) == "main;jumper;target;spin"
+
+
 def test_code_without_probes_keeps_its_caller_under_recursion():
     program = build_text("""
         #include <string.h>

@@ -22,6 +22,14 @@ struct cursor {
     bool in_gap; // it has passed functions that the tree lacks, and added no nodes for them
 };
 
+enum { MOST_TWINS = 16, MOST_TWIN_LEVELS = 64 };
+
+// The hosts in the probes' tree that one stack could stand for. They differ in the functions that
+// left by tail calls.
+struct twins {
+    uint32_t count, hosts[MOST_TWINS];
+};
+
 struct placing {
     struct recorder *recorder;
     const struct paths *paths;
@@ -32,6 +40,8 @@ struct placing {
     size_t functions;
     VEC(struct cursor) cursors;
     struct map cursor_of, row_of;
+    struct map found_from, twins_of; // a counted host, to where it was sought and to its twins
+    VEC(struct twins) twins;
     VEC(uint32_t) unplaced;
     struct tally_path whole; // the one in hand
     bool adding;             // nodes, for the end of a path that does not come back to the tree
@@ -83,17 +93,79 @@ static uint32_t find_anywhere(struct placing *placing, uint32_t function) {
     return counted_anywhere(&placing->index, placing->whole.root, function);
 }
 
+static void add_twin(struct twins *twins, uint32_t host) {
+    for (uint32_t i = 0; i < twins->count; i++)
+        if (twins->hosts[i] == host)
+            return;
+    if (twins->count < MOST_TWINS)
+        twins->hosts[twins->count++] = host;
+}
+
+// The function's nodes among the children of `parent`, and among what those jumped to.
+static void add_twins_below(const struct placing *placing, struct twins *twins, uint32_t parent,
+                            uint32_t function, bool by_tail) {
+    const struct kin *kin = placing->index.kin.items;
+    for (uint32_t child = kin[parent].last_child; child != NONE; child = kin[child].sibling) {
+        const struct node *node = node_at(placing, child);
+        if (node->function == function && (!by_tail || node->flags & NODE_TAIL))
+            add_twin(twins, child);
+        if (!by_tail)
+            add_twins_below(placing, twins, child, function, true);
+    }
+}
+
+static struct twins twins_of(struct placing *placing, uint32_t host, int levels) {
+    uint32_t known = map_get(&placing->twins_of, host, 0);
+    if (known != NONE)
+        return placing->twins.items[known];
+    struct twins twins = {1, {host}};
+    uint32_t from = map_get(&placing->found_from, host, 0);
+    struct twins above =
+        from == NONE || !levels ? (struct twins){0} : twins_of(placing, from, levels - 1);
+    for (uint32_t i = 0; i < above.count; i++)
+        add_twins_below(placing, &twins, above.hosts[i], node_at(placing, host)->function, false);
+    *map_at(&placing->twins_of, host, 0) = (uint32_t)VEC_PUSH(placing->twins, twins);
+    return twins;
+}
+
+static uint32_t find_near(const struct placing *placing, uint32_t host, struct sought_call call) {
+    uint32_t node = counted_child(&placing->index, host, call);
+    return node != NONE ? node
+                        : counted_below(&placing->index, host, call, placing->in_c_runtime,
+                                        placing->functions);
+}
+
+// The node that was chosen for an earlier frame proves wrong if only a twin has this call.
+static uint32_t find_by_twin(struct placing *placing, uint32_t host, struct sought_call call) {
+    struct twins twins = twins_of(placing, host, MOST_TWIN_LEVELS);
+    uint32_t best = NONE;
+    for (uint32_t i = 1; i < twins.count; i++) {
+        uint32_t node = find_near(placing, twins.hosts[i], call);
+        if (node != NONE &&
+            (best == NONE || node_at(placing, node)->calls > node_at(placing, best)->calls))
+            best = node;
+    }
+    return best;
+}
+
+static uint32_t find_from(struct placing *placing, uint32_t host, struct sought_call call) {
+    uint32_t node = find_near(placing, host, call);
+    if (node == NONE)
+        node = find_by_twin(placing, host, call);
+    if (node != NONE)
+        *map_at(&placing->found_from, node, 0) = host;
+    return node;
+}
+
 static uint32_t find_counted(struct placing *placing, const struct cursor *cursor,
                              struct sought_call call, bool in_c_runtime) {
     const struct tree_index *index = &placing->index;
     uint32_t from = cursor->counted, root = placing->whole.root;
     if (cursor->cut)
         return find_anywhere(placing, call.function);
-    uint32_t node = counted_child(index, from, call);
+    uint32_t node = find_from(placing, from, call);
     if (node == NONE && cursor->above_jumper != NONE)
-        node = counted_child(index, cursor->above_jumper, call);
-    if (node == NONE)
-        node = counted_below(index, from, call, placing->in_c_runtime, placing->functions);
+        node = find_from(placing, cursor->above_jumper, call);
     if (node == NONE && node_at(placing, from)->flags & NODE_TRUNCATED)
         return NONE;
     if (node == NONE && node_at(placing, from)->flags & NODE_CUT)
@@ -286,6 +358,9 @@ void placing_end(struct placing *placing) {
     free(placing->is_called);
     VEC_FREE(placing->cursors);
     VEC_FREE(placing->unplaced);
+    VEC_FREE(placing->twins);
+    map_free(&placing->found_from);
+    map_free(&placing->twins_of);
     map_free(&placing->cursor_of);
     map_free(&placing->row_of);
     free(placing);
