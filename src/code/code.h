@@ -96,7 +96,6 @@ struct chunk {
     bool follows_abi; // it leads to a call out of sight, so no compiler expects it to keep anything
     bool listed;      // it was meant to be probed
     bool touched;     // a probed function runs it
-    bool borrowed;    // it has no probe, but entries of the C runtime jump to it
     bool reports_returns;
     bool changes_stacks; // as longjmp and coroutines do
     bool spares_stack;   // its program recovers from an overflow only in its own code

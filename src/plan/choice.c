@@ -81,9 +81,13 @@ static void choose(struct code *code, struct chunk *chunk) {
     chunk->touched = chunk->probing;
 }
 
+static bool can_be_hidden(const struct chunk *chunk) {
+    return !chunk->listed && !chunk->unsafe && !chunk->fragment && !chunk->hook &&
+           !why_untouchable(chunk->symbol);
+}
+
 static bool is_inner(const struct chunk *chunk) {
-    return !chunk->listed && !chunk->unsafe && !chunk->fragment && !chunk->hook && chunk->called &&
-           !is_reached_by_pointer(chunk) && !why_untouchable(chunk->symbol);
+    return can_be_hidden(chunk) && chunk->called && !is_reached_by_pointer(chunk);
 }
 
 static bool may_call_back(const struct code *code, const struct chunk *chunk) {
@@ -128,11 +132,25 @@ static bool drop_those_with_unprobed_callers(struct code *code) {
     return dropped;
 }
 
+// An entry often jumps to an inner function, and a stack then no longer shows the entry.
+static bool add_targets_of_jumps(struct code *code) {
+    bool added = false;
+    VEC_EACH (crossing, code->crossings) {
+        const struct instruction *jump = branch_of(code, crossing);
+        struct chunk *inner = jump->marks & EXITS ? chunk_at(code, crossing->target) : NULL;
+        if (inner && code->chunks.items[crossing->from].probing && can_be_hidden(inner) &&
+            !inner->probing && !inner->straight) {
+            inner->probing = PROBED;
+            added = true;
+        }
+    }
+    return added;
+}
+
 // A call from unprobed code must unwind the stack to find its caller, which is slow for qsort's
 // comparisons or regexec's allocations. So inner functions that lead to such calls get probes too,
-// where only probed functions lead to them. Like all that the C runtime calls of itself, they are
-// not shown.
-static void probe_inner_callers(struct code *code) {
+// where only probed functions lead to them.
+static void probe_inner_functions(struct code *code) {
     VEC_EACH (chunk, code->chunks)
         if (is_inner(chunk) && may_call_back(code, chunk))
             chunk->probing = PROBED;
@@ -140,40 +158,14 @@ static void probe_inner_callers(struct code *code) {
         continue;
     while (drop_those_with_unprobed_callers(code))
         continue;
+    while (add_targets_of_jumps(code))
+        continue;
     VEC_EACH (chunk, code->chunks) {
         if (chunk->probing && !chunk->listed) {
             chunk->listed = chunk->touched = true;
-            chunk->flags |= PLAN_RUNTIME;
+            chunk->flags |= PLAN_RUNTIME | PLAN_INNER;
         }
     }
-}
-
-typedef VEC(struct chunk *) borrowers_t;
-
-static void borrow_for(struct code *code, struct chunk *chunk, borrowers_t *borrowers) {
-    EACH_INSTRUCTION (jump, code, chunk) {
-        struct chunk *inner =
-            jump->marks & EXITS && is_direct_jump(jump) ? chunk_at(code, jump->target) : NULL;
-        if (!inner || inner->listed || inner->unsafe || inner->straight || inner->hook ||
-            why_untouchable(inner->symbol))
-            continue;
-        jump->marks &= (uint16_t)~EXITS;
-        add_edge(code, chunk, inner);
-        if (!inner->touched)
-            VEC_PUSH(*borrowers, inner);
-        inner->touched = inner->borrowed = true;
-    }
-}
-
-// The C runtime's entries often jump to an inner function, whose return is then theirs.
-static void borrow_inner_functions(struct code *code) {
-    borrowers_t borrowers = {0};
-    VEC_EACH (chunk, code->chunks)
-        if (chunk->probing)
-            VEC_PUSH(borrowers, chunk);
-    for (size_t i = 0; i < borrowers.count; i++)
-        borrow_for(code, borrowers.items[i], &borrowers);
-    VEC_FREE(borrowers);
 }
 
 static bool *touched(struct chunk *chunk) {
@@ -190,7 +182,7 @@ bool needs_exit_probe(const struct code *code, const struct chunk *chunk,
                       const struct instruction *exit) {
     if (!(exit->marks & EXITS) || chunk->reports_returns)
         return exit->marks & EXITS;
-    if (exit->kind == RETURN || !chunk->touched || chunk->borrowed)
+    if (exit->kind == RETURN || !chunk->touched)
         return false;
     const struct chunk *callee = is_direct_jump(exit) ? chunk_at(code, exit->target) : NULL;
     return callee ? callee->probing : !jumps_to_left_out(code, exit);
@@ -229,10 +221,8 @@ void choose_functions(struct code *code) {
     }
     VEC_EACH (chunk, code->chunks)
         choose(code, chunk);
-    if (entries_only) {
-        probe_inner_callers(code);
-        borrow_inner_functions(code);
-    }
+    if (entries_only)
+        probe_inner_functions(code);
     spread_trait(code, &code->edges, ALONG_EDGES, touched);
     choose_returns(code);
     VEC_EACH (chunk, code->chunks) {

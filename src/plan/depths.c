@@ -141,9 +141,6 @@ static void range_shard(struct shard *shard) {
     for (struct chunk *chunk = shard->first; chunk < shard->end; chunk++)
         if (chunk->host != NONE)
             add_ranges(&shard->code, &index, chunk, &tracking);
-        else if (chunk->borrowed && chunk->calls)
-            VEC_PUSH(shard->code.ranges,
-                     (struct plan_range){chunk->span, .function = RANGE_BORROWED});
     VEC_FREE(tracking.depths);
 }
 
@@ -199,8 +196,6 @@ static bool leaves_by_jump(const struct code *code, const struct chunk *chunk) {
 // The slot of a function's shallowest call is the one that none of its callees overwrites.
 static void choose_depths(struct code *code) {
     VEC_EACH (range, code->ranges) {
-        if (range->function == RANGE_BORROWED)
-            continue;
         struct chunk *host = &code->chunks.items[range->function];
         int32_t depth = range->offset + SLOT_STEP;
         if (range->base == RETURN_FROM_STACK && depth <= MOST_DEPTH &&
@@ -212,8 +207,6 @@ static void choose_depths(struct code *code) {
         if (from != to && to != NONE) {
             forbid_depth(code, from);
             forbid_depth(code, to);
-        } else if (from != NONE && code->chunks.items[edge->to].borrowed) {
-            code->chunks.items[from].fills_own_slot = true;
         }
     }
     VEC_EACH (chunk, code->chunks)
@@ -241,8 +234,7 @@ void find_depths(struct code *code) {
         }
     }
     VEC_EACH (range, code->ranges)
-        range->has_own_slot =
-            range->function != RANGE_BORROWED && code->chunks.items[range->function].fills_own_slot;
+        range->has_own_slot = code->chunks.items[range->function].fills_own_slot;
 }
 
 const struct plan_range *range_of(const struct code *code, const struct chunk *chunk,

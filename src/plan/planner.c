@@ -117,8 +117,7 @@ static void pack_stubs(struct packer *packer, const struct code *code) {
 // Until the functions are numbered, a range names its host.
 static void pack_ranges(struct packer *packer, struct code *code) {
     VEC_EACH (range, code->ranges)
-        if (range->function != RANGE_BORROWED)
-            range->function = code->chunks.items[range->function].function;
+        range->function = code->chunks.items[range->function].function;
     APPEND(packer, ranges, code->ranges);
 }
 

@@ -54,8 +54,9 @@ void choose_returns(struct code *code) {
     const struct plan_options *options = code->options;
     VEC_EACH (chunk, code->chunks)
         chunk->reports_returns =
-            chunk->touched && (options->positions ||
-                               (times_calls(options) && chunk->flags & ~(uint32_t)PLAN_RUNTIME));
+            chunk->touched &&
+            (options->positions ||
+             (times_calls(options) && chunk->flags & ~(uint32_t)(PLAN_RUNTIME | PLAN_INNER)));
     if (!times_calls(options))
         return;
     follow_jumps(code);

@@ -89,10 +89,6 @@ struct plan_origin {
     uint16_t resumes; // a stopped thread may be moved between `address` and `offset`
 };
 
-// Stands for the function in a range of the C runtime that has no probe, and that its entries jump
-// to. There the own slot says which of them is running.
-#define RANGE_BORROWED UINT32_MAX
-
 // A part of a probed function in which all calls are made at the same depth. There its return
 // address lies at `offset` from `base`. Ranges stand in the order of their addresses.
 struct plan_range {
@@ -122,6 +118,7 @@ enum plan_function_flag {
     PLAN_TRACED = 1 << 7,       // its calls are timed in case they lie below a traced one
     PLAN_TRACE_ROOT = 1 << 8,   // it was given to --trace
     PLAN_TIMED_WITHIN = 1 << 9, // its module has exit probes only for its own timed functions
+    PLAN_INNER = 1 << 10,       // with PLAN_RUNTIME: it is no entry point, and is never shown
 };
 
 struct plan_function {

@@ -141,7 +141,7 @@ static void a_last_empty_function(void **state) {
     assert_false(finds_room("", 0, 0));
 }
 
-// The C runtime's entries borrow the inner functions that they jump to.
+// The inner functions that the C runtime's entries jump to get probes too.
 static void a_long_chain_of_jumps(void **state) {
     (void)state;
     struct tiny_module module = {0};

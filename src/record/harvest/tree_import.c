@@ -48,7 +48,7 @@ static inline uint32_t flags_of(const struct tree_import *import, uint32_t funct
     if (!known->has_flags) {
         const struct plan_function *described =
             catalogue_function(import->recorder->catalogue, function);
-        known->flags = described ? described->flags & (PLAN_RUNTIME | PLAN_TIMED) : 0;
+        known->flags = described ? described->flags & (PLAN_RUNTIME | PLAN_INNER | PLAN_TIMED) : 0;
         known->has_flags = described;
     }
     return known->flags;
@@ -121,7 +121,7 @@ static bool is_selected(struct tree_import *import, uint32_t function) {
 // What the C runtime calls of itself is part of the call that the program made.
 static bool is_inside_runtime(const struct tree_import *import, const struct visit *visit) {
     if (flags_of(import, visit->function) != PLAN_RUNTIME)
-        return false;
+        return flags_of(import, visit->function) & PLAN_INNER;
     uint32_t caller = visit->caller ? visit->caller : import->visits.items[visit->parent].function;
     return flags_of(import, caller) & PLAN_RUNTIME;
 }
@@ -138,7 +138,8 @@ static uint32_t place(struct tree_import *import, struct visit *visit) {
     if (is_inside_runtime(import, visit)) {
         visit->calls = 0;
         bool by_parent =
-            flags_of(import, import->visits.items[visit->parent].function) & PLAN_RUNTIME;
+            flags_of(import, import->visits.items[visit->parent].function) & PLAN_RUNTIME ||
+            !(flags_of(import, visit->caller) & PLAN_RUNTIME);
         return by_parent ? parent
                          : child_of(import, parent, index_of(import, visit->caller), NONE,
                                     visit->flags & ARENA_TAIL ? NODE_TAIL : 0);

@@ -80,8 +80,7 @@ static const struct plan_range *range_at(const struct plan *plan, uintptr_t addr
 
 static void add_function(struct call_site *site, const struct plan *plan,
                          const struct plan_range *range) {
-    site->is_borrowed = range->function == RANGE_BORROWED;
-    site->function = site->is_borrowed ? 0 : label_of(plan)->first_function + range->function;
+    site->function = label_of(plan)->first_function + range->function;
     site->depth = range->depth;
     site->has_own_slot = range->has_own_slot;
 }

@@ -13,7 +13,6 @@ struct call_site {
     uint16_t depth; // and these two as in struct plan_range
     uint8_t base;
     bool has_own_slot;
-    bool is_borrowed : 1;
     bool is_at_depth : 1; // the function has filled the slot of this call
     bool has_stub : 1;    // or a stub has copied its own slot there
     bool is_ours : 1;     // the runtime's code, which may have changed stacks

@@ -147,7 +147,7 @@ static uintptr_t step_for(const struct call_site *site) {
 // Lets later calls pass this frame without the runtime's C. Its table has proved right if it led to
 // a call.
 static void list_frame(const struct walk *walk, const struct call_site *site, uintptr_t place) {
-    if (walk->interrupted || site->is_ours || site->is_borrowed)
+    if (walk->interrupted || site->is_ours)
         return;
     if (site->is_at_depth || site->has_stub)
         list_return(walk->frame.ip, 0);
@@ -173,10 +173,6 @@ static struct arena_node *climb(struct walk *walk) {
         if (!place)
             return site.base == RETURN_NONE || walk->afresh ? NULL : search_stack(walk);
         list_frame(walk, &site, place);
-        if (site.is_borrowed && call_site_at(*(const uintptr_t *)place).function) {
-            site.function = node_at(*own_slot_of(place))->function;
-            site.has_own_slot = true;
-        }
         if (site.function) {
             struct open_call call = open_call_at(&site, place);
             if (node_in(&call) != nowhere() && !walk->afresh)
