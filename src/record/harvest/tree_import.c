@@ -9,7 +9,8 @@
 
 // What the catalogue says of a function, since asking it for each node would take most of the time.
 struct known_function {
-    uint32_t index; // in the profile, plus one; or 0 until it is needed
+    uint32_t index;        // in the profile, plus one; or 0 until it is needed
+    uint32_t reached_from; // of an inner function: its latest caller
     uint16_t flags;
     bool has_flags;
 };
@@ -70,6 +71,24 @@ static inline const struct charge *charge_of(const struct tree_import *import, u
     return import->thread->by_position ? charge_of_node(import->thread, node) : NULL;
 }
 
+static uint32_t real_caller(const struct tree_import *import, const struct visit *visit) {
+    return visit->caller ? visit->caller : import->visits.items[visit->parent].function;
+}
+
+static void note_caller(const struct tree_import *import, const struct visit *visit) {
+    if (flags_of(import, visit->function) & PLAN_INNER && !(visit->flags & ARENA_REENTRY))
+        import->importer->functions[visit->function].reached_from = real_caller(import, visit);
+}
+
+// An inner function of the C runtime goes by the entry that led to it.
+static uint32_t shown_caller(const struct tree_import *import, const struct visit *visit) {
+    enum { MOST_INNER = 32 };
+    uint32_t caller = visit->caller;
+    for (int i = 0; flags_of(import, caller) & PLAN_INNER; i++)
+        caller = i < MOST_INNER ? import->importer->functions[caller].reached_from : 0;
+    return caller;
+}
+
 // A tree that an earlier thread grew has paths that this one never took.
 static void find_used(struct tree_import *import) {
     for (size_t i = import->visits.count; i--;) {
@@ -77,8 +96,10 @@ static void find_used(struct tree_import *import) {
         bool used = import->placed[i] || visit->calls || visit->ticks || visit->flags & ARENA_CUT ||
                     charge_of(import, visit->node);
         import->placed[i] = used ? 0 : NONE;
-        if (used && visit->parent != NONE)
+        if (used && visit->parent != NONE) {
             import->placed[visit->parent] = 1;
+            note_caller(import, visit);
+        }
     }
 }
 
@@ -122,8 +143,7 @@ static bool is_selected(struct tree_import *import, uint32_t function) {
 static bool is_inside_runtime(const struct tree_import *import, const struct visit *visit) {
     if (flags_of(import, visit->function) != PLAN_RUNTIME)
         return flags_of(import, visit->function) & PLAN_INNER;
-    uint32_t caller = visit->caller ? visit->caller : import->visits.items[visit->parent].function;
-    return flags_of(import, caller) & PLAN_RUNTIME;
+    return flags_of(import, real_caller(import, visit)) & PLAN_RUNTIME;
 }
 
 static uint32_t place(struct tree_import *import, struct visit *visit) {
@@ -135,13 +155,15 @@ static uint32_t place(struct tree_import *import, struct visit *visit) {
                    : NONE;
     if (!visit->function && visit->flags & ARENA_TRUNCATED && parent == import->root)
         return child_of(import, parent, NONE, NONE, NODE_TRUNCATED);
+    uint32_t caller = shown_caller(import, visit);
     if (is_inside_runtime(import, visit)) {
+        note_caller(import, visit);
         visit->calls = 0;
         bool by_parent =
             flags_of(import, import->visits.items[visit->parent].function) & PLAN_RUNTIME ||
-            !(flags_of(import, visit->caller) & PLAN_RUNTIME);
+            !(flags_of(import, caller) & PLAN_RUNTIME);
         return by_parent ? parent
-                         : child_of(import, parent, index_of(import, visit->caller), NONE,
+                         : child_of(import, parent, index_of(import, caller), NONE,
                                     visit->flags & ARENA_TAIL ? NODE_TAIL : 0);
     }
     uint32_t function = index_of(import, visit->function);
@@ -149,7 +171,7 @@ static uint32_t place(struct tree_import *import, struct visit *visit) {
         recorder->profile.lost_events++;
         return NONE;
     }
-    return child_of(import, parent, function, index_of(import, visit->caller),
+    return child_of(import, parent, function, index_of(import, caller),
                     visit->flags & ARENA_TAIL ? NODE_TAIL : 0);
 }
 
