@@ -124,19 +124,8 @@ static void add_ranges(struct code *code, const struct unwind_index *index, stru
     }
 }
 
-static struct unwind_index index_of(const struct image *image) {
-    const struct section *header = image_section(image, ".eh_frame_hdr");
-    const struct loaded *segment =
-        header && header->span.size ? image_segment(image, header->span.address) : NULL;
-    if (!segment)
-        return (struct unwind_index){0};
-    return (struct unwind_index){image_bytes(image, header->span.address, 1), segment->bytes,
-                                 segment->bytes + segment->span.size,
-                                 segment->span.address - (uintptr_t)segment->bytes, NULL};
-}
-
 static void range_shard(struct shard *shard) {
-    struct unwind_index index = index_of(&shard->code.image);
+    struct unwind_index index = image_unwind_index(&shard->code.image);
     struct tracking tracking = {0};
     for (struct chunk *chunk = shard->first; chunk < shard->end; chunk++)
         if (chunk->host != NONE)
