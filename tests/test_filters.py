@@ -92,6 +92,7 @@ def test_a_range_has_its_own_times_and_no_counts():
     assert "cannot be cut by time" in part["notes"][0] and "100% of its time" in part["notes"][1]
     assert cpu_by_path("--from=0.9") == {"main deflate": 100}
     assert cpu_by_path("--to=0.2", "--inlined")["main work step"] == 125
+    assert "in that range" in refusal("export", "-f", "chrome", "--from=0.9")
 
 
 @pytest.mark.parametrize("flags, cause", [

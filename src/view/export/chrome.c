@@ -182,6 +182,8 @@ static const char *lacks_timeline(const struct export *export) {
     if (profile->meters.timeline.count || profile->slowest.count || profile->boot.count ||
         profile->calls.trace.count)
         return NULL;
+    if (export->analysis->filter.has_range)
+        return "there is no timeline in that range; widen it, or leave out --from and --to";
     return "a call tree has no timeline; one comes from tare.h's scopes and states, "
            "'tare run --time' or '--trace', or 'tare boot'";
 }
