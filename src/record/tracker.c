@@ -339,7 +339,7 @@ void track_deaths(struct recorder *recorder) {
 }
 
 void track_harvest_all(struct recorder *recorder, uint64_t now) {
-    EACH_THREAD(thread, recorder) {
+    EACH_THREAD (thread, recorder) {
         const struct arena_process *shared = &recorder->arena->processes[(*thread)->process->slot];
         harvest_thread(recorder, *thread, LOAD(shared->in_exec) ? LOAD(shared->exit_ticks) : now,
                        false);

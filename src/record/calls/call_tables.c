@@ -62,7 +62,7 @@ void calls_reset(struct recorder *recorder) {
     calls_free(&recorder->profile.calls);
     if (!recorder->settings.call_details)
         return;
-    EACH_THREAD(thread, recorder) {
+    EACH_THREAD (thread, recorder) {
         struct call_thread *shared = &tables_of(recorder)->threads[(*thread)->slot];
         shared->first_traced = LOAD(shared->traced);
     }

@@ -30,8 +30,8 @@ int control_listen(uint32_t pid) {
 }
 
 static void switch_recording(struct recorder *recorder, uint64_t now) {
-    EACH_THREAD(thread, recorder)
-    marks_switch(recorder, *thread);
+    EACH_THREAD (thread, recorder)
+        marks_switch(recorder, *thread);
     recorder->on = !recorder->on;
     stopwatch_set(&recorder->recorded, recorder->on, now);
     STORE(recorder->arena->stopped, !recorder->on);
@@ -40,7 +40,7 @@ static void switch_recording(struct recorder *recorder, uint64_t now) {
 static void reset_recording(struct recorder *recorder, uint64_t now) {
     harvest_forget(recorder);
     calls_reset(recorder);
-    EACH_THREAD(thread, recorder) {
+    EACH_THREAD (thread, recorder) {
         marks_reset(recorder, *thread);
         account_clear(&(*thread)->account);
         memset(recorder->arena->threads[(*thread)->slot].slowest, 0,
@@ -61,8 +61,8 @@ bool control_apply(struct recorder *recorder, enum meter_event event,
     track_changes(recorder);
     if (recorder->finished || event == (was_on ? METER_START : METER_STOP))
         return was_on;
-    EACH_THREAD(thread, recorder)
-    sampler_settle(recorder, *thread, now);
+    EACH_THREAD (thread, recorder)
+        sampler_settle(recorder, *thread, now);
     unprobed_control(recorder, event);
     EACH_PROCESS (process, recorder)
         if ((*process)->meters && *process != origin)

@@ -226,6 +226,6 @@ void heap_reset(struct recorder *recorder) {
         STORE(shared->without_entry, 0);
         heap_timeline_forget(recorder, (*process)->slot);
     }
-    EACH_THREAD(thread, recorder)
-    take_sizes(recorder, (*thread)->slot, NONE);
+    EACH_THREAD (thread, recorder)
+        take_sizes(recorder, (*thread)->slot, NONE);
 }
