@@ -334,6 +334,15 @@ def test_a_function_that_the_program_rewrites_runs_as_rewritten():
         assert "made its code writable" in str(report()["notes"])
 
 
+# The jump comes from a library, which keeps its probes and has learnt the way into the function's.
+def test_a_tail_call_reaches_a_function_as_rewritten():
+    library = build_text("int hand_on(int x, int (*next)(int)) { return next(x); }",
+                         "-shared", "-fPIC")
+    source = HOOKER.replace(") real(1);", ") hand_on(1, functions[0]);")
+    program = build_text("int hand_on(int, void *);\n" + source, "-Wl,--no-as-needed", library)
+    assert record(program, input="\n\n\nwx\n").stdout == "real 1\n" * 3 + "fake 1\n"
+
+
 def test_attaching_neither_undoes_nor_hinders_a_rewrite():
     with running(build_text(HOOKER)) as process:
         assert says(process, "") == "real"

@@ -5,13 +5,17 @@
 #include <linux/futex.h>
 #include <time.h>
 
-enum { SPIN_TICKS = 200000 };
+enum { SPIN_TICKS = 200000, WAITS_FOR_RECORDER = 500 };
 
 bool recorder_is_gone(void) {
     return LOAD(runtime.arena->recorder) & FUTEX_OWNER_DIED;
 }
 
+// A recorder that died as it started leaves no mark, so one that never appears is given up.
 static void wait_briefly(uint32_t *word, uint32_t value) {
+    static uint32_t waits;
+    if (!LOAD(runtime.arena->recorder) && FETCH_ADD(waits, 1) >= WAITS_FOR_RECORDER)
+        COMPARE_AND_SWAP(runtime.arena->recorder, 0, FUTEX_OWNER_DIED);
     const struct timespec patience = {.tv_nsec = 20000000};
     SYSTEM_CALL(SYS_futex, word, FUTEX_WAIT, value, &patience);
 }

@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -34,9 +33,7 @@ static bool adopt(struct recorder *recorder, const struct command_header *header
     const struct planned *planned; // which were added while the arena was another
     for (size_t i = 0; (planned = catalogue_at(recorder->catalogue, i)); i++)
         calls_add_module(recorder, planned);
-    start_thread(serve_requests, recorder);
-    while (!LOAD(recorder->arena->recorder)) // until then the runtime would not notice our death
-        sched_yield();
+    request_server_start(recorder);
     return true;
 }
 

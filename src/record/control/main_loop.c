@@ -261,7 +261,7 @@ _Noreturn void recorder_main(struct recorder *recorder, int command_socket) {
     if (recorder->options.target)
         begin_attached(&loop);
     else
-        start_thread(serve_requests, recorder);
+        request_server_start(recorder);
 
     recorder_lock(recorder);
     while (!has_ended(&loop)) {

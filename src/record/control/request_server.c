@@ -22,7 +22,7 @@ struct request {
     char text[PATH_SIZE];
 };
 
-// If this thread ends, the kernel marks the arena, and no program waits for it any longer.
+// When this thread ends, the kernel marks the arena, and no program waits for it any longer.
 static void stand_watch(struct arena *arena) {
     static struct robust_list_head head;
     static struct robust_list entry;
@@ -30,7 +30,7 @@ static void stand_watch(struct arena *arena) {
                                      .futex_offset = (char *)&arena->recorder - (char *)&entry};
     entry.next = &head.list;
     syscall(SYS_set_robust_list, &head, sizeof head);
-    STORE(arena->recorder, (uint32_t)gettid());
+    COMPARE_AND_SWAP(arena->recorder, 0, (uint32_t)gettid());
 }
 
 static bool copy_plan(struct recorder *recorder, const struct request *request, char *data) {
@@ -190,10 +190,9 @@ static void serve(struct recorder *recorder, struct request_slot *slot) {
         reply(slot, answer(recorder, &request, request_data(recorder->arena, slot)));
 }
 
-void *serve_requests(void *argument) {
+static void *serve_requests(void *argument) {
     struct recorder *recorder = argument;
     struct arena *arena = recorder->arena;
-    stand_watch(arena);
     for (;;) {
         uint32_t rings = LOAD(arena->doorbell);
         for (struct request_slot *slot = arena->request_slots;
@@ -204,4 +203,9 @@ void *serve_requests(void *argument) {
         syscall(SYS_futex, &arena->doorbell, FUTEX_WAIT, rings, NULL);
     }
     return NULL;
+}
+
+void request_server_start(struct recorder *recorder) {
+    stand_watch(recorder->arena);
+    start_thread(serve_requests, recorder);
 }

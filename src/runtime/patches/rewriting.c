@@ -110,7 +110,7 @@ static void make_way_in(uintptr_t address, uintptr_t start, uintptr_t end) {
     for (const struct plan_segment *segment = plan->segments;
          segment < plan->segments + PLAN_SEGMENTS && segment->span.size; segment++)
         restored &= restore_segment(plan, module, segment);
-    jump_targets_forget((uintptr_t)plan, plan->size);
+    jump_targets_retire(module, plan->module_size);
     tell_recorder(module, restored
                               ? "the program made its code writable, so from then on its "
                                 "calls are not counted, and may be missing from paths"

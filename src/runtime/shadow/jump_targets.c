@@ -77,7 +77,7 @@ bool follows_marked_jump(const struct saved *saved) {
     return jumped;
 }
 
-void jump_targets_forget(uintptr_t module, size_t size) {
+static void unlist(uintptr_t module, size_t size, bool frees_places) {
     for (size_t place = 0; place < PLACES; place++) {
         if (!LOAD(page_is_used[place / PER_PAGE])) {
             place += PER_PAGE - 1;
@@ -86,7 +86,17 @@ void jump_targets_forget(uintptr_t module, size_t size) {
         uintptr_t key = LOAD(jump_targets[place].key);
         if ((key & ~THUNK) - module < size || ~key - module < size) {
             STORE(jump_targets[place].key, 0);
-            STORE(jump_targets[place].value, 0);
+            if (frees_places)
+                STORE(jump_targets[place].value, 0);
         }
     }
+}
+
+void jump_targets_forget(uintptr_t module, size_t size) {
+    unlist(module, size, true);
+}
+
+// Another thread may have matched a key, and be about to read its value.
+void jump_targets_retire(uintptr_t module, size_t size) {
+    unlist(module, size, false);
 }

@@ -14,7 +14,10 @@ extern struct jump_target jump_targets[] __attribute__((visibility("hidden")));
 // returned. The mark is used up.
 bool follows_marked_jump(const struct saved *saved);
 
-// Before a module is unmapped, or loses its probes.
+// Before a module is unmapped, or while no thread is in a stub.
 void jump_targets_forget(uintptr_t module, size_t size);
+
+// For a module that loses its probes and runs on.
+void jump_targets_retire(uintptr_t module, size_t size);
 
 #endif
