@@ -9,8 +9,8 @@ import jsonschema
 import pytest
 from chromium import chromium
 from exporting import export
-from harness import ROOT, build, build_text, eventually, record, refusal, report, run, tare
-from residents import ask, attached, resident
+from harness import ROOT, TARE, build, build_text, eventually, record, refusal, report, run, tare
+from residents import ask, attached, resident, running
 
 KEYS, RING = 5000, 32768
 OWN = {"serve", "lookup", "visit", "flush", "reply"}
@@ -289,6 +289,55 @@ def test_a_live_trace_can_be_reset_and_saved():
         tare("ctl", process.pid, "save", "-o", "tare.data")
         ask(process, "work")
         assert (traced().count("work"), traced().count("step")) == (2, 2000)
+
+
+STUCK = """#include <pthread.h>
+    #include <signal.h>
+    #include <unistd.h>
+    #define APART __attribute__((noipa)) void
+    volatile int sink;
+    APART step(void) { sink++; }
+    enum { RETURNS, EXITS, DIES };
+    APART stop(int how) { usleep(20000); how == DIES ? raise(SIGKILL) : pthread_exit(0); sink++; }
+    APART request(int how) { step(); if (how != RETURNS) stop(how); sink++; }
+    APART *serve(void *how) { request(RETURNS); request((long)how); return 0; }
+    int main(void) {
+        long ends[] = {RETURNS, EXITS, RETURNS, DIES};
+        for (int i = 0; i < 4; i++) {
+            pthread_t thread;
+            pthread_create(&thread, 0, serve, (void *)ends[i]);
+            pthread_join(thread, 0);
+        }
+    }"""
+
+
+def test_a_trace_shows_the_calls_that_a_killed_program_was_in():
+    tare("run", "-q", "--trace", "request", build_text(STUCK), status=-9)
+    calls = [call for call in traced_calls() if call["name"] in ["request", "step", "stop"]]
+    assert Counter(call["name"] for call in calls) == {"request": 8, "step": 8, "stop": 2}
+    assert [(call["name"], "unfinished" in call["args"]) for call in calls[-3:]] == \
+        [("request", True), ("step", False), ("stop", True)]
+    assert calls[-3]["dur"] >= calls[-1]["dur"] >= 20000
+
+
+def test_a_call_that_hangs_is_in_a_live_trace_and_in_a_note():
+    program = build_text("""#include <unistd.h>
+        __attribute__((noipa)) int request(char *byte) { return read(0, byte, 1) == 1; }
+        int main(void) { for (char byte; request(&byte);) write(1, "\\n", 1); }""")
+    with running(TARE, "run", "-q", "-o", "live", "--trace", "request", "--time", "request",
+                 program) as process:
+        print(file=process.stdin, flush=True)
+        process.stdout.readline()
+
+        def hang_is_noted():
+            tare("ctl", process.pid, "save", "-o", "tare.data")
+            return any("request had not returned" in note for note in report()["notes"])
+        eventually(hang_is_noted)
+        assert [(call["name"], "unfinished" in call["args"]) for call in traced_calls()] == \
+            [("request", False), ("read", False), ("request", True), ("read", True)]
+        process.stdin.close()
+        process.wait()
+    assert not any("had not returned" in note for note in report("live")["notes"])
 
 
 def test_devtools_reads_a_trace():

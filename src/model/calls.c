@@ -33,6 +33,7 @@ static void code_traced_call(struct codec *codec, struct traced_call *call) {
     code_u64(codec, &call->start_ns);
     code_u64(codec, &call->ns);
     code_u32(codec, &call->tid);
+    code_bool(codec, &call->unfinished);
 }
 
 void code_call_sections(struct codec *codec) {

@@ -4,6 +4,7 @@
 
 #include "base/vec.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 // What one call added to a node at or below its own. The probes' cost is left out.
@@ -46,7 +47,8 @@ struct call_detail {
 struct traced_call {
     uint32_t node, thread;
     uint64_t start_ns, ns;
-    uint32_t tid; // tells apart the threads of a summed row
+    uint32_t tid;    // tells apart the threads of a summed row
+    bool unfinished; // it had not returned when its thread, or the recording, ended
 };
 
 struct calls {

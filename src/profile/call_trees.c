@@ -138,7 +138,7 @@ traced_calls_t traced_calls_of(const struct analysis *analysis) {
         const struct part *part = &analysis->parts[call->node];
         if (part->node != NONE && part->node && !part->hidden)
             VEC_PUSH(calls, (struct traced_call){part->node, call->thread, call->start_ns, call->ns,
-                                                 call->tid});
+                                                 call->tid, call->unfinished});
     }
     VEC_SORT(calls, outer_first);
     nest(calls);

@@ -14,6 +14,7 @@
 
 #include "base/atomics.h"
 #include "protocol/arena.h"
+#include "protocol/timing.h"
 
 enum {
     ROWS_PER_NODE = 4,
@@ -55,9 +56,20 @@ static inline size_t table_entries(const struct arena_settings *settings) {
            row_count(settings) % ARENA_ALIGNMENT;
 }
 
+// The thread's timed calls that have not ended follow its table, outermost first.
+static inline struct timed_start *open_calls_of(struct row_entry *table,
+                                                const struct arena_settings *settings) {
+    return (struct timed_start *)(table + table_entries(settings));
+}
+
+static inline size_t table_bytes(const struct arena_settings *settings) {
+    return table_entries(settings) * sizeof(struct row_entry) +
+           MOST_OPEN_CALLS * sizeof(struct timed_start);
+}
+
 // In the arena's file, for the thread's record of that number.
 static inline size_t table_offset(const struct arena_settings *settings, uint32_t thread) {
-    return arena_size(settings) + thread * table_entries(settings) * sizeof(struct row_entry);
+    return arena_size(settings) + thread * table_bytes(settings);
 }
 
 // An entry may move meanwhile, and takes its count along.

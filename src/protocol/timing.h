@@ -43,12 +43,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum { MOST_OPEN_CALLS = 1 << 20 };
+
 struct arena_traced_call {
     uint32_t node; // 0 while it is written
     uint64_t start, end;
 };
 
 // As in the tree, a chain of tail calls lies flat under its first function, which lasts to its end.
+// The node is written last and cleared at the call's end, so that the recorder can find the top.
 struct timed_start {
     uintptr_t sp;
     uint64_t ticks;

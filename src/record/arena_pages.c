@@ -1,7 +1,7 @@
 #include "record/arena_pages.h"
 
 #include "protocol/rows.h"
-#include "record/harvest/tables.h"
+#include "record/row_tables.h"
 
 #include <sys/mman.h>
 #include <sys/param.h>

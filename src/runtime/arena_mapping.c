@@ -16,10 +16,6 @@ static struct {
     bool is_segment;
 } mapping;
 
-static size_t table_size(void) {
-    return table_entries(&runtime.settings) * sizeof(struct row_entry);
-}
-
 static uint64_t limit_on(int resource) {
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     SYSTEM_CALL(SYS_prlimit64, 0, resource, NULL, &limit);
@@ -75,7 +71,8 @@ void arena_unmap(void) {
 // The arena's file is closed by now, so a part is reached by mapping the arena again, further. For
 // a moment that takes address space for all that is passed, so under a limit it goes in steps.
 static void *map_further(uint64_t offset, size_t size) {
-    uint64_t longest_step = mapping.limit == RLIM_INFINITY ? offset : table_size();
+    uint64_t longest_step =
+        mapping.limit == RLIM_INFINITY ? offset : table_bytes(&runtime.settings);
     uintptr_t at = (uintptr_t)runtime.arena;
     for (uint64_t left = offset; left;) {
         uint64_t step = left < longest_step ? left : longest_step;
@@ -95,7 +92,7 @@ static void *map_further(uint64_t offset, size_t size) {
 // The program keeps two thirds of its limit. The recorder, which may be under the same limit, maps
 // every table up to this one. A forked child's first thread takes over its parent's shadow.
 static bool has_room_for(uint32_t thread) {
-    const uint64_t thread_size = (1ULL << 32) + table_size();
+    const uint64_t thread_size = (1ULL << 32) + table_bytes(&runtime.settings);
     return (mapping.first_of != runtime.pid ||
             runtime.mapped[0] + thread_size <= mapping.limit / 3) &&
            table_offset(&runtime.settings, thread) <= mapping.limit / 3 * 2;
@@ -105,10 +102,11 @@ struct row_entry *arena_map_table(uint32_t thread) {
     size_t offset = table_offset(&runtime.settings, thread);
     if (offset < mapping.size)
         return (struct row_entry *)((char *)runtime.arena + offset);
-    struct row_entry *table = has_room_for(thread) ? map_further(offset, table_size()) : NULL;
+    struct row_entry *table =
+        has_room_for(thread) ? map_further(offset, table_bytes(&runtime.settings)) : NULL;
     if (table) {
         mapping.first_of = runtime.pid;
-        FETCH_ADD(runtime.mapped[0], table_size());
+        FETCH_ADD(runtime.mapped[0], table_bytes(&runtime.settings));
     } else {
         FETCH_OR(this_process()->troubles, TROUBLE_NO_ROOM);
     }
@@ -117,7 +115,7 @@ struct row_entry *arena_map_table(uint32_t thread) {
 
 void arena_unmap_table(struct row_entry *table) {
     if ((uintptr_t)table - (uintptr_t)runtime.arena >= mapping.size)
-        SYSTEM_CALL(SYS_munmap, table, table_size());
+        SYSTEM_CALL(SYS_munmap, table, table_bytes(&runtime.settings));
 }
 
 void *arena_map_meters(long file, uint64_t offset, size_t size) {

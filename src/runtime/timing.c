@@ -61,9 +61,10 @@ void timing_forget(void) {
 
 static struct timed_start *innermost(void) {
     if (!local.timing.top) {
-        local.region->timed->sp = (uintptr_t)TIMED_NONE_KNOWN;
-        local.timing.last = &local.region->timed[MOST_OPEN_CALLS - 1];
-        STORE(local.timing.top, local.region->timed);
+        struct timed_start *calls = open_calls_of(local.table, &runtime.settings);
+        calls->sp = (uintptr_t)TIMED_NONE_KNOWN;
+        local.timing.last = &calls[MOST_OPEN_CALLS - 1];
+        STORE(local.timing.top, calls);
     }
     return local.timing.top;
 }
@@ -82,7 +83,8 @@ static struct timed_start *open_call(uintptr_t sp, uint32_t node, uint32_t word)
     start->sp = sp;
     STORE(local.timing.top, start);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
-    *start = (struct timed_start){sp, time_now(), {word ? cost() : 0}, node, word};
+    *start = (struct timed_start){sp, time_now(), {word ? cost() : 0}, 0, word};
+    STORE(start->node, node);
     watch_innermost();
     return start;
 }
@@ -169,6 +171,7 @@ static void stop_innermost(void) {
     struct timed_start *outer = local.timing.top - 1;
     if (outer->sp == start.sp && !outer->word && !start.word)
         outer->jumped = start.jumped;
+    STORE(local.timing.top->node, 0);
     STORE(local.timing.top, outer);
     stop(&start);
 }

@@ -1,13 +1,16 @@
 #include "record/calls/call_import.h"
 
 #include "base/compare.h"
+#include "names/names.h"
 #include "record/calls/arguments.h"
+#include "record/calls/open_calls.h"
 #include "record/calls/recent_time.h"
+#include "record/calls/trace_import.h"
 
 #include <string.h>
 #include <sys/param.h>
 
-enum { KEPT_SLOW_CALLS = 100, KEPT_TRACED_CALLS = 1 << 20 };
+enum { KEPT_SLOW_CALLS = 100 };
 
 static bool is_wanted(const struct call_import *import) {
     return import->recorder->settings.call_details && import->thread->slot;
@@ -23,8 +26,7 @@ static const struct placed_node *placed_node(const struct call_import *import, u
     return index < import->nodes.count ? &import->nodes.items[index] : NULL;
 }
 
-// NULL unless the node stands for calls of a function.
-static const struct placed_node *placed_call(const struct call_import *import, uint32_t in_arena) {
+const struct placed_node *placed_call(const struct call_import *import, uint32_t in_arena) {
     const struct placed_node *placed = placed_node(import, in_arena);
     return placed && placed->counted &&
                    import->recorder->profile.nodes.items[placed->node].function != NONE
@@ -150,58 +152,36 @@ static void add_slowest(const struct call_import *import) {
     call_details_prune(profile);
 }
 
-static int latest_first(const void *left, const void *right) {
-    return descending(*(const uint64_t *)left, *(const uint64_t *)right);
+static uint64_t longest_ns(const struct recorder *recorder, uint32_t function) {
+    const struct arena_timing *timing = arena_timing(recorder->arena, &recorder->settings);
+    for (uint32_t i = 0; i < ARENA_TIMED; i++)
+        if (LOAD(timing->latency_owners[i]) == function)
+            return LOAD(timing->latencies[i].max);
+    return 0;
 }
 
-// Each thread has a ring, and threads may never stop coming. A sample gives the middle, since
-// sorting all would make the recorder fall behind them.
-static void keep_latest(struct calls *calls) {
-    enum { SAMPLE = 1024 };
-    size_t count = calls->trace.count, kept = 0;
-    if (count <= KEPT_TRACED_CALLS)
-        return;
-    uint64_t ends[SAMPLE];
-    for (size_t i = 0; i < SAMPLE; i++) {
-        const struct traced_call *call = &calls->trace.items[i * (count / SAMPLE)];
-        ends[i] = call->start_ns + call->ns;
-    }
-    qsort(ends, SAMPLE, sizeof *ends, latest_first);
-    VEC_EACH (call, calls->trace)
-        if (call->start_ns + call->ns > ends[SAMPLE / 2])
-            calls->trace.items[kept++] = *call;
-    calls->dropped += count - kept;
-    calls->trace.count = kept;
-}
-
-static void add_trace(const struct call_import *import) {
+// A request that hangs is in no table, and may be the very one that is sought.
+static void note_unfinished(const struct call_import *import) {
     struct recorder *recorder = import->recorder;
-    const struct call_tables *tables = tables_of(import);
-    const struct call_thread *shared = &tables->threads[import->thread->slot];
-    uint64_t end = LOAD(shared->traced), first = MIN(LOAD(shared->first_traced), end);
-    uint32_t block = LOAD(shared->trace);
-    if (first == end || block > CALL_BLOCKS - TRACE_BLOCKS)
-        return;
-    struct arena_traced_call *ring = zeroed(TRACE_CALLS, sizeof *ring);
-    memcpy(ring, &tables->blocks[block], MIN(end, TRACE_CALLS) * sizeof *ring);
-    // Those that the thread wrote over meanwhile are lost too.
-    uint64_t kept = MIN(MAX(first, excess(MAX(LOAD(shared->traced), end), TRACE_CALLS)), end);
-    recorder->profile.calls.dropped += kept - first;
-    uint32_t tid = recorder->profile.threads.items[import->row].summed ? import->thread->tid : 0;
-    for (; kept < end; kept++) {
-        const struct arena_traced_call *call = &ring[kept % TRACE_CALLS];
+    open_calls_t calls = open_calls_read(recorder, import->thread->slot);
+    VEC_EACH (call, calls) {
+        uint32_t function = (call->word & PROBE_FUNCTION) % ARENA_FUNCTIONS;
         const struct placed_node *placed = placed_call(import, call->node);
-        uint64_t start = clock_to_ns(&recorder->clock, excess(call->start, recorder->clock.ticks)),
-                 stop = clock_to_ns(&recorder->clock, excess(call->end, recorder->clock.ticks));
-        if (placed && start <= stop)
-            VEC_PUSH(recorder->profile.calls.trace, (struct traced_call){.node = placed->node,
-                                                                         .thread = import->row,
-                                                                         .start_ns = start,
-                                                                         .ns = stop - start,
-                                                                         .tid = tid});
+        if (!placed || !(tables_of(import)->choices[function] & CHOICE_TIMED) ||
+            clock_to_ns(&recorder->clock, excess(import->end_ticks, call->ticks)) <=
+                longest_ns(recorder, function))
+            continue;
+        char *symbol = function_symbol(&recorder->profile,
+                                       recorder->profile.nodes.items[placed->node].function),
+             *name = name_brief(symbol);
+        profile_note(&recorder->profile,
+                     "A call of %s had not returned, so it is in no percentile. It had already "
+                     "taken longer than any other.",
+                     name);
+        free(name);
+        free(symbol);
     }
-    free(ring);
-    keep_latest(&recorder->profile.calls);
+    VEC_FREE(calls);
 }
 
 static void note_losses(struct profile *profile, const struct call_tables *tables) {
@@ -228,7 +208,8 @@ void calls_import(struct call_import *import) {
     if (!is_wanted(import))
         return;
     add_slowest(import);
-    add_trace(import);
+    note_unfinished(import);
+    trace_import(import);
     note_losses(&import->recorder->profile, tables_of(import));
     VEC_FREE(import->nodes);
     map_free(&import->node_of);

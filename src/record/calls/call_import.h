@@ -10,17 +10,21 @@ struct placed_node {
     bool counted;  // its calls are that node's
 };
 
-// Fill in the first three, and leave the rest zeroed.
+// Fill in the first four, and leave the rest zeroed.
 struct call_import {
     struct recorder *recorder;
     const struct watched_thread *thread;
     uint32_t row; // the thread's, in the profile
+    uint64_t end_ticks;
 
     VEC(struct placed_node) nodes;
     struct map node_of;
 };
 
 void calls_place_node(struct call_import *import, uint32_t in_arena, struct placed_node placed);
+
+// NULL unless the node stands for calls of a function.
+const struct placed_node *placed_call(const struct call_import *import, uint32_t in_arena);
 
 // This also frees what `import` holds.
 void calls_import(struct call_import *import);

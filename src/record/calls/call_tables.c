@@ -3,6 +3,7 @@
 #include "process/tracee.h"
 #include "protocol/calls.h"
 #include "protocol/plan.h"
+#include "record/calls/open_calls.h"
 #include "record/calls/recent_time.h"
 
 #include <linux/seccomp.h>
@@ -73,6 +74,7 @@ void calls_end_thread(struct recorder *recorder, const struct watched_thread *th
         return;
     struct call_thread *shared = &tables_of(recorder)->threads[thread->slot];
     recent_time_clear(thread->slot);
+    open_calls_clear(recorder, thread->slot);
     shared->traced = shared->first_traced = 0;
     for (size_t i = 0; i < CALL_LEVELS; i++)
         shared->open[i].start = 0;

@@ -242,7 +242,8 @@ void import_thread_tree(struct recorder *recorder, const struct watched_thread *
     if (!nodes)
         VEC_RESERVE(recorder->profile.nodes,
                     recorder->profile.nodes.count + import.visits.count / 8 * 9);
-    struct call_import calls = {.recorder = recorder, .thread = thread, .row = row};
+    struct call_import calls = {
+        .recorder = recorder, .thread = thread, .row = row, .end_ticks = end_ticks};
     find_used(&import);
 
     for (uint32_t i = 0; i < import.visits.count; i++) {

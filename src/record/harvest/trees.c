@@ -1,8 +1,8 @@
 #include "record/harvest/trees.h"
 
 #include "base/ticks.h"
-#include "record/harvest/tables.h"
 #include "record/parallel.h"
+#include "record/row_tables.h"
 #include "record/sample/position.h"
 
 #include <string.h>

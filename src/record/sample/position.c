@@ -1,7 +1,7 @@
 #include "record/sample/position.h"
 
 #include "protocol/rows.h"
-#include "record/harvest/tables.h"
+#include "record/row_tables.h"
 
 struct position thread_position(const struct recorder *recorder,
                                 const struct watched_thread *thread) {

@@ -5,7 +5,7 @@
 
 #include "runtime/tree/index.h"
 
-enum { SPARE_STACK = 1 << 20, MOST_OPEN_CALLS = 1 << 20 };
+enum { SPARE_STACK = 1 << 20 };
 
 // A call that is running, and whose slots are to be filled.
 struct open_call {
@@ -21,8 +21,7 @@ struct region {
         uintptr_t found;      // the word at the end, if that does
     } last_search;
     uint32_t open_count;
-    struct timed_start timed[MOST_OPEN_CALLS]; // outermost first
-    struct open_call open[MOST_OPEN_CALLS];    // for walks, which may interrupt each other
+    struct open_call open[MOST_OPEN_CALLS]; // for walks, which may interrupt each other
     _Alignas(PAGE) char spare_stack[SPARE_STACK];
 };
 

@@ -18,6 +18,7 @@ struct slice {
     const char *name, *category;
     const char *module; // or NULL
     uint32_t tid;       // within a summed row, or 0
+    bool unfinished;
 };
 
 typedef VEC(struct slice) slices_t;
@@ -41,14 +42,14 @@ static slices_t slices_of(const struct export *export) {
     VEC_EACH (span, profile->meters.timeline)
         VEC_PUSH(slices, (struct slice){span->thread, span->kind == SPAN_STATE ? STATES : SCOPES,
                                         span->start_ns, span->ns, span->name,
-                                        span_kind_names[span->kind], NULL, 0});
+                                        span_kind_names[span->kind], NULL, 0, false});
     slow_calls_t calls = slow_calls_of(export->analysis);
     VEC_EACH (call, calls) {
         uint32_t function = export->analysis->tree.nodes.items[call->node].function;
         VEC_PUSH(slices,
                  (struct slice){call->thread, SLOW_CALLS, call->start_ns, call->ns,
                                 analysis_name(export->analysis, function, export->demangled),
-                                "call", NULL, 0});
+                                "call", NULL, 0, false});
     }
     VEC_FREE(calls);
     traced_calls_t traced = traced_calls_of(export->analysis);
@@ -57,13 +58,14 @@ static slices_t slices_of(const struct export *export) {
         VEC_PUSH(slices,
                  (struct slice){call->thread, TRACED_CALLS, call->start_ns, call->ns,
                                 analysis_name(export->analysis, function, export->demangled),
-                                "trace", NULL, call->tid});
+                                "trace", NULL, call->tid, call->unfinished});
     }
     VEC_FREE(traced);
     VEC_EACH (step, profile->boot)
-        VEC_PUSH(slices, (struct slice){
-                             NONE, START_UP, step->start_ns, step->ns, step->phase, "start-up",
-                             step->module == NONE ? NULL : module_name(profile, step->module), 0});
+        VEC_PUSH(slices,
+                 (struct slice){NONE, START_UP, step->start_ns, step->ns, step->phase, "start-up",
+                                step->module == NONE ? NULL : module_name(profile, step->module), 0,
+                                false});
     return slices;
 }
 
@@ -147,7 +149,7 @@ static void write_slice(struct chrome *chrome, const struct slice *slice) {
         fputs("\"module\":", chrome->out);
         export_json_text(chrome->out, slice->module);
     }
-    fputs("}}", chrome->out);
+    fputs(slice->unfinished ? "\"unfinished\":true}}" : "}}", chrome->out);
 }
 
 static void write_chrome(struct export *export) {

@@ -67,7 +67,8 @@
     mov %rax, TRACED_END(%rsi)
     mov START_NODE(%rcx), %edx
     mov %edx, TRACED_NODE(%rsi)
-1:  sub $START_SIZE, %rcx
+1:  movl $0, START_NODE(%rcx)
+    sub $START_SIZE, %rcx
     mov %rcx, TIMING(TOP)
     mov START_SP(%rcx), %rdx
     mov %rdx, %fs:LOCAL_TIMED_SP(%r11)

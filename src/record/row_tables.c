@@ -1,20 +1,16 @@
-#include "record/harvest/tables.h"
+#include "record/row_tables.h"
 
 #include "protocol/rows.h"
 #include "record/arena_memory.h"
 
 #include <unistd.h>
 
-static size_t table_size(const struct recorder *recorder) {
-    return table_entries(&recorder->settings) * sizeof(struct row_entry);
-}
-
 // Together they would not fit in every address space, so each is mapped when it is first needed.
 struct row_entry *table_of(const struct recorder *recorder, uint32_t thread) {
     static struct row_entry *tables[ARENA_THREADS];
     if (!tables[thread])
         tables[thread] = arena_map_part(recorder, table_offset(&recorder->settings, thread),
-                                        table_size(recorder));
+                                        table_bytes(&recorder->settings));
     if (!tables[thread])
         _exit(1); // the program carries on, and the user hears that the recorder has died
     return tables[thread];
@@ -39,5 +35,5 @@ void tables_release(const struct recorder *recorder, uint32_t process) {
     for (uint32_t thread = at_most(LOAD(arena->thread_pool.used), ARENA_THREADS); thread-- > 1;)
         if (LOAD(arena->thread_owners[thread]) / THREAD_STAGES == process)
             arena_discard_part(recorder, table_offset(&recorder->settings, thread),
-                               table_size(recorder));
+                               table_bytes(&recorder->settings));
 }

@@ -1,6 +1,6 @@
 // The recorder's view of the tables in which threads count their calls; see protocol/rows.h.
-#ifndef TARE_RECORD_HARVEST_TABLES_H
-#define TARE_RECORD_HARVEST_TABLES_H
+#ifndef TARE_RECORD_ROW_TABLES_H
+#define TARE_RECORD_ROW_TABLES_H
 
 #include "record/recorder.h"
 
