@@ -1,6 +1,7 @@
 """--locks names each lock, its waiters, and the holders that made them wait."""
 import os
 import re
+import time
 from pathlib import Path
 
 import pytest
@@ -109,6 +110,77 @@ def test_a_wait_that_never_ends_has_its_holder():
     record_locks(program(), "stuck")
     lock = locks()["cache_lock"]
     assert (blamed(lock, "waiters"), blamed(lock, "holders")) == ({"handle"}, {"never_release"})
+
+
+# One thread waits for a mutex from the first line of input to the second.
+ON_ORDERS = """#include <pthread.h>
+    #include <stdio.h>
+    #include <unistd.h>
+    pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    __attribute__((noipa)) void *wants(void *unused) { pthread_mutex_lock(&lock); return 0; }
+    __attribute__((noipa)) int keeps(void) { return pthread_mutex_lock(&lock) == 0; }
+    int main(void) {
+        pthread_t thread;
+        setlinebuf(stdout);
+        getchar(), getchar(), keeps();
+        pthread_create(&thread, 0, wants, 0);
+        while (*(volatile int *)&lock != 2)
+            usleep(1000);
+        puts("done"), getchar(), getchar();
+        pthread_mutex_unlock(&lock);
+        pthread_join(thread, 0);
+        puts("done");
+    }"""
+
+
+def recorded_for(process, ns):
+    goal = report(process.pid)["wall_ns"] + ns
+    eventually(lambda: report(process.pid)["wall_ns"] >= goal)
+
+
+@pytest.mark.parametrize("requests", [["reset"], ["stop"], ["stop", "start"]], ids=" ".join)
+def test_only_the_recorded_part_of_a_wait_counts(requests):
+    with running(TARE, "run", "-q", "--locks", build_text(ON_ORDERS)) as process:
+        order(process, "w")
+        recorded_for(process, 10 * HELD_NS)
+        for request in requests:
+            tare("ctl", process.pid, request)
+            time.sleep(0.2)  # the least that is left out or recorded; no figure rests on the most
+        during = locks(process.pid)["lock"]
+        order(process, "p")
+        process.wait()
+    for lock in during, locks()["lock"]:
+        assert 9 * HELD_NS <= lock["wait_ns"] <= report()["wall_ns"] * 1.01
+        assert caused(lock) == pytest.approx(lock["wait_ns"], rel=0.05)
+        assert (blamed(lock, "waiters"), blamed(lock, "holders")) == ({"wants"}, {"keeps"})
+
+
+def test_a_wait_from_before_an_attachment_is_noted():
+    with running(build_text(ON_ORDERS)) as process:
+        order(process, "w")
+        tare("attach", "--locks", "--duration", "0.2", process.pid)
+        order(process, "p")
+    assert any("began before tare was attached" in note for note in report()["notes"])
+
+
+def test_under_attach_no_figure_covers_more_than_the_counts():
+    busy = build_text("""#include <pthread.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+        void *volatile block;
+        __attribute__((noipa)) int work(void) {
+            pthread_mutex_lock(&lock), free(block = malloc(9));
+            return pthread_mutex_unlock(&lock) == 0;
+        }
+        int main(void) { for (fputs("\\n", stderr); work();) continue; }""")
+    with running(busy) as process:
+        process.stderr.readline()
+        tare("attach", "--locks", "--heap", "--time", "work", "--duration", "0.2", process.pid)
+    work, = [function for function in report()["functions"] if function["name"] == "work"]
+    for figure in (locks()["lock"]["acquisitions"], work["heap"]["allocations"],
+                   work["latency"]["count"]):
+        assert 0 < figure <= work["calls"] + 1
 
 
 def test_a_cancelled_wait_ends():

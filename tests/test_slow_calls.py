@@ -169,6 +169,35 @@ def test_the_strings_of_cpp(level):
         "last": 7}
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_the_arguments_after_structures(compiler, level):
+    types = ["struct { int a, b; }", "struct { long a; double b; }", "struct { float a[3]; }",
+             "struct { char a[40]; }", "long double", "union { double a; int b; }",
+             "struct __attribute__((packed)) { char a; int b; }", "struct { int a : 3; float b; }",
+             "struct { long double a; }", "_Complex double", "struct { long a, b; }"]
+    Path("program.c").write_text("volatile double sink;\n" + "".join(f"""
+        typedef {type} type{i};
+        __attribute__((noinline)) void take{i}(type{i} one, int a, double b, long c, type{i} two,
+                                               long d, long e, type{i} three, long f, long g, long h) {{
+            sink = a + b + c + d + e + f + g + h;
+        }}""" for i, type in enumerate(types)) + """
+        __attribute__((noinline)) void take_old(f, n) float f; { sink = f + n; }
+        int main(void) {
+            take_old(2.5, 3);""" + "".join(f"""
+            static type{i} value{i};
+            take{i}(value{i}, 1, 2.5, 3, value{i}, 4, 5, value{i}, 6, 7, 8);"""
+                                           for i in range(len(types))) + "}")
+    run(compiler, "-g", "-w", "-fPIC", level, "program.c", "-o", "program")
+    record("./program", flags=["--time", "take*", "--args"])
+    found = {call["name"]: call["arguments"] for call in report()["slowest"]}
+    assert found.pop("take_old").items() <= {"f": 2.5, "n": 3}.items()
+    expected = {"a": 1, "b": 2.5, "c": 3, "d": 4, "e": 5, "f": 6, "g": 7, "h": 8}
+    assert len(found) == len(types)
+    for name, arguments in found.items():
+        assert arguments.items() <= expected.items() and {*"abc"} <= set(arguments), name
+
+
 def test_without_debug_information_arguments_are_numbered_and_guessed():
     record(requests(), "serve", flags=["--time", "serve", "--args"])
     assert slowest("serve")[8]["arguments"].items() >= {"arg1": 8, "arg2": "COMMIT"}.items()
@@ -320,24 +349,36 @@ def test_a_trace_shows_the_calls_that_a_killed_program_was_in():
     assert calls[-3]["dur"] >= calls[-1]["dur"] >= 20000
 
 
-def test_a_call_that_hangs_is_in_a_live_trace_and_in_a_note():
+def test_a_call_that_hangs_is_shown_with_its_inside():
     program = build_text("""#include <unistd.h>
-        __attribute__((noipa)) int request(char *byte) { return read(0, byte, 1) == 1; }
-        int main(void) { for (char byte; request(&byte);) write(1, "\\n", 1); }""")
+        volatile int sink;
+        __attribute__((noipa)) void step(void) { sink++; }
+        __attribute__((noipa)) int request(int number) {
+            for (int i = 0; i < number; i++)
+                step();
+            char byte;
+            return number < 3 || read(0, &byte, 1) == 1;
+        }
+        int main(void) { request(1), request(2), write(1, "\\n", 1), request(3); }""", "-g")
     with running(TARE, "run", "-q", "-o", "live", "--trace", "request", "--time", "request",
-                 program) as process:
-        print(file=process.stdin, flush=True)
+                 "--args", program) as process:
         process.stdout.readline()
 
-        def hang_is_noted():
+        def long_hang():
             tare("ctl", process.pid, "save", "-o", "tare.data")
-            return any("request had not returned" in note for note in report()["notes"])
-        eventually(hang_is_noted)
-        assert [(call["name"], "unfinished" in call["args"]) for call in traced_calls()] == \
-            [("request", False), ("read", False), ("request", True), ("read", True)]
+            return [call for call in report().get("unfinished", []) if call["ns"] > 100_000_000]
+        hang, = eventually(long_hang)
         process.stdin.close()
         process.wait()
-    assert not any("had not returned" in note for note in report("live")["notes"])
+    assert hang["arguments"] == {"number": 3}
+    assert {row["name"]: row["calls"] for row in hang["tree"]} == \
+        {"request": 1, "step": 3, "read": 1}
+    assert [call["tree"][0]["typical_total_ns"] < hang["ns"] / 4 for call in report()["slowest"]] \
+        == [True, True]
+    assert "request had not returned after" in tare("report", "--slowest", "1").stdout
+    assert [call["name"] for call in traced_calls() if "unfinished" in call["args"]] == \
+        ["request", "read"]
+    assert "unfinished" not in report("live")
 
 
 def test_devtools_reads_a_trace():

@@ -1,3 +1,4 @@
+#include "base/compare.h"
 #include "model/codec.h"
 
 static void code_part(struct codec *codec, struct call_part *part) {
@@ -47,16 +48,27 @@ void code_call_sections(struct codec *codec) {
     record_end(codec, section);
 }
 
-void call_details_prune(struct profile *profile) {
+static int slowest_first(const void *left, const void *right) {
+    const struct slow_call *a = left, *b = right;
+    return COMPARE_KEYS((b->ns, a->start_ns), (a->ns, b->start_ns));
+}
+
+void slowest_trim(struct profile *profile, size_t most) {
     struct calls old = {.details = profile->calls.details};
     profile->calls.details = (struct calls){0}.details;
+    VEC_SORT(profile->slowest, slowest_first);
+    size_t seen[2] = {0}, kept = 0;
     VEC_EACH (call, profile->slowest) {
-        if (!call->detail)
+        if (seen[call->unfinished]++ >= most)
             continue;
-        struct call_detail *detail = &old.details.items[call->detail - 1];
-        call->detail = (uint32_t)VEC_PUSH(profile->calls.details, *detail) + 1;
-        *detail = (struct call_detail){0};
+        if (call->detail) {
+            struct call_detail *detail = &old.details.items[call->detail - 1];
+            call->detail = (uint32_t)VEC_PUSH(profile->calls.details, *detail) + 1;
+            *detail = (struct call_detail){0};
+        }
+        profile->slowest.items[kept++] = *call;
     }
+    profile->slowest.count = kept;
     calls_free(&old);
 }
 

@@ -62,8 +62,8 @@ struct profile;
 
 void code_call_sections(struct codec *codec);
 
-// Frees the details that no slow call refers to any longer.
-void call_details_prune(struct profile *profile);
+// Sorts the slow calls, and keeps so many that have returned and as many that have not.
+void slowest_trim(struct profile *profile, size_t most);
 
 void calls_free(struct calls *calls);
 

@@ -168,6 +168,7 @@ struct slow_call {
     uint32_t node, thread;
     uint64_t start_ns, ns;
     uint32_t detail; // in calls.details, plus one; or 0
+    bool unfinished; // `ns` is how long it had taken when its thread, or the recording, ended
 };
 
 // A step of start-up: "loading", "constructors", "dlopen", "main" or "daemon".

@@ -175,6 +175,7 @@ static void code_slow_call(struct codec *codec, struct slow_call *call) {
     code_u32(codec, &call->detail);
     code_require(codec, call->detail <= codec->profile->calls.details.count,
                  "an index is out of range");
+    code_bool(codec, &call->unfinished);
 }
 
 static void code_boot_phase(struct codec *codec, struct boot_phase *phase) {

@@ -55,22 +55,36 @@ static void add_totals(struct call_figures *figures, const struct tree *tree, ui
     }
 }
 
+// Samples in a call that began before the recording are on its path, though the call is in no sum.
+// Where that, or chance, has made the others seem far longer than they were timed, they are scaled.
+static double fitting_factor(const struct analysis *analysis, uint32_t top, double left_out_ns,
+                             double others_ns) {
+    double timed_ns = -left_out_ns;
+    VEC_EACH (latency, analysis->profile->latencies)
+        if (latency->function == analysis->tree.nodes.items[top].function)
+            timed_ns += (double)latency->ns.sum;
+    return timed_ns > 0 && others_ns > 2 * timed_ns ? timed_ns / others_ns : 1;
+}
+
 // Leaves out the slowest calls, or this one alone where no others would remain.
 static uint64_t find_typical(struct call_figures *typical, const struct analysis *analysis,
                              const struct slow_call *call) {
     const struct profile *profile = analysis->profile;
     const struct tree_node *nodes = analysis->tree.nodes.items;
     uint32_t top = call->node;
-    VEC(const struct call_detail *) slow = {0};
+    VEC(const struct slow_call *) slow = {0};
     VEC_EACH (other, profile->slowest)
         if (analysis->parts[other->node].node == top && call_detail_of(profile, other)->parts.count)
-            VEC_PUSH(slow, call_detail_of(profile, other));
+            VEC_PUSH(slow, other);
     if (slow.count >= nodes[top].cost.calls) {
         slow.count = 0;
-        VEC_PUSH(slow, call_detail_of(profile, call));
+        VEC_PUSH(slow, call);
     }
-    VEC_EACH (detail, slow)
-        add_parts(typical, analysis, top, *detail);
+    double left_out_ns = 0, others_ns = 0;
+    VEC_EACH (each, slow) {
+        add_parts(typical, analysis, top, call_detail_of(profile, *each));
+        left_out_ns += (*each)->unfinished ? 0 : (double)(*each)->ns;
+    }
     uint64_t count = nodes[top].cost.calls - MIN(slow.count, nodes[top].cost.calls);
     for (uint32_t node = top; node < nodes[top].end; node++) {
         struct call_figures *mean = &typical[node - top];
@@ -78,7 +92,11 @@ static uint64_t find_typical(struct call_figures *typical, const struct analysis
                ns = (double)nodes[node].cost.self_ns - mean->self_ns;
         mean->calls = count && calls > 0 ? calls / (double)count : 0;
         mean->self_ns = count && ns > 0 ? ns / (double)count : 0;
+        others_ns += MAX(ns, 0);
     }
+    double factor = fitting_factor(analysis, top, left_out_ns, others_ns);
+    for (uint32_t node = top; node < nodes[top].end; node++)
+        typical[node - top].self_ns *= factor;
     add_totals(typical, &analysis->tree, top);
     VEC_FREE(slow);
     return count;

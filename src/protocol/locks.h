@@ -44,13 +44,20 @@ struct lock_process {
 struct lock_tables {
     struct pool site_pool;
     uint32_t full;                    // no site is free, so none is looked for
-    uint64_t counting_since;          // the ticks at the last reset: waits count from then on
+    uint64_t counting_since;          // the clock at the last reset: waits count from then on
+    int64_t clock;                    // see lock_clock
     uint32_t site_owners[LOCK_SITES]; // processes
     struct lock_process processes[ARENA_PROCESSES];
     struct lock_thread threads[ARENA_THREADS];
     struct lock_site sites[LOCK_SITES];
     uint32_t newest_site_of_node[];
 };
+
+// Waits are timed by a clock that stands while the recording is stopped. `state` is how far it lags
+// behind the cycle counter, or else the complement of the time at which it stands.
+static inline uint64_t lock_clock(int64_t state, uint64_t ticks) {
+    return state < 0 ? (uint64_t)~state : ticks - (uint64_t)state;
+}
 
 static inline size_t lock_tables_size(const struct arena_settings *settings) {
     size_t size = sizeof(struct lock_tables) + arena_node_count(settings) * sizeof(uint32_t);

@@ -214,7 +214,7 @@ static void check_function_pattern(struct catalogue *catalogue, const char *opti
         }
     }
     profile_note(catalogue->profile,
-                 "%s '%s' matches no function in any module that was loaded%s%s.", option, *glob,
+                 "%s '%s' matches no function in any module that has probes%s%s.", option, *glob,
                  nearest.name ? "; the nearest name is " : "", nearest.name ? nearest.name : "");
 }
 

@@ -205,11 +205,6 @@ static void add_sample_rows(const struct addition *add) {
     free(rows);
 }
 
-static int longest_first(const void *left, const void *right) {
-    const struct slow_call *a = left, *b = right;
-    return descending(a->ns, b->ns);
-}
-
 static void add_node_details(const struct addition *add) {
     struct profile *sum = add->sum;
     const struct part *parts = add->analysis->parts;
@@ -226,10 +221,9 @@ static void add_node_details(const struct addition *add) {
                          .thread = moved(add->threads, call->thread),
                          .start_ns = call->start_ns,
                          .ns = call->ns,
-                         .detail = call_detail_copy(sum, add->analysis, call->detail, add->nodes)});
-    VEC_SORT(sum->slowest, longest_first);
-    sum->slowest.count = MIN(sum->slowest.count, MOST_SLOW_CALLS);
-    call_details_prune(sum);
+                         .detail = call_detail_copy(sum, add->analysis, call->detail, add->nodes),
+                         .unfinished = call->unfinished});
+    slowest_trim(sum, MOST_SLOW_CALLS);
 }
 
 static void add_function_details(const struct addition *add) {

@@ -110,13 +110,22 @@ bool cut_to_range(struct profile *profile, uint64_t from_ns, uint64_t to_ns, str
         return fail(error, "--from and --to need samples by time, and %s",
                     profile->sources.count ? "a merged profile has none; give them to 'tare merge'"
                                            : "it has none; record it again with 'tare run'");
-    uint64_t end_ns = profile->wall_ns;
-    VEC_EACH (slice, profile->slices)
+    uint64_t start_ns = UINT64_MAX, end_ns = profile->wall_ns;
+    VEC_EACH (slice, profile->slices) {
+        start_ns = MIN(start_ns, slice->start_ns);
         end_ns = MAX(end_ns, slice->end_ns);
+    }
+    if (to_ns <= start_ns)
+        return fail(error,
+                    "--to %g is before the first sample, at %.3f seconds; a reset does not set "
+                    "that clock back",
+                    (double)to_ns / 1e9, (double)start_ns / 1e9);
     if (from_ns >= end_ns)
         return fail(error, "--from %g is after the recording's end, at %.3f seconds",
                     (double)from_ns / 1e9, (double)end_ns / 1e9);
-    struct range range = {from_ns, MIN(to_ns, end_ns)};
+    uint64_t unrecorded_ns = MIN(start_ns, end_ns - profile->wall_ns); // before a reset or a start
+    struct range range = {unrecorded_ns > end_ns / 100 ? MAX(from_ns, unrecorded_ns) : from_ns,
+                          MIN(to_ns, end_ns)};
     uint64_t split_ns = clip_slices(profile, range), cpu_ns = recharge_nodes(profile);
     scale_sample_rows(profile);
     scale_waits(profile);

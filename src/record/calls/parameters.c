@@ -4,6 +4,7 @@
 
 #include "elf/debug_info.h"
 #include "protocol/calls.h"
+#include "record/calls/aggregates.h"
 #include "record/calls/convention.h"
 
 #include <dwarf.h>
@@ -86,6 +87,7 @@ static bool classify(Dwarf_Die type, struct parameter *parameter) {
 // What the parameters so far have used up.
 struct convention {
     bool holds;
+    bool promotes_floats; // to double, as C does for a function without a prototype
     uint32_t used[ON_STACK + 1];
 };
 
@@ -100,6 +102,7 @@ static struct convention convention_of(Dwarf_Die *unit, Dwarf_Die *function, con
     // A compiler's clone of a function has a dot in its name, and parameters of its own.
     struct convention convention = {.holds = (is_c || is_cpp) && symbol && !strchr(symbol, '.') &&
                                              !dwarf_hasattr(function, DW_AT_calling_convention)};
+    convention.promotes_floats = is_c && !dwarf_hasattr_integrate(function, DW_AT_prototyped);
     Dwarf_Die result;
     struct parameter simple;
     if (!type_of(function, &result) || classify(result, &simple))
@@ -121,6 +124,22 @@ static bool place_by_convention(struct convention *convention, struct parameter 
         parameter->place = ON_STACK;
     parameter->index = convention->used[parameter->place]++;
     return convention->holds;
+}
+
+// Its value is not shown, but the places of those after it depend on it.
+static void pass_over(struct convention *convention, Dwarf_Die *type) {
+    struct passing passing;
+    uint32_t *used = convention->used;
+    if (!passing_of(type, &passing)) {
+        convention->holds = false;
+    } else if ((passing.integers || passing.reals) &&
+               used[IN_INTEGER_REGISTER] + passing.integers <= INTEGER_ARGUMENTS &&
+               used[IN_REAL_REGISTER] + passing.reals <= REAL_ARGUMENTS) {
+        used[IN_INTEGER_REGISTER] += passing.integers;
+        used[IN_REAL_REGISTER] += passing.reals;
+    } else {
+        used[ON_STACK] += used[ON_STACK] % passing.aligned_words + passing.words;
+    }
 }
 
 static bool place_by_register(const Dwarf_Op *location, struct parameter *parameter) {
@@ -222,7 +241,11 @@ static void add_parameter(struct search *search, struct convention *convention, 
             parameter.kind = ARGUMENT_STRING;
             parameter.form = STRING_OBJECT;
         }
+        if (parameter.kind == ARGUMENT_REAL && convention->promotes_floats)
+            parameter.size = sizeof(double);
         placed = place_value(search, convention, die, &parameter);
+    } else if (is_typed) {
+        pass_over(convention, &type);
     } else {
         convention->holds = false;
     }

@@ -7,6 +7,7 @@
 #include "record/harvest/harvest.h"
 #include "record/harvest/saving.h"
 #include "record/harvest/trees.h"
+#include "record/intercepts/intercepts.h"
 #include "record/sample/sampler.h"
 #include "record/sample/time_account.h"
 #include "record/tracker.h"
@@ -29,19 +30,23 @@ int control_listen(uint32_t pid) {
     return -1;
 }
 
+// The program runs on meanwhile. Its other figures stand still while its counts are marked, here
+// and at a reset, so that the counts cover them.
 static void switch_recording(struct recorder *recorder, uint64_t now) {
+    STORE(recorder->arena->stopped, true);
     EACH_THREAD (thread, recorder)
         marks_switch(recorder, *thread);
     recorder->on = !recorder->on;
+    intercepts_switch(recorder);
     stopwatch_set(&recorder->recorded, recorder->on, now);
     STORE(recorder->arena->stopped, !recorder->on);
 }
 
 static void reset_recording(struct recorder *recorder, uint64_t now) {
+    STORE(recorder->arena->stopped, true);
     harvest_forget(recorder);
     calls_reset(recorder);
     EACH_THREAD (thread, recorder) {
-        marks_reset(recorder, *thread);
         account_clear(&(*thread)->account);
         memset(recorder->arena->threads[(*thread)->slot].slowest, 0,
                sizeof recorder->arena->threads->slowest);
@@ -52,6 +57,9 @@ static void reset_recording(struct recorder *recorder, uint64_t now) {
             memset(&timing->latencies[i], 0, sizeof *timing->latencies);
     STORE(recorder->arena->lost_events, 0);
     stopwatch_reset(&recorder->recorded, now);
+    EACH_THREAD (thread, recorder)
+        marks_reset(recorder, *thread);
+    STORE(recorder->arena->stopped, !recorder->on);
 }
 
 bool control_apply(struct recorder *recorder, enum meter_event event,
@@ -69,6 +77,17 @@ bool control_apply(struct recorder *recorder, enum meter_event event,
             meters_control((*process)->meters, event);
     (event == METER_RESET ? reset_recording : switch_recording)(recorder, now);
     return was_on;
+}
+
+void control_freeze(struct recorder *recorder) {
+    if (recorder->finished || !recorder->on)
+        return;
+    uint64_t now = now_ns();
+    track_changes(recorder);
+    EACH_THREAD (thread, recorder)
+        sampler_settle(recorder, *thread, now);
+    unprobed_control(recorder, METER_STOP);
+    switch_recording(recorder, now);
 }
 
 void control_ready(struct recorder *recorder, uint32_t pid) {

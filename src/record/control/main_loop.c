@@ -271,6 +271,8 @@ _Noreturn void recorder_main(struct recorder *recorder, int command_socket) {
         if (recorder->options.children)
             attachment_update(&loop.attachment);
     }
+    if (recorder->options.target)
+        control_freeze(recorder);
     save_final(recorder);
     sampler_release(recorder);
     if ((recorder->options.target && !recorder->samples_root) || boot_ready_ticks(recorder->boot))

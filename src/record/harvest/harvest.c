@@ -214,6 +214,8 @@ void harvest_recording(struct recorder *recorder, bool complete) {
             if (LOAD(timing->latency_owners[i]))
                 harvest_latency(recorder, LOAD(timing->latency_owners[i]), &timing->latencies[i]);
     }
+    if (recorder->intercepts)
+        intercepts_note_earlier_waits(recorder);
     if (recorder->options.boot)
         boot_harvest(recorder);
     uint64_t planning_ns = catalogue_planning_ns(recorder->catalogue);

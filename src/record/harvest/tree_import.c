@@ -91,16 +91,20 @@ static uint32_t shown_caller(const struct tree_import *import, const struct visi
 
 // A tree that an earlier thread grew has paths that this one never took.
 static void find_used(struct tree_import *import) {
+    struct map wanted = {0};
+    calls_mark_nodes(import->recorder, import->thread, &wanted);
     for (size_t i = import->visits.count; i--;) {
         const struct visit *visit = &import->visits.items[i];
         bool used = import->placed[i] || visit->calls || visit->ticks || visit->flags & ARENA_CUT ||
-                    charge_of(import, visit->node);
+                    charge_of(import, visit->node) || map_get(&wanted, visit->node, 0) != NONE ||
+                    intercepts_need_node(import->recorder, visit->node);
         import->placed[i] = used ? 0 : NONE;
         if (used && visit->parent != NONE) {
             import->placed[visit->parent] = 1;
             note_caller(import, visit);
         }
     }
+    map_free(&wanted);
 }
 
 // Where a row's index is kept, or `fresh` if nothing needs to find it again.
@@ -242,8 +246,11 @@ void import_thread_tree(struct recorder *recorder, const struct watched_thread *
     if (!nodes)
         VEC_RESERVE(recorder->profile.nodes,
                     recorder->profile.nodes.count + import.visits.count / 8 * 9);
-    struct call_import calls = {
-        .recorder = recorder, .thread = thread, .row = row, .end_ticks = end_ticks};
+    struct call_import calls = {.recorder = recorder,
+                                .thread = thread,
+                                .row = row,
+                                .end_ticks = end_ticks,
+                                .visits = &import.visits};
     find_used(&import);
 
     for (uint32_t i = 0; i < import.visits.count; i++) {

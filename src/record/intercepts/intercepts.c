@@ -1,7 +1,9 @@
 #include "record/intercepts/intercepts.h"
 
+#include "base/now.h"
 #include "plan/intercepts.h"
 #include "process/tracee.h"
+#include "protocol/intercepts.h"
 #include "protocol/locks.h"
 #include "record/intercepts/state.h"
 
@@ -68,6 +70,10 @@ static void note_skipped(struct recorder *recorder) {
     }
 }
 
+bool intercepts_need_node(const struct recorder *recorder, uint32_t node) {
+    return recorder->settings.locks && locks_need_node(recorder, node);
+}
+
 void intercepts_harvest_thread(struct recorder *recorder, const struct imported_thread *imported) {
     if (recorder->settings.heap)
         heap_harvest_thread(recorder, imported);
@@ -89,6 +95,9 @@ void intercepts_note_unprobed(struct recorder *recorder, const char *program) {
     if (recorder->settings.heap || recorder->settings.locks)
         profile_note(&recorder->profile, "%s has no probes, which --heap and --locks need.",
                      program);
+    if (recorder->settings.call_details)
+        profile_note(&recorder->profile, "%s has no probes, which --time and --trace need.",
+                     program);
 }
 
 void intercepts_harvest_process(struct recorder *recorder, const struct watched_process *process,
@@ -107,6 +116,39 @@ void intercepts_harvest_process(struct recorder *recorder, const struct watched_
     if (recorder->settings.heap || recorder->settings.locks)
         note_skipped(recorder);
     add_resident_peak(recorder, process, &recorder->profile.processes.items[row]);
+}
+
+static bool waits_for_lock(const struct function *function) {
+    uint32_t kind = intercept_kind(function->symbol, function->aliases,
+                                   &(struct plan_options){.locks = true}, true);
+    return kind == CALL_MUTEX_LOCK || kind == CALL_READ_LOCK || kind == CALL_WRITE_LOCK ||
+           kind == CALL_SEMAPHORE_WAIT;
+}
+
+// Such a wait passed no probe, so only the samples have it.
+void intercepts_note_earlier_waits(struct recorder *recorder) {
+    enum { NOTABLE_NS = 20 * MILLISECOND };
+    struct profile *profile = &recorder->profile;
+    if (!recorder->settings.locks || !recorder->options.target)
+        return;
+    uint64_t sampled_ns = 0, timed_ns = 0;
+    VEC_EACH (wait, profile->waits) {
+        uint32_t function = profile->nodes.items[wait->node].function;
+        if (function != NONE && waits_for_lock(&profile->functions.items[function]))
+            sampled_ns += wait->ns;
+    }
+    VEC_EACH (use, profile->locks.uses)
+        timed_ns += profile->locks.locks.items[use->lock].kind == LOCK_FUTEX ? 0 : use->wait_ns;
+    if (sampled_ns > timed_ns + timed_ns / 4 + NOTABLE_NS)
+        profile_note(profile,
+                     "About %.2f s of waiting for locks began before tare was attached, and is in "
+                     "no lock's figures. The paths where threads waited have it.",
+                     (double)(sampled_ns - timed_ns) / SECOND);
+}
+
+void intercepts_switch(struct recorder *recorder) {
+    if (recorder->settings.locks)
+        locks_switch(recorder);
 }
 
 void intercepts_release(struct recorder *recorder, const struct watched_process *process) {

@@ -49,7 +49,18 @@ static struct lock_tables *tables_of(const struct recorder *recorder) {
 #define EACH_SITE(site, tables)                                                                    \
     for (uint32_t site = at_most(LOAD((tables)->site_pool.used), LOCK_SITES); (site)-- > 1;)
 
+static uint64_t clock_at(const struct recorder *recorder, uint64_t ticks) {
+    return lock_clock(LOAD(tables_of(recorder)->clock), ticks);
+}
+
+void locks_switch(struct recorder *recorder) {
+    uint64_t ticks = ticks_now(), time = clock_at(recorder, ticks);
+    STORE(tables_of(recorder)->clock, (int64_t)(recorder->on ? ticks - time : ~time));
+}
+
 void locks_start(struct recorder *recorder) {
+    if (!recorder->on)
+        locks_switch(recorder);
     recorder->intercepts->locks = zeroed(1, sizeof *recorder->intercepts->locks);
 }
 
@@ -78,10 +89,10 @@ static void add_open_wait(struct recorder *recorder, const struct imported_threa
     uint32_t process = imported->thread->process->slot;
     uint32_t site = LOAD(shared->waiting_site) % LOCK_SITES;
     uint64_t since = LOAD(shared->waiting_since);
-    if (!since || !recorder->on || !harvest->sites[site].placed)
+    if (!since || !harvest->sites[site].placed)
         return;
-    uint64_t ticks =
-        excess(imported->end_ticks, MAX(since, LOAD(tables_of(recorder)->counting_since)));
+    uint64_t ticks = excess(clock_at(recorder, imported->end_ticks),
+                            MAX(since, LOAD(tables_of(recorder)->counting_since)));
     pending_figures(harvest, process, site)->waited += ticks;
     VEC_PUSH(harvest->processes[process].open_waits,
              (struct open_wait){LOAD(shared->holding_site) % LOCK_SITES, ticks});
@@ -91,6 +102,28 @@ static uint32_t newest_site(const struct recorder *recorder, uint32_t node) {
     return node < arena_node_count(&recorder->settings)
                ? LOAD(tables_of(recorder)->newest_site_of_node[node]) % LOCK_SITES
                : 0;
+}
+
+static bool is_in_open_wait(const struct recorder *recorder, uint32_t site) {
+    const struct lock_thread *threads = tables_of(recorder)->threads;
+    for (uint32_t i = at_most(LOAD(recorder->arena->thread_pool.used), ARENA_THREADS); i-- > 1;)
+        if (LOAD(threads[i].waiting_since) &&
+            (LOAD(threads[i].waiting_site) == site || LOAD(threads[i].holding_site) == site))
+            return true;
+    return false;
+}
+
+bool locks_need_node(const struct recorder *recorder, uint32_t node) {
+    const struct lock_site *sites = tables_of(recorder)->sites;
+    uint32_t budget = LOCK_SITES;
+    for (uint32_t site = newest_site(recorder, node); site && budget; budget--) {
+        const struct lock_figures *taken = &recorder->intercepts->locks->sites[site].figures;
+        if (LOAD(sites[site].waited) != taken->waited ||
+            LOAD(sites[site].caused) != taken->caused || is_in_open_wait(recorder, site))
+            return true;
+        site = LOAD(sites[site].next) % LOCK_SITES;
+    }
+    return false;
 }
 
 void locks_harvest_thread(struct recorder *recorder, const struct imported_thread *imported) {
@@ -245,5 +278,5 @@ void locks_reset(struct recorder *recorder) {
         free_pending(&harvest->processes[(*process)->slot]);
         tables->processes[(*process)->slot] = (struct lock_process){0};
     }
-    STORE(tables->counting_since, ticks_now());
+    STORE(tables->counting_since, clock_at(recorder, ticks_now()));
 }

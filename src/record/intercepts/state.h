@@ -57,6 +57,8 @@ void locks_harvest_thread(struct recorder *recorder, const struct imported_threa
 void locks_harvest_process(struct recorder *recorder, const struct watched_process *process);
 void locks_release(struct recorder *recorder, uint32_t process);
 void locks_reset(struct recorder *recorder);
+void locks_switch(struct recorder *recorder);
+bool locks_need_node(const struct recorder *recorder, uint32_t node);
 
 void heap_timeline_start(struct recorder *recorder);
 void heap_timeline_harvest(struct recorder *recorder, uint32_t process, uint32_t row);

@@ -34,6 +34,17 @@ static inline bool is_counting(void) {
     return !LOAD(runtime.arena->stopped);
 }
 
+// 0 where the program has forbidden itself the counter.
+static inline uint64_t read_clock(void) {
+    int64_t state;
+    uint64_t ticks;
+    do {
+        state = LOAD(lock_figures->clock);
+        ticks = read_counter();
+    } while (state != LOAD(lock_figures->clock));
+    return ticks ? lock_clock(state, ticks) : 0;
+}
+
 static void add_waiting(struct lock_state *state, uint64_t base_change, int64_t waiters_change) {
     int64_t base = LOAD(state->waiting.base), waiters = LOAD(state->waiting.waiters);
     while (!pair_compare_and_swap(&state->waiting, &base, &waiters,
@@ -44,25 +55,29 @@ static void add_waiting(struct lock_state *state, uint64_t base_change, int64_t 
 
 // Charges a site with the waiting that nobody has been charged with. It also changes the pair, so
 // that a waiter who is about to leave reads the clock again, and leaves after this time.
-static __attribute__((noinline)) void charge_waiting(struct lock_state *state, uint32_t site) {
+static __attribute__((noinline)) void charge_waiting(struct lock_state *state, uint32_t site,
+                                                     bool has_waited) {
     int64_t base = LOAD(state->waiting.base), waiters = LOAD(state->waiting.waiters);
     uint64_t now, charged;
     do
-        now = read_counter();
+        now = read_clock();
     while (!pair_compare_and_swap(&state->waiting, &base, &waiters, base,
                                   (int64_t)((uint64_t)waiters + ONE_CHARGE)));
     uint64_t total = (uint64_t)base + (uint32_t)waiters * now;
     do
         charged = LOAD(state->charged);
     while ((int64_t)(total - charged) > 0 && !COMPARE_AND_SWAP(state->charged, charged, total));
-    if (site && now && (int64_t)(total - charged) > 0 && is_counting())
-        FETCH_ADD(lock_figures->sites[site].caused, total - charged);
+    if (!site || !now || (int64_t)(total - charged) <= 0)
+        return;
+    uint64_t due = total - charged, reset = LOAD(lock_figures->counting_since),
+             since_reset = (later(now, reset) - reset) * ((uint32_t)waiters + has_waited);
+    FETCH_ADD(lock_figures->sites[site].caused, reset && due > since_reset ? since_reset : due);
 }
 
-static inline void charge(struct lock_state *state, uint32_t site) {
+static inline void charge(struct lock_state *state, uint32_t site, bool has_waited) {
     if ((uint32_t)LOAD(state->waiting.waiters) ||
         (uint64_t)LOAD(state->waiting.base) != LOAD(state->charged))
-        charge_waiting(state, site);
+        charge_waiting(state, site, has_waited);
 }
 
 // Returns the time at which it left.
@@ -70,7 +85,7 @@ static uint64_t leave_waiters(struct lock_state *state, uint64_t since) {
     int64_t base = LOAD(state->waiting.base), waiters = LOAD(state->waiting.waiters);
     uint64_t now;
     do
-        now = later(read_counter(), since);
+        now = later(read_clock(), since);
     while (!pair_compare_and_swap(&state->waiting, &base, &waiters, (int64_t)((uint64_t)base + now),
                                   waiters - 1));
     return now;
@@ -100,9 +115,9 @@ static void end_wait(void) {
     uint64_t since = take_wait(thread);
     if (!since)
         return;
-    uint64_t now = state ? leave_waiters(state, since) : read_counter();
+    uint64_t now = state ? leave_waiters(state, since) : read_clock();
     since = later(since, LOAD(lock_figures->counting_since));
-    if (now > since && is_counting())
+    if (now > since)
         SOLE_ADD(lock_figures->sites[thread->waiting_site % LOCK_SITES].waited, now - since);
 }
 
@@ -187,7 +202,7 @@ static inline void note_taker(struct lock_state *state) {
         }
     } else if (state->regular) {
         if (!state->overtaken)
-            STORE(state->overtaken, read_counter());
+            STORE(state->overtaken, read_clock());
     } else {
         state->streak = state->taker == self ? (uint16_t)(state->streak + 1) : 0;
         state->taker = self;
@@ -218,9 +233,9 @@ static void end_contention(const struct intercept *call, struct lock_state *stat
                            uint32_t releases) {
     end_wait();
     if (state && has_acquired(call))
-        charge(state, LOAD(state->releases) != releases ? LOAD(state->releaser) : 0);
+        charge(state, LOAD(state->releases) != releases ? LOAD(state->releaser) : 0, true);
     else if (state)
-        charge(state, LOAD(state->holder) ?: LOAD(state->reader));
+        charge(state, LOAD(state->holder) ?: LOAD(state->reader), true);
 }
 
 static inline void count_acquisition(uint32_t site, bool contended) {
@@ -239,7 +254,7 @@ static __attribute__((noinline)) bool acquire(struct intercept *call, struct loc
     uint32_t releases = LOAD(seen->releases);
     struct attempt attempt = attempt_of(call, state);
     uint32_t site = lock_site_for(call, state, attempt.kind);
-    uint64_t since = attempt.may_wait ? read_counter() : 0;
+    uint64_t since = attempt.may_wait ? read_clock() : 0;
     bool contended = attempt.may_wait && attempt.busy;
     if (contended && since)
         join_waiters(state, site, since);
@@ -296,7 +311,7 @@ static inline __attribute__((always_inline)) void release(const struct intercept
     STORE(state->holder, 0);
     STORE(state->releaser, holder);
     SOLE_ADD(state->releases, 1);
-    charge(state, holder);
+    charge(state, holder, false);
 }
 
 // Of several readers, the last to leave is the one that kept the writer waiting.
@@ -330,14 +345,14 @@ static bool wait_for_condition(struct intercept *call, struct lock_state *state)
 static bool wait_for_futex(struct intercept *call) {
     struct lock_state *state = lock_state_at(call->arguments[1], true);
     uint32_t site = lock_site_for(call, state, LOCK_FUTEX);
-    uint64_t since = read_counter();
+    uint64_t since = read_clock();
     if (since)
         join_waiters(state, site, since);
     if (!run_call(call))
         return true;
     end_wait();
     if (state)
-        charge(state, call->result == 0 ? LOAD(state->releaser) : 0);
+        charge(state, call->result == 0 ? LOAD(state->releaser) : 0, true);
     if (call->result == 0 && is_counting())
         SOLE_ADD(lock_figures->sites[site].contended, 1);
     return intercept_finish(call);

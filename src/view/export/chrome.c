@@ -49,7 +49,7 @@ static slices_t slices_of(const struct export *export) {
         VEC_PUSH(slices,
                  (struct slice){call->thread, SLOW_CALLS, call->start_ns, call->ns,
                                 analysis_name(export->analysis, function, export->demangled),
-                                "call", NULL, 0, false});
+                                "call", NULL, 0, call->unfinished});
     }
     VEC_FREE(calls);
     traced_calls_t traced = traced_calls_of(export->analysis);

@@ -270,7 +270,7 @@ static void add_slowest(json_t *root, const struct analysis *analysis, size_t as
     size_t rows_left = asked ? SIZE_MAX : MOST_CALL_TREE_ROWS;
     for (size_t i = 0; i < rows_within(calls.count, asked ? asked : MOST_PATHS); i++) {
         const struct slow_call *call = &calls.items[i];
-        json_t *row = json_add_row(root, "slowest");
+        json_t *row = json_add_row(root, call->unfinished ? "unfinished" : "slowest");
         set_function(row, analysis, analysis->tree.nodes.items[call->node].function);
         json_set_number(row, "ns", call->ns);
         json_set_number(row, "start_ns", call->start_ns);

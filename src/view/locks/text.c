@@ -115,7 +115,7 @@ void print_locks(struct report *report, size_t limit) {
         VEC_PUSH(*kind, *lock);
     }
     print_heading(&report->screen, "Locks",
-                  !locks.count            ? "none was taken"
+                  !locks.count            ? "none was taken while recording"
                   : !locks.items->wait_ns ? "no thread waited for one"
                                           : "waiting is summed over threads");
     print_group(report, locks.items, locks.count, limit);

@@ -63,7 +63,9 @@ function callDetail(profile, call, { unix_ms: began, states, arguments: given, i
 /** @param {Profile} profile @param {SlowCall} call @param {number} longest */
 function slowCall(profile, call, longest) {
   const thread = profile.threads.length > 1 && profile.threads[call.thread]?.name;
-  const when = [`at ${duration(call.start_ns)}`, thread].filter(Boolean).join(" · ");
+  const when = [call.unfinished && "had not returned", `at ${duration(call.start_ns)}`, thread]
+    .filter(Boolean)
+    .join(" · ");
   const head = [
     gauged(duration(call.ns), call.ns / longest),
     pathText(profile, call.path),

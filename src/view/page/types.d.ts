@@ -123,6 +123,7 @@ interface CallDetail {
 
 interface SlowCall {
   detail?: CallDetail;
+  unfinished?: boolean;
   path: number[]; // outermost first
   thread: number;
   start_ns: number;

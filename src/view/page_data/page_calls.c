@@ -74,6 +74,8 @@ json_t *page_slowest(const struct analysis *analysis) {
                                 (int)call->thread);
         json_set_number(row, "start_ns", call->start_ns);
         json_set_number(row, "ns", call->ns);
+        if (call->unfinished)
+            json_object_set_new(row, "unfinished", json_true());
         if (call->detail)
             json_object_set_new(row, "detail", detail_of(analysis, call, i < MOST_TREES));
         json_array_append_new(list, row);

@@ -86,7 +86,8 @@ void print_slowest(struct report *report) {
     size_t limit = report->options.limit ? rows_within(MOST_SLOW_CALLS, report->options.limit) : 0;
     for (size_t i = 0; i < rows_within(calls.count, limit); i++) {
         const struct slow_call *call = &calls.items[i];
-        table_word(&table, duration_text((double)call->ns));
+        table_cell(&table, STYLE_PLAIN, "%s%s", duration_text((double)call->ns).text,
+                   call->unfinished ? " so far" : "");
         table_cell(&table, STYLE_PLAIN, "%.6f s", (double)call->start_ns / 1e9);
         if (call->thread == NONE)
             table_blank(&table);

@@ -75,7 +75,7 @@ static void print_sample_sources(struct report *report) {
         [SOURCE_PTRACE] =
             "ptrace: real stacks; on a busy machine, system time is only roughly placed",
         [SOURCE_PROBES] =
-            "the probes' position: no lines, inlined functions or code without probes",
+            "the probes' position: no lines or unprobed code; rough where threads often block",
     };
     const char *label = "  sampler  ";
     for (unsigned source = 0; source < SAMPLE_SOURCES; source++) {

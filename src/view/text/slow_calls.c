@@ -187,8 +187,9 @@ static void print_call(struct report *report, const struct slow_call *call, size
     const struct analysis *analysis = report->analysis;
     const struct call_detail *detail = call_detail_of(analysis->profile, call);
     char *name = function_label(report, analysis->tree.nodes.items[call->node].function);
-    char *title =
-        text_of("Slow call %zu: %s took %s", rank, name, duration_text((double)call->ns).text);
+    char *title = text_of("Slow call %zu: %s %s %s", rank, name,
+                          call->unfinished ? "had not returned after" : "took",
+                          duration_text((double)call->ns).text);
     print_heading(&report->screen, title, NULL);
     free(title);
     free(name);
