@@ -14,12 +14,13 @@ static void correct(struct charge *charges, size_t count) {
                            [CALLEE] = {.parent = CALLER, .function = 1, .caller = NONE}};
     struct profile profile = {.nodes = {.items = nodes, .count = COUNT_OF(nodes)},
                               .functions.count = 2};
-    struct overlap overlaps[COUNT_OF(nodes)] = {0};
+    struct overlaps overlaps = {0};
     for (size_t i = 0; i < count; i++)
-        overlap_add(&overlaps[charges[i].node], &charges[i]);
-    overlaps_divide(overlaps, &profile);
+        overlaps_add(&overlaps, charges[i].node, &charges[i]);
+    overlaps_divide(&overlaps, &profile);
     for (size_t i = 0; i < count; i++)
-        overlap_correct(&overlaps[charges[i].node], &charges[i]);
+        overlaps_correct(&overlaps, charges[i].node, &charges[i]);
+    overlaps_free(&overlaps);
 }
 
 static void hidden_work_is_spread_over_the_lines(void **state) {

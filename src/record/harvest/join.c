@@ -114,20 +114,19 @@ static void add_slices(struct profile *profile, const struct tallies *tallies,
     timeline_clear(&by_node);
 }
 
-// Returns an overlap for each node.
-static struct overlap *add_charges(struct join *join, const struct tallies *tallies,
+static struct overlaps add_charges(struct join *join, const struct tallies *tallies,
                                    const struct placement *placements) {
-    struct overlap *overlaps = zeroed(join->recorder->profile.nodes.count, sizeof *overlaps);
+    struct overlaps overlaps = {0};
     VEC_EACH (charge, tallies->charges)
         if (placements[charge->node].node != NONE)
-            overlap_add(&overlaps[placements[charge->node].node], charge);
-    overlaps_divide(overlaps, &join->recorder->profile);
+            overlaps_add(&overlaps, placements[charge->node].node, charge);
+    overlaps_divide(&overlaps, &join->recorder->profile);
     VEC_EACH (each, tallies->charges) {
         struct charge charge = *each;
         struct placement placement = placements[charge.node];
         if (placement.node == NONE)
             continue;
-        overlap_correct(&overlaps[placement.node], &charge);
+        overlaps_correct(&overlaps, placement.node, &charge);
         add_charge(join, tallies->paths.items[charge.node], placement, &charge);
     }
     return overlaps;
@@ -147,16 +146,16 @@ void join_samples(struct recorder *recorder, struct stacks *stacks, const struct
     join.placing = placing_begin(recorder, &stacks->paths, join.naming);
     for (size_t i = 0; i < tallies->paths.count; i++)
         placements[i] = place_path(join.placing, tallies->paths.items[i]);
-    struct overlap *overlaps = add_charges(&join, tallies, placements);
+    struct overlaps overlaps = add_charges(&join, tallies, placements);
     add_slices(&recorder->profile, tallies, placements);
     VEC_EACH (slice, recorder->profile.slices)
-        slice->cpu_ns += overlap_beside(&overlaps[slice->node], slice->cpu_ns);
+        slice->cpu_ns += overlaps_beside(&overlaps, slice->node, slice->cpu_ns);
     calls_place_samples(&recorder->profile, join.placing);
     note_unnamed_code(&join);
     placing_end(join.placing);
     naming_end(join.naming);
     map_free(&join.wait_of);
     free(join.unnamed_ns);
-    free(overlaps);
+    overlaps_free(&overlaps);
     free(placements);
 }

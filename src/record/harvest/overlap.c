@@ -12,7 +12,14 @@ static uint64_t hidden_in(const struct charge *charge) {
     return charge->point ? scale(charge->overhead, HIDDEN_PERCENT, 100) : 0;
 }
 
-void overlap_add(struct overlap *overlap, const struct charge *charge) {
+static struct overlap *overlap_of(const struct overlaps *overlaps, uint32_t node) {
+    uint32_t index = map_get(&overlaps->of_node, node, 0);
+    return index < overlaps->all.count ? &overlaps->all.items[index] : NULL;
+}
+
+void overlaps_add(struct overlaps *overlaps, uint32_t node, const struct charge *charge) {
+    struct overlap *overlap =
+        ROW_AT(map_at(&overlaps->of_node, node, 0), overlaps->all, (struct overlap){.node = node});
     overlap->hidden_ns += hidden_in(charge);
     overlap->seen_ns += charge->ns[OS_RUNNING];
 }
@@ -36,41 +43,49 @@ static uint32_t calling_function(const struct node *nodes, const struct node *no
     return node->function == NONE || node->caller != NONE ? NONE : nodes[node->parent].function;
 }
 
-void overlaps_divide(struct overlap *overlaps, const struct profile *profile) {
+void overlaps_divide(struct overlaps *overlaps, const struct profile *profile) {
     const struct node *nodes = profile->nodes.items;
     struct function_sums *sums = zeroed(profile->functions.count, sizeof *sums);
-    for (size_t i = 0; i < profile->nodes.count; i++) {
-        if (!(overlaps[i].seen_ns || overlaps[i].hidden_ns) || nodes[i].function == NONE)
+    VEC_EACH (overlap, overlaps->all) {
+        const struct node *node = &nodes[overlap->node];
+        if (node->function == NONE)
             continue;
-        uint32_t caller = calling_function(nodes, &nodes[i]);
-        sums[nodes[i].function].seen_ns += overlaps[i].seen_ns;
-        sums[nodes[i].function].hidden_ns += overlaps[i].hidden_ns;
+        uint32_t caller = calling_function(nodes, node);
+        sums[node->function].seen_ns += overlap->seen_ns;
+        sums[node->function].hidden_ns += overlap->hidden_ns;
         if (caller != NONE)
-            sums[caller].hidden_in_callees_ns += overlaps[i].hidden_ns;
+            sums[caller].hidden_in_callees_ns += overlap->hidden_ns;
     }
-    for (size_t i = 0; i < profile->nodes.count; i++) {
-        uint64_t hidden_ns = overlaps[i].hidden_ns, part = 0;
-        if (!hidden_ns)
-            continue;
-        uint32_t parent = nodes[i].parent, caller = calling_function(nodes, &nodes[i]);
-        if (caller != NONE && overlaps[parent].seen_ns) {
-            part = callers_part(hidden_ns, &sums[nodes[i].function], &sums[caller]);
-            overlaps[parent].due_ns += part;
+    VEC_EACH (overlap, overlaps->all) {
+        const struct node *node = &nodes[overlap->node];
+        uint32_t caller = calling_function(nodes, node);
+        struct overlap *parent = overlap_of(overlaps, node->parent);
+        uint64_t part = 0;
+        if (overlap->hidden_ns && caller != NONE && parent && parent->seen_ns) {
+            part = callers_part(overlap->hidden_ns, &sums[node->function], &sums[caller]);
+            parent->due_ns += part;
         }
-        overlaps[i].due_ns += hidden_ns - part;
+        overlap->due_ns += overlap->hidden_ns - part;
     }
     free(sums);
 }
 
-uint64_t overlap_beside(const struct overlap *overlap, uint64_t seen_ns) {
-    return scale(overlap->due_ns, seen_ns, overlap->seen_ns);
+uint64_t overlaps_beside(const struct overlaps *overlaps, uint32_t node, uint64_t seen_ns) {
+    const struct overlap *overlap = overlap_of(overlaps, node);
+    return overlap ? scale(overlap->due_ns, seen_ns, overlap->seen_ns) : 0;
 }
 
 // It is spread over the function's lines, since the probe's own would seem hot otherwise.
-void overlap_correct(const struct overlap *overlap, struct charge *charge) {
+void overlaps_correct(const struct overlaps *overlaps, uint32_t node, struct charge *charge) {
+    const struct overlap *overlap = overlap_of(overlaps, node);
     uint64_t hidden_ns = hidden_in(charge);
     charge->overhead -= hidden_ns;
     charge->ns[OS_RUNNING] += overlap->seen_ns
-                                  ? overlap_beside(overlap, charge->ns[OS_RUNNING])
+                                  ? overlaps_beside(overlaps, node, charge->ns[OS_RUNNING])
                                   : scale(overlap->due_ns, hidden_ns, overlap->hidden_ns);
+}
+
+void overlaps_free(struct overlaps *overlaps) {
+    VEC_FREE(overlaps->all);
+    map_free(&overlaps->of_node);
 }

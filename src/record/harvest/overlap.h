@@ -5,19 +5,27 @@
 
 #include "record/sample/time_account.h"
 
-// One for each node. Zeroed, it has no time.
 struct overlap {
+    uint32_t node;
     uint64_t seen_ns;   // the function's running, outside its probes
     uint64_t hidden_ns; // the work that was found in its probes
     uint64_t due_ns;    // its own part of that, and of what its callees' probes hid
 };
 
-// All the charges are added first, then the hidden work is divided, and then each is corrected.
-void overlap_add(struct overlap *overlap, const struct charge *charge);
-void overlaps_divide(struct overlap *overlaps, const struct profile *profile);
-void overlap_correct(const struct overlap *overlap, struct charge *charge);
+// Of the nodes that have samples, which in a large tree are few. Zeroed, it has none.
+struct overlaps {
+    VEC(struct overlap) all;
+    struct map of_node;
+};
 
-// The hidden time that goes with some of the running that was seen.
-uint64_t overlap_beside(const struct overlap *overlap, uint64_t seen_ns);
+// All the charges are added first, then the hidden work is divided, and then each is corrected.
+void overlaps_add(struct overlaps *overlaps, uint32_t node, const struct charge *charge);
+void overlaps_divide(struct overlaps *overlaps, const struct profile *profile);
+void overlaps_correct(const struct overlaps *overlaps, uint32_t node, struct charge *charge);
+
+// The hidden time that goes with some of the running that was seen in a node.
+uint64_t overlaps_beside(const struct overlaps *overlaps, uint32_t node, uint64_t seen_ns);
+
+void overlaps_free(struct overlaps *overlaps);
 
 #endif
