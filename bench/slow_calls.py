@@ -22,7 +22,7 @@ ATTACHMENTS: dict[str, Command] = {
 
 
 @contextmanager
-def postgres(programs: Path) -> Iterator[tuple[int, Command]]:
+def postgres(programs: Path, fsync: str = "off") -> Iterator[tuple[int, Command]]:
     """Yields the server's pid and a command that runs pgbench on it."""
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o777)
@@ -31,7 +31,7 @@ def postgres(programs: Path) -> Iterator[tuple[int, Command]]:
                        cwd=folder, check=True, stdout=subprocess.DEVNULL)
         os.environ |= {"PGHOST": folder, "PGUSER": "postgres", "PGDATABASE": "postgres"}
         command = [*USER, programs / "postgres", "-D", "data", "-k", folder,
-                   "-c", "listen_addresses=", "-c", "fsync=off"]
+                   "-c", "listen_addresses=", "-c", f"fsync={fsync}"]
         with subprocess.Popen(words(command), cwd=folder, stderr=subprocess.DEVNULL) as server:
             try:
                 while server.poll() is None and not works(programs / "pg_isready"):
@@ -71,10 +71,11 @@ def one_round(pid: int, pgbench: Command) -> list[float]:
 
 def print_throughput(programs: Path) -> None:
     rows = [["pgbench", *ATTACHMENTS, "afterwards"]]
-    with postgres(programs) as (pid, pgbench):
-        for name, flags in [("read and write", ["-b", "tpcb-like"]), ("read only", ["-S"])]:
+    for name, fsync, flags in [("its defaults", "on", []), ("without fsync", "off", []),
+                               ("read only", "off", ["-S"])]:
+        with postgres(programs, fsync) as (pid, pgbench):
             rounds = [one_round(pid, [*pgbench, *flags]) for _ in range(RUNS)]
-            rows.append([name, *(f"{statistics.median(shares):.0%}" for shares in zip(*rounds))])
+        rows.append([name, *(f"{statistics.median(shares):.0%}" for shares in zip(*rounds))])
     print_table(f"Throughput that PostgreSQL keeps, with {CLIENTS} clients; median of {RUNS}.",
                 rows)
 
