@@ -17,7 +17,7 @@ BUILDS = [
     "gcc -O3 -fcf-protection -fno-plt -fstack-protector-all",
     "gcc -Os -no-pie -fno-pie",
     "clang -O1 -fno-omit-frame-pointer",
-    "clang -O2 -fuse-ld=lld",
+    "clang -O2 -fuse-ld=lld -Wl,-z,rodynamic",
     "clang -Oz",
 ]
 ROOT = "one_round"

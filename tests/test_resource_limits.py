@@ -1,6 +1,7 @@
-"""A program is recorded under limits on the size of files and on address space."""
+"""A program is recorded under limits on files, address space and locked memory."""
 import pytest
-from harness import BUILD, TARE, build_text, calls, report, run
+from harness import BUILD, TARE, build_text, calls, record, report, run
+from residents import as_root
 
 # Its threads are all alive at once.
 THREADS = r"""
@@ -63,3 +64,25 @@ def test_forked_children_fit_in_the_least_limit():
 def test_threads_past_the_limit_run_unrecorded_and_that_is_said():
     assert "has threads that were not recorded" in record_within(32, 8)
     assert calls()["step"] == 1
+
+
+@as_root
+@pytest.mark.parametrize("megabytes, outcome", [(1, "locked"), (16, "refused")])
+def test_only_the_programs_own_memory_counts_against_its_limit_on_locking(megabytes, outcome):
+    program = build_text(r"""
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <sys/mman.h>
+        #include <sys/resource.h>
+        #include <unistd.h>
+        int main(int count, char **words) {
+            size_t size = atol(words[1]) << 20;
+            char *block = mmap(0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            if (setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){8 << 20, 8 << 20}) || setuid(65534))
+                return 1;
+            if (mlockall(MCL_CURRENT))
+                puts("refused");
+            else // locked pages cannot be dropped
+                puts(madvise(block, size, MADV_DONTNEED) ? "locked" : "not locked");
+        }""")
+    assert run(program, megabytes).stdout == record(program, megabytes).stdout == outcome + "\n"

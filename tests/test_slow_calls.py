@@ -179,7 +179,7 @@ def test_the_arguments_after_structures(compiler, level):
     Path("program.c").write_text("volatile double sink;\n" + "".join(f"""
         typedef {type} type{i};
         __attribute__((noinline)) void take{i}(type{i} one, int a, double b, long c, type{i} two,
-                                               long d, long e, type{i} three, long f, long g, long h) {{
+                long d, long e, type{i} three, long f, long g, long h) {{
             sink = a + b + c + d + e + f + g + h;
         }}""" for i, type in enumerate(types)) + """
         __attribute__((noinline)) void take_old(f, n) float f; { sink = f + n; }

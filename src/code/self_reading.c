@@ -220,6 +220,23 @@ static void protect_templates(struct code *code) {
     }
 }
 
+// A program finds a section of its own by name, and may list there the instructions that can fault,
+// each by its distance.
+static void protect_listed_faults(struct code *code) {
+    VEC_EACH (section, code->image.sections) {
+        if (!section->name || *section->name == '.' || section->header.sh_flags & SHF_EXECINSTR)
+            continue;
+        for (uint32_t at = section->span.address, distance;
+             span_holds(section->span, at) &&
+             image_read(&code->image, at, &distance, sizeof distance);
+             at += sizeof distance) {
+            struct instruction *listed = instruction_at(code, at + distance);
+            if (listed && !chunk_at(code, listed->address) && may_fault(code, listed))
+                listed->marks |= FIXED;
+        }
+    }
+}
+
 // No C code can call into such a library or unwind through it. Its virtual machine finds the code
 // by tables of its own, and decodes the call before a return address to link it.
 static bool is_image_of_virtual_machine(const struct code *code) {
@@ -251,6 +268,7 @@ void protect_self_read_code(struct code *code, const takers_t *takers) {
         protect_taken_addresses(&scan, chunk);
     }
     protect_templates(code);
+    protect_listed_faults(code);
     map_free(&scan.labels);
     map_free(&scan.jumps);
 }

@@ -1,5 +1,6 @@
 // Finds every place where control can arrive, since no patch may cover one. It errs towards finding
 // too many, and calls a chunk unsafe where it cannot tell.
+#include "code/far_branches.h"
 #include "code/known_names.h"
 #include "code/machine.h"
 #include "code/self_reading.h"
@@ -181,6 +182,36 @@ static void protect_restartable_sequences(struct code *code) {
                 refuse_chunk(chunk, "it holds a restartable sequence");
 }
 
+static void follow_branches_in(struct code *code, const struct loaded *segment, uint32_t start,
+                               uint32_t end) {
+    struct loaded part = *segment;
+    struct far_branch branch;
+    part.span.size = end - part.span.address;
+    for (uint32_t at = start - part.span.address; next_far_branch(&part, &at, &branch);) {
+        struct instruction *target = instruction_at(code, branch.target);
+        if (target && !branch.is_call && !chunk_at(code, branch.target))
+            target->marks |= PINNED;
+    }
+}
+
+// Assembly that nothing describes, such as the remedy for a fault, may jump back into a function.
+static void follow_unknown_code(struct code *code) {
+    VEC_EACH (segment, code->image.segments) {
+        uint32_t start = segment->span.address, end = start + segment->span.size;
+        if (!(segment->flags & PF_X))
+            continue;
+        VEC_EACH (chunk, code->chunks) {
+            if (!span_holds(segment->span, chunk->span.address))
+                continue;
+            if (start < chunk->span.address)
+                follow_branches_in(code, segment, start, chunk->span.address);
+            start = chunk->span.address + chunk->span.size;
+        }
+        if (start < end)
+            follow_branches_in(code, segment, start, end);
+    }
+}
+
 void find_targets(struct code *code) {
     takers_t takers = {0};
     VEC_EACH (chunk, code->chunks) {
@@ -196,6 +227,7 @@ void find_targets(struct code *code) {
         if (chunk->handlers)
             find_landing_pads(code, chunk);
     }
+    follow_unknown_code(code);
     follow_tables(code, &takers);
     protect_self_read_code(code, &takers);
     VEC_FREE(takers);

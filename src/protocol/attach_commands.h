@@ -73,6 +73,7 @@ struct command_header {
     uint64_t loader;   // its r_debug
     uint32_t resumption_count;
     bool generates_code;                       // it has code that is no file's and no stub
+    bool sandboxed;                            // it has a seccomp filter of its own
     uint64_t writable_code[MOST_WRITABLE + 1]; // an address in each such file, then 0
 
     uint64_t arena_inode;       // of the file that will be sent, or 0 if the process is to make it

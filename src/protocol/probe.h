@@ -117,7 +117,8 @@ static inline bool is_watched_syscall(uint64_t number, bool boot) {
            number == SYS_clone || number == SYS_clone3 || number == SYS_execve ||
            number == SYS_execveat || number == SYS_exit || number == SYS_exit_group ||
            number == SYS_ptrace || number == SYS_listen || number == SYS_sigaltstack ||
-           number == SYS_mlockall || number == SYS_mprotect;
+           number == SYS_mlockall || number == SYS_mprotect || number == SYS_madvise ||
+           number == SYS_rt_sigaction;
 }
 #endif
 

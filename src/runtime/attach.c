@@ -4,6 +4,7 @@
 #include "runtime/install.h"
 #include "runtime/intercepts.h"
 #include "runtime/modules.h"
+#include "runtime/patches/faults.h"
 #include "runtime/patches/rewriting.h"
 #include "runtime/requests.h"
 #include "runtime/retired_stubs.h"
@@ -137,9 +138,11 @@ static enum reply probe(void) {
     const struct command_header *header = &commands.header;
     long file = header->arena_inode ? receive_file(header->file) : header->file;
     memcpy(runtime.arena_path, header->arena_path, sizeof runtime.arena_path);
+    runtime.sandboxed = header->sandboxed;
     bool joined = file >= 0 && join_recording(file, header->pid);
     EACH_RESUMPTION (each)
         modules_move_in((uintptr_t *)each->place);
+    faults_divert();
     pause_for_tracer();
     return joined ? REPLY_DONE : REPLY_FAILED;
 }

@@ -127,6 +127,24 @@ static void extend(char **extended, char *const *environment, size_t count, cons
     extended[count + 2] = NULL;
 }
 
+static bool is_on_readable_page(const void *address, uintptr_t *known) {
+    uintptr_t page = (uintptr_t)address / PAGE * PAGE;
+    return (page && page == *known) || is_readable(*known = page);
+}
+
+// A bad one must give the program EFAULT.
+static bool can_read(char *const *environment) {
+    for (uintptr_t list = 0, texts = 0; environment; environment++) {
+        if (!is_on_readable_page(environment, &list))
+            return false;
+        if (!*environment)
+            break;
+        if (!is_on_readable_page(*environment, &texts))
+            return false;
+    }
+    return true;
+}
+
 bool environment_exec(struct saved *saved) {
     bool relative = saved->number == SYS_execveat;
     uint64_t arguments[] = {saved->argument[0], saved->argument[1], saved->argument[2],
@@ -138,8 +156,8 @@ bool environment_exec(struct saved *saved) {
     if (relative && (int)arguments[0] == AT_FDCWD &&
         SYSTEM_CALL(SYS_access, arguments[1], X_OK) != 0)
         return false;
-    if (!can_follow(relative ? (int)arguments[0] : AT_FDCWD, (const char *)arguments[relative],
-                    environment))
+    if (!can_read(environment) || !can_follow(relative ? (int)arguments[0] : AT_FDCWD,
+                                              (const char *)arguments[relative], environment))
         return false;
 
     size_t count = count_of(environment);

@@ -12,4 +12,7 @@ void limits_change(struct saved *saved);
 // A child of vfork must leave its parent's memory as it is, and is not the `owner`.
 void limits_restore(bool owner);
 
+// Makes the program's mlockall.
+void limits_lock_memory(struct saved *saved);
+
 #endif

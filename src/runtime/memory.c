@@ -1,5 +1,6 @@
 #include "runtime/runtime.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 
 uint32_t pool_claim(struct pool *pool, uint32_t *owners, uint32_t size, uint32_t owner) {
@@ -14,6 +15,14 @@ uint32_t pool_claim(struct pool *pool, uint32_t *owners, uint32_t size, uint32_t
         return entry;
     }
     return 0;
+}
+
+// The kernel reads the mask before it refuses the request, and takes address 0 for no mask.
+bool is_readable(uintptr_t address) {
+    enum { NO_SUCH_REQUEST = -1 };
+    return address >= PAGE &&
+           (LOAD(runtime.sandboxed) || SYSTEM_CALL(SYS_rt_sigprocmask, NO_SUCH_REQUEST, address,
+                                                   NULL, sizeof(uint64_t)) != -EFAULT);
 }
 
 static void *map(size_t size, int flags, long file, uint64_t offset) {

@@ -1,6 +1,7 @@
 #include "runtime/modules.h"
 
 #include "runtime/install.h"
+#include "runtime/patches/faults.h"
 #include "runtime/signal_frames.h"
 
 #include <link.h>
@@ -116,6 +117,7 @@ bool modules_restore(void) {
             signal_frames_restore(entry->start);
         }
     }
+    faults_restore();
     return restored = true;
 }
 

@@ -44,7 +44,7 @@ static struct arena_node *caller_of(const struct saved *saved) {
         return known;
     if (!runtime.settings.positions)
         return caller_node(frame_of_caller(saved));
-    local.past_signal = saved->stack[0] == runtime.signal_return;
+    local.past_signal = is_signal_return(saved->stack[0]);
     struct arena_node *caller =
         local.past_signal ? current_node() : caller_node(frame_of_caller(saved));
     *slot_of((uintptr_t)saved->stack) = reference_to(caller); // for the exit

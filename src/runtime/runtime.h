@@ -1,7 +1,8 @@
 // The state of the runtime in one process and one thread.
 //
 // Recording may run in a signal handler, and may be interrupted by one that never returns. So it
-// takes no lock, makes no system call, and orders its stores so that each leaves a usable state.
+// takes no lock, seldom makes a system call, and orders its stores so that each leaves a usable
+// state.
 #ifndef TARE_RUNTIME_RUNTIME_H
 #define TARE_RUNTIME_RUNTIME_H
 
@@ -58,6 +59,7 @@ struct runtime {
     const struct r_debug *loader;
     bool nested;        // it is in another pid namespace than the recorder
     bool no_counter;    // the program has forbidden itself the cycle counter
+    bool sandboxed;     // it has restricted its own system calls
     uint64_t mapped[2]; // by the runtime: in all, and as private data
     char arena_path[64];
 };
@@ -85,6 +87,10 @@ static inline bool is_in_runtime(uintptr_t address) {
     return address >= (uintptr_t)__ehdr_start && address < (uintptr_t)_DYNAMIC;
 }
 
+static inline bool is_signal_return(uintptr_t address) {
+    return address == runtime.signal_return || address == (uintptr_t)return_from_fault;
+}
+
 // Stands in where there is no node. Nothing is ever found under it.
 static inline struct arena_node *nowhere(void) {
     return process_nodes;
@@ -104,6 +110,9 @@ static inline uint32_t number_of(const struct arena_node *node) {
 
 // Takes a free entry of one of the arena's tables, or returns 0.
 uint32_t pool_claim(struct pool *pool, uint32_t *owners, uint32_t size, uint32_t owner);
+
+// Asks the kernel whether a word can be read. In a sandbox it does not, and says yes.
+bool is_readable(uintptr_t address);
 
 // Private zeroed memory that costs nothing until it is touched, or NULL.
 void *map_private(size_t size);

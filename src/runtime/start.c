@@ -19,7 +19,8 @@
 struct runtime runtime;
 struct arena_node *process_nodes;
 
-// The loader leaves the address of its list in the program's dynamic section.
+// The loader leaves the address of its list in the program's dynamic section, unless that is
+// read-only. Its symbol comes second, since a program may have a copy of its own.
 static const struct r_debug *find_loader(char **environment) {
     while (*environment)
         environment++;
@@ -41,9 +42,9 @@ static const struct r_debug *find_loader(char **environment) {
             dynamic = (const void *)(bias + headers[i].p_vaddr);
     }
     for (; dynamic && dynamic->d_tag != DT_NULL; dynamic++)
-        if (dynamic->d_tag == DT_DEBUG)
+        if (dynamic->d_tag == DT_DEBUG && dynamic->d_un.d_ptr)
             return (const struct r_debug *)dynamic->d_un.d_ptr;
-    return NULL;
+    return &_r_debug;
 }
 
 static bool contains(const char *text, const char *part) {
@@ -102,8 +103,9 @@ bool join_recording(long file, uint32_t pid) {
 
 __attribute__((constructor)) static void start(int count, char **arguments, char **environment) {
     (void)count, (void)arguments;
-    if (!environment_hide(environment) || !(runtime.loader = find_loader(environment)))
+    if (!environment_hide(environment))
         return;
+    runtime.loader = find_loader(environment);
     give_way_to_sanitizer();
     long file = SYSTEM_CALL(SYS_open, runtime.arena_path, O_RDWR | O_CLOEXEC);
     if (file >= 0)

@@ -4,6 +4,7 @@
 #include "runtime/environment.h"
 #include "runtime/heap/resident.h"
 #include "runtime/limits.h"
+#include "runtime/patches/faults.h"
 #include "runtime/patches/rewriting.h"
 #include "runtime/requests.h"
 #include "runtime/shadow/bounds.h"
@@ -11,7 +12,6 @@
 #include "runtime/timing.h"
 #include "runtime/tracing.h"
 
-#include <linux/mman.h>
 #include <linux/prctl.h>
 #include <linux/sched.h>
 #include <linux/seccomp.h>
@@ -167,7 +167,7 @@ void on_syscall(struct saved *saved) {
     case SYS_prctl:
     case SYS_seccomp:
         if (saved->number == SYS_seccomp || (uint32_t)saved->argument[0] == PR_SET_SECCOMP) {
-            resident_note_sandbox();
+            STORE(runtime.sandboxed, true);
             arguments_stop_copying();
         }
         if (forbids_counter(saved))
@@ -180,11 +180,17 @@ void on_syscall(struct saved *saved) {
         if (perform(saved) == 0)
             bounds_find_signal_stack();
         break;
-    case SYS_mlockall: // which would otherwise fill every shadow
-        saved->argument[0] |= saved->argument[0] & (MCL_CURRENT | MCL_FUTURE) ? MCL_ONFAULT : 0;
+    case SYS_rt_sigaction:
+        faults_change_action(saved);
+        break;
+    case SYS_mlockall:
+        limits_lock_memory(saved);
         break;
     case SYS_mprotect:
-        rewriting_make_way(saved->argument[0], saved->argument[1], saved->argument[2]);
+        rewriting_before_mprotect(saved);
+        break;
+    case SYS_madvise:
+        rewriting_before_madvise(saved);
         break;
     case SYS_exit:
         exit_thread();

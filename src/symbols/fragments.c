@@ -1,8 +1,8 @@
 #include "symbols/fragments.h"
 
+#include "code/far_branches.h"
 #include "code/known_names.h"
 #include "code/machine.h"
-#include "symbols/far_branches.h"
 
 static bool may_be_fragment(const struct chunk *chunk) {
     return !chunk->symbol || is_cold_part(chunk->symbol);

@@ -75,6 +75,7 @@ enum attempt safepoint_open(struct safepoint *safepoint, struct target *target, 
         !choose_host(safepoint, last_resort))
         return AGAIN;
     safepoint->header.generates_code = target_generates_code(target);
+    safepoint->header.sandboxed = thread_is_sandboxed(safepoint->host);
     list_writable_code(target, safepoint->header.writable_code);
     safepoint->workspace_size = safepoint->tracee.threads.count * STACK_SIZE;
     safepoint->workspace = target_allocate(target, safepoint->host, safepoint->workspace_size);

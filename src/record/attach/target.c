@@ -182,12 +182,16 @@ void target_mend_transfer(const struct target *target, struct stopped_thread *th
 }
 
 // A filter that we run under too, as in a container, is taken to be harmless.
+bool thread_is_sandboxed(const struct stopped_thread *thread) {
+    long mode = tracee_status(thread->tid, "Seccomp");
+    return mode != SECCOMP_MODE_DISABLED &&
+           (mode != SECCOMP_MODE_FILTER || tracee_status(thread->tid, "Seccomp_filters") >
+                                               tracee_status(getpid(), "Seccomp_filters"));
+}
+
 bool target_may_call(const struct target *target, const struct stopped_thread *thread,
                      struct error *error) {
-    long mode = tracee_status(thread->tid, "Seccomp");
-    return mode == SECCOMP_MODE_DISABLED ||
-           (mode == SECCOMP_MODE_FILTER && tracee_status(thread->tid, "Seccomp_filters") <=
-                                               tracee_status(getpid(), "Seccomp_filters")) ||
+    return !thread_is_sandboxed(thread) ||
            ptrace(PTRACE_SETOPTIONS, thread->tid, 0,
                   PTRACE_O_TRACESYSGOOD | PTRACE_O_SUSPEND_SECCOMP) == 0 ||
            fail(error,

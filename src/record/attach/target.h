@@ -60,4 +60,6 @@ bool target_may_call(const struct target *target, const struct stopped_thread *t
 // Whether it has code in memory that is of no file, other than our stubs.
 bool target_generates_code(const struct target *target);
 
+bool thread_is_sandboxed(const struct stopped_thread *thread);
+
 #endif

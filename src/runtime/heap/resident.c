@@ -5,12 +5,6 @@
 
 #include <fcntl.h>
 
-static bool sandboxed;
-
-void resident_note_sandbox(void) {
-    sandboxed = true;
-}
-
 // It reads a little at a time, since the stack may be small.
 static uint64_t read_kilobytes(long file) {
     static const char field[] = "\nVmHWM:";
@@ -33,7 +27,7 @@ static uint64_t read_kilobytes(long file) {
 // getrusage would not do: its figure includes the program that ran before exec. A process that was
 // attached to may have entered a sandbox unseen.
 void resident_note_peak(void) {
-    if (sandboxed || !*runtime.arena_path)
+    if (runtime.sandboxed || !*runtime.arena_path)
         return;
     long file = SYSTEM_CALL(SYS_openat, AT_FDCWD, "/proc/thread-self/status", O_RDONLY | O_CLOEXEC);
     if (file < 0)

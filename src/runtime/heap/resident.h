@@ -5,7 +5,4 @@
 // Before exit or exec. It does nothing where reading might break a sandbox's rules.
 void resident_note_peak(void);
 
-// The program is about to restrict its own system calls.
-void resident_note_sandbox(void);
-
 #endif

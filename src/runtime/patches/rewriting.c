@@ -118,10 +118,53 @@ static void make_way_in(uintptr_t address, uintptr_t start, uintptr_t end) {
                                 "out, which needs Linux 5.13; use --exclude");
 }
 
-void rewriting_make_way(uintptr_t start, size_t size, uint64_t protection) {
-    if (!(protection & PROT_WRITE) || !size)
+static uintptr_t end_of_range(const struct saved *saved) {
+    return (saved->argument[0] + saved->argument[1] + PAGE - 1) / PAGE * PAGE;
+}
+
+// The runtime reads the calls before return addresses, so code stays readable.
+void rewriting_before_mprotect(struct saved *saved) {
+    uintptr_t start = saved->argument[0], end = end_of_range(saved);
+    if (saved->argument[2] & PROT_WRITE && start < end) {
+        make_way_in(start, start, end);
+        make_way_in(end - 1, start, end);
+    } else if (saved->argument[2] == PROT_EXEC && (modules_hold(start) || modules_hold(end - 1))) {
+        saved->performed = true;
+        saved->number =
+            (uint64_t)SYSTEM_CALL(SYS_mprotect, start, saved->argument[1], PROT_READ | PROT_EXEC);
+    }
+}
+
+struct pages {
+    uintptr_t start, end;
+};
+
+// The pages of a module's patches that lie in a range. `end` is 0 where there are none.
+static struct pages patched_pages(uintptr_t start, uintptr_t end) {
+    uintptr_t module;
+    const struct plan *plan = modules_plan_at(start, &module) ?: modules_plan_at(end - 1, &module);
+    if (!plan || !plan->patches.count)
+        return (struct pages){0};
+    const struct plan_patch *first = PLAN_TABLE(plan, patches),
+                            *last = first + plan->patches.count - 1;
+    uintptr_t low = (module + first->address) / PAGE * PAGE,
+              high = (module + last->address + last->size + PAGE - 1) / PAGE * PAGE;
+    if (end <= low || start >= high || has_given_way(plan, module))
+        return (struct pages){0};
+    return (struct pages){low > start ? low : start, high < end ? high : end};
+}
+
+// A program may drop pages of its code to save memory. They would come back without their patches,
+// so they are kept, and only the rest of the range is dropped.
+void rewriting_before_madvise(struct saved *saved) {
+    uintptr_t start = saved->argument[0], end = end_of_range(saved);
+    if ((int)saved->argument[2] != MADV_DONTNEED || start % PAGE || start >= end)
         return;
-    uintptr_t end = (start + size + PAGE - 1) / PAGE * PAGE;
-    make_way_in(start, start, end);
-    make_way_in(end - 1, start, end);
+    struct pages kept = patched_pages(start, end);
+    if (!kept.end)
+        return;
+    saved->performed = true;
+    saved->number =
+        (uint64_t)(SYSTEM_CALL(SYS_madvise, start, kept.start - start, MADV_DONTNEED)
+                       ?: SYSTEM_CALL(SYS_madvise, kept.end, end - kept.end, MADV_DONTNEED));
 }

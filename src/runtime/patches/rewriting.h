@@ -4,9 +4,11 @@
 #define TARE_RUNTIME_PATCHES_REWRITING_H
 
 #include "protocol/plan.h"
+#include "runtime/machine.h"
 
-// Comes before the program's mprotect. Other threads may be running in the module.
-void rewriting_make_way(uintptr_t start, size_t size, uint64_t protection);
+// These may change the program's call, or answer it. Other threads may be running in the module.
+void rewriting_before_mprotect(struct saved *saved);
+void rewriting_before_madvise(struct saved *saved);
 
 // A tracer's list of addresses at which files' code is writable already. It ends with 0, or is
 // NULL.

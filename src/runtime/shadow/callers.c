@@ -17,33 +17,48 @@ struct walk {
     bool interrupted; // the frame's address is no return address
     bool afresh;
     uint32_t first_open;
+    uintptr_t readable_page; // the last that was read
 };
 
+// A stack that the program has made may end anywhere, even within a frame: a function that changes
+// stacks seldom says so in its table. Where a call has filled a slot, there is stack.
+static bool may_read(struct walk *walk, uintptr_t address) {
+    if (!is_on_own_stack(address) && address / PAGE != walk->readable_page &&
+        !slot_of(address)->word && !is_readable(address))
+        return false;
+    walk->readable_page = address / PAGE;
+    return true;
+}
+
 // A table can be wrong, so nothing is read that might lie off the stack.
-static bool is_further_up(const struct call_site *site, uintptr_t sp, uintptr_t address) {
+static bool is_further_up(struct walk *walk, const struct call_site *site, uintptr_t address) {
+    uintptr_t sp = walk->frame.sp;
     if (site->is_ours)
         return true;
     return address >= sp && address % WORD == 0 &&
-           (is_on_own_stack(sp) ? is_on_own_stack(address) : address - sp < LARGEST_FRAME);
+           (is_on_own_stack(sp) ? is_on_own_stack(address) : address - sp < LARGEST_FRAME) &&
+           may_read(walk, address);
 }
 
 // Where the frame's own return address lies, or 0.
-static uintptr_t return_place(const struct call_site *site, const struct machine_frame *frame) {
+static uintptr_t return_place(struct walk *walk, const struct call_site *site) {
+    const struct machine_frame *frame = &walk->frame;
     if (site->base == RETURN_UNKNOWN || site->base == RETURN_NONE)
         return 0;
     uintptr_t place =
         (site->base == RETURN_FROM_STACK ? frame->sp : frame->fp) + (uintptr_t)site->offset;
-    if (site->base == RETURN_REALIGNED && is_further_up(site, frame->sp, place))
+    if (site->base == RETURN_REALIGNED && is_further_up(walk, site, place))
         place = *(const uintptr_t *)place - WORD;
-    return is_further_up(site, frame->sp, place) ? place : 0;
+    return is_further_up(walk, site, place) ? place : 0;
 }
 
 static void step_out(struct walk *walk, const struct call_site *site, uintptr_t place) {
     struct machine_frame *frame = &walk->frame;
-    if (site->base == RETURN_REALIGNED)
-        frame->fp = *(const uintptr_t *)frame->fp;
-    else if (site->saved_frame && place - site->saved_frame >= frame->sp - RED_ZONE)
-        frame->fp = *(const uintptr_t *)(place - site->saved_frame);
+    bool realigned = site->base == RETURN_REALIGNED;
+    uintptr_t saved = realigned ? frame->fp : place - site->saved_frame;
+    if ((realigned || site->saved_frame) && saved >= frame->sp - RED_ZONE && saved <= place &&
+        may_read(walk, saved))
+        frame->fp = *(const uintptr_t *)saved;
     frame->ip = *(const uintptr_t *)place;
     frame->sp = place + WORD;
     // The runtime returns into the middle of a stub.
@@ -159,7 +174,7 @@ static void list_frame(const struct walk *walk, const struct call_site *site, ui
 // Returns the first node that a slot vouches for, or NULL.
 static struct arena_node *climb(struct walk *walk) {
     for (;;) {
-        if (!walk->interrupted && walk->frame.ip == runtime.signal_return) {
+        if (!walk->interrupted && is_signal_return(walk->frame.ip)) {
             walk->frame = frame_before_signal(walk->frame.sp);
             walk->interrupted = local.past_signal = true;
         }
@@ -169,7 +184,7 @@ static struct arena_node *climb(struct walk *walk) {
         if (site.base == RETURN_UNKNOWN && !site.function && walk->frame.fp == walk->frame.sp)
             site =
                 (struct call_site){.base = RETURN_FROM_FRAME, .offset = WORD, .saved_frame = WORD};
-        uintptr_t place = return_place(&site, &walk->frame);
+        uintptr_t place = return_place(walk, &site);
         if (!place)
             return site.base == RETURN_NONE || walk->afresh ? NULL : search_stack(walk);
         list_frame(walk, &site, place);
@@ -194,6 +209,7 @@ static struct arena_node *refill(struct arena_node *caller, const struct open_ca
 static struct arena_node *find(struct walk walk) {
     struct region *region = local.region;
     walk.first_open = region->open_count;
+    walk.readable_page = (walk.frame.sp - WORD) / PAGE;
     struct arena_node *node = climb(&walk);
     if (!node)
         node = &process_nodes[local.thread->root];

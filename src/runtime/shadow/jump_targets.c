@@ -67,7 +67,7 @@ static bool led_here(const struct saved *saved) {
 // A signal handler leaves the mark to the code that it interrupted.
 bool follows_marked_jump(const struct saved *saved) {
     uintptr_t sp = (uintptr_t)saved->stack, target = local.jump_target;
-    if (local.jump_sp != sp && saved->stack[0] == runtime.signal_return)
+    if (local.jump_sp != sp && is_signal_return(saved->stack[0]))
         return false;
     bool jumped = local.jump_sp == sp && led_here(saved);
     if (!jumped && local.jump_sp && !LOAD(place_for(target)->value) && leads_to_no_probe(target))

@@ -32,7 +32,10 @@ void intercept_trampoline(void);
 // In entries.S.
 void entry_trampoline(void);
 
-// Where they lead.
+// In fault_entries.S; see runtime/patches/faults.h.
+void return_from_fault(void);
+
+// Where the trampolines lead.
 void on_probe(struct saved *saved);
 void on_syscall(struct saved *saved);
 

@@ -1,7 +1,7 @@
 // Finds branches by their bytes alone, many times faster than decoding. Some are false: parts of
 // other instructions that only look like one.
-#ifndef TARE_SYMBOLS_FAR_BRANCHES_H
-#define TARE_SYMBOLS_FAR_BRANCHES_H
+#ifndef TARE_CODE_FAR_BRANCHES_H
+#define TARE_CODE_FAR_BRANCHES_H
 
 #include "elf/image.h"
 
