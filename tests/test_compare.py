@@ -1,10 +1,11 @@
 """tare compare. The changes here are large enough to show on a loaded machine."""
+import json
 import os
 import re
 from pathlib import Path
 
 import pytest
-from harness import TARE, build_text, refusal, tare
+from harness import TARE, build_text, record, refusal, tare
 from terminal import Terminal
 
 SOURCE = """
@@ -14,6 +15,14 @@ __attribute__((noipa)) void handle(int microseconds) { if (microseconds) usleep(
 int main(int argc, char **argv) {
     for (int left = atoi(argv[1]); left > 0; left--)
         handle(argc > 2 ? atoi(argv[2]) : 0);
+}
+"""
+ALLOCATES = """
+#include <stdlib.h>
+void *volatile kept;
+int main(int argc, char **argv) {
+    for (int left = atoi(argv[1]); left > 0; left--)
+        free(kept = malloc(1000));
 }
 """
 
@@ -72,13 +81,53 @@ def test_progress_is_shown_on_a_terminal():
 
 
 def test_allocations_make_an_exact_gate():
-    app = build_text("""#include <stdlib.h>
-        void *volatile kept;
-        int main(int argc, char **argv) {
-            for (int left = atoi(argv[1]); left > 0; left--)
-                free(kept = malloc(1000));
-        }""")
+    app = build_text(ALLOCATES)
     shown = tare("compare", "--metric=allocated", "--fail-over=1", f"{app} 100", f"{app} 150",
                  status=1).stdout
     assert "More bytes allocated: +50.0%" in shown and re.search(r"\+50.0 kB .* main", shown)
     assert "varies too much" in refusal("compare", "--metric=lock-wait", "true", "true")
+
+
+def dynamic_and_static():
+    return build_text(ALLOCATES, name="dynamic.c"), build_text(ALLOCATES, "-static", name="lone.c")
+
+
+@pytest.mark.parametrize("metric", ["calls", "allocated", "peak"])
+def test_a_program_that_was_not_counted_is_refused_however_short_its_run(metric):
+    dynamic, static = dynamic_and_static()
+    for old, new in [(f"{dynamic} 1", f"{static} 2"), (f"{static} 1", f"{static} 1"),
+                     (f"{dynamic} 1", f"{dynamic} 1; {static} 1")]:
+        said = refusal("compare", f"--metric={metric}", "--fail-over=1", old, new)
+        assert "lone has no probes (it is linked statically)" in said and "--process" in said
+
+
+def test_the_programs_that_were_counted_can_be_chosen():
+    dynamic, static = dynamic_and_static()
+    commands = f"{static} 1; env {dynamic} 100", f"{static} 1; env {dynamic} 150"
+    assert "+50.0%" in tare("compare", "--metric=allocated", "--process=dynamic", *commands).stdout
+    assert "lone has no probes" in refusal("compare", "--metric=allocated", "--process=*",
+                                           *commands)
+
+
+@pytest.mark.parametrize("metric", ["calls", "allocated", "leaked"])
+def test_a_command_has_the_same_counts_as_itself(metric):
+    command = f"({build_text(ALLOCATES)} 5) | env true"
+    for _ in range(5):
+        assert "The same number" in tare("compare", f"--metric={metric}", command, command).stdout
+
+
+def test_diff_and_merge_say_what_was_not_counted():
+    def notes(*files):
+        return " ".join(json.loads(tare("diff", "--json", *files).stdout)["notes"])
+
+    dynamic, static = dynamic_and_static()
+    record("sh", "-c", f"{dynamic} 1", flags=["--heap"], output="whole")
+    record("sh", "-c", f"{static} 1", flags=["--heap"], output="partial")
+    record(dynamic, 1, output="heapless")
+    assert "too low" not in notes("whole", "whole")
+    assert "new profile's call counts are too low, since lone has" in notes("whole", "partial")
+    assert "heap are too low" in tare("diff", "--metric=allocated", "partial", "whole").stdout
+    tare("merge", "-o", "sum", "whole", "partial")
+    assert "heap are too low, since lone has no probes" in notes("whole", "sum")
+    tare("merge", "-o", "sum", "heapless", "whole")
+    assert "only some of its inputs recorded the heap" in notes("whole", "sum")

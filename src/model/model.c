@@ -45,6 +45,31 @@ void profile_note(struct profile *profile, const char *format, ...) {
     VEC_PUSH(profile->notes, note);
 }
 
+void profile_add_gap(struct profile *profile, const char *program, uint32_t kinds,
+                     const char *format, ...) {
+    program = profile_text(profile, program);
+    VEC_EACH (known, profile->gaps)
+        if (known->program == program && !(kinds & ~known->kinds))
+            return;
+    va_list arguments;
+    va_start(arguments, format);
+    char *cause = text_of_list(format, arguments);
+    va_end(arguments);
+    VEC_PUSH(profile->gaps, (struct gap){program, profile_text(profile, cause), kinds});
+    free(cause);
+}
+
+const struct gap *profile_gap(const struct profile *profile, enum metric metric) {
+    uint32_t kind = metric == METRIC_CALLS         ? GAP_CALLS
+                    : metric < FIRST_SPARSE_METRIC ? 0
+                    : metric < METRIC_CONTENDED    ? GAP_HEAP
+                                                   : GAP_LOCKS;
+    VEC_EACH (gap, profile->gaps)
+        if (gap->kinds & kind)
+            return gap;
+    return NULL;
+}
+
 void profile_add_figure(struct profile *profile, uint32_t node, enum metric metric,
                         uint64_t value) {
     profile->recorded_metrics |= 1u << metric;
@@ -64,6 +89,7 @@ void profile_free(struct profile *profile) {
     VEC_EACH (latency, profile->latencies)
         histogram_free(&latency->ns);
     VEC_FREE(profile->notes);
+    VEC_FREE(profile->gaps);
     VEC_FREE(profile->modules);
     VEC_FREE(profile->functions);
     VEC_FREE(profile->processes);

@@ -199,6 +199,20 @@ struct spread {
     uint64_t sum_ns, least_ns, most_ns;
 };
 
+enum gap_kind {
+    GAP_CALLS = 1 << 0,
+    GAP_HEAP = 1 << 1,
+    GAP_LOCKS = 1 << 2,
+    GAP_ALL = GAP_CALLS | GAP_HEAP | GAP_LOCKS,
+};
+
+// Something that the counts leave out, so that their totals cannot be compared.
+struct gap {
+    const char *program; // NULL where it may concern any
+    const char *cause;   // a clause, such as "app has no probes"
+    uint32_t kinds;
+};
+
 // A table that refers to nodes must also be listed in condense.c.
 struct profile {
     const char *command;
@@ -215,6 +229,7 @@ struct profile {
         recorded_metrics; // a bit for each sparse metric that was recorded, even if it is all 0
 
     VEC(const char *) notes; // one sentence for each thing skipped, lost or estimated
+    VEC(struct gap) gaps;
     VEC(struct module) modules;
     VEC(struct function) functions;
     VEC(struct process) processes;
@@ -246,6 +261,14 @@ const char *profile_text(struct profile *profile, const char *text);
 // Adds a note, unless it is there already.
 __attribute__((format(printf, 2, 3))) void profile_note(struct profile *profile, const char *format,
                                                         ...);
+
+// Adds a gap, unless the program has one of these kinds already.
+__attribute__((format(printf, 4, 5))) void profile_add_gap(struct profile *profile,
+                                                           const char *program, uint32_t kinds,
+                                                           const char *format, ...);
+
+// The first gap that this metric suffers from, or NULL.
+const struct gap *profile_gap(const struct profile *profile, enum metric metric);
 
 // Adds to a node's figure for a sparse metric, and marks that metric as recorded.
 void profile_add_figure(struct profile *profile, uint32_t node, enum metric metric, uint64_t value);

@@ -28,6 +28,12 @@ void code_known_text(struct codec *codec, const char **text) {
     code_require(codec, *text, "a text is missing");
 }
 
+static void code_gap(struct codec *codec, struct gap *gap) {
+    code_text(codec, &gap->program);
+    code_known_text(codec, &gap->cause);
+    code_u32(codec, &gap->kinds);
+}
+
 static void code_module(struct codec *codec, struct module *module) {
     code_text(codec, &module->path);
     code_text(codec, &module->build_id);
@@ -216,6 +222,7 @@ void code_sections(struct codec *codec) {
     struct profile *profile = codec->profile;
     code_run(codec, profile);
     CODE_SECTION(codec, "notes", profile->notes, code_known_text);
+    CODE_SECTION(codec, "gaps", profile->gaps, code_gap);
     CODE_SECTION(codec, "modules", profile->modules, code_module);
     CODE_SECTION(codec, "functions", profile->functions, code_function);
     code_node_section(codec);

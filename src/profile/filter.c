@@ -225,6 +225,26 @@ void keep_threads(struct profile *profile, const bool *chosen) {
     free(used);
 }
 
+// A program may have ended too soon to get a row, so the patterns are tried on its name too.
+static bool is_chosen(const struct profile *profile, struct patterns patterns,
+                      const char *program) {
+    VEC_EACH (pattern, patterns)
+        if (text_matches(*pattern, program))
+            return true;
+    VEC_EACH (process, profile->processes)
+        if (process->name && strcmp(process->name, program) == 0)
+            return true;
+    return false;
+}
+
+static void keep_gaps_of_chosen(struct profile *profile, struct patterns processes) {
+    size_t kept = 0;
+    VEC_EACH (gap, profile->gaps)
+        if (!gap->program || is_chosen(profile, processes, gap->program))
+            profile->gaps.items[kept++] = *gap;
+    profile->gaps.count = kept;
+}
+
 static bool choose_threads(struct profile *profile, const struct filter *filter,
                            struct error *error) {
     struct kind processes = {"process", profile->processes.count, process_matches, name_process,
@@ -238,6 +258,8 @@ static bool choose_threads(struct profile *profile, const struct filter *filter,
     for (size_t i = 0; i < threads.count; i++)
         chosen[i] &= in_process[profile->threads.items[i].process];
     keep_threads(profile, chosen);
+    if (filter->processes.count)
+        keep_gaps_of_chosen(profile, filter->processes);
     free(chosen);
     free(in_process);
     return profile->threads.count || fail(error, "no thread matches both --process and --thread");

@@ -150,6 +150,12 @@ static int print_count_verdict(struct screen *screen, char **commands, const str
 
 static bool has_count(const struct input *input) {
     const struct profile *profile = &input->profile;
+    const struct gap *gap = profile_gap(profile, metric);
+    if (gap)
+        return complain(false,
+                        "the %s of '%s' could not all be counted, since %s; compare its time "
+                        "instead, or choose its other programs with --process",
+                        metric_descriptions[metric].title, input->path, gap->cause);
     bool counted = metric == METRIC_CALLS ? input->analysis.all.calls > 0
                                           : profile_has_metric(profile, metric);
     return (counted && !profile->lost_events) ||

@@ -59,6 +59,20 @@ static void add_run(const struct addition *add) {
     merge_notes(add->merger, input);
 }
 
+static void add_gaps(const struct addition *add) {
+    struct profile *sum = add->sum;
+    VEC_EACH (gap, add->input->gaps)
+        profile_add_gap(sum, gap->program, gap->kinds, "%s", gap->cause);
+    uint32_t unshared =
+        sum->sources.count ? sum->recorded_metrics ^ add->input->recorded_metrics : 0;
+    if (unshared)
+        profile_note(sum, "Only some of the merged profiles recorded the heap or locks.");
+    if (unshared & 1u << METRIC_ALLOCATIONS)
+        profile_add_gap(sum, NULL, GAP_HEAP, "only some of its inputs recorded the heap");
+    if (unshared & 1u << METRIC_CONTENDED)
+        profile_add_gap(sum, NULL, GAP_LOCKS, "only some of its inputs recorded locks");
+}
+
 static uint32_t add_process(const struct addition *add, struct process process) {
     struct profile *sum = add->sum;
     process.name = profile_text(sum, process.name);
@@ -340,8 +354,7 @@ bool merger_add(struct merger *merger, const struct analysis *input, const char 
                            profile,
                            .threads = zeroed(profile->threads.count, sizeof *add.threads),
                            .nodes = zeroed(profile->nodes.count, sizeof *add.nodes)};
-    if (merger->sum.sources.count && merger->sum.recorded_metrics != profile->recorded_metrics)
-        profile_note(&merger->sum, "Only some of the merged profiles recorded the heap or locks.");
+    add_gaps(&add);
     add_run(&add);
     add.modules = merge_modules(merger, profile);
     add.functions = merge_functions(merger, profile, add.modules);

@@ -67,6 +67,8 @@ static void note_failure(struct recorder *recorder, const struct request *reques
         return;
     profile_note(&recorder->profile, "%s ran without probes in at least one process: %s.",
                  basename(planned->path), request->text);
+    profile_add_gap(&recorder->profile, NULL, GAP_ALL, "%s ran without probes (%s)",
+                    basename(planned->path), request->text);
 }
 
 static bool consider_exec(struct recorder *recorder, const struct request *request) {
@@ -79,6 +81,7 @@ static bool consider_exec(struct recorder *recorder, const struct request *reque
         profile_note(&recorder->profile, "%s", note);
         free(note);
     }
+    verdict_add_gap(verdict, request->text, &recorder->profile);
     if (verdict.key)
         STORE(recorder->arena->known_programs.keys[verdict.key % KNOWN_PROGRAMS], verdict.key);
     if (verdict.sampled)

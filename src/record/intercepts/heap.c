@@ -147,17 +147,21 @@ void heap_harvest_process(struct recorder *recorder, const struct watched_proces
         add_figure(recorder, taken->node, METRIC_PEAK, bytes_at_peak(tables, number, live, peak));
         add_figure(recorder, taken->node, METRIC_LEAKED, live);
     }
-    note_loss(recorder, process, LOAD(shared->without_site), "allocations are in no figure");
-    note_loss(recorder, process, LOAD(shared->without_entry),
+    note_loss(recorder, process, LOAD(shared->without_site), GAP_HEAP,
+              "allocations are in no figure");
+    note_loss(recorder, process, LOAD(shared->without_entry), GAP_HEAP,
               "allocations are counted, but left out of the peak and the leaks");
-    if (LOAD(tables->unmapped))
+    if (LOAD(tables->unmapped)) {
+        profile_add_gap(&recorder->profile, NULL, GAP_HEAP, "a process had no address space left");
         profile_note(&recorder->profile, "A process had no address space left for --heap, so its "
                                          "allocations are in no figure.");
-    if (LOAD(shared->peak_in_doubt))
-        profile_note(&recorder->profile,
-                     "A thread of %s stopped while it was counting an allocation, so the heap's "
-                     "peak may be wrong.",
-                     watched_program(recorder->watched, process->program)->name);
+        if (LOAD(shared->peak_in_doubt))
+            profile_note(
+                &recorder->profile,
+                "A thread of %s stopped while it was counting an allocation, so the heap's "
+                "peak may be wrong.",
+                watched_program(recorder->watched, process->program)->name);
+    }
 }
 
 struct heap_level heap_level_of(const struct recorder *recorder, uint32_t process) {

@@ -49,10 +49,13 @@ uint32_t node_of_caller(const struct imported_thread *imported, uint32_t index,
 }
 
 void note_loss(struct recorder *recorder, const struct watched_process *process, uint64_t count,
-               const char *what) {
-    if (count)
-        profile_note(&recorder->profile, "A table was full: %" PRIu64 " of %s's %s.", count,
-                     watched_program(recorder->watched, process->program)->name, what);
+               enum gap_kind kind, const char *what) {
+    if (!count)
+        return;
+    const char *program = watched_program(recorder->watched, process->program)->name;
+    profile_note(&recorder->profile, "A table was full: %" PRIu64 " of %s's %s.", count, program,
+                 what);
+    profile_add_gap(&recorder->profile, program, kind, "%s filled a table", program);
 }
 
 // Each function of the profile is looked at once.
@@ -62,11 +65,14 @@ static void note_skipped(struct recorder *recorder) {
                                    .locks = recorder->settings.locks};
     for (size_t *next = &recorder->intercepts->functions_seen; *next < profile->functions.count;) {
         const struct function *function = &profile->functions.items[(*next)++];
-        if (function->skipped &&
-            intercept_kind(function->symbol, function->aliases, &options, true))
-            profile_note(profile,
-                         "%s has no probe (%s), so the heap and the locks may miss what it did.",
-                         function->symbol, function->skipped);
+        if (!function->skipped ||
+            !intercept_kind(function->symbol, function->aliases, &options, true))
+            continue;
+        profile_note(profile,
+                     "%s has no probe (%s), so the heap and the locks may miss what it did.",
+                     function->symbol, function->skipped);
+        profile_add_gap(profile, NULL, GAP_HEAP | GAP_LOCKS, "%s has no probe (%s)",
+                        function->symbol, function->skipped);
     }
 }
 
@@ -102,11 +108,16 @@ void intercepts_note_unprobed(struct recorder *recorder, const char *program) {
 
 void intercepts_harvest_process(struct recorder *recorder, const struct watched_process *process,
                                 uint32_t row) {
+    const char *program = watched_program(recorder->watched, process->program)->name;
     if (!process->slot) {
-        intercepts_note_unprobed(recorder,
-                                 watched_program(recorder->watched, process->program)->name);
+        intercepts_note_unprobed(recorder, program);
+        profile_add_gap(&recorder->profile, program, GAP_ALL, "%s has no probes", program);
         return;
     }
+    if (LOAD(recorder->arena->processes[process->slot].troubles) &
+        (TROUBLE_NO_ACCESS | TROUBLE_NO_ROOM))
+        profile_add_gap(&recorder->profile, program, GAP_ALL,
+                        "%s has children or threads that were not recorded", program);
     if (recorder->settings.heap) {
         heap_harvest_process(recorder, process);
         heap_timeline_harvest(recorder, process->slot, row);

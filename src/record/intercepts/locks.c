@@ -244,8 +244,9 @@ void locks_harvest_process(struct recorder *recorder, const struct watched_proce
     charge_open_waits(recorder, pending);
     free_pending(pending);
     const struct lock_process *shared = &tables->processes[process->slot];
-    note_loss(recorder, process, LOAD(shared->without_site), "calls on locks are in no figure");
-    note_loss(recorder, process, LOAD(shared->without_state),
+    note_loss(recorder, process, LOAD(shared->without_site), GAP_LOCKS,
+              "calls on locks are in no figure");
+    note_loss(recorder, process, LOAD(shared->without_state), GAP_LOCKS,
               "calls on locks are counted under their own paths, and have no holders");
 }
 

@@ -38,7 +38,7 @@ uint32_t node_of_caller(const struct imported_thread *imported, uint32_t index,
 
 // Says how many calls a full table has cost a process, if any.
 void note_loss(struct recorder *recorder, const struct watched_process *process, uint64_t count,
-               const char *what);
+               enum gap_kind kind, const char *what);
 
 void heap_start(struct recorder *recorder);
 void heap_harvest_thread(struct recorder *recorder, const struct imported_thread *imported);

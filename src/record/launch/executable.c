@@ -145,6 +145,12 @@ struct verdict judge_executable(const struct recorder *recorder, uint32_t pid, i
     return verdict;
 }
 
+void verdict_add_gap(struct verdict verdict, const char *path, struct profile *profile) {
+    if (verdict.reason)
+        profile_add_gap(profile, basename(path), GAP_ALL, "%s has no probes (%s)", basename(path),
+                        verdict.reason);
+}
+
 char *verdict_note(struct verdict verdict, const char *path) {
     return text_of("%s %s: %s.", basename(path),
                    verdict.sampled ? "was sampled without probes, so its calls are not counted"

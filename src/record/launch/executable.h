@@ -18,4 +18,7 @@ struct verdict judge_executable(const struct recorder *recorder, uint32_t pid, i
 // The note for a verdict with a reason, to be freed.
 char *verdict_note(struct verdict verdict, const char *path);
 
+// A program that gets no probes may end before it is sampled, and leave no other trace.
+void verdict_add_gap(struct verdict verdict, const char *path, struct profile *profile);
+
 #endif

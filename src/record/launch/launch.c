@@ -174,6 +174,7 @@ static void judge(struct launch *launch, const struct error *no_arena) {
         verdict = (struct verdict){.sampled = true};
     if (verdict.reason)
         launch->refusal = verdict_note(verdict, launch->path);
+    verdict_add_gap(verdict, launch->path, &recorder->profile);
     if (verdict.sampled)
         intercepts_note_unprobed(recorder, basename(launch->path));
     recorder->samples_root = verdict.sampled;

@@ -90,6 +90,10 @@ static void read_mappings(struct batch *batch) {
         arrival->mapping = mapping_at(&batch->mappings, arrival->loaded->address);
 }
 
+static void add_gap(struct recorder *recorder, const char *path, uint32_t kinds) {
+    profile_add_gap(&recorder->profile, NULL, kinds, "%s has no probes", basename(path));
+}
+
 static void open_module(struct batch *batch, struct arrival *arrival) {
     struct recorder *recorder = batch->recorder;
     const char *name = arrival->loaded->name;
@@ -106,6 +110,7 @@ static void open_module(struct batch *batch, struct arrival *arrival) {
         recorder_lock(recorder);
         profile_note(&recorder->profile, "%s has no probes: %s.", *name ? name : "A program",
                      cause);
+        add_gap(recorder, *name ? name : "a program", GAP_ALL);
         recorder_unlock(recorder);
         return;
     }
@@ -135,6 +140,8 @@ static void enter(struct recorder *recorder, struct arrival *arrival,
     arrival->identity.first = job->first_function;
     arrival->identity.plan = stored->plan;
     arrival->entry = catalogue_add(recorder->catalogue, &arrival->file, arrival->identity);
+    if (arrival->entry->planned.refused && is_part_of_libc(&arrival->file))
+        add_gap(recorder, arrival->file.path, GAP_ALL);
     calls_add_module(recorder, &arrival->entry->planned);
     arrival->entry->reads_mappings =
         stored->trailer.reads_mappings && !is_part_of_libc(&arrival->file);
@@ -195,6 +202,8 @@ void batch_note(const struct batch *batch) {
     VEC_EACH (arrival, batch->arrivals) {
         if (arrival->entry && !*arrival->loaded->name)
             name_program(recorder, batch->pid, &arrival->entry->planned);
+        if (arrival->entry && !*arrival->loaded->name && arrival->entry->planned.refused)
+            add_gap(recorder, arrival->entry->planned.path, GAP_CALLS);
         if (arrival->entry && recorder->options.boot)
             VEC_PUSH(recorder->catalogue->loads,
                      (struct load){batch->pid, arrival->entry->planned.module, ticks_now()});

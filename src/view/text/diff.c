@@ -114,6 +114,22 @@ static bool is_of_time(const struct diff *diff) {
     return diff->metric == METRIC_TIME || diff->metric == METRIC_CPU;
 }
 
+// One metric stands for each kind of gap.
+static void note_gaps(notes_t *notes, const struct diff *diff, enum side side) {
+    static const struct {
+        enum metric metric;
+        const char *figures;
+    } kinds[] = {{METRIC_CALLS, "call counts"},
+                 {METRIC_ALLOCATIONS, "figures for the heap"},
+                 {METRIC_CONTENDED, "figures for locks"}};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        const struct gap *gap = profile_gap(diff->analysis[side]->profile, kinds[i].metric);
+        if (gap && both_have(diff, kinds[i].metric))
+            NOTE(notes, "The %s profile's %s are too low, since %s.", side == OLD ? "old" : "new",
+                 kinds[i].figures, gap->cause);
+    }
+}
+
 notes_t diff_notes(const struct diff *diff) {
     notes_t notes = {0};
     if (is_of_time(diff) && diff->run_ratio != 1)
@@ -130,6 +146,7 @@ notes_t diff_notes(const struct diff *diff) {
         const struct profile *profile = diff->analysis[side]->profile;
         if (!profile->complete || profile->lost_events)
             NOTE(&notes, "The %s profile is incomplete.", side == OLD ? "old" : "new");
+        note_gaps(&notes, diff, side);
     }
     uint32_t old = diff->analysis[OLD]->profile->sample_sources,
              new = diff->analysis[NEW]->profile->sample_sources;
@@ -250,6 +267,11 @@ void print_diff_json(FILE *out, const struct diff *diff, size_t limit) {
     json_set_number(root, "unpaired", diff->apart);
     if (diff->run_ratio != 1)
         json_object_set_new(root, "run_ratio", json_real(diff->run_ratio));
+    json_object_set_new(root, "notes", json_array());
+    notes_t notes = diff_notes(diff);
+    VEC_EACH (note, notes)
+        json_array_append_new(json_object_get(root, "notes"), json_text(*note));
+    notes_free(&notes);
     json_object_set_new(root, "functions", json_array());
     for (size_t i = 0; i < rows_within(diff->changes.count, limit); i++) {
         const struct change *change = &diff->changes.items[i];
