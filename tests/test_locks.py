@@ -213,6 +213,19 @@ def test_a_rust_mutex_is_a_lock_and_a_condvar_is_not():
     assert "handle" in lock["waiters"][0]["path"] and "evict" in lock["holders"][0]["path"]
 
 
+@pytest.mark.parametrize("level, semaphores", [("-O0", {"gate", "pool", "timed"}),
+                                               ("-O2", {"gate", "pool"})])
+def test_of_the_waits_of_cxx_only_semaphores_are_listed(level, semaphores):
+    record_locks(build("tests/programs/cxx_waits.cpp", "-std=c++20", level))
+    waited = {name: lock for name, lock in locks().items()
+              if lock["wait_ns"] and lock.get("uncounted")}
+    assert set(waited) == {"gate", "pool", "timed"}
+    for name in semaphores:
+        assert waited[name]["kind"] == "semaphore"
+        assert "main" in waited[name]["holders"][0]["path"]
+    assert re.search(r"\nSemaphores\n(.+\n)*.* \? +semaphore +gate\n", tare("report").stdout)
+
+
 def test_a_lock_made_by_hand_on_a_futex():
     record_locks(build_text("""
         #include <linux/futex.h>

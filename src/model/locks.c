@@ -3,8 +3,8 @@
 
 #include "model/sections.h"
 
-const char *const lock_kind_names[LOCK_KINDS] = {"mutex", "rwlock", "semaphore", "spinlock",
-                                                 "futex"};
+const char *const lock_kind_names[LOCK_KINDS] = {"mutex",    "rwlock", "semaphore",
+                                                 "spinlock", "futex",  "semaphore"};
 
 static void code_lock(struct codec *codec, struct lock *lock) {
     code_text(codec, &lock->symbol);

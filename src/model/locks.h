@@ -4,10 +4,27 @@
 
 #include "base/vec.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
+enum lock_kind {
+    LOCK_MUTEX,
+    LOCK_RWLOCK,
+    LOCK_SEMAPHORE,
+    LOCK_SPIN,
+    LOCK_FUTEX,
+    LOCK_FUTEX_SEMAPHORE,
+    LOCK_KINDS
+};
+
 // Of a lock built directly on a futex, only the waits are known.
-enum lock_kind { LOCK_MUTEX, LOCK_RWLOCK, LOCK_SEMAPHORE, LOCK_SPIN, LOCK_FUTEX, LOCK_KINDS };
+static inline bool lock_is_futex(enum lock_kind kind) {
+    return kind == LOCK_FUTEX || kind == LOCK_FUTEX_SEMAPHORE;
+}
+
+static inline bool lock_is_semaphore(enum lock_kind kind) {
+    return kind == LOCK_SEMAPHORE || kind == LOCK_FUTEX_SEMAPHORE;
+}
 
 extern const char *const lock_kind_names[LOCK_KINDS];
 

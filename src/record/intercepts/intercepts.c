@@ -149,7 +149,7 @@ void intercepts_note_earlier_waits(struct recorder *recorder) {
             sampled_ns += wait->ns;
     }
     VEC_EACH (use, profile->locks.uses)
-        timed_ns += profile->locks.locks.items[use->lock].kind == LOCK_FUTEX ? 0 : use->wait_ns;
+        timed_ns += lock_is_futex(profile->locks.locks.items[use->lock].kind) ? 0 : use->wait_ns;
     if (sampled_ns > timed_ns + timed_ns / 4 + NOTABLE_NS)
         profile_note(profile,
                      "About %.2f s of waiting for locks began before tare was attached, and is in "

@@ -119,10 +119,15 @@ enum futex_use futex_use_at(const struct profile *profile, uint32_t node) {
     static const char *const of_locks[] = {"_contended",       "lock_slow",
                                            "lock_shared_slow", "lock_exclusive_slow",
                                            "wait_for_readers", NULL};
+    // Only inner names will do, since a public type also appears among other functions' parameters.
+    // libstdc++ has timed waits for semaphores alone.
+    static const char *const of_semaphores[] = {"__atomic_semaphore", "__timed_waiter",
+                                                "__platform_wait_until", NULL};
     static const char *const of_events[] = {
-        "ondvar",  "CondVar", "cond_",    "condition",   "Condition",    "park",
-        "Park",    "4once",   "4Once",    "arrier",      "mpmc",         "mpsc",
-        "channel", "latch",   "__atomic", "atomic_wait", "uard_acquire", NULL};
+        "ondvar",      "CondVar",      "cond_",    "condition",       "Condition",
+        "park",        "Park",         "4once",    "4Once",           "arrier",
+        "mpmc",        "mpsc",         "channel",  "latch",           "__atomic",
+        "atomic_wait", "uard_acquire", "__waiter", "__platform_wait", NULL};
     enum futex_use use = FUTEX_FOR_UNKNOWN;
     for (int depth = 0; depth < FRAMES_THAT_TELL && node != NONE; depth++) {
         const struct node *frame = &profile->nodes.items[node];
@@ -131,6 +136,8 @@ enum futex_use futex_use_at(const struct profile *profile, uint32_t node) {
         node = frame->parent;
         if (!symbol)
             continue;
+        if (mentions(symbol, of_semaphores))
+            return FUTEX_FOR_SEMAPHORE;
         if (mentions(symbol, of_locks))
             return FUTEX_FOR_LOCK;
         if (mentions(symbol, of_events) || (!depth && is_rust_without_lock(symbol)))

@@ -15,7 +15,7 @@ bool name_static_lock(struct lock_names *names, struct recorder *recorder, struc
 
 // A futex also serves for condition variables, channels and barriers, where waiting is no
 // contention. The functions that lead to the call tell them apart, if they have symbols.
-enum futex_use { FUTEX_FOR_LOCK, FUTEX_FOR_EVENT, FUTEX_FOR_UNKNOWN };
+enum futex_use { FUTEX_FOR_LOCK, FUTEX_FOR_SEMAPHORE, FUTEX_FOR_EVENT, FUTEX_FOR_UNKNOWN };
 enum futex_use futex_use_at(const struct profile *profile, uint32_t node);
 
 #endif

@@ -178,24 +178,27 @@ static struct lock_use *use_row(struct recorder *recorder, uint32_t lock, uint32
                   (struct lock_use){.lock = lock, .node = node});
 }
 
-static bool is_contention(struct recorder *recorder, const struct pending_use *use) {
+static enum futex_use purpose_of(struct recorder *recorder, const struct pending_use *use) {
     if (LOAD(tables_of(recorder)->sites[use->site].kind) != LOCK_FUTEX || !use->figures.waited)
-        return true;
+        return FUTEX_FOR_LOCK;
     enum futex_use purpose = futex_use_at(&recorder->profile, use->node);
     if (purpose == FUTEX_FOR_UNKNOWN)
         profile_note(&recorder->profile,
                      "Some waits on futexes are in code without symbols. They are shown as locks, "
                      "but may be waits on condition variables.");
-    return purpose != FUTEX_FOR_EVENT;
+    return purpose;
 }
 
 static void add_use(struct recorder *recorder, const struct pending_use *pending) {
     const struct lock_figures *figures = &pending->figures;
+    enum futex_use purpose = purpose_of(recorder, pending);
     if (!(figures->acquisitions | figures->waited | figures->caused | figures->new_locks) ||
-        !is_contention(recorder, pending))
+        purpose == FUTEX_FOR_EVENT)
         return;
     uint32_t index = lock_row(recorder, pending->site);
     struct lock *lock = &recorder->profile.locks.locks.items[index];
+    if (purpose == FUTEX_FOR_SEMAPHORE) // only its waiters can tell, and its wakers share the row
+        lock->kind = LOCK_FUTEX_SEMAPHORE;
     lock->count = lock->module == NONE ? lock->count + figures->new_locks : 1;
     uint64_t wait_ns = clock_to_ns(&recorder->clock, figures->waited);
     struct lock_use *use = use_row(recorder, index, pending->node);

@@ -24,7 +24,7 @@ void add_locks_json(json_t *root, const struct analysis *analysis) {
         json_set_text(row, "kind", lock_kind_names[lock->kind]);
         json_set_number(row, "count", lock->count);
         json_set_number(row, "acquisitions", lock->acquisitions);
-        if (lock->kind == LOCK_FUTEX)
+        if (lock_is_futex(lock->kind))
             json_object_set_new(row, "uncounted", json_true());
         json_set_number(row, "contended", lock->contended);
         json_set_number(row, "wait_ns", lock->wait_ns);

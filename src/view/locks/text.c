@@ -11,7 +11,7 @@ static void add_lock(struct table *table, const struct lock_group *lock, uint64_
     cells_share(table, "", lock->wait_ns, all_ns);
     table_word(table, duration_text((double)lock->wait_ns));
     table_word(table, count_text(lock->contended));
-    if (lock->kind == LOCK_FUTEX)
+    if (lock_is_futex(lock->kind))
         table_cell(table, STYLE_DIM, "?");
     else
         table_word(table, count_text(lock->acquisitions));
@@ -65,9 +65,9 @@ static void explain(struct report *report, const struct lock_group *lock, size_t
         {.title = "waiting"},
         {"call path", .left = true, .shrinks = true},
     };
-    const char *role = lock->kind == LOCK_SEMAPHORE ? "posted by"
-                       : lock->kind == LOCK_FUTEX   ? "woken by"
-                                                    : "held by";
+    const char *role = lock_is_semaphore(lock->kind) ? "posted by"
+                       : lock->kind == LOCK_FUTEX    ? "woken by"
+                                                     : "held by";
     struct table table = TABLE_OF(columns);
     uint64_t known = add_paths(report, &table, role, &lock->holders, lock->wait_ns, limit);
     if (excess(lock->wait_ns, known) > lock->wait_ns / SMALLEST_UNKNOWN)
@@ -111,7 +111,7 @@ void print_locks(struct report *report, size_t limit) {
         return;
     lock_groups_t all = lock_groups_of(report->analysis), locks = {0}, semaphores = {0};
     VEC_EACH (lock, all) {
-        lock_groups_t *kind = lock->kind == LOCK_SEMAPHORE ? &semaphores : &locks;
+        lock_groups_t *kind = lock_is_semaphore(lock->kind) ? &semaphores : &locks;
         VEC_PUSH(*kind, *lock);
     }
     print_heading(&report->screen, "Locks",

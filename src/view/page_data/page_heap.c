@@ -46,7 +46,7 @@ static json_t *lock_of(const struct analysis *analysis, const struct lock_group 
         "{so ss so so}", "name", page_text(lock->name), "kind", lock_kind_names[lock->kind],
         "waiters", paths_of(analysis, lock->waiters), "holders", paths_of(analysis, lock->holders));
     json_set_number(row, "count", lock->count);
-    if (lock->kind != LOCK_FUTEX)
+    if (!lock_is_futex(lock->kind))
         json_set_number(row, "acquisitions", lock->acquisitions);
     json_set_number(row, "contended", lock->contended);
     json_set_number(row, "wait_ns", lock->wait_ns);
