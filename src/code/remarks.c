@@ -1,6 +1,7 @@
 #include "code/remarks.h"
 
 #include "elf/debug_info.h"
+#include "elf/go_header.h"
 
 #include <string.h>
 
@@ -17,8 +18,12 @@ static uint64_t size_of_code(const struct code *code) {
 // Those never call for a note, but a program's own code does even where it is as small.
 static uint64_t size_of_unknown_code(const struct code *code) {
     enum { MOST_PADDING = 64, START_FILES = 256 };
-    uint64_t known = START_FILES, size = size_of_code(code);
+    struct go_table go = go_table_of(&code->image);
+    struct plan_span of_go = {image_address(&code->image, go.text), go.text_size};
+    uint64_t known = START_FILES + of_go.size, size = size_of_code(code);
     VEC_EACH (chunk, code->chunks) {
+        if (span_holds(of_go, chunk->span.address))
+            continue;
         bool is_last = chunk + 1 == code->chunks.items + code->chunks.count;
         uint32_t gap = is_last ? 0 : chunk[1].span.address - chunk->span.address - chunk->span.size;
         known += chunk->span.size + (gap < MOST_PADDING ? gap : 0);

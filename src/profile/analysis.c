@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "names/names.h"
 #include "profile/callers.h"
+#include "profile/labels.h"
 #include "profile/overhead.h"
 
 #include <string.h>
@@ -190,7 +191,7 @@ static void list_functions(struct analysis *analysis, struct patterns modules) {
         function->name = names[i];
         function->listed =
             !figures_are_zero(function->cost.total) && patterns_match_module(modules, module);
-        if (!profile->functions.items[i].symbol)
+        if (function_is_unnamed(profile, i))
             analysis->unnamed_cpu_ns += function->cost.self_cpu_ns;
     }
     free(names);

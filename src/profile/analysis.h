@@ -52,7 +52,7 @@ struct analysis {
     VEC(struct edge) edges;
     struct cost all; // the whole that shares are of
     uint64_t overhead_ns;
-    uint64_t unnamed_cpu_ns;         // in functions that have no symbol
+    uint64_t unnamed_cpu_ns;         // in code that has no name
     uint64_t callers_unknown_cpu_ns; // in stacks that were cut
     bool partly_uncounted;           // some process was sampled without probes
     struct {

@@ -1,20 +1,7 @@
-// The layout is that of pcHeader, functab and _func in Go's runtime package.
+// The layout is that of _func in Go's runtime package.
 #include "symbols/go_table.h"
 
 #include <string.h>
-
-static const uint32_t GO_1_18 = 0xfffffff0, GO_1_20 = 0xfffffff1;
-
-struct header {
-    uint32_t magic;
-    uint8_t padding[2], instruction_size, pointer_size;
-    uint64_t function_count, file_count, text;
-    uint64_t names, units, files, programs, functions; // offsets
-};
-
-struct index_entry {
-    uint32_t start, description;
-};
 
 struct description {
     uint32_t start, name, arguments, defer_return;
@@ -67,28 +54,15 @@ static uint32_t value_at(const struct go_table *table, uint64_t program, uint64_
     return value;
 }
 
-struct go_table go_table_of(const struct image *image) {
-    const struct section *section = image_section(image, ".gopclntab"),
-                         *code = image_section(image, ".text");
-    if (!section)
-        section = image_section(image, ".data.rel.ro.gopclntab");
-    if (!section || !section->span.size || !code)
-        return (struct go_table){0};
-    struct go_table table = {image_bytes(image, section->span.address, section->span.size),
-                             section->span.size, 0};
-    struct header header = READ(struct header, &table, 0);
-    table.text = header.text ? header.text : code->header.sh_addr;
-    return header.magic == GO_1_18 || header.magic == GO_1_20 ? table : (struct go_table){0};
-}
-
-static struct index_entry entry_at(const struct go_table *table, const struct header *header,
-                                   uint64_t index) {
-    return READ(struct index_entry, table, header->functions + index * sizeof(struct index_entry));
+static struct go_index_entry entry_at(const struct go_table *table, const struct go_header *header,
+                                      uint64_t index) {
+    return READ(struct go_index_entry, table,
+                header->functions + index * sizeof(struct go_index_entry));
 }
 
 // Where the function at this offset in the code is described, or 0.
 static uint64_t find_description(const struct go_table *table, uint64_t offset) {
-    struct header header = READ(struct header, table, 0);
+    struct go_header header = READ(struct go_header, table, 0);
     uint64_t low = 0, high = header.function_count;
     if (offset >= entry_at(table, &header, high).start) // the last entry only marks the end
         return 0;
@@ -101,7 +75,7 @@ static uint64_t find_description(const struct go_table *table, uint64_t offset) 
 
 bool go_table_frame(const struct go_table *table, uint64_t address, struct go_frame *frame) {
     enum { TOP_FRAME = 1, WRITES_STACK_POINTER = 2 };
-    struct header header = READ(struct header, table, 0);
+    struct go_header header = READ(struct go_header, table, 0);
     uint64_t offset = address - table->text, place = find_description(table, offset);
     struct description function = READ(struct description, table, place);
     if (!place || !function.stack_program)
@@ -117,7 +91,7 @@ bool go_table_frame(const struct go_table *table, uint64_t address, struct go_fr
 }
 
 bool go_table_find(const struct go_table *table, uint64_t address, struct site *site) {
-    struct header header = READ(struct header, table, 0);
+    struct go_header header = READ(struct go_header, table, 0);
     uint64_t offset = address - table->text, place = find_description(table, offset);
     if (!place)
         return false;

@@ -66,21 +66,24 @@ static void note_recording(notes_t *notes, const struct report *report) {
 
 static void note_symbols(notes_t *notes, const struct analysis *analysis) {
     const struct profile *profile = analysis->profile;
-    if (analysis->unnamed_cpu_ns <= analysis->all.self_cpu_ns / 4)
+    if (!analysis->unnamed_cpu_ns)
         return;
-    uint64_t *unnamed_ns = zeroed(profile->modules.count, sizeof *unnamed_ns);
+    uint64_t *unnamed_ns = zeroed(profile->modules.count, sizeof *unnamed_ns), all_ns = 0;
     uint32_t worst = 0;
     for (size_t i = 0; i < profile->functions.count; i++) {
         const struct function *function = &profile->functions.items[i];
-        if (!function->symbol)
-            unnamed_ns[function->module] += analysis->functions[i].cost.self_cpu_ns;
+        uint64_t ns = function->symbol ? 0 : analysis->functions[i].cost.self_cpu_ns;
+        all_ns += ns;
+        unnamed_ns[function->module] += ns;
         if (unnamed_ns[function->module] > unnamed_ns[worst])
             worst = function->module;
     }
-    NOTE(notes,
-         "Functions shown as module+0xOFFSET have no symbol. Install the debug symbols of %s, and "
-         "this same profile will name them.",
-         module_label(profile, worst));
+    if (all_ns > analysis->all.self_cpu_ns / 4)
+        NOTE(notes,
+             "Functions shown as module+0xOFFSET have no symbol. Install the debug symbols of %s, "
+             "and "
+             "this same profile will name them.",
+             module_label(profile, worst));
     free(unnamed_ns);
 }
 
