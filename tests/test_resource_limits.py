@@ -1,4 +1,7 @@
-"""A program is recorded under limits on the size of files and on address space."""
+"""A program is recorded under limits on the size of files, on address space and on descriptors."""
+import os
+from pathlib import Path
+
 import pytest
 from harness import BUILD, TARE, build_text, calls, report, run
 
@@ -62,4 +65,35 @@ def test_forked_children_fit_in_the_least_limit():
 
 def test_threads_past_the_limit_run_unrecorded_and_that_is_said():
     assert "has threads that were not recorded" in record_within(32, 8)
+    assert calls()["step"] == 1
+
+
+def record_with_descriptors(option, limit):
+    return run("sh", "-c", f'ulimit {option} {limit}; exec "$@"', "sh",
+               TARE, "run", "-q", program(), 0, status=None,
+               env=os.environ | {"XDG_CACHE_HOME": os.path.abspath("cache")})
+
+
+def test_a_lack_of_descriptors_is_named_and_never_cached():
+    said = ""
+    for limit in range(9, 19):
+        result = record_with_descriptors("-n", limit)
+        said += result.stderr if result.returncode else " ".join(report()["notes"])
+    assert "has no probes: tare ran out of file descriptors; raise ulimit -n" in said
+    assert not [cause for cause in ("ELF", "need room", "cannot be read") if cause in said]
+    assert not list(Path("cache").glob("tare/*"))
+
+
+def test_a_low_soft_limit_on_descriptors_costs_nothing():
+    assert record_with_descriptors("-Sn", 12).returncode == 0
+    assert calls()["step"] == 1 and "ulimit" not in " ".join(report()["notes"])
+
+
+def test_the_proc_of_another_pid_namespace_is_refused_with_the_remedy():
+    unshare = ["unshare", "--map-root-user", "--pid", "--fork"]
+    if run(*unshare, "--mount-proc", "true", status=None).returncode:
+        pytest.skip("namespaces cannot be made here")
+    said = run(*unshare, TARE, "run", program(), 0, status=125).stderr
+    assert "another pid namespace" in said and "--mount-proc" in said
+    run(*unshare, "--mount-proc", TARE, "run", "-q", program(), 0)
     assert calls()["step"] == 1

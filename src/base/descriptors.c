@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -26,4 +27,13 @@ void close_all_but(const int *kept, size_t count) {
             close_unless_kept(descriptor, kept, count);
     }
     closedir(listing);
+}
+
+// It opens none, which another thread might need. The highest numbers are the last to be used.
+bool descriptors_are_short(void) {
+    enum { ENOUGH = 16 };
+    int unused = 0;
+    for (long descriptor = sysconf(_SC_OPEN_MAX); unused < ENOUGH && descriptor-- > 0;)
+        unused += fcntl((int)descriptor, F_GETFD) < 0;
+    return unused < ENOUGH;
 }

@@ -1,11 +1,13 @@
 #include "elf/image.h"
 
+#include "base/descriptors.h"
 #include "base/map.h"
 #include "elf/debug_files.h"
 #include "elf/machine.h"
 #include "elf/split_units.h"
 
 #include <dwarf.h>
+#include <errno.h>
 #include <fcntl.h>
 
 #include <string.h>
@@ -121,6 +123,8 @@ bool image_open(struct image *image, int file, const char *path, bool debug_file
                             .debug_files = debug_files,
                             .session = dwfl_begin(debug_files ? &with : &without)};
     int copy = fcntl(file, F_DUPFD_CLOEXEC, 0);
+    if (copy < 0 && errno == EMFILE)
+        return fail(error, NO_DESCRIPTORS);
     image->module = dwfl_report_elf(image->session, path, path, copy, 0, true);
     if (!image->module)
         close(copy);

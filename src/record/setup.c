@@ -20,13 +20,22 @@
 #include <time.h>
 #include <unistd.h>
 
+// In another namespace's /proc, the pids that tare knows stand for other processes, or for none.
+static bool check_proc(struct error *error) {
+    char self[16] = "";
+    if (readlink("/proc/self", self, sizeof self - 1) < 0 && access("/proc/version", F_OK) != 0)
+        return fail(error, "tare needs /proc to be mounted");
+    return strtol(self, NULL, 10) == getpid() ||
+           fail(error, "/proc belongs to another pid namespace; mount this one's, as with "
+                       "'unshare --mount-proc' or 'mount -t proc proc /proc'");
+}
+
 // Beside the tool where it was built, or under lib/ where it was installed.
 static bool find_runtime(char *found, struct error *error) {
     static const char *const places[] = {"", "/../lib/tare"};
     char tool[PATH_MAX] = "";
     if (readlink("/proc/self/exe", tool, sizeof tool - 1) < 0)
-        return fail(error, "cannot read /proc/self/exe: %s; tare needs /proc to be mounted",
-                    strerror(errno));
+        return fail(error, "cannot read /proc/self/exe: %s", strerror(errno));
     const char *folder = dirname(tool);
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         char *path = text_of("%s%s/libtare-runtime.so", folder, places[i]);
@@ -70,6 +79,8 @@ static void find_threads(struct recorder *recorder) {
 
 struct recorder *recorder_create(const struct record_options *options, const char *command,
                                  struct error *error) {
+    if (!check_proc(error))
+        return NULL;
     struct recorder *recorder = zeroed(1, sizeof *recorder);
     struct profile *profile = &recorder->profile;
     struct timespec started;

@@ -3,6 +3,7 @@
 #include "record/harvest/naming.h"
 
 #include "base/compare.h"
+#include "base/descriptors.h"
 #include "record/catalogue.h"
 #include "record/harvest/symbol_loading.h"
 
@@ -164,7 +165,7 @@ static struct symbolizer *symbolizer_of(struct naming *naming, const struct code
     struct file_use *use = stacks_file(naming->stacks, file);
     struct error error = {"its file was rewritten during the recording"};
     if (file->unreadable)
-        fail(&error, "its file cannot be read");
+        fail(&error, "%s", descriptors_are_short() ? NO_DESCRIPTORS : "its file cannot be read");
     else if (!file->is_elf)
         return NULL;
     else if (code_file_is_intact(file))

@@ -1,11 +1,13 @@
 #include "record/launch/executable.h"
 
+#include "base/descriptors.h"
 #include "elf/image.h"
 #include "elf/machine.h"
 #include "process/mappings.h"
 #include "process/task.h"
 #include "record/unprobed.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <string.h>
@@ -117,6 +119,8 @@ static struct verdict judge_path(uint32_t pid, int folder, const char *path) {
     char line[FIRST_LINE];
     for (int depth = 0; depth < MOST_INTERPRETERS; depth++, folder = AT_FDCWD) {
         int file = open_as(pid, folder, path);
+        if (file < 0 && errno == EMFILE)
+            return refuse(NO_DESCRIPTORS);
         if (file < 0)
             return refuse(depth ? NULL : "its file cannot be read");
         ssize_t length = pread(file, line, sizeof line - 1, 0);

@@ -1,5 +1,6 @@
 #include "record/modules/loading.h"
 
+#include "base/descriptors.h"
 #include "base/ticks.h"
 #include "cache/folder.h"
 #include "process/mapping_query.h"
@@ -103,10 +104,11 @@ static void open_module(struct batch *batch, struct arrival *arrival) {
         return; // the kernel's own library, which has no file
     if (!module_file_of(&arrival->file, batch->pid, name, mapping) ||
         fstat(arrival->file.descriptor, &status) != 0) {
+        bool replaced = errno == ESTALE;
         const char *cause =
-            errno == ESTALE
-                ? "its file has been deleted or replaced, and only root can read the old one"
-                : "its file cannot be read";
+            descriptors_are_short() ? NO_DESCRIPTORS
+            : replaced ? "its file has been deleted or replaced, and only root can read the old one"
+                       : "its file cannot be read";
         recorder_lock(recorder);
         profile_note(&recorder->profile, "%s has no probes: %s.", *name ? name : "A program",
                      cause);
@@ -133,7 +135,12 @@ static void report_progress(void *context, const char *text) {
 static void enter(struct recorder *recorder, struct arrival *arrival,
                   const struct planning_job *job) {
     const struct stored_plan *stored = &job->stored;
-    if (job->unkept)
+    if (job->doubtful)
+        profile_note(
+            &recorder->profile,
+            "Few file descriptors were left, so some names and samples may be missing, and "
+            "plans were not cached; raise ulimit -n.");
+    else if (job->unkept)
         profile_note(&recorder->profile,
                      "Plans could not be cached, so each run makes them again. They need room in "
                      "$XDG_CACHE_HOME/tare or ~/.cache/tare, which only this user may write to.");

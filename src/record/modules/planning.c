@@ -2,6 +2,7 @@
 
 #include "base/atomics.h"
 #include "base/compare.h"
+#include "base/descriptors.h"
 #include "base/now.h"
 #include "code/shards.h"
 
@@ -25,17 +26,25 @@ static int largest_first(const void *left, const void *right) {
     return COMPARE_KEYS(((*b)->file_size), ((*a)->file_size));
 }
 
+// A plan has no size if its file could not be opened, which may succeed another time.
+void planning_keep(struct planning_job *job) {
+    if (!job->doubtful && job->stored.plan->module_size)
+        job->unkept = !cache_keep(&job->source, &job->stored);
+}
+
 static void *make_plans(void *argument) {
     struct queue *queue = argument;
     for (size_t number; (number = FETCH_ADD(queue->taken, 1)) < queue->jobs.count;) {
         struct planning_job *job = queue->jobs.items[number];
         const struct plan_source *source = &job->source;
+        job->doubtful = descriptors_are_short();
         job->stored =
             (struct stored_plan){.plan = plan_make(source->file, source->path, &source->options),
                                  .trailer.reads_mappings = module_reads_mappings(source->file),
                                  .file = -1};
+        job->doubtful |= descriptors_are_short();
         if (!plan_is_kept_fixed_up(job->stored.plan))
-            job->unkept = !cache_keep(source, &job->stored);
+            planning_keep(job);
         STORE(job->made, true);
     }
     return NULL;

@@ -10,6 +10,7 @@ struct planning_job {
     uint64_t bias;             // the loader's
     struct stored_plan stored; // the result
     bool unkept;               // it could not be put there
+    bool doubtful;             // made while descriptors were short, so not to be kept
     bool made;                 // it was not in the cache
     uint32_t first_function;   // or 0 if it has no numbers
 };
@@ -21,5 +22,8 @@ typedef void progress_reporter(void *context, const char *text);
 // Returns whether it made any plan.
 bool planning_run(struct planning_job *jobs, size_t count, progress_reporter *report,
                   void *context);
+
+// Puts the plan in the cache, unless it may owe something to a passing failure.
+void planning_keep(struct planning_job *job);
 
 #endif

@@ -48,7 +48,8 @@ bool keep_plans_fixed_up(struct planning_job *jobs, size_t count, struct placeme
         if (!job->made && (!distances[i] || block_suits(plan, &label)))
             continue;
         block_fix_up(plan, &label);
-        job->unkept = !cache_keep(&job->source, &job->stored) && job->made;
+        planning_keep(job);
+        job->unkept &= job->made;
         wrote = true;
     }
     free(distances);
