@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from exporting import export
-from harness import build, record, report, tare
+from harness import build, build_text, record, report, tare
 from page_profiles import SOURCE, server
 from page_reader import page_in
 from profiles import MS, Profile, shop
@@ -143,6 +143,23 @@ def test_inside_a_slow_call(page):
     page.open(export("html"), page.fragment())
     assert page.texts(".arguments dd") == \
         ["2023-11-14T22:13:20.000Z", '"<b>COMMIT"', str(2**63 + 1)]
+
+
+def test_a_call_that_had_not_returned(page):
+    record(build_text("""#include <signal.h>
+        #include <unistd.h>
+        __attribute__((noipa)) int request(int last) {
+            return (last ? usleep(20000) + raise(SIGKILL) : 0) + 1;
+        }
+        int main(void) { return request(0) + request(1); }"""),
+           flags=["--time", "request"], status=-9)
+    page.open(export("html"))
+    page.press(None, "#slowest")
+    page.settle()
+    hang, = report()["unfinished"]
+    marked = [text for text in page.texts(".calls > li") if "had not returned" in text]
+    assert len(page.texts(".calls > li")) == 2 and len(marked) == 1
+    assert figure(" ".join(marked[0].split()[:2])) == hang["ns"]
 
 
 def test_source_text_only_on_request(page):

@@ -375,6 +375,10 @@ def test_a_call_that_hangs_is_shown_with_its_inside():
         {"request": 1, "step": 3, "read": 1}
     assert [call["tree"][0]["typical_total_ns"] < hang["ns"] / 4 for call in report()["slowest"]] \
         == [True, True]
+    first, second = report()["slowest"]
+    assert first["tree"][0]["typical_calls"] == 1
+    assert [row["typical_calls"] for row in first["tree"] if row["name"] == "step"] == \
+        [second["arguments"]["number"]]
     assert "request had not returned after" in tare("report", "--slowest", "1").stdout
     assert [call["name"] for call in traced_calls() if "unfinished" in call["args"]] == \
         ["request", "read"]

@@ -77,8 +77,13 @@ static uint64_t find_typical(struct call_figures *typical, const struct analysis
         if (analysis->parts[other->node].node == top && call_detail_of(profile, other)->parts.count)
             VEC_PUSH(slow, other);
     if (slow.count >= nodes[top].cost.calls) {
-        slow.count = 0;
-        VEC_PUSH(slow, call);
+        size_t kept = 0;
+        VEC_EACH (each, slow)
+            if ((*each)->unfinished) // never typical, since its length is not known
+                slow.items[kept++] = *each;
+        slow.count = kept;
+        if (!call->unfinished)
+            VEC_PUSH(slow, call);
     }
     double left_out_ns = 0, others_ns = 0;
     VEC_EACH (each, slow) {
