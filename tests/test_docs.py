@@ -146,6 +146,7 @@ def with_everything_sampled(pace=1):
                          listing([number(1) + number(MS)]),
                          listing([b"".join(map(profile.field, ["count", None, 1, 7]))]))
     profile.add("slowest", node, index(0), 0, MS, index(detail))
+    profile.add("slowest", node, index(0), 2 * MS, MS, 0, 1)  # it has not returned
     profile.process("next", 100, title="idle", resident=MS, is_exec=True)
     profile.call("main", 1, MS)
     return profile
