@@ -1,4 +1,7 @@
-"""A program is recorded under limits on files, address space and locked memory."""
+"""A program is recorded under limits on files, address space, locked memory and descriptors."""
+import os
+from pathlib import Path
+
 import pytest
 from harness import BUILD, TARE, build_text, calls, record, report, run
 from residents import as_root
@@ -86,3 +89,34 @@ def test_only_the_programs_own_memory_counts_against_its_limit_on_locking(megaby
                 puts(madvise(block, size, MADV_DONTNEED) ? "locked" : "not locked");
         }""")
     assert run(program, megabytes).stdout == record(program, megabytes).stdout == outcome + "\n"
+
+
+def record_with_descriptors(option, limit):
+    return run("sh", "-c", f'ulimit {option} {limit}; exec "$@"', "sh",
+               TARE, "run", "-q", program(), 0, status=None,
+               env=os.environ | {"XDG_CACHE_HOME": os.path.abspath("cache")})
+
+
+def test_a_lack_of_descriptors_is_named_and_never_cached():
+    said = ""
+    for limit in range(9, 19):
+        result = record_with_descriptors("-n", limit)
+        said += result.stderr if result.returncode else " ".join(report()["notes"])
+    assert "has no probes: tare ran out of file descriptors; raise ulimit -n" in said
+    assert not [cause for cause in ("ELF", "need room", "cannot be read") if cause in said]
+    assert not list(Path("cache").glob("tare/*"))
+
+
+def test_a_low_soft_limit_on_descriptors_costs_nothing():
+    assert record_with_descriptors("-Sn", 12).returncode == 0
+    assert calls()["step"] == 1 and "ulimit" not in " ".join(report()["notes"])
+
+
+def test_the_proc_of_another_pid_namespace_is_refused_with_the_remedy():
+    unshare = ["unshare", "--map-root-user", "--pid", "--fork"]
+    if run(*unshare, "--mount-proc", "true", status=None).returncode:
+        pytest.skip("namespaces cannot be made here")
+    said = run(*unshare, TARE, "run", program(), 0, status=125).stderr
+    assert "another pid namespace" in said and "--mount-proc" in said
+    run(*unshare, "--mount-proc", TARE, "run", "-q", program(), 0)
+    assert calls()["step"] == 1

@@ -148,8 +148,16 @@ static int print_count_verdict(struct screen *screen, char **commands, const str
         screen, new > old && (double)(new - old) * 100 > fail_over *(double)old, true);
 }
 
-static bool has_count(const struct input *input) {
+// Calls are still compared where both commands leave some out, as through one static helper. A note
+// then says so.
+static bool has_count(const struct input *input, const struct input *other) {
     const struct profile *profile = &input->profile;
+    const struct gap *gap = profile_gap(profile, metric);
+    if (gap && !(metric == METRIC_CALLS && profile_gap(&other->profile, metric)))
+        return complain(false,
+                        "the %s of '%s' could not all be counted, since %s; compare its time "
+                        "instead, or choose its other programs with --process",
+                        metric_descriptions[metric].title, input->path, gap->cause);
     bool counted = metric == METRIC_CALLS ? input->analysis.all.calls > 0
                                           : profile_has_metric(profile, metric);
     return (counted && !profile->lost_events) ||
@@ -162,7 +170,8 @@ static bool has_count(const struct input *input) {
 // `timings` is NULL where counts are compared.
 static int print_result(char **commands, const struct timings *timings,
                         const struct input *inputs) {
-    if (!timings && !(has_count(&inputs[OLD]) && has_count(&inputs[NEW])))
+    if (!timings &&
+        !(has_count(&inputs[OLD], &inputs[NEW]) && has_count(&inputs[NEW], &inputs[OLD])))
         return EXIT_USAGE;
     struct screen screen = screen_of(stdout);
     screen.markdown = markdown;

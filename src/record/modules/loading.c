@@ -1,5 +1,6 @@
 #include "record/modules/loading.h"
 
+#include "base/descriptors.h"
 #include "base/ticks.h"
 #include "cache/folder.h"
 #include "process/mapping_query.h"
@@ -90,6 +91,10 @@ static void read_mappings(struct batch *batch) {
         arrival->mapping = mapping_at(&batch->mappings, arrival->loaded->address);
 }
 
+static void add_gap(struct recorder *recorder, const char *path, uint32_t kinds) {
+    profile_add_gap(&recorder->profile, NULL, kinds, "%s has no probes", basename(path));
+}
+
 static void open_module(struct batch *batch, struct arrival *arrival) {
     struct recorder *recorder = batch->recorder;
     const char *name = arrival->loaded->name;
@@ -99,13 +104,15 @@ static void open_module(struct batch *batch, struct arrival *arrival) {
         return; // the kernel's own library, which has no file
     if (!module_file_of(&arrival->file, batch->pid, name, mapping) ||
         fstat(arrival->file.descriptor, &status) != 0) {
+        bool replaced = errno == ESTALE;
         const char *cause =
-            errno == ESTALE
-                ? "its file has been deleted or replaced, and only root can read the old one"
-                : "its file cannot be read";
+            descriptors_are_short() ? NO_DESCRIPTORS
+            : replaced ? "its file has been deleted or replaced, and only root can read the old one"
+                       : "its file cannot be read";
         recorder_lock(recorder);
         profile_note(&recorder->profile, "%s has no probes: %s.", *name ? name : "A program",
                      cause);
+        add_gap(recorder, *name ? name : "a program", GAP_ALL);
         recorder_unlock(recorder);
         return;
     }
@@ -128,13 +135,20 @@ static void report_progress(void *context, const char *text) {
 static void enter(struct recorder *recorder, struct arrival *arrival,
                   const struct planning_job *job) {
     const struct stored_plan *stored = &job->stored;
-    if (job->unkept)
+    if (job->doubtful)
+        profile_note(
+            &recorder->profile,
+            "Few file descriptors were left, so some names and samples may be missing, and "
+            "plans were not cached; raise ulimit -n.");
+    else if (job->unkept)
         profile_note(&recorder->profile,
                      "Plans could not be cached, so each run makes them again. They need room in "
                      "$XDG_CACHE_HOME/tare or ~/.cache/tare, which only this user may write to.");
     arrival->identity.first = job->first_function;
     arrival->identity.plan = stored->plan;
     arrival->entry = catalogue_add(recorder->catalogue, &arrival->file, arrival->identity);
+    if (arrival->entry->planned.refused && is_part_of_libc(&arrival->file))
+        add_gap(recorder, arrival->file.path, GAP_ALL);
     calls_add_module(recorder, &arrival->entry->planned);
     arrival->entry->reads_mappings =
         stored->trailer.reads_mappings && !is_part_of_libc(&arrival->file);
@@ -195,6 +209,8 @@ void batch_note(const struct batch *batch) {
     VEC_EACH (arrival, batch->arrivals) {
         if (arrival->entry && !*arrival->loaded->name)
             name_program(recorder, batch->pid, &arrival->entry->planned);
+        if (arrival->entry && !*arrival->loaded->name && arrival->entry->planned.refused)
+            add_gap(recorder, arrival->entry->planned.path, GAP_CALLS);
         if (arrival->entry && recorder->options.boot)
             VEC_PUSH(recorder->catalogue->loads,
                      (struct load){batch->pid, arrival->entry->planned.module, ticks_now()});

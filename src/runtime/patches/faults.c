@@ -2,6 +2,7 @@
 
 #include "runtime/fault_entries.h"
 #include "runtime/modules.h"
+#include "runtime/shadow/bounds.h"
 
 static const int fault_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
 
@@ -40,12 +41,19 @@ static bool is_fault_signal(int wanted) {
     return false;
 }
 
+static bool can_read(const struct kernel_action *action, const struct saved *saved) {
+    uintptr_t first = (uintptr_t)action, last = (uintptr_t)&action->mask;
+    return (first > (uintptr_t)saved && is_on_own_stack((uintptr_t)saved) &&
+            is_on_own_stack(last)) ||
+           (is_readable(first) && is_readable(last));
+}
+
 void faults_change_action(struct saved *saved) {
     int number = (int)saved->argument[0];
     const struct kernel_action *wanted = (const struct kernel_action *)saved->argument[1];
     struct kernel_action *old = (struct kernel_action *)saved->argument[2], diverted;
     if (!is_fault_signal(number) || saved->fourth_argument != sizeof diverted.mask ||
-        (wanted && !(is_readable((uintptr_t)wanted) && is_readable((uintptr_t)&wanted->mask))))
+        (wanted && !can_read(wanted, saved)))
         return;
     if (wanted) {
         diverted = *wanted;
