@@ -179,7 +179,7 @@ static enum os_state wait_in_kernel(const struct task *task) {
 
 enum os_state task_wait(struct task *task, char state) {
     char text[256], *at = text;
-    task->call = -1;
+    task->call.number = -1;
     if (state != 'S' && state != 'D')
         return OS_OTHER;
     if (!read_proc(text, sizeof text, "/proc/%u/task/%u/syscall", task->pid, task->tid))
@@ -187,11 +187,10 @@ enum os_state task_wait(struct task *task, char state) {
     if (*text == 'r')
         return OS_RUNNING;
     long number = strtol(at, &at, 10);
-    uint64_t arguments[4];
-    for (size_t i = 0; i < COUNT_OF(arguments); i++)
+    uint64_t *arguments = task->call.arguments;
+    for (size_t i = 0; i < COUNT_OF(task->call.arguments); i++)
         arguments[i] = strtoull(at, &at, 16);
-    task->call = number;
-    task->first_argument = arguments[0];
+    task->call.number = number;
     if (number == SYS_restart_syscall)
         number = restarted_call((pid_t)task->tid, arguments);
     return wait_in_syscall(number, arguments[0], arguments[1]);

@@ -6,12 +6,16 @@
 
 #include <sys/types.h>
 
+struct system_call {
+    long number; // or -1
+    uint64_t arguments[6];
+};
+
 struct task {
     uint32_t pid, tid;   // as the recorder sees them
     int stat, schedstat; // kept open, or -1
     char name[16];
-    long call; // that task_wait last found it in, or -1
-    uint64_t first_argument;
+    struct system_call call; // that task_wait last found it in
 };
 
 struct task_times {

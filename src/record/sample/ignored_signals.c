@@ -52,7 +52,7 @@ static bool is_socket(uint32_t tid, uint64_t descriptor) {
 // The kernel makes the other calls again; see signal(7). A socket may have a timeout, and a write
 // may have done a part.
 static bool is_fragile(const struct task *task) {
-    switch (task->call) {
+    switch (task->call.number) {
     case SYS_epoll_wait:
     case SYS_epoll_pwait:
     case SYS_epoll_pwait2:
@@ -60,6 +60,7 @@ static bool is_fragile(const struct task *task) {
     case SYS_semop:
     case SYS_semtimedop:
     case SYS_io_getevents:
+    case SYS_io_pgetevents:
     case SYS_io_uring_enter:
     case SYS_accept:
     case SYS_accept4:
@@ -72,10 +73,13 @@ static bool is_fragile(const struct task *task) {
     case SYS_sendmmsg:
     case SYS_write:
     case SYS_writev:
+    case SYS_pwritev2:
+    case SYS_sendfile:
+    case SYS_splice:
         return true;
     case SYS_read:
     case SYS_readv:
-        return is_socket(task->tid, task->first_argument);
+        return is_socket(task->tid, task->call.arguments[0]);
     default:
         return false;
     }

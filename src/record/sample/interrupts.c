@@ -86,6 +86,8 @@ static void take_sample(struct interrupts *interrupts, const struct hold *hold,
     caught->in_kernel = registers_call(registers) >= 0;
     caught->was_queued = caught->in_kernel && turns_of(hold->tid) != hold->turns;
     caught->ignored = ignored;
+    struct system_call call = registers_system_call(registers);
+    caught->unfinishable = unfinishable_call(hold->tid, &call);
 }
 
 static void keep_rights(struct interrupts *interrupts, uint32_t tid,
@@ -113,7 +115,7 @@ static enum stop stop_of(uint32_t tid, int status) {
 static bool handle_stop(struct interrupts *interrupts, struct hold *hold, uint32_t tid,
                         enum stop stop, int number) {
     bool is_needless = stop == BY_IGNORED_SIGNAL || stop == BY_US; // it would not stop untraced
-    if (hold && hold->transfer.pieces.count)
+    if (hold && hold->transfer.is_under_way)
         return is_needless && !LOAD(interrupts->hurried)
                    ? ptrace(PTRACE_SYSCALL, tid, 0, 0) == 0
                    : transfer_step(&hold->transfer, tid, stop == AT_SYSCALL);
@@ -141,7 +143,6 @@ static void serve(struct interrupts *interrupts, uint32_t tid, int status) {
         ptrace(PTRACE_DETACH, tid, 0, stop == BY_SIGNAL ? WSTOPSIG(status) : 0);
     }
     if (hold) {
-        VEC_FREE(hold->transfer.pieces);
         *hold = interrupts->holds.items[interrupts->holds.count - 1];
         STORE(interrupts->holds.count, interrupts->holds.count - 1);
     }
@@ -175,6 +176,11 @@ void interrupts_serve(struct interrupts *interrupts, uint64_t until_ns) {
 
 bool interrupt_is_pending(const struct interrupts *interrupts, uint32_t tid) {
     return hold_of(interrupts, tid);
+}
+
+bool interrupt_awaits_stop(const struct interrupts *interrupts, uint32_t tid) {
+    const struct hold *hold = hold_of(interrupts, tid);
+    return hold && !hold->transfer.is_under_way;
 }
 
 bool interrupts_hold_any(const struct interrupts *interrupts) {

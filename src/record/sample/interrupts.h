@@ -11,8 +11,9 @@
 struct catch {
     struct stack_sample sample; // without its copy, which is below
     bool in_kernel;
-    bool was_queued;  // there, and not running
-    uint64_t ignored; // the signal that stopped it, as a set, if the program ignores that
+    bool was_queued;          // there, and not running
+    uint64_t ignored;         // the signal that stopped it, as a set, if the program ignores that
+    const char *unfinishable; // the call that it was in, if the stop may have cut that for good
     uint8_t stack[STACK_COPY_SIZE];
 };
 
@@ -44,6 +45,8 @@ const char *interrupt_begin(struct interrupts *interrupts, uint32_t tid, uint64_
 void interrupts_serve(struct interrupts *interrupts, uint64_t until_ns);
 
 bool interrupt_is_pending(const struct interrupts *interrupts, uint32_t tid);
+// The same, unless the thread is held only to finish a call, which may take long.
+bool interrupt_awaits_stop(const struct interrupts *interrupts, uint32_t tid);
 bool interrupts_hold_any(const struct interrupts *interrupts);
 
 // For another thread, once no more interrupts will begin: returns when `tid` is not held.

@@ -2,6 +2,8 @@
 #ifndef TARE_PROCESS_REGISTERS_H
 #define TARE_PROCESS_REGISTERS_H
 
+#include "process/task.h"
+
 #include <errno.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -42,6 +44,10 @@ static inline uint64_t registers_second_argument(const struct user_regs_struct *
 // The system call's number, or -1.
 static inline long registers_call(const struct user_regs_struct *registers) {
     return (long)registers->orig_rax;
+}
+
+static inline struct system_call registers_system_call(const struct user_regs_struct *r) {
+    return (struct system_call){registers_call(r), {r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9}};
 }
 
 static inline bool registers_will_restart(const struct user_regs_struct *registers) {

@@ -4,7 +4,7 @@
 #include "process/registers.h"
 #include "process/restarted_call.h"
 #include "record/clock.h"
-#include "record/sample/transfers.h"
+#include "record/sample/remainders.h"
 
 #include <cpuid.h>
 #include <elf.h>
@@ -253,16 +253,18 @@ void hijack_end(struct hijack *hijack) {
     hijack_abandon(hijack);
 }
 
+typedef VEC(struct iovec) pieces_t;
+
 static void leave_remainder(struct stopped_thread *thread, const struct gadgets *gadgets,
-                            uint64_t function, const struct transfer *transfer) {
-    const struct remainder remainder = {transfer->call.rax, transfer->call.rdi, transfer->call.r10,
-                                        transfer->pieces.count - transfer->next};
+                            uint64_t function, const struct system_call *call,
+                            const pieces_t *pieces) {
+    const struct remainder remainder = {(uint64_t)call->number, call->arguments[0],
+                                        call->arguments[3], pieces->count};
     size_t size = remainder.count * sizeof *remainder.pieces;
     uint64_t place = (thread->registers.rsp - RED_ZONE - size - sizeof remainder) / 16 * 16;
     struct hijack hijack;
     if (!tracee_write(thread->tid, place, &remainder, sizeof remainder) ||
-        !tracee_write(thread->tid, place + sizeof remainder,
-                      &transfer->pieces.items[transfer->next], size) ||
+        !tracee_write(thread->tid, place + sizeof remainder, pieces->items, size) ||
         !hijack_begin(&hijack, thread, gadgets, place))
         return;
     ptrace(PTRACE_SETSIGMASK, thread->tid, sizeof hijack.mask, &hijack.mask);
@@ -274,12 +276,21 @@ static void leave_remainder(struct stopped_thread *thread, const struct gadgets 
 void hijack_finish_transfer(struct stopped_thread *thread, const struct gadgets *gadgets,
                             uint64_t function) {
     const struct user_regs_struct *registers = &thread->registers;
-    struct transfer transfer = {0};
     bool finishing = registers->rip == gadgets->system_call + SYSCALL_SIZE;
-    if (!finishing && !thread->suspended && registers_call(registers) != SYS_getrandom &&
-        transfer_is_cut(&transfer, (uint32_t)thread->tid, registers))
-        leave_remainder(thread, gadgets, function, &transfer);
-    VEC_FREE(transfer.pieces);
+    if (finishing || thread->suspended || (int64_t)registers->rax <= 0)
+        return;
+    struct system_call call = registers_system_call(registers), next = {0};
+    pieces_t pieces = {0};
+    struct next_part part;
+    for (uint64_t done = registers->rax; next_part_of((uint32_t)thread->tid, &call, done, &part) &&
+                                         part.moves_bytes && !part.length;
+         done += part.size) {
+        next = part.call;
+        VEC_PUSH(pieces, (struct iovec){(void *)next.arguments[1], part.size});
+    }
+    if (pieces.count)
+        leave_remainder(thread, gadgets, function, &next, &pieces);
+    VEC_FREE(pieces);
 }
 
 // The function loads an offset from the global offset table, and adds the thread's pointer.

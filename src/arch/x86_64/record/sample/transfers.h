@@ -3,24 +3,15 @@
 #ifndef TARE_RECORD_SAMPLE_TRANSFERS_H
 #define TARE_RECORD_SAMPLE_TRANSFERS_H
 
-#include "base/vec.h"
+#include "record/sample/remainders.h"
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/uio.h>
 #include <sys/user.h>
 
 struct transfer {
     struct user_regs_struct returned; // as the program will find them, with the total so far
-    struct user_regs_struct call;     // for moving one piece
-    VEC(struct iovec) pieces;
-    size_t next;
-    bool entered;
+    struct next_part part;
+    bool is_under_way, entered;
 };
-
-// Whether a stop has cut the thread's call short. If so, `transfer` describes the rest.
-bool transfer_is_cut(struct transfer *transfer, uint32_t tid,
-                     const struct user_regs_struct *registers);
 
 // For a thread that has just been interrupted. Returns whether it has been sent on to do the rest.
 bool transfer_resume(struct transfer *transfer, uint32_t tid,
