@@ -153,8 +153,9 @@ static void note_troubles(struct recorder *recorder, const struct watched_proces
         {TROUBLE_GUESSED_CALLER,
          "made calls through code with no unwind table, such as generated code; their counts are "
          "exact, and their callers are the likeliest"},
-        {TROUBLE_NO_ACCESS, "started a program that was not recorded: it had changed its user or "
-                            "its root, and could not reach the recording"},
+        {TROUBLE_NO_ACCESS,
+         "has a child or a program that was not recorded: it was in another pid "
+         "namespace, or had another user or root, and could not reach the recording"},
         {TROUBLE_NO_ROOM,
          "has threads that were not recorded: its limit on memory (ulimit -v or -d) left "
          "no room for them, at 15 GB each; --no-probes needs none"},

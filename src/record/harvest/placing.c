@@ -174,6 +174,10 @@ static uint32_t find_counted(struct placing *placing, const struct cursor *curso
                                                          : node;
 }
 
+static bool was_counted(const struct placing *placing, uint32_t function) {
+    return function < placing->functions && placing->is_called[function];
+}
+
 static void add_uncounted(struct placing *placing, struct cursor *cursor, struct point_name name,
                           struct sought_call call) {
     struct profile *profile = &placing->recorder->profile;
@@ -181,7 +185,7 @@ static void add_uncounted(struct placing *placing, struct cursor *cursor, struct
     if (placing->whole.kind == TALLY_UNPROBED || !name.has_probe)
         profile->functions.items[name.function].flags |= FUNCTION_UNCOUNTED;
     // Its probe saw no call at all, so this one was open before the recording began.
-    else if (name.function >= placing->functions || !placing->is_called[name.function])
+    else if (!was_counted(placing, name.function))
         flags = 0;
     flags |= (call.by_tail ? NODE_TAIL : 0U) | (cursor->cut ? NODE_CALLERS_UNKNOWN : 0U);
     uint32_t host =
@@ -345,10 +349,14 @@ struct placement place_path(struct placing *placing, struct tally_path path) {
     struct cursor cursor = follow(placing, path.path, false);
     if (cursor.in_gap)
         cursor = follow(placing, path.path, true);
-    if (cursor.pending && (cursor.node != path.root || cursor.cut))
-        add_uncounted(placing, &cursor, name_of_point(placing->naming, cursor.pending),
+    if (cursor.pending && (cursor.node != path.root || cursor.cut)) {
+        struct point_name name = name_of_point(placing->naming, cursor.pending);
+        // The C runtime's calls of itself are not counted, so there no count does not mean no call.
+        name.has_probe &= placing->recorder->options.target || was_counted(placing, name.function);
+        add_uncounted(placing, &cursor, name,
                       (struct sought_call){.caller = cursor.pending_caller,
                                            .by_tail = cursor.pending_by_tail});
+    }
     return (struct placement){cursor.node, cursor.row};
 }
 
