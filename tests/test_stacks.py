@@ -57,27 +57,66 @@ def test_time_and_counts_meet_on_one_path(source):
     assert report()["threads"][0]["os_ns"]["sleep"] > 100 * MS
 
 
+BRIEF_THREADS = """
+    #include <pthread.h>
+    #include <stdlib.h>
+    #include <time.h>
+    static long cpu_us(void) {
+        struct timespec now;
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+        return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+    }
+    void *task(void *length) {
+        while (cpu_us() < (long)length)
+            for (volatile int i = 0; i < 20000; i++) {}
+        return 0;
+    }
+    int main(int count, char **words) {
+        pthread_t thread;
+        for (long length = atol(words[1]), spent = 0; spent < 360000; spent += length)
+            pthread_create(&thread, 0, task, (void *)length), pthread_join(thread, 0);
+    }"""
+
+
+@pytest.mark.parametrize("source, options, microseconds", [
+    pytest.param("events", [], 400, marks=needs_events),
+    pytest.param("events", ["--no-probes"], 400, marks=needs_events),
+    pytest.param("events", ["--no-probes"], 1800, marks=needs_events), ("ptrace", [], 1800)])
+def test_brief_threads_have_time(source, options, microseconds):
+    tare("run", "-q", "--sampler", source, *options, build_text(BRIEF_THREADS), microseconds)
+    assert functions()["task"]["total_cpu_ns"] > 90 * MS
+
+
+@pytest.mark.parametrize("source", [*STACK_SOURCES, "probes"])
+def test_brief_threads_ran_for_as_long_as_their_own_clocks_say(source):
+    tare("run", "-q", "--sampler", source, build_text(BRIEF_THREADS), 1800)
+    workers = [row for row in report()["threads"] if row["tid"] != row["pid"]]
+    assert sum(row["os_ns"]["running"] for row in workers) == pytest.approx(375 * MS, rel=0.1)
+
+
+@pytest.mark.parametrize("source", STACK_SOURCES)
+def test_no_running_is_invented_for_brief_threads_without_probes(source):
+    tare("run", "-q", "--sampler", source, "--no-probes", build_text(BRIEF_THREADS), 600)
+    workers = [row for row in report()["threads"] if row["tid"] != row["pid"]]
+    assert 0 < sum(row["os_ns"]["running"] for row in workers) < 450 * MS
+
+
 @needs_events
-def test_brief_threads_have_time():
+def test_a_very_deep_stack_keeps_its_time():
     tare("run", "-q", build_text("""
-        #include <pthread.h>
-        #include <time.h>
-        static long cpu_us(void) {
-            struct timespec now;
-            clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-            return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+        __attribute__((noipa)) void work(void) { for (volatile long i = 0; i < 300000000; i++) {} }
+        __attribute__((noipa)) int descend(int depth) {
+            volatile int kept = depth;
+            return depth ? descend(depth - 1) + kept : (work(), 0);
         }
-        void *task(void *unused) {
-            while (cpu_us() < 400)
-                for (volatile int i = 0; i < 20000; i++) {}
-            return unused;
-        }
-        int main(void) {
-            pthread_t thread;
-            for (int i = 0; i < 600; i++)
-                pthread_create(&thread, 0, task, 0), pthread_join(thread, 0);
-        }"""))
-    assert functions()["task"]["total_cpu_ns"] > 60 * MS
+        int main(void) { descend(60000); }"""))
+    assert functions()["work"]["self_cpu_ns"] > report()["threads"][0]["os_ns"]["running"] * 0.6
+
+
+@needs_events
+def test_another_source_than_the_chosen_one_is_noted():
+    tare("run", "-q", "--sampler=probes", build(SHAPES, "-static"))
+    assert "cannot time a program without probes" in " ".join(report()["notes"])
 
 
 def test_an_unprobed_library_has_a_tree_without_counts():

@@ -75,6 +75,7 @@ struct arena_thread {
     uint64_t inside;                   // enum inside
     uint64_t current;                  // under `positions`, a reference to the node that is running
     uint64_t start_ticks, end_ticks;   // 0 where it could not
+    uint64_t end_cpu_ns;               // its own clock at its end, or 0
     uint64_t runtime_ticks;            // spent in the runtime, and charged to no node
     uint64_t planning_ticks;           // the part of that spent waiting for plans
 

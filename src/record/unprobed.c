@@ -75,8 +75,13 @@ static struct unprobed_process *begin_process(struct recorder *recorder, uint32_
     return process;
 }
 
+static uint64_t ticks_at(const struct recorder *recorder, uint64_t ns) {
+    return recorder->clock.ticks + clock_to_ticks(&recorder->clock, excess(ns, recorder->clock.ns));
+}
+
+// `birth_ns` is 0 where it is not known.
 static void begin_thread(struct recorder *recorder, struct unprobed_process *process, uint32_t tid,
-                         bool newborn) {
+                         bool newborn, uint64_t birth_ns) {
     struct watched_thread *thread = zeroed(1, sizeof *thread);
     *thread = (struct watched_thread){.tid = tid,
                                       .process = &process->watched,
@@ -87,19 +92,30 @@ static void begin_thread(struct recorder *recorder, struct unprobed_process *pro
     uint64_t age_ns = newborn ? times.run_ns + times.queue_ns : 0;
     if (!newborn)
         process->seen_cpu_ns -= times.run_ns; // its end adds all of its time
-    thread->start_ticks = ticks_now() - clock_to_ticks(&recorder->clock, age_ns);
+    thread->start_ticks = birth_ns ? ticks_at(recorder, birth_ns)
+                                   : ticks_now() - clock_to_ticks(&recorder->clock, age_ns);
     sampler_add_thread(recorder, thread);
     VEC_PUSH(process->threads, thread);
 }
 
+static void handle_birth(void *recorder, uint32_t pid, uint32_t tid, uint64_t at_ns) {
+    struct unprobed_process *process = process_of(((struct recorder *)recorder)->unprobed, pid);
+    if (process && process->threads.count && !sampler_has_thread(recorder, tid))
+        begin_thread(recorder, process, tid, true, at_ns);
+}
+
+static uint64_t end_of(struct recorder *recorder, const struct watched_thread *thread) {
+    if (!thread->ended)
+        return ticks_now();
+    if (thread->tid != thread->process->pid)
+        return ticks_at(recorder, sampler_end_of(recorder, thread));
+    bool ended_alone = now_ns() - thread->account.at_ns > SEARCH_PERIOD;
+    return ended_alone ? ticks_at(recorder, thread->account.at_ns) : ticks_now();
+}
+
 static void end_thread(struct recorder *recorder, struct unprobed_process *process,
                        struct watched_thread *thread, bool ended) {
-    uint64_t last_seen =
-        recorder->clock.ticks +
-        clock_to_ticks(&recorder->clock, excess(thread->account.at_ns, recorder->clock.ns));
-    bool ended_alone = thread->ended && thread->tid == process->watched.pid &&
-                       now_ns() - thread->account.at_ns > SEARCH_PERIOD;
-    harvest_thread(recorder, thread, ended_alone ? last_seen : ticks_now(), ended);
+    harvest_thread(recorder, thread, end_of(recorder, thread), ended);
     process->seen_cpu_ns += thread->account.times.run_ns;
     sampler_remove_thread(recorder, thread);
     task_close(&thread->task);
@@ -129,7 +145,7 @@ static void find_threads(struct recorder *recorder, struct unprobed_process *pro
     tids_t tids = tracee_list_threads((pid_t)process->watched.pid);
     VEC_EACH (tid, tids)
         if (map_get(&known, (uint32_t)*tid, 0) == NONE)
-            begin_thread(recorder, process, (uint32_t)*tid, newborn);
+            begin_thread(recorder, process, (uint32_t)*tid, newborn, 0);
     VEC_FREE(tids);
     map_free(&known);
 }
@@ -227,6 +243,7 @@ void unprobed_update(struct recorder *recorder) {
     if (!unprobed || !unprobed->processes.count || recorder->finished)
         return;
     bool searching = search_is_due(unprobed);
+    sampler_find_births(recorder, handle_birth);
     size_t kept = 0;
     for (size_t i = 0; i < unprobed->processes.count; i++) // more may be added meanwhile
         if (unprobed->processes.items[i]->following)
@@ -271,6 +288,6 @@ void unprobed_harvest(struct recorder *recorder) {
     if (unprobed && unprobed->unseen_ns > NOTABLE)
         profile_note(&recorder->profile,
                      "About %lu ms on a CPU is missing: it was spent by threads before "
-                     "they could be sampled.",
+                     "they could be sampled, or after their last sample.",
                      unprobed->unseen_ns / MILLISECOND);
 }

@@ -83,6 +83,11 @@ static inline uint64_t read_counter(void) {
     return runtime.no_counter ? 0 : ticks_now();
 }
 
+// A process that was attached to may have entered a sandbox unseen.
+static inline bool may_make_unusual_calls(void) {
+    return !runtime.sandboxed && *runtime.arena_path;
+}
+
 static inline bool is_in_runtime(uintptr_t address) {
     return address >= (uintptr_t)__ehdr_start && address < (uintptr_t)_DYNAMIC;
 }

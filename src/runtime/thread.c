@@ -1,5 +1,6 @@
 #include "runtime/thread.h"
 
+#include "base/now.h"
 #include "runtime/environment.h"
 #include "runtime/modules.h"
 #include "runtime/shadow/bounds.h"
@@ -10,6 +11,7 @@
 
 #include <linux/futex.h>
 #include <linux/prctl.h>
+#include <time.h>
 #include <unistd.h>
 
 // Stubs write here for a thread that has no record.
@@ -56,7 +58,7 @@ static bool begin_thread(uint32_t tid) {
     thread->tid = tid;
     thread->no_counter = runtime.no_counter;
     thread->start_ticks = thread->last_ticks = read_counter();
-    thread->planning_ticks = 0;
+    thread->planning_ticks = thread->end_cpu_ns = 0;
     thread->end_ticks = thread->runtime_ticks = thread->clock_reads = thread->inside = 0;
     memset(thread->slowest, 0, sizeof thread->slowest);
     local.thread = thread;
@@ -152,6 +154,10 @@ void thread_rejoin(void) {
 
 void thread_finish(void) {
     struct arena_thread *thread = local.thread;
+    struct timespec used = {0};
+    if (may_make_unusual_calls()) // the kernel forgets it before the recorder can ask
+        SYSTEM_CALL(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &used);
+    thread->end_cpu_ns = (uint64_t)used.tv_sec * SECOND + (uint64_t)used.tv_nsec;
     thread->end_ticks = read_counter();
     forget_thread();
     set_stage(thread, THREAD_FINISHED);

@@ -120,7 +120,8 @@ static struct division divide(const struct time_account *account, uint64_t ran, 
     uint64_t system = MIN(ran, owed(account->owed_system + SYSTEM_STEP / 2));
     uint64_t placed = MIN(ran, account->is_untimed ? all : most_for(all));
     if (account->view == KERNEL_HIDDEN) {
-        ns[KERNEL] = MIN(system, excess(ran, all));
+        // On average, a thread ends half a period after its last hit.
+        ns[KERNEL] = MIN(system, excess(ran, all + (last ? account->period_ns / 2 : 0)));
         ns[USER] = MIN(ran - ns[KERNEL], placed);
         return division;
     }

@@ -39,6 +39,7 @@ struct sample_record {
 struct task_record {
     struct perf_event_header header;
     uint32_t pid, parent_pid, tid, parent_tid;
+    uint64_t at_ns;
 };
 
 // Ends every other record.
@@ -204,9 +205,27 @@ static bool read_change(struct events *events, const struct task_record *record,
     if (header->type == PERF_RECORD_FORK && record->pid == record->parent_pid)
         events->last_starter = record->parent_tid;
     bool is_exec = header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC;
-    *event = (struct event){.kind = is_exec ? EVENT_EXEC : EVENT_NEW_CODE,
-                            .sample = {.tid = id->tid, .at_ns = id->at_ns}};
-    return is_exec || header->type == PERF_RECORD_MMAP;
+    bool is_exit = header->type == PERF_RECORD_EXIT;
+    *event = (struct event){.kind = is_exec   ? EVENT_EXEC
+                                    : is_exit ? EVENT_EXIT
+                                              : EVENT_NEW_CODE,
+                            .sample = {.tid = is_exit ? record->tid : id->tid, .at_ns = id->at_ns}};
+    return is_exec || is_exit || header->type == PERF_RECORD_MMAP;
+}
+
+void events_peek_births(struct events *events, birth_handler *handle, void *context) {
+    if (events->owner != getpid())
+        return;
+    VEC_EACH (ring, events->rings) {
+        for (uint64_t at = ring->page->data_tail, end = LOAD(ring->page->data_head); at < end;
+             at += header_at(ring, at)->size) {
+            if (header_at(ring, at)->type != PERF_RECORD_FORK)
+                continue;
+            const struct task_record *record = whole_record(events, ring, at);
+            if (record->pid == record->parent_pid)
+                handle(context, record->pid, record->tid, record->at_ns);
+        }
+    }
 }
 
 void events_drain(struct events *events, void (*handle)(void *context, struct event *event),

@@ -42,11 +42,16 @@ void events_hurry(struct events *events, uint32_t tid);
 void events_relax(struct events *events);
 
 struct event {
-    enum { EVENT_SAMPLE, EVENT_NEW_CODE, EVENT_EXEC } kind;
+    enum { EVENT_SAMPLE, EVENT_NEW_CODE, EVENT_EXEC, EVENT_EXIT } kind;
     struct stack_sample sample; // of the others, only the thread and the time
     uint64_t period_ns;
     bool in_kernel;
 };
+
+typedef void birth_handler(void *context, uint32_t pid, uint32_t tid, uint64_t at_ns);
+
+// The new threads that the next events_drain may have samples of. Some may have ended.
+void events_peek_births(struct events *events, birth_handler *handle, void *context);
 
 // Empties the rings. The samples come last.
 void events_drain(struct events *events, void (*handle)(void *context, struct event *event),

@@ -44,6 +44,30 @@ void sampler_expect_unprobed(struct recorder *recorder) {
     STORE(recorder->sampler->newest_ns, now_ns());
 }
 
+void sampler_find_births(struct recorder *recorder, birth_handler *handle) {
+    if (recorder->sampler->ready)
+        events_peek_births(&recorder->sampler->events, handle, recorder);
+}
+
+bool sampler_has_thread(const struct recorder *recorder, uint32_t tid) {
+    return sampled_thread_of(recorder->sampler, tid);
+}
+
+// Emptying the rings without need would lose the first samples of threads that are not yet known.
+static void collect_for(struct sampler *sampler, const struct watched_thread *thread) {
+    if (!thread->account.exit_ns)
+        collect_events(sampler);
+}
+
+uint64_t sampler_end_of(struct recorder *recorder, const struct watched_thread *thread) {
+    const struct time_account *account = &thread->account;
+    collect_for(recorder->sampler, thread);
+    if (account->exit_ns)
+        return account->exit_ns;
+    // What it ran after the last look is not guessed at, but noted as missing.
+    return account->state == OS_RUNNING ? account->at_ns : (account->at_ns + now_ns()) / 2;
+}
+
 void sampler_add_thread(struct recorder *recorder, struct watched_thread *thread) {
     struct sampler *sampler = recorder->sampler;
     struct watched_process *process = thread->process;
@@ -119,7 +143,7 @@ bool sampler_saw_exec(const struct watched_process *process) {
 }
 
 void sampler_settle(struct recorder *recorder, struct watched_thread *thread, uint64_t end_ns) {
-    collect_events(recorder->sampler);
+    collect_for(recorder->sampler, thread);
     if (sampler_saw_exec(thread->process) && thread->process->sampled->exec_ns < end_ns) {
         end_ns = thread->process->sampled->exec_ns;
         thread->account.kernel = (struct position){0}; // some of that time is the next program's
@@ -136,6 +160,10 @@ void sampler_keep_stacks(struct recorder *recorder, const struct watched_thread 
     if (!thread->by_position && (entry->by == BY_EVENTS || entry->by == BY_PTRACE))
         recorder->profile.sample_sources |=
             1U << (entry->by == BY_EVENTS ? SOURCE_EVENTS : SOURCE_PTRACE);
+    if (!thread->slot && entry->by == BY_EVENTS && recorder->options.source_chosen &&
+        recorder->options.source == SOURCE_PROBES)
+        profile_note(&recorder->profile,
+                     "--sampler probes cannot time a program without probes, so events did.");
     tallies_add(&sampler->tallies, thread->by_position ? &entry->lines : &thread->account, root,
                 thread->by_position ? TALLY_LINES
                 : thread->slot      ? TALLY_PROBED

@@ -6,6 +6,7 @@
 
 #include "meters/arena.h"
 #include "record/recorder.h"
+#include "record/sample/events.h"
 
 // Looks for threads that have begun or ended. The sampler calls it with the lock held.
 typedef void thread_finder(struct recorder *recorder);
@@ -22,6 +23,13 @@ void sampler_prepare(struct recorder *recorder);
 
 // The same for one without probes, whose threads are found only by looking.
 void sampler_expect_unprobed(struct recorder *recorder);
+
+// Reports threads that events have seen begin. One may come twice, or be known already.
+void sampler_find_births(struct recorder *recorder, birth_handler *handle);
+bool sampler_has_thread(const struct recorder *recorder, uint32_t tid);
+
+// When a thread without probes ended, as nearly as is known, on the monotonic clock.
+uint64_t sampler_end_of(struct recorder *recorder, const struct watched_thread *thread);
 
 void sampler_add_thread(struct recorder *recorder, struct watched_thread *thread);
 void sampler_remove_thread(struct recorder *recorder, struct watched_thread *thread);

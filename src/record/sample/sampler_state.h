@@ -27,10 +27,12 @@ struct sampled_process {
 struct sampled_thread {
     struct watched_thread *watched;
     enum { BY_NOTHING_YET, BY_EVENTS, BY_PTRACE, BY_NOTHING } by;
-    uint64_t hurried_ns; // its last sample at HURRIED_PERIOD
+    uint64_t hurried_ns;                  // its last sample at HURRIED_PERIOD
+    uint64_t deep_until_ns, deep_pointer; // see joins_deep_hit
     bool running, last_in_kernel;
     bool has_run; // since the last look, where only ptrace can see that running
     struct exposed_thread exposed;
+    const char *unfinishable;  // a call that it makes, which a stop would cut short for good
     struct time_account lines; // has the hits, where its time comes from its position
 };
 
@@ -69,7 +71,21 @@ void position_sampler_adopt(struct sampler *sampler, struct watched_thread *thre
 
 // stack_sampler.c: the body of its thread, which takes the sampler.
 void *sample_stacks(void *argument);
+void choose_means(struct sampler *sampler, struct sampled_thread *thread);
+// `hit` lacks only its position and its time.
+void take_hit(struct sampler *sampler, struct sampled_thread *thread, struct stack_sample *sample,
+              struct hit hit);
+
+// event_samples.c
 void collect_events(struct sampler *sampler);
+void adjust_events(struct sampler *sampler, uint64_t now);
+
+// ptrace_samples.c
+void take_catches_of_finished(struct sampler *sampler);
+void take_catches(struct sampler *sampler);
+bool may_interrupt(struct sampler *sampler, uint64_t now);
+void interrupt_running(struct sampler *sampler);
+int find_elusive(const struct sampler *sampler);
 
 // pacing.c
 // A short run needs its samples sooner than a long one.

@@ -3,7 +3,6 @@
 // run.
 #include "record/sample/sampler_state.h"
 
-#include "process/tracee.h"
 #include "record/sample/charges.h"
 
 #include <sys/param.h>
@@ -21,11 +20,7 @@ enum {
     MANY_THREADS = 8,
     BRIEF_RUN = 100 * MICROSECOND, // between two looks
     EAGER_EVENTS = 1024, // past so many descriptors, a thread gets events only once it runs
-    LONGEST_GAP = 100 * MILLISECOND, // one interrupt stands for no more running than this
-    LONGEST_WAY_GIVEN = 5,           // seconds
 };
-
-#define SIGNAL_HARM "under ptrace a signal that it ignores could break another thread's wait"
 
 static struct position position_of(struct sampler *sampler, struct watched_process *process,
                                    struct stack_sample *sample, bool in_kernel) {
@@ -50,9 +45,8 @@ static bool is_in_life(const struct recorder *recorder, const struct watched_thr
            (!end_ns || at_ns < end_ns);
 }
 
-// `hit` lacks only its position and its time.
-static void take_hit(struct sampler *sampler, struct sampled_thread *thread,
-                     struct stack_sample *sample, struct hit hit) {
+void take_hit(struct sampler *sampler, struct sampled_thread *thread, struct stack_sample *sample,
+              struct hit hit) {
     struct recorder *recorder = sampler->recorder;
     struct watched_thread *watched = thread->watched;
     if (!recorder->on || !hit.weight_ns || !is_in_life(recorder, watched, sample->at_ns))
@@ -69,30 +63,27 @@ static void take_hit(struct sampler *sampler, struct sampled_thread *thread,
     }
 }
 
-static void handle_event(void *argument, struct event *event) {
-    struct sampler *sampler = argument;
-    struct sampled_thread *thread = sampled_thread_of(sampler, event->sample.tid);
-    if (!thread)
+void choose_means(struct sampler *sampler, struct sampled_thread *thread) {
+    struct watched_thread *watched = thread->watched;
+    struct events *events = &sampler->events;
+    bool inherited = events_is_covered(events, watched->task.tid);
+    if (!inherited && !thread->running && events->opened.count > EAGER_EVENTS)
         return;
-    struct watched_process *process = thread->watched->process;
-    if (event->kind == EVENT_SAMPLE && event->period_ns == HURRIED_PERIOD)
-        thread->hurried_ns = event->sample.at_ns;
-    else if (event->kind == EVENT_SAMPLE &&
-             event->sample.at_ns < thread->hurried_ns + 2UL * HURRIED_PERIOD)
-        return; // its time has been sampled once already
-    if (event->kind == EVENT_SAMPLE)
-        take_hit(sampler, thread, &event->sample,
-                 (struct hit){.weight_ns = event->period_ns, .in_kernel = event->in_kernel});
-    else if (event->kind == EVENT_NEW_CODE)
-        process->sampled->code.space.stale = true;
-    else if (!process->slot && !process->sampled->exec_ns &&
-             event->sample.at_ns > clock_monotonic(&sampler->recorder->clock, process->start_ticks))
-        process->sampled->exec_ns = event->sample.at_ns;
-}
-
-void collect_events(struct sampler *sampler) {
-    if (sampler->ready)
-        events_drain(&sampler->events, handle_event, sampler);
+    thread->by = inherited || (events->rings.count && events_cover(events, watched->task.tid))
+                     ? BY_EVENTS
+                 : sampler->sources.ptrace ? BY_PTRACE
+                                           : BY_NOTHING;
+    if (watched->by_position)
+        return;
+    if (!inherited && thread->by == BY_EVENTS)
+        account_skip(sampler->recorder, watched);
+    watched->account.period_ns = thread->by == BY_EVENTS ? events->period_ns : 0;
+    watched->account.is_stopped_by_us = thread->by == BY_PTRACE;
+    watched->account.view = thread->by != BY_EVENTS         ? KERNEL_BIASED
+                            : events->reach == REACH_KERNEL ? KERNEL_SEEN
+                                                            : KERNEL_HIDDEN;
+    if (watched->account.view == KERNEL_HIDDEN)
+        watched->account.kernel = stacks_named(&sampler->stacks, "[kernel]");
 }
 
 static bool locate_wait(const struct recorder *recorder, struct watched_thread *thread,
@@ -124,33 +115,11 @@ static bool wakes_unseen(struct sampled_process *process, uint32_t pid, uint64_t
     return process->stirs;
 }
 
-static void choose_means(struct sampler *sampler, struct sampled_thread *thread) {
-    struct watched_thread *watched = thread->watched;
-    struct events *events = &sampler->events;
-    bool inherited = events_is_covered(events, watched->task.tid);
-    if (!inherited && !thread->running && events->opened.count > EAGER_EVENTS)
-        return;
-    thread->by = inherited || (events->rings.count && events_cover(events, watched->task.tid))
-                     ? BY_EVENTS
-                 : sampler->sources.ptrace ? BY_PTRACE
-                                           : BY_NOTHING;
-    if (watched->by_position)
-        return;
-    if (!inherited && thread->by == BY_EVENTS)
-        account_skip(sampler->recorder, watched);
-    watched->account.is_stopped_by_us = thread->by == BY_PTRACE;
-    watched->account.view = thread->by != BY_EVENTS         ? KERNEL_BIASED
-                            : events->reach == REACH_KERNEL ? KERNEL_SEEN
-                                                            : KERNEL_HIDDEN;
-    if (watched->account.view == KERNEL_HIDDEN)
-        watched->account.kernel = stacks_named(&sampler->stacks, "[kernel]");
-}
-
 static void look_at(struct sampler *sampler, struct sampled_thread *thread, uint64_t now) {
     struct watched_thread *watched = thread->watched;
     struct sampled_process *process = watched->process->sampled;
     struct time_account *account = &watched->account;
-    if (interrupt_is_pending(&sampler->interrupts, watched->task.tid))
+    if (interrupt_awaits_stop(&sampler->interrupts, watched->task.tid))
         return;
     thread->running = thread->has_run = false;
     if (watched->ended || process->exec_ns || is_leaving(sampler->recorder, watched->process))
@@ -172,120 +141,11 @@ static void look_at(struct sampler *sampler, struct sampled_thread *thread, uint
     if (thread->by == BY_NOTHING_YET && sampler->ready && !watched->ended)
         choose_means(sampler, thread);
     if (thread->by == BY_PTRACE && !thread->running && !watched->by_position &&
-        account->times.turns != turns)
+        account->times.turns != turns) {
         exposure_add(&process->exposure, &thread->exposed, &watched->task);
-}
-
-static void take_catches(struct sampler *sampler) {
-    VEC_EACH (caught, sampler->interrupts.catches) {
-        struct sampled_thread *thread = sampled_thread_of(sampler, caught->sample.tid);
-        if (!thread)
-            continue;
-        struct watched_thread *watched = thread->watched;
-        uint64_t weight_ns = sampling_period(sampler->recorder, SOURCE_PTRACE);
-        if (!watched->by_position) {
-            weight_ns = MIN(excess(watched->account.times.run_ns, watched->sampled_run_ns),
-                            LONGEST_GAP + 4 * weight_ns);
-            watched->sampled_run_ns = watched->account.times.run_ns;
-        }
-        watched->process->sampled->exposure.seen |= caught->ignored;
-        caught->sample.copy = caught->stack;
-        thread->last_in_kernel = caught->in_kernel;
-        take_hit(sampler, thread, &caught->sample,
-                 (struct hit){.weight_ns = weight_ns,
-                              .in_kernel = caught->in_kernel,
-                              .doubtful = caught->was_queued});
+        if (!thread->unfinishable)
+            thread->unfinishable = unfinishable_call(watched->task.tid, &watched->task.call);
     }
-    sampler->interrupts.catches.count = 0;
-    if (sampler->interrupts.spoiled_exec)
-        profile_note(&sampler->recorder->profile,
-                     "Process %u ran a program that cannot be read, during a sample by ptrace. If "
-                     "that is set-user-id, it did not get its rights.",
-                     sampler->interrupts.spoiled_exec);
-    sampler->interrupts.spoiled_exec = 0;
-}
-
-// A thread that was woken stands in its system call for as long as it queues for a CPU, and is left
-// alone until it has run for a while. The total of one that is on a CPU may be stale.
-static bool is_worth_interrupting(const struct sampler *sampler,
-                                  const struct sampled_thread *thread) {
-    const struct watched_thread *watched = thread->watched;
-    return thread->running && !interrupt_is_pending(&sampler->interrupts, watched->task.tid) &&
-           (watched->by_position || !thread->last_in_kernel ||
-            excess(watched->account.times.run_ns, watched->sampled_run_ns) * 2 >=
-                sampling_period(sampler->recorder, SOURCE_PTRACE));
-}
-
-// Returns why the thread cannot be interrupted, or NULL.
-static const char *interrupt(struct sampler *sampler, struct sampled_thread *thread) {
-    struct watched_thread *watched = thread->watched;
-    struct sampled_process *process = watched->process->sampled;
-    if (thread->by == BY_NOTHING)
-        return "nor is ptrace";
-    if (!process->judged && !watched->process->slot)
-        process->harm = interrupts_would_harm(watched->task.tid);
-    process->judged = true;
-    if (process->harm)
-        return process->harm;
-    if (exposure_forbids_stop(&process->exposure, &thread->exposed, &watched->task))
-        return watched->process->slot ? SIGNAL_HARM ". Try --sampler probes" : SIGNAL_HARM;
-    if (is_leaving(sampler->recorder, watched->process))
-        return NULL;
-    return interrupt_begin(&sampler->interrupts, watched->task.tid, watched->account.times.turns);
-}
-
-static void interrupt_running(struct sampler *sampler) {
-    VEC_EACH (thread, sampler->threads) {
-        if (thread->by < BY_PTRACE || !is_worth_interrupting(sampler, thread))
-            continue;
-        const struct task *task = &thread->watched->task;
-        const char *refusal = interrupt(sampler, thread);
-        if (refusal && !tracee_is_ending((pid_t)task->tid))
-            profile_note(&sampler->recorder->profile,
-                         "%s lacks samples: perf_event_open is not %s here, and %s.", task->name,
-                         sampler->recorder->options.source_chosen ? "used" : "allowed", refusal);
-    }
-}
-
-// Attaching needs ptrace first.
-static bool may_interrupt(struct sampler *sampler, uint64_t now) {
-    const struct recorder *recorder = sampler->recorder;
-    if (now - sampler->way_given_ns > (uint64_t)LONGEST_WAY_GIVEN * SECOND)
-        sampler->ways_given = 0;
-    return recorder->on && !sampler->holds_off && !sampler->ways_given &&
-           (recorder->root_pid || !recorder->options.target);
-}
-
-// A new thread has its first event after a whole period. So while many end sooner, they get
-// events that come faster.
-static void adjust_events(struct sampler *sampler, uint64_t now) {
-    enum { MANY_BRIEF = 32, BRIEF_SPAN = 200 * MILLISECOND };
-    if (sampler->brief_threads >= MANY_BRIEF)
-        sampler->hurried_until_ns = now + BRIEF_SPAN;
-    if (sampler->brief_threads >= MANY_BRIEF || now - sampler->brief_since_ns > BRIEF_SPAN) {
-        sampler->brief_threads = 0;
-        sampler->brief_since_ns = now;
-    }
-    if (now >= sampler->hurried_until_ns)
-        events_relax(&sampler->events);
-    else if (sampler->events.last_starter && !sampler->recorder->options.rate)
-        events_hurry(&sampler->events, sampler->events.last_starter);
-}
-
-// Where the sampler takes the CPU from a server's client, the server has run out of work by the
-// time it is looked at. From the server's own CPU it is caught at work. Returns that CPU, or -1.
-static int find_elusive(const struct sampler *sampler) {
-    uint64_t most = sampling_period(sampler->recorder, SOURCE_PTRACE);
-    int cpu = -1;
-    VEC_EACH (thread, sampler->threads) {
-        const struct watched_thread *watched = thread->watched;
-        uint64_t missed = excess(watched->account.times.run_ns, watched->sampled_run_ns);
-        if (thread->has_run && !thread->running && missed > most) {
-            most = missed;
-            cpu = watched->account.cpu;
-        }
-    }
-    return cpu;
 }
 
 static uint64_t own_cpu_ns(void) {
@@ -297,6 +157,7 @@ static uint64_t own_cpu_ns(void) {
 // Returns whether any thread runs, or has run since the last look.
 static bool look(struct sampler *sampler) {
     struct recorder *recorder = sampler->recorder;
+    take_catches_of_finished(sampler);
     sampler->find_threads(recorder);
     uint64_t start = own_cpu_ns();
     collect_events(sampler);

@@ -1,5 +1,6 @@
 #include "record/sample/time_account.h"
 
+#include "base/atomics.h"
 #include "record/sample/charges.h"
 #include "record/sample/position.h"
 #include "record/sample/system_calls.h"
@@ -240,22 +241,43 @@ static bool is_still_waiting(const struct recorder *recorder, const struct watch
                                : is_waiting(account) && times->turns == account->times.turns;
 }
 
+// For a thread whose totals have gone with it. Without events, its last state is taken to have
+// held.
+static uint64_t likely_run_ns(const struct time_account *account, uint64_t elapsed) {
+    if (!account->period_ns)
+        return is_waiting(account) ? 0 : elapsed;
+    int64_t sampled = (int64_t)account->period_ns / 2 - account->owed_cpu;
+    VEC_EACH (hit, account->hits)
+        sampled += (int64_t)hit->weight_ns;
+    return (uint64_t)MAX(sampled, 0);
+}
+
 void account_settle(const struct recorder *recorder, struct watched_thread *thread, uint64_t end) {
     struct time_account *account = &thread->account;
     struct task_times times = account->times;
     struct task_status status;
     struct task task = thread->task; // its name may be another program's by now
-    bool timed = end > account->at_ns && task_read_times(&task, &times);
-    account->is_untimed |= end > account->at_ns && !timed && account->view != KERNEL_BIASED;
+    uint64_t elapsed = excess(end, account->at_ns);
+    uint64_t own_ns = thread->slot ? LOAD(recorder->arena->threads[thread->slot].end_cpu_ns) : 0;
+    bool timed = elapsed && task_read_times(&task, &times),
+         gone = !timed && (elapsed || thread->ended);
+    account->is_untimed =
+        !own_ns && (account->is_untimed || (gone && account->view != KERNEL_BIASED));
     if (timed && task_read_status(&task, &status))
         note_system_time(account, &status);
     if (is_still_waiting(recorder, thread, &times))
         account->still_at_ns = end;
-    // A process that has ended went on running while the kernel took it apart.
-    if (timed && times.run_ns - account->times.run_ns > end - account->at_ns)
-        times.run_ns = account->times.run_ns + (end - account->at_ns);
     bool woke_once = has_had_one_turn(account, &times);
-    accrue(recorder, thread, timed ? &times : NULL, MAX(end, account->at_ns));
+    uint64_t ran = own_ns ? excess(own_ns, account->times.run_ns)
+                   : gone ? likely_run_ns(account, elapsed)
+                          : times.run_ns - account->times.run_ns;
+    // The last totals may have been stale, and a process that has ended went on running while the
+    // kernel took it apart.
+    uint64_t stale = (uint64_t)MIN(MAX(account->owed_off, 0), LONGEST_TICK);
+    times.run_ns = account->times.run_ns + MIN(ran, elapsed + stale);
+    accrue(recorder, thread, &times, account->at_ns + elapsed);
+    if (gone) // it may have blocked
+        account->stolen = 0;
     if (is_waiting(account))
         end_wait(recorder, thread, woke_once);
     account->queued_ns += take_queueing(account);

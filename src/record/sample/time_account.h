@@ -47,6 +47,8 @@ struct time_account {
     bool is_stopped_by_us; // so time that it neither ran, queued nor waited is not its own
 
     uint64_t at_ns;
+    uint64_t exit_ns;   // where events have shown that, or 0
+    uint64_t period_ns; // of its events, or 0
     struct task_times times;
     uint64_t system_ns;
     int64_t owed_cpu, owed_system, owed_off, owed_queue;

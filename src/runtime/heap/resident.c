@@ -24,10 +24,9 @@ static uint64_t read_kilobytes(long file) {
     return 0;
 }
 
-// getrusage would not do: its figure includes the program that ran before exec. A process that was
-// attached to may have entered a sandbox unseen.
+// getrusage would not do: its figure includes the program that ran before exec.
 void resident_note_peak(void) {
-    if (runtime.sandboxed || !*runtime.arena_path)
+    if (!may_make_unusual_calls())
         return;
     long file = SYSTEM_CALL(SYS_openat, AT_FDCWD, "/proc/thread-self/status", O_RDONLY | O_CLOEXEC);
     if (file < 0)

@@ -1,0 +1,137 @@
+// Chooses the threads that ptrace interrupts, and gives them what it has caught.
+#include "record/sample/sampler_state.h"
+
+#include "process/tracee.h"
+
+#include <sys/param.h>
+
+enum {
+    LONGEST_GAP = 100 * MILLISECOND, // one interrupt stands for no more running than this
+    LONGEST_WAY_GIVEN = 5,           // seconds
+};
+
+#define SIGNAL_HARM "under ptrace a signal that it ignores could break another thread's wait"
+
+static void take_catch(struct sampler *sampler, struct sampled_thread *thread, struct catch *caught,
+                       bool has_ended) {
+    struct watched_thread *watched = thread->watched;
+    uint64_t weight_ns = sampling_period(sampler->recorder, SOURCE_PTRACE);
+    if (!watched->by_position && !has_ended) {
+        weight_ns = MIN(excess(watched->account.times.run_ns, watched->sampled_run_ns),
+                        LONGEST_GAP + 4 * weight_ns);
+        watched->sampled_run_ns = watched->account.times.run_ns;
+    }
+    watched->process->sampled->exposure.seen |= caught->ignored;
+    if (caught->unfinishable) {
+        thread->unfinishable = caught->unfinishable;
+        profile_note(&sampler->recorder->profile,
+                     "A sample by ptrace found %s in %s, which may have returned early.",
+                     watched->task.name, caught->unfinishable);
+    }
+    caught->sample.copy = caught->stack;
+    thread->last_in_kernel = caught->in_kernel;
+    take_hit(sampler, thread, &caught->sample,
+             (struct hit){.weight_ns = weight_ns,
+                          .in_kernel = caught->in_kernel,
+                          .doubtful = caught->was_queued});
+    caught->sample.tid = 0;
+}
+
+// Such threads are forgotten before the next look at them.
+void take_catches_of_finished(struct sampler *sampler) {
+    VEC_EACH (caught, sampler->interrupts.catches) {
+        struct sampled_thread *thread = sampled_thread_of(sampler, caught->sample.tid);
+        uint32_t slot = thread ? thread->watched->slot : 0;
+        if (slot && LOAD(sampler->recorder->arena->threads[slot].end_ticks))
+            take_catch(sampler, thread, caught, true);
+    }
+}
+
+void take_catches(struct sampler *sampler) {
+    VEC_EACH (caught, sampler->interrupts.catches) {
+        struct sampled_thread *thread = sampled_thread_of(sampler, caught->sample.tid);
+        if (thread)
+            take_catch(sampler, thread, caught, thread->watched->ended);
+    }
+    sampler->interrupts.catches.count = 0;
+    if (sampler->interrupts.spoiled_exec)
+        profile_note(&sampler->recorder->profile,
+                     "Process %u ran a program that cannot be read, during a sample by ptrace. If "
+                     "that is set-user-id, it did not get its rights.",
+                     sampler->interrupts.spoiled_exec);
+    sampler->interrupts.spoiled_exec = 0;
+}
+
+// A thread that was woken stands in its system call for as long as it queues for a CPU, and is left
+// alone until it has run for a while. The total of one that is on a CPU may be stale.
+static bool is_worth_interrupting(const struct sampler *sampler,
+                                  const struct sampled_thread *thread) {
+    const struct watched_thread *watched = thread->watched;
+    return thread->running && !interrupt_is_pending(&sampler->interrupts, watched->task.tid) &&
+           (watched->by_position || !thread->last_in_kernel ||
+            excess(watched->account.times.run_ns, watched->sampled_run_ns) * 2 >=
+                sampling_period(sampler->recorder, SOURCE_PTRACE));
+}
+
+// Returns why the thread cannot be interrupted, or NULL.
+static const char *interrupt(struct sampler *sampler, struct sampled_thread *thread) {
+    struct watched_thread *watched = thread->watched;
+    struct sampled_process *process = watched->process->sampled;
+    if (thread->by == BY_NOTHING)
+        return "nor is ptrace";
+    if (!process->judged && !watched->process->slot)
+        process->harm = interrupts_would_harm(watched->task.tid);
+    process->judged = true;
+    if (process->harm)
+        return process->harm;
+    if (exposure_forbids_stop(&process->exposure, &thread->exposed, &watched->task))
+        return watched->process->slot ? SIGNAL_HARM ". Try --sampler probes" : SIGNAL_HARM;
+    if (is_leaving(sampler->recorder, watched->process))
+        return NULL;
+    return interrupt_begin(&sampler->interrupts, watched->task.tid, watched->account.times.turns);
+}
+
+void interrupt_running(struct sampler *sampler) {
+    VEC_EACH (thread, sampler->threads) {
+        if (thread->by < BY_PTRACE || !is_worth_interrupting(sampler, thread))
+            continue;
+        const struct task *task = &thread->watched->task;
+        if (thread->unfinishable) {
+            profile_note(&sampler->recorder->profile,
+                         "%s lacks samples: a stop by ptrace could cut its %s short.%s", task->name,
+                         thread->unfinishable,
+                         thread->watched->process->slot ? " Try --sampler probes." : "");
+            continue;
+        }
+        const char *refusal = interrupt(sampler, thread);
+        if (refusal && !tracee_is_ending((pid_t)task->tid))
+            profile_note(&sampler->recorder->profile,
+                         "%s lacks samples: perf_event_open is not %s here, and %s.", task->name,
+                         sampler->recorder->options.source_chosen ? "used" : "allowed", refusal);
+    }
+}
+
+// Attaching needs ptrace first.
+bool may_interrupt(struct sampler *sampler, uint64_t now) {
+    const struct recorder *recorder = sampler->recorder;
+    if (now - sampler->way_given_ns > (uint64_t)LONGEST_WAY_GIVEN * SECOND)
+        sampler->ways_given = 0;
+    return recorder->on && !sampler->holds_off && !sampler->ways_given &&
+           (recorder->root_pid || !recorder->options.target);
+}
+
+// Where the sampler takes the CPU from a server's client, the server has run out of work by the
+// time it is looked at. From the server's own CPU it is caught at work. Returns that CPU, or -1.
+int find_elusive(const struct sampler *sampler) {
+    uint64_t most = sampling_period(sampler->recorder, SOURCE_PTRACE);
+    int cpu = -1;
+    VEC_EACH (thread, sampler->threads) {
+        const struct watched_thread *watched = thread->watched;
+        uint64_t missed = excess(watched->account.times.run_ns, watched->sampled_run_ns);
+        if (thread->has_run && !thread->running && missed > most) {
+            most = missed;
+            cpu = watched->account.cpu;
+        }
+    }
+    return cpu;
+}
