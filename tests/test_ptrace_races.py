@@ -10,7 +10,9 @@ from harness import TARE, TIMEOUT, build, report, run, tare
 OFTEN = ["run", "-q", "--sampler=ptrace", "--rate=5000"]
 MODES = pytest.mark.parametrize("options", [[], ["--no-probes"]], ids=["probed", "no probes"])
 
-LONG_CALLS = "tests/programs/long_calls.c"
+
+def long_calls():
+    return build("tests/programs/long_calls.c", "-D_GNU_SOURCE")
 
 
 def notes_of(*options, how):
@@ -35,20 +37,20 @@ def test_a_thread_whose_stop_is_harmless_is_sampled_all_the_same(how):
     "devices", "randomness", "files", "sending", "splicing", "receiving", "batches", "datagrams",
     "completions", "ring", "listing"])
 def test_a_call_that_a_stop_cuts_short_is_finished(options, kind):
-    tare(*OFTEN, *options, build(LONG_CALLS), kind)
+    tare(*OFTEN, *options, long_calls(), kind)
     assert "returned early" not in " ".join(report()["notes"])
 
 
 @MODES
 def test_a_thread_whose_call_cannot_be_finished_is_left_alone(options):
-    tare(*OFTEN, *options, build(LONG_CALLS), "ancillary")
+    tare(*OFTEN, *options, long_calls(), "ancillary")
     assert "could cut its recvmsg short" in " ".join(report()["notes"])
 
 
 @pytest.mark.parametrize("options, kind", [
     (["--no-probes"], "files"), (["--no-probes"], "datagrams"), ([], "receiving"), ([], "devices")])
 def test_attaching_cuts_no_call_short(options, kind):
-    with subprocess.Popen([build(LONG_CALLS), kind, "go"]) as target:
+    with subprocess.Popen([long_calls(), kind, "go"]) as target:
         try:
             for _ in range(4):
                 tare("attach", "-q", "--sampler=ptrace", "--duration=0.1", *options, target.pid)

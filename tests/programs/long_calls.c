@@ -1,6 +1,5 @@
 // Makes one kind of the calls that a stop would cut short, and takes no account of that. Given the
 // name of a file too, it goes on until that exists.
-#define _GNU_SOURCE
 #include "../cases/parts/case.h"
 
 #include <errno.h>
@@ -77,7 +76,7 @@ static void files(void) {
     CHECK(lseek(copy, 0, SEEK_CUR) == SIZE && pread(copy, received, SIZE, 0) == SIZE);
     check_received(SIZE);
     CHECK(ftruncate(copy, 0) == 0 && lseek(file, 0, SEEK_SET) == 0);
-    CHECK(copy_file_range(file, NULL, copy, &to, 2 * SIZE, 0) == SIZE && to == SIZE);
+    CHECK(copy_file_range(file, NULL, copy, &to, 2UL * SIZE, 0) == SIZE && to == SIZE);
     CHECK(pread(copy, received, SIZE, 0) == SIZE);
     check_received(SIZE);
     close(copy);
@@ -140,7 +139,7 @@ static void batches(void) {
 
 static void list_datagrams(struct mmsghdr *messages, struct iovec *pieces, char *bytes) {
     for (int i = 0; i < MESSAGES; i++) {
-        pieces[i] = (struct iovec){bytes + i * (SIZE / MESSAGES), SIZE / MESSAGES};
+        pieces[i] = (struct iovec){bytes + (size_t)i * (SIZE / MESSAGES), SIZE / MESSAGES};
         messages[i] = (struct mmsghdr){.msg_hdr = {.msg_iov = &pieces[i], .msg_iovlen = 1}};
     }
 }
