@@ -19,6 +19,8 @@ USER = [] if os.geteuid() else ["setpriv", "--reuid=65534", "--regid=65534", "--
 ATTACHMENTS: dict[str, Command] = {
     "attached": [], "with --time PortalRun": ["--time", "PortalRun"],
     "with --args too": ["--time", "PortalRun", "--args"]}
+LOADS: list[tuple[str, str, Command]] = [
+    ("its defaults", "on", []), ("without fsync", "off", []), ("read only", "off", ["-S"])]
 
 
 @contextmanager
@@ -71,8 +73,7 @@ def one_round(pid: int, pgbench: Command) -> list[float]:
 
 def print_throughput(programs: Path) -> None:
     rows = [["pgbench", *ATTACHMENTS, "afterwards"]]
-    for name, fsync, flags in [("its defaults", "on", []), ("without fsync", "off", []),
-                               ("read only", "off", ["-S"])]:
+    for name, fsync, flags in LOADS:
         with postgres(programs, fsync) as (pid, pgbench):
             rounds = [one_round(pid, [*pgbench, *flags]) for _ in range(RUNS)]
         rows.append([name, *(f"{statistics.median(shares):.0%}" for shares in zip(*rounds))])
