@@ -22,6 +22,7 @@ enum {
     FIELD_CPU = 39
 };
 enum { PF_EXITING = 0x4, PF_SIGNALED = 0x400 }; // as in the kernel's sched.h
+enum { CPUCLOCK_PROF = 0, CPUCLOCK_SCHED = 2, CPUCLOCK_PID_SHIFT = 3 }; // and its posix-timers.h
 
 static size_t read_text(int file, char *text, size_t size) {
     ssize_t length = pread(file, text, size - 1, 0);
@@ -217,12 +218,19 @@ uint64_t task_stat_field(uint32_t pid, enum stat_field field) {
     return at ? strtoull(at, NULL, 10) : 0;
 }
 
-uint64_t process_cpu_ns(uint32_t pid) {
-    clockid_t clock;
+static uint64_t read_process_clock(uint32_t pid, int kind) {
     struct timespec time;
-    return clock_getcpuclockid((pid_t)pid, &clock) == 0 && clock_gettime(clock, &time) == 0
+    return clock_gettime((clockid_t)(~pid << CPUCLOCK_PID_SHIFT) | kind, &time) == 0
                ? (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec
                : 0;
+}
+
+uint64_t process_cpu_ns(uint32_t pid) {
+    return read_process_clock(pid, CPUCLOCK_SCHED);
+}
+
+uint64_t process_ticked_ns(uint32_t pid) {
+    return read_process_clock(pid, CPUCLOCK_PROF);
 }
 
 char *task_command(uint32_t pid) {

@@ -54,6 +54,8 @@ uint64_t task_stat_field(uint32_t pid, enum stat_field field);
 
 // The time that all of a process's threads have run, or 0 once it is gone.
 uint64_t process_cpu_ns(uint32_t pid);
+// The same, counted by the ticks of the kernel's timer that found them running.
+uint64_t process_ticked_ns(uint32_t pid);
 
 // A process's arguments joined by spaces, to be freed.
 char *task_command(uint32_t pid);

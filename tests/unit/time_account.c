@@ -136,6 +136,28 @@ static void a_call_that_blocks_gets_what_the_others_leave(void **state) {
     account_clear(account);
 }
 
+// The thread ran for 100 ms, 40 of them in the kernel, and ticks found `ticked_ms` of that.
+static int64_t waking_ms(uint64_t ticked_ms, uint64_t turns, uint64_t queued_ms) {
+    struct tick_check now = {{100UL * MILLISECOND, queued_ms * MILLISECOND, turns},
+                             40UL * MILLISECOND,
+                             100UL * MILLISECOND,
+                             ticked_ms * MILLISECOND};
+    return waking_in_user_time(&(struct tick_check){0}, &now) / MILLISECOND;
+}
+
+static void time_that_no_tick_saw_is_not_user_time(void **state) {
+    (void)state;
+    assert_int_equal(waking_ms(70, 2000, 1), 18);
+    assert_int_equal(waking_ms(70, 2000, 90), 9);
+    assert_int_equal(waking_ms(110, 2000, 1), -6);
+}
+
+static void ticks_correct_no_thread_that_is_seldom_woken(void **state) {
+    (void)state;
+    assert_int_equal(waking_ms(70, 10, 1), 0);
+    assert_int_equal(waking_ms(0, 2000, 1), 0); // its process has gone
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_call_that_blocks_gets_what_the_others_leave),
@@ -144,6 +166,8 @@ int main(void) {
         cmocka_unit_test(biased_hits_in_calls_get_only_the_system_time),
         cmocka_unit_test(exact_hits_are_believed),
         cmocka_unit_test(lost_hits_are_neither_the_kernels_nor_the_programs),
+        cmocka_unit_test(time_that_no_tick_saw_is_not_user_time),
+        cmocka_unit_test(ticks_correct_no_thread_that_is_seldom_woken),
         cmocka_unit_test(a_day_fits_in_a_timeline),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

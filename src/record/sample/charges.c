@@ -9,6 +9,8 @@ enum {
     LONGEST_OWED = SECOND,       // running that no hit has stood for
     STALENESS = 4 * MILLISECOND, // the total of a thread on a CPU moves only with the timer
     SYSTEM_STEP = 10 * MILLISECOND,
+    LONGEST_WAKING = 20 * MICROSECOND,
+    CONTENDED = 4, // a thread that queues for over a quarter of its running time
     DOUBT = 64,
     MOST_HITS = 4096,
 };
@@ -105,8 +107,37 @@ static void divide_kernel(struct division *division) {
     division->ns[WOKEN] = all - division->ns[KERNEL];
 }
 
-// The kernel's split of user and system time comes from the timer, so it has no bias. Where the
-// hits may have one, those in system calls get no more than the system time.
+// A woken thread is charged while its CPU is told, which is slow in a virtual machine. No tick
+// finds it running then, so the kernel spreads that time over its user and system time.
+int64_t waking_in_user_time(const struct tick_check *before, const struct tick_check *now) {
+    uint64_t ran = excess(now->times.run_ns, before->times.run_ns);
+    if (now->process_ns <= before->process_ns || !now->process_ticked_ns)
+        return 0;
+    uint64_t ticked = scale(ran, excess(now->process_ticked_ns, before->process_ticked_ns),
+                            now->process_ns - before->process_ns);
+    // Ticks fall by chance, so too many must count as too few do.
+    uint64_t most = excess(now->times.turns, before->times.turns) * LONGEST_WAKING;
+    ticked = MIN(MAX(ticked, excess(ran, most)), ran + most);
+    uint64_t user = excess(ran, now->system_ns - before->system_ns);
+    int64_t waking = (int64_t)user - (int64_t)scale(user, ticked, ran);
+    // On a contended CPU turns begin at ticks, so what those miss may as well be real work.
+    bool contended = excess(now->times.queue_ns, before->times.queue_ns) > ran / CONTENDED;
+    return contended ? waking / 2 : waking;
+}
+
+static void correct_system_time(struct watched_thread *thread) {
+    struct time_account *account = &thread->account;
+    if (account->view == KERNEL_SEEN ||
+        excess(account->times.run_ns, account->checked.times.run_ns) < SYSTEM_STEP)
+        return;
+    struct tick_check now = {account->times, account->system_ns, process_cpu_ns(thread->task.pid),
+                             process_ticked_ns(thread->task.pid)};
+    account->owed_system += waking_in_user_time(&account->checked, &now);
+    account->checked = now;
+}
+
+// The kernel's split of user and system time comes from the timer. Where the hits may have a bias,
+// those in system calls get no more than the system time.
 static struct division divide(const struct time_account *account, uint64_t ran, bool only_user,
                               bool last) {
     struct division division = {0};
@@ -156,6 +187,7 @@ void charge_hits(const struct recorder *recorder, struct watched_thread *thread,
     uint64_t ran = owed(account->owed_cpu);
     if (!last && ran < WINDOW && account->hits.count < MOST_HITS)
         return;
+    correct_system_time(thread);
     bool only_user = recorder->options.clock == PROFILE_USER;
     // A stale total is made up for in the next division.
     uint64_t doubt = !last && account->view == KERNEL_SEEN ? STALENESS : 0;

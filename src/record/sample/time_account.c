@@ -140,6 +140,7 @@ int account_open(const struct recorder *recorder, struct watched_thread *thread)
     account->times.run_ns = excess(times.run_ns, age);
     account->times.queue_ns = excess(times.queue_ns, excess(age, times.run_ns));
     account->system_ns = excess(status.system_ns, age);
+    account->checked = (struct tick_check){account->times, account->system_ns, 0, 0};
     return status.cpu;
 }
 

@@ -40,6 +40,12 @@ enum kernel_view {
     KERNEL_HIDDEN, // it has no hits there, and that time goes to `kernel`
 };
 
+// A thread's totals and its process's, when its system time was last corrected.
+struct tick_check {
+    struct task_times times;
+    uint64_t system_ns, process_ns, process_ticked_ns;
+};
+
 struct time_account {
     enum kernel_view view;
     struct position kernel;
@@ -51,6 +57,7 @@ struct time_account {
     uint64_t period_ns; // of its events, or 0
     struct task_times times;
     uint64_t system_ns;
+    struct tick_check checked;
     int64_t owed_cpu, owed_system, owed_off, owed_queue;
     int64_t stolen;           // the part of `owed_off` in which it cannot have blocked
     uint64_t queued_ns;       // to be spread over the hits
