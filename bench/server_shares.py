@@ -53,13 +53,17 @@ def loaded_server(programs: Path) -> Iterator[int]:
                 yield server
 
 
-def by_perf(server: int) -> Counter[str]:
+def by_perf(server: int) -> tuple[Counter[str], Counter[str]]:
+    """All samples, and all but those that end a switch of threads, where perf starts its timer."""
     output(*PERF_RECORD, "-F", 2000, "-g", "-p", ",".join(family(server)), "sleep", SECONDS)
     found: Counter[str] = Counter()
-    for sample in output("perf", "script", "-F", "ip,dso").split("\n\n"):
+    switching: Counter[str] = Counter()
+    for sample in output("perf", "script", "-F", "ip,sym,dso").split("\n\n"):
         if modules := re.findall(r"\((/.*|\[vdso\])\)", sample):
-            found[Path(modules[0]).name.replace("[vdso]", "libc.so.6")] += 1
-    return found
+            module = Path(modules[0]).name.replace("[vdso]", "libc.so.6")
+            found[module] += 1
+            switching[module] += sample.split()[1].startswith("finish_task_switch")
+    return found, found - switching
 
 
 def by_tare(server: int, source: str) -> Counter[str]:
@@ -76,9 +80,10 @@ def main() -> None:
         print("This needs PostgreSQL, and leave to use perf.")
         return
     with loaded_server(programs) as server:
-        columns = [by_perf(server), *(by_tare(server, source) for source in SOURCES)]
+        columns = [*by_perf(server), *(by_tare(server, source) for source in SOURCES)]
     print_table(f"pgbench -S with {CLIENTS} clients, {SECONDS} s for each tool.",
-                [["module", "perf, untouched", *(f"tare {source}" for source in SOURCES)],
+                [["module", "perf", "perf, less switches",
+                  *(f"tare {source}" for source in SOURCES)],
                  *([module, *(f"{column[module] / column.total():.1%}" for column in columns)]
                    for module, _ in columns[0].most_common(3))])
 

@@ -133,6 +133,30 @@ def test_an_unprobed_library_has_a_tree_without_counts():
     assert (inner["calls"], inner["uncounted"], functions()["main"]["calls"]) == (0, True, 1)
 
 
+@pytest.mark.parametrize("source", STACK_SOURCES)
+def test_a_library_in_the_place_of_another_has_its_own_names(source):
+    libraries = [build_text(f"""
+        #include <time.h>
+        volatile long sink;
+        __attribute__((noipa)) static void {name}(void) {{ for (int i = 999999; i--;) sink++; }}
+        void work(void) {{ for (long end = clock() + 600000; clock() < end;) {name}(); }}""",
+                            "-shared", "-fPIC", name=f"lib{name}.c") for name in ("old", "new")]
+    program = build_text("""
+        #include <dlfcn.h>
+        int main(int count, char **paths) {
+            void (*work[3])(void);
+            for (int i = 1; i < count; i++) {
+                void *library = dlopen(paths[i], RTLD_NOW);
+                (work[i] = dlsym(library, "work"))();
+                dlclose(library);
+            }
+            return work[1] != work[2];
+        }""")
+    tare("run", "-q", "--no-probes", f"--sampler={source}", program, *libraries)
+    rows = functions()
+    assert share(rows, "old") > 0.3 and share(rows, "new") > 0.3
+
+
 @pytest.mark.parametrize("forbidden, said", [
     pytest.param([], "perf events", marks=needs_events), (["perf_events"], "ptrace:"),
     (["perf_events", "tracing"], "the probes' position")])

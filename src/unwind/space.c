@@ -1,6 +1,7 @@
 #include "unwind/space.h"
 
 #include "base/now.h"
+#include "process/mapping_query.h"
 #include "process/task.h"
 #include "process/tracee.h"
 #include "unwind/machine.h"
@@ -80,11 +81,17 @@ void space_update(struct address_space *space, uint32_t tid, uint64_t at_ns, uin
     if (region_at(space, address) &&
         (age < space->read_cost_ns * REST || (!space->stale && age < LONGEST_TRUST)))
         return;
-    uint64_t start = now_ns();
+    uint64_t start = now_ns(), hash = mapping_query_code_hash(tid);
+    if (hash && hash == space->read_hash) {
+        space->read_ns = start;
+        space->stale = false;
+        return;
+    }
     mappings_t mappings = mappings_read(tid);
     if (mappings.count) { // a process that has just ended has none
         adopt(space, &mappings);
         space->read_ns = start;
+        space->read_hash = hash;
         space->read_cost_ns = now_ns() - start;
         if (space->read_cost_ns > LONGEST_TRUST / REST) // as when the reader was preempted
             space->read_cost_ns = LONGEST_TRUST / REST;

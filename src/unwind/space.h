@@ -43,7 +43,7 @@ struct address_space {
     bool frozen; // the process has ended or runs another program, so /proc says nothing of use
     bool stale;  // it has mapped new code
     uint64_t stack_start;
-    uint64_t read_ns, read_cost_ns;
+    uint64_t read_ns, read_cost_ns, read_hash;
     VEC(struct region) regions;
     VEC(struct code_site *) sites;
     struct map site_at;

@@ -176,7 +176,7 @@ static void charge_hit(const struct recorder *recorder, struct watched_thread *t
     charge(recorder, thread, hit->position, OS_RUNNING, hit->at_ns, ns);
     charge(recorder, thread, hit->position, OS_RUNNABLE, hit->at_ns, queued_ns);
     if (ns && hit->weight_ns && hit->position.in == IN_PROGRAM && hit->position.node &&
-        recorder->on) {
+        recorder->on && side_of(account, hit) != WOKEN) {
         account->samples++;
         charge_for(account, hit->position)->samples++;
     }

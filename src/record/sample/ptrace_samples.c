@@ -91,24 +91,33 @@ static const char *interrupt(struct sampler *sampler, struct sampled_thread *thr
     return interrupt_begin(&sampler->interrupts, watched->task.tid, watched->account.times.turns);
 }
 
-void interrupt_running(struct sampler *sampler) {
-    VEC_EACH (thread, sampler->threads) {
-        if (thread->by < BY_PTRACE || !is_worth_interrupting(sampler, thread))
-            continue;
-        const struct task *task = &thread->watched->task;
-        if (thread->unfinishable) {
-            profile_note(&sampler->recorder->profile,
-                         "%s lacks samples: a stop by ptrace could cut its %s short.%s", task->name,
-                         thread->unfinishable,
-                         thread->watched->process->slot ? " Try --sampler probes." : "");
-            continue;
-        }
-        const char *refusal = interrupt(sampler, thread);
-        if (refusal && !tracee_is_ending((pid_t)task->tid))
-            profile_note(&sampler->recorder->profile,
-                         "%s lacks samples: perf_event_open is not %s here, and %s.", task->name,
-                         sampler->recorder->options.source_chosen ? "used" : "allowed", refusal);
+void interrupt_thread(struct sampler *sampler, struct sampled_thread *thread) {
+    const struct task *task = &thread->watched->task;
+    if (thread->unfinishable) {
+        profile_note(&sampler->recorder->profile,
+                     "%s lacks samples: a stop by ptrace could cut its %s short.%s", task->name,
+                     thread->unfinishable,
+                     thread->watched->process->slot ? " Try --sampler probes." : "");
+        return;
     }
+    const char *refusal = interrupt(sampler, thread);
+    if (refusal && !tracee_is_ending((pid_t)task->tid))
+        profile_note(&sampler->recorder->profile,
+                     "%s lacks samples: perf_event_open is not %s here, and %s.", task->name,
+                     sampler->recorder->options.source_chosen ? "used" : "allowed", refusal);
+}
+
+void interrupt_running(struct sampler *sampler) {
+    VEC_EACH (thread, sampler->threads)
+        if (thread->by >= BY_PTRACE && is_worth_interrupting(sampler, thread))
+            interrupt_thread(sampler, thread);
+}
+
+bool has_unread_warning(const struct sampler *sampler) {
+    VEC_EACH (caught, sampler->interrupts.catches)
+        if (caught->ignored || caught->unfinishable)
+            return true;
+    return false;
 }
 
 // Attaching needs ptrace first.

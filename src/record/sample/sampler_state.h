@@ -30,6 +30,7 @@ struct sampled_thread {
     uint64_t hurried_ns;                  // its last sample at HURRIED_PERIOD
     uint64_t deep_until_ns, deep_pointer; // see joins_deep_hit
     bool running, last_in_kernel;
+    uint64_t looked_ns;
     bool has_run; // since the last look, where only ptrace can see that running
     struct exposed_thread exposed;
     const char *unfinishable;  // a call that it makes, which a stop would cut short for good
@@ -53,6 +54,7 @@ struct sampler {
     struct events events;
     uint64_t collecting_ns; // what their samples cost at the last look
     struct interrupts interrupts;
+    bool is_crowded; // at the last look, more threads had run under ptrace than there are CPUs
     uint32_t holds_off, ways_given;
     uint64_t way_given_ns;
 
@@ -84,7 +86,10 @@ void adjust_events(struct sampler *sampler, uint64_t now);
 void take_catches_of_finished(struct sampler *sampler);
 void take_catches(struct sampler *sampler);
 bool may_interrupt(struct sampler *sampler, uint64_t now);
+void interrupt_thread(struct sampler *sampler, struct sampled_thread *thread);
 void interrupt_running(struct sampler *sampler);
+// Whether a catch that has not been taken yet may show that a thread must be left alone.
+bool has_unread_warning(const struct sampler *sampler);
 int find_elusive(const struct sampler *sampler);
 
 // pacing.c

@@ -3,6 +3,7 @@
 // run.
 #include "record/sample/sampler_state.h"
 
+#include "code/shards.h"
 #include "record/sample/charges.h"
 
 #include <sys/param.h>
@@ -119,8 +120,9 @@ static void look_at(struct sampler *sampler, struct sampled_thread *thread, uint
     struct watched_thread *watched = thread->watched;
     struct sampled_process *process = watched->process->sampled;
     struct time_account *account = &watched->account;
-    if (interrupt_awaits_stop(&sampler->interrupts, watched->task.tid))
+    if (thread->looked_ns == now || interrupt_awaits_stop(&sampler->interrupts, watched->task.tid))
         return;
+    thread->looked_ns = now;
     thread->running = thread->has_run = false;
     if (watched->ended || process->exec_ns || is_leaving(sampler->recorder, watched->process))
         return;
@@ -148,6 +150,21 @@ static void look_at(struct sampler *sampler, struct sampled_thread *thread, uint
     }
 }
 
+// Where threads take turns, the one that this sampler has displaced soon goes on elsewhere, and has
+// blocked by the end of a look.
+static void interrupt_at_once(struct sampler *sampler, uint64_t now) {
+    VEC_EACH (thread, sampler->threads) {
+        struct task *task = &thread->watched->task;
+        struct task_status status;
+        if (!thread->has_run || interrupt_is_pending(&sampler->interrupts, task->tid) ||
+            !task_read_status(task, &status) || status.state != 'R')
+            continue;
+        look_at(sampler, thread, now);
+        if (thread->running && thread->has_run)
+            interrupt_thread(sampler, thread);
+    }
+}
+
 static uint64_t own_cpu_ns(void) {
     struct timespec time;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
@@ -164,11 +181,17 @@ static bool look(struct sampler *sampler) {
     sampler->collecting_ns = own_cpu_ns() - start;
     uint64_t now = now_ns();
     adjust_events(sampler, now);
+    if (sampler->is_crowded && now - LOAD(sampler->newest_ns) > EAGER_FOR &&
+        may_interrupt(sampler, now) && !has_unread_warning(sampler))
+        interrupt_at_once(sampler, now);
     bool running = false;
+    size_t busy = 0;
     VEC_EACH (thread, sampler->threads) {
         look_at(sampler, thread, now);
         running |= thread->running || thread->has_run;
+        busy += thread->has_run;
     }
+    sampler->is_crowded = busy > 1 && busy > usable_cpus();
     take_catches(sampler);
     stacks_read_ahead(&sampler->stacks);
     if (may_interrupt(sampler, now))
