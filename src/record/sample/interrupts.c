@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { PATIENCE = SECOND, NAP = 200 * MICROSECOND };
+enum { PATIENCE = SECOND, NAP = 200 * MICROSECOND, LONGEST_SPIN = 100 * MICROSECOND };
 
 // LeakSanitizer traces its own process at exit, and fails the program if it cannot.
 static bool checks_for_leaks(const struct image *image) {
@@ -149,7 +149,8 @@ static void serve(struct interrupts *interrupts, uint32_t tid, int status) {
 }
 
 // Every thread of the recorder blocks SIGCHLD, so it waits here for this one.
-void interrupts_serve(struct interrupts *interrupts, uint64_t until_ns) {
+void interrupts_serve(struct interrupts *interrupts, uint64_t until_ns, bool spins) {
+    uint64_t spin_until_ns = spins ? now_ns() + LONGEST_SPIN : 0;
     sigset_t stops;
     sigemptyset(&stops);
     sigaddset(&stops, SIGCHLD);
@@ -168,6 +169,8 @@ void interrupts_serve(struct interrupts *interrupts, uint64_t until_ns) {
         if (awaited && !hold_of(interrupts, awaited))
             STORE(interrupts->awaited_is_held, awaited == ANY_THREAD);
         left = excess(until_ns, now_ns());
+        if (interrupts->holds.count && now_ns() < spin_until_ns)
+            continue;
         if (sigtimedwait(&stops, NULL,
                          &(struct timespec){(time_t)(left / SECOND), (long)(left % SECOND)}) < 0)
             return;

@@ -42,7 +42,9 @@ const char *interrupts_would_harm(uint32_t tid);
 const char *interrupt_begin(struct interrupts *interrupts, uint32_t tid, uint64_t turns);
 
 // Until then, notes where each thread stops, and lets it go.
-void interrupts_serve(struct interrupts *interrupts, uint64_t until_ns);
+// If it `spins` it waits for the first instant without sleeping, since a thread stays stopped for
+// as long as this CPU takes to wake.
+void interrupts_serve(struct interrupts *interrupts, uint64_t until_ns, bool spins);
 
 bool interrupt_is_pending(const struct interrupts *interrupts, uint32_t tid);
 // The same, unless the thread is held only to finish a call, which may take long.

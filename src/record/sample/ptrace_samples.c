@@ -3,6 +3,7 @@
 
 #include "process/tracee.h"
 
+#include <sched.h>
 #include <sys/param.h>
 
 enum {
@@ -127,6 +128,14 @@ bool may_interrupt(struct sampler *sampler, uint64_t now) {
         sampler->ways_given = 0;
     return recorder->on && !sampler->holds_off && !sampler->ways_given &&
            (recorder->root_pid || !recorder->options.target);
+}
+
+bool runs_only_elsewhere(const struct sampler *sampler) {
+    int own = sched_getcpu();
+    VEC_EACH (thread, sampler->threads)
+        if (thread->running && thread->watched->account.cpu == own)
+            return false;
+    return true;
 }
 
 // Where the sampler takes the CPU from a server's client, the server has run out of work by the

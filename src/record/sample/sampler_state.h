@@ -90,6 +90,8 @@ void interrupt_thread(struct sampler *sampler, struct sampled_thread *thread);
 void interrupt_running(struct sampler *sampler);
 // Whether a catch that has not been taken yet may show that a thread must be left alone.
 bool has_unread_warning(const struct sampler *sampler);
+// Whether no running thread needs the sampler's own CPU.
+bool runs_only_elsewhere(const struct sampler *sampler);
 int find_elusive(const struct sampler *sampler);
 
 // pacing.c

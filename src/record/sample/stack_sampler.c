@@ -233,10 +233,12 @@ void *sample_stacks(void *argument) {
     for (unsigned idle_looks = 0;;) {
         uint64_t start = own_cpu_ns();
         int cpu = -1;
+        bool spins = false;
         if (take_lock(sampler)) {
             sampler->ready = true;
             idle_looks = !recorder->finished && look(sampler) ? 0 : idle_looks + 1;
             cpu = find_elusive(sampler);
+            spins = !sampler->is_crowded && runs_only_elsewhere(sampler);
             recorder_unlock(recorder);
         }
         if (cpu >= 0 && !interrupts_hold_any(&sampler->interrupts))
@@ -244,7 +246,7 @@ void *sample_stacks(void *argument) {
         // Rest would spare none of the unwinding, and deep stacks must be read before they change.
         uint64_t cost_ns = excess(own_cpu_ns() - start, sampler->collecting_ns);
         uint64_t period = period_after(sampler, idle_looks, cost_ns);
-        interrupts_serve(&sampler->interrupts, now_ns() + uneven(period, &noise));
+        interrupts_serve(&sampler->interrupts, now_ns() + uneven(period, &noise), spins);
     }
     return NULL;
 }
