@@ -145,7 +145,7 @@ static void add_step(const struct timed_start *start) {
 
 static int measure(const struct timed_start *start) {
     uint64_t ticks = local.thread->last_ticks - start->ticks, spent = cost() - start->cost;
-    ticks -= spent < ticks ? spent : ticks;
+    ticks = spent < ticks ? ticks - spent : 1; // the cost is an estimate, and must not lose a call
     add_latency(start->word & PROBE_FUNCTION, ticks);
     return keep_if_slow(&(struct timed_call){start->node, start->ticks, ticks});
 }
