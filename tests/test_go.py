@@ -12,7 +12,7 @@ var kept uint64
 
 //go:noinline
 func spin() {
-    for i := 0; i < 100000000; i++ {
+    for i := 0; i < 300000000; i++ {
         kept = kept*6364136223846793005 + 1
     }
 }
@@ -43,7 +43,7 @@ def test_names_callers_and_no_word_of_their_lack(imports, mode, linker):
 
 
 def test_code_that_goes_by_its_section_counts_as_unnamed():
-    record(build_text("int main(void) { for (volatile int i = 0; i < 200000000; i++); }",
+    record(build_text("int main(void) { for (volatile int i = 0; i < 600000000; i++); }",
                       "-s", "-fno-asynchronous-unwind-tables"), flags=["--no-probes"])
     assert report()["functions"][0]["name"] == "[.text]"
     assert unnamed_percent() > 75

@@ -140,7 +140,7 @@ def test_a_cold_part_is_its_function():
         __attribute__((noipa)) void split(int unusual) {
             if (unusual) {
                 rare();
-                for (volatile long i = 0; i < 100000000; i++) {}
+                for (volatile long i = 0; i < 600000000; i++) {}
             }
         }
         int main(int count, char **words) { split(count); }""")

@@ -12,7 +12,7 @@ SOURCE = """\
 volatile unsigned long sink;
 __attribute__((noipa)) void other(void) {}
 __attribute__((noipa)) void spin(void) {
-\tfor (int i = 0; i < 60000000; i++)
+\tfor (int i = 0; i < 200000000; i++)
 \t\tsink = sink * 31 + (sink >> 9);
 \tother();
 \tsink++;
@@ -121,7 +121,7 @@ def test_a_program_and_a_library_go_by_their_links():
 
 def test_a_line_has_the_share_of_the_code_that_it_had_inlined():
     Path("hash.h").write_text(
-        "static inline void churn(volatile long *x) { for (int i = 0; i < 60000000; i++) ++*x; }\n")
+        "static inline void churn(volatile long *x) { for (int i = 0; i < 5e8; i++) ++*x; }\n")
     Path("app.c").write_text(
         '#include "hash.h"\nint main(void) {\n  long x = 0;\n  churn(&x);\n}\n')
     run("gcc", "-O2", "-g", "app.c", "-o", "app")

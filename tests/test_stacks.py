@@ -180,7 +180,7 @@ def test_the_probes_position_needs_probes():
 def test_time_below_a_function_without_probes_joins_the_counts(tail):
     program = build_text("""
         static volatile long sink;
-        __attribute__((noipa)) void spin(void) { for (long i = 0; i < 200000000; i++) sink = i; }
+        __attribute__((noipa)) void spin(void) { for (long i = 0; i < 600000000; i++) sink = i; }
         __attribute__((noipa)) void excluded(void) { spin(); sink++; }
         __attribute__((noipa)) void enter(void) { sink++; excluded(); }
         int main(void) { enter(); return 0; }""", *["-fno-optimize-sibling-calls"] * (not tail))
@@ -193,7 +193,7 @@ def test_time_below_a_function_without_probes_joins_the_counts(tail):
 def test_a_rare_tail_call_gets_the_time_that_only_its_path_has():
     program = build_text("""
         static volatile long sink;
-        __attribute__((noipa)) void spin(void) { for (long i = 0; i < 200000000; i++) sink = i; }
+        __attribute__((noipa)) void spin(void) { for (long i = 0; i < 600000000; i++) sink = i; }
         __attribute__((noipa)) void target(int slow) { if (slow) spin(); sink++; }
         __attribute__((noipa)) void jumper(int slow) { target(slow); }
         static void (*volatile steps[])(int) = {target, target, jumper};
