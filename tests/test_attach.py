@@ -159,6 +159,15 @@ def test_a_long_write_is_not_cut_short():
             assert process.stdout.readline() == "done\n"
 
 
+def test_a_thread_that_is_about_to_be_born_is_waited_for():
+    with running(build("tests/programs/slow_birth.c", "-D_GNU_SOURCE", "-Wl,-z,now")) as process:
+        assert process.stdout.readline() == "held\n"
+        tare("attach", "-q", "--duration", 0.6, process.pid)
+        process.stdin.close()
+        assert process.wait() == 0
+    assert any(row["symbol"] == "step" and row["calls"] for row in report()["functions"])
+
+
 @pytest.mark.parametrize("thread", ["spin", "signals", "threads", "malloc", "plugins", "children",
                                     "coroutine"])
 def test_a_busy_program_survives_many_attachments(thread):

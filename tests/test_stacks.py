@@ -104,7 +104,11 @@ def test_no_running_is_invented_for_brief_threads_without_probes(source):
 @needs_events
 def test_a_very_deep_stack_keeps_its_time():
     tare("run", "-q", build_text("""
-        __attribute__((noipa)) void work(void) { for (volatile long i = 0; i < 300000000; i++) {} }
+        #include <time.h>
+        __attribute__((noipa)) void work(void) {
+            while (clock() < CLOCKS_PER_SEC)
+                for (volatile long i = 0; i < 10000000; i++) {}
+        }
         __attribute__((noipa)) int descend(int depth) {
             volatile int kept = depth;
             return depth ? descend(depth - 1) + kept : (work(), 0);

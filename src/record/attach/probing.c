@@ -66,6 +66,11 @@ static enum attempt judge_reply(const struct job *job, const struct safepoint *s
 
 static enum attempt probe(struct job *job, struct safepoint *safepoint) {
     struct recorder *recorder = job->recorder;
+    // Probes need the thread's storage. The threads that are held set up their own, and later ones
+    // get it from the loader, but one whose storage is already made would start without.
+    VEC_EACH (thread, safepoint->tracee.threads)
+        if (target_awaits_birth(safepoint->target, thread))
+            return AGAIN;
     safepoint->header.pid = (uint32_t)job->pid;
     safepoint->header.loader = target_module_list(safepoint->target);
     arena_offer(recorder, &safepoint->header);
@@ -86,6 +91,7 @@ static enum attempt plan_and_probe(struct job *job, struct target *target) {
     enum attempt attempt = load_runtime(target, job->last_resort, job->error);
     if (attempt == DONE) {
         struct safepoint safepoint;
+        target_prepare_unwinding(target);
         attempt = safepoint_open(&safepoint, target, job->last_resort, job->error);
         if (attempt == DONE)
             attempt = probe(job, &safepoint);

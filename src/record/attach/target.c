@@ -14,6 +14,8 @@
 
 enum { FIRST_PAGE = 4096, SIGNAL_ROOM = 16 << 10 };
 
+#define THREAD_MAKER "pthread_create"
+
 // A server's processes have the same files, and each attempt opens its target anew.
 static struct code_files files;
 
@@ -98,6 +100,8 @@ bool target_open(struct target *target, pid_t pid, const char *runtime_path, str
             target->libc = module_at(target, start);
         if (is_named(start, "ld-@(linux|2.)*") && !target->loader.start)
             target->loader = module_at(target, start);
+        if (is_named(start, "libpthread@(.so.0|-2.*.so)*") && !target->libpthread.start)
+            target->libpthread = module_at(target, start);
         if (is_libc(start) && !found)
             found = gadgets_find(&target->gadgets, target->tid, mapping);
     }
@@ -114,6 +118,9 @@ void target_prepare_unwinding(struct target *target) {
     VEC_EACH (mapping, target->mappings)
         if (mapping->executable && *mapping->path)
             code_file_mapped(&files, (uint32_t)target->tid, mapping);
+    if (!target->thread_maker &&
+        !(target->thread_maker = target_symbol(target->libc, THREAD_MAKER)))
+        target->thread_maker = target_symbol(target->libpthread, THREAD_MAKER); // before glibc 2.34
 }
 
 stack_frames_t target_unwind(struct target *target, const struct stopped_thread *thread) {
@@ -123,6 +130,28 @@ stack_frames_t target_unwind(struct target *target, const struct stopped_thread 
     registers_for_dwarf(&thread->registers, sample.registers.values);
     unwind(&target->space, &sample, &frames);
     return frames;
+}
+
+// libc has no unwind table around its clone, where a stop often falls.
+static bool is_making_thread(const struct target *target, const struct stack_frame *frame) {
+    const struct code_site *site = frame->site;
+    if (!site || !site->place.file)
+        return false;
+    return site->place.function == NONE
+               ? site->place.file == target->libc.file && frame->interrupted
+               : site->address - site->place.address + site->place.function == target->thread_maker;
+}
+
+bool target_awaits_birth(struct target *target, const struct stopped_thread *thread) {
+    long call = registers_call(&thread->registers);
+    if (call == SYS_clone || call == SYS_clone3)
+        return registers_result(&thread->registers) < 0;
+    stack_frames_t frames = target_unwind(target, thread);
+    bool awaits = false;
+    VEC_EACH (frame, frames)
+        awaits |= is_making_thread(target, frame);
+    VEC_FREE(frames);
+    return awaits;
 }
 
 static long call_once(const struct target *target, struct stopped_thread *thread, long number,

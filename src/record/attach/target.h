@@ -22,7 +22,8 @@ struct target {
     uint64_t commands, safepoint, finish; // in the runtime, or 0 if this build of it is not loaded
     unsigned runtimes;                    // of any build
 
-    struct target_module libc, loader;
+    struct target_module libc, loader, libpthread;
+    uint64_t thread_maker; // pthread_create, once unwinding has been prepared
     struct address_space space;
 };
 
@@ -41,6 +42,9 @@ void target_prepare_unwinding(struct target *target);
 
 // Innermost first, as far as the unwind tables lead. For VEC_FREE.
 stack_frames_t target_unwind(struct target *target, const struct stopped_thread *thread);
+
+// Whether the thread may have made another's storage, and has yet to start that thread.
+bool target_awaits_birth(struct target *target, const struct stopped_thread *thread);
 
 // Private memory in the process, made and freed through a stopped thread; or 0.
 uint64_t target_allocate(const struct target *target, struct stopped_thread *thread, size_t size);

@@ -46,6 +46,10 @@ static inline long registers_call(const struct user_regs_struct *registers) {
     return (long)registers->orig_rax;
 }
 
+static inline long registers_result(const struct user_regs_struct *registers) {
+    return (long)registers->rax;
+}
+
 static inline struct system_call registers_system_call(const struct user_regs_struct *r) {
     return (struct system_call){registers_call(r), {r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9}};
 }
