@@ -159,6 +159,12 @@ def test_a_long_write_is_not_cut_short():
             assert process.stdout.readline() == "done\n"
 
 
+def test_a_child_that_ends_while_threads_are_being_stopped_breaks_no_wait():
+    with resident("children", "children", "churn", "threads", "epoll", "recv") as process:
+        for _ in range(20):
+            attach_briefly(process.pid, "--sampler", "probes")
+
+
 def test_a_thread_that_is_about_to_be_born_is_waited_for():
     with running(build("tests/programs/slow_birth.c", "-D_GNU_SOURCE", "-Wl,-z,now")) as process:
         assert process.stdout.readline() == "held\n"

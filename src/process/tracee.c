@@ -1,6 +1,7 @@
 #include "process/tracee.h"
 
 #include "base/now.h"
+#include "process/fragile_waits.h"
 #include "process/live_thread.h"
 #include "process/registers.h"
 #include "process/task.h"
@@ -186,22 +187,45 @@ static bool is_held(const struct tracee *tracee, size_t among, pid_t tid) {
     return false;
 }
 
+// A thread in a fragile wait is traced for all the time that a signal's addressee is.
+static struct stopped_thread with_turn(uint32_t pid, uint32_t tid) {
+    return (struct stopped_thread){.tid = (pid_t)tid,
+                                   .turn = !thread_is_in_fragile_wait(pid, tid) ? HELD_LAST
+                                           : tid == pid || task_has_children(pid, tid)
+                                               ? HELD_SECOND
+                                               : HELD_FIRST};
+}
+
+// Those that are not seized get the id 0. Returns 0 or a cause of failure.
+static int seize_in_turn(struct stopped_thread *threads, size_t count) {
+    int cause = 0;
+    for (unsigned turn = HELD_FIRST; turn <= HELD_LAST; turn++) {
+        for (struct stopped_thread *thread = threads; thread < threads + count; thread++) {
+            if (thread->turn != turn || (!cause && seize(thread->tid)))
+                continue;
+            cause = cause || errno == ESRCH ? cause : errno;
+            thread->tid = 0;
+        }
+    }
+    return cause;
+}
+
 // Stops the threads that are not yet stopped. Returns 0 or a cause of failure.
 static int stop_listed(struct tracee *tracee, bool *found_any) {
     size_t held = tracee->threads.count;
     tids_t tids = tracee_list_threads(tracee->pid);
-    int cause = tids.count ? 0 : ESRCH;
-    VEC_EACH (tid, tids) {
-        if (cause || is_held(tracee, held, *tid))
-            continue;
-        if (seize(*tid))
-            VEC_PUSH(tracee->threads, (struct stopped_thread){.tid = *tid});
-        else if (errno != ESRCH)
-            cause = errno;
-    }
+    VEC_EACH (tid, tids)
+        if (!is_held(tracee, held, *tid))
+            VEC_PUSH(tracee->threads, with_turn((uint32_t)tracee->pid, (uint32_t)*tid));
+    int cause = tids.count
+                    ? seize_in_turn(tracee->threads.items + held, tracee->threads.count - held)
+                    : ESRCH;
     VEC_FREE(tids);
-    *found_any = tracee->threads.count > held;
+    *found_any = false;
     for (size_t i = held; i < tracee->threads.count; i++) {
+        if (!tracee->threads.items[i].tid)
+            continue;
+        *found_any = true;
         if (await_stop(&tracee->threads.items[i]))
             tracee->threads.items[held++] = tracee->threads.items[i];
         else if (errno != ESRCH)
@@ -226,8 +250,10 @@ bool tracee_stop(struct tracee *tracee, struct error *error) {
 }
 
 void tracee_resume(struct tracee *tracee) {
-    VEC_EACH (thread, tracee->threads)
-        thread_resume(thread);
+    for (unsigned turn = HELD_LAST + 1; turn--;)
+        VEC_EACH (thread, tracee->threads)
+            if (thread->turn == turn)
+                thread_resume(thread);
     VEC_FREE(tracee->threads);
 }
 

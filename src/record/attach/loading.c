@@ -1,6 +1,7 @@
 #include "record/attach/loading.h"
 
 #include "base/file.h"
+#include "process/fragile_waits.h"
 #include "process/registers.h"
 
 #include <dlfcn.h>
@@ -192,8 +193,11 @@ enum attempt load_runtime(struct target *target, bool last_resort, struct error 
     target_prepare_unwinding(target);
     tids_t tids = tracee_list_threads(target->pid);
     enum attempt attempt = AGAIN;
-    for (size_t i = 0; i < tids.count && attempt == AGAIN; i++)
-        attempt = try_thread(target, tids.items[i], last_resort, error);
+    // While a thread with children is traced, the end of one could break another thread's wait.
+    for (int with_children = 0; with_children <= 1; with_children++)
+        for (size_t i = 0; i < tids.count && attempt == AGAIN; i++)
+            if (task_has_children((uint32_t)target->pid, (uint32_t)tids.items[i]) == with_children)
+                attempt = try_thread(target, tids.items[i], last_resort, error);
     VEC_FREE(tids);
     return attempt == DONE ? AGAIN : attempt;
 }

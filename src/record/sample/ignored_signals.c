@@ -1,11 +1,9 @@
 #include "record/sample/ignored_signals.h"
 
+#include "process/fragile_waits.h"
 #include "process/tracee.h"
 
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 
 enum { GLIBC_CANCEL = 32, GLIBC_SET_ID };
 
@@ -42,52 +40,9 @@ bool only_ignored_signals_pend(uint32_t tid) {
     return due && !(due & ~sets.ignored);
 }
 
-static bool is_socket(uint32_t tid, uint64_t descriptor) {
-    char path[64];
-    struct stat status;
-    snprintf(path, sizeof path, "/proc/%u/fd/%u", tid, (unsigned)descriptor);
-    return stat(path, &status) == 0 && S_ISSOCK(status.st_mode);
-}
-
-// The kernel makes the other calls again; see signal(7). A socket may have a timeout, and a write
-// may have done a part.
-static bool is_fragile(const struct task *task) {
-    switch (task->call.number) {
-    case SYS_epoll_wait:
-    case SYS_epoll_pwait:
-    case SYS_epoll_pwait2:
-    case SYS_rt_sigtimedwait:
-    case SYS_semop:
-    case SYS_semtimedop:
-    case SYS_io_getevents:
-    case SYS_io_pgetevents:
-    case SYS_io_uring_enter:
-    case SYS_accept:
-    case SYS_accept4:
-    case SYS_connect:
-    case SYS_recvfrom:
-    case SYS_recvmsg:
-    case SYS_recvmmsg:
-    case SYS_sendto:
-    case SYS_sendmsg:
-    case SYS_sendmmsg:
-    case SYS_write:
-    case SYS_writev:
-    case SYS_pwritev2:
-    case SYS_sendfile:
-    case SYS_splice:
-        return true;
-    case SYS_read:
-    case SYS_readv:
-        return is_socket(task->tid, task->call.arguments[0]);
-    default:
-        return false;
-    }
-}
-
 void exposure_add(struct exposure *exposure, struct exposed_thread *thread,
                   const struct task *task) {
-    if (thread->is_waiter || !is_fragile(task))
+    if (thread->is_waiter || !task_wait_is_fragile(task))
         return;
     thread->is_waiter = true;
     exposure->waiters++;
@@ -104,18 +59,13 @@ static uint64_t own_signals(void) {
     return set;
 }
 
-static bool has_children(const struct task *task) {
-    char first[2];
-    return read_proc(first, sizeof first, "/proc/%u/task/%u/children", task->pid, task->tid);
-}
-
 // A signal to a process is meant for its first thread, and SIGCHLD for the one that has the child.
 // A program expects those that it has itself chosen to ignore.
 bool exposure_forbids_stop(const struct exposure *exposure, struct exposed_thread *thread,
                            const struct task *task) {
     if (exposure->waiters <= (uint32_t)thread->is_waiter)
         return false;
-    thread->has_had_children = thread->has_had_children || has_children(task);
+    thread->has_had_children = thread->has_had_children || task_has_children(task->pid, task->tid);
     if (!thread->has_had_children && task->tid != task->pid)
         return false;
     struct signal_sets sets = sets_of(task->tid);
