@@ -38,7 +38,8 @@ static void switch_recording(struct recorder *recorder, uint64_t now) {
         marks_switch(recorder, *thread);
     recorder->on = !recorder->on;
     intercepts_switch(recorder);
-    stopwatch_set(&recorder->recorded, recorder->on, now);
+    // The recorded time covers the clock of locks, which has switched only now.
+    stopwatch_set(&recorder->recorded, recorder->on, recorder->on ? now : now_ns());
     STORE(recorder->arena->stopped, !recorder->on);
 }
 
