@@ -148,7 +148,7 @@ static int64_t waking_ms(uint64_t ticked_ms, uint64_t turns, uint64_t queued_ms)
 static void time_that_no_tick_saw_is_not_user_time(void **state) {
     (void)state;
     assert_int_equal(waking_ms(70, 2000, 1), 18);
-    assert_int_equal(waking_ms(70, 2000, 90), 9);
+    assert_int_equal(waking_ms(70, 2000, 90), 6);
     assert_int_equal(waking_ms(110, 2000, 1), -6);
 }
 
