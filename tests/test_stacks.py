@@ -115,7 +115,7 @@ def test_a_very_deep_stack_keeps_its_time():
             return depth ? descend(depth - 1) + kept : (work(), 0);
         }
         int main(void) { descend(DEPTH); }""", f"-DDEPTH={depth}"))
-    assert functions()["work"]["self_cpu_ns"] > report()["threads"][0]["os_ns"]["running"] * 0.4
+    assert functions()["work"]["self_cpu_ns"] > report()["threads"][0]["os_ns"]["running"] * 0.6
 
 
 @needs_events

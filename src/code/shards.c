@@ -6,10 +6,14 @@
 
 enum { LEAST_SHARD = 1 << 20 };
 
-size_t usable_cpus(void) {
+size_t allowed_cpus(void) {
     cpu_set_t set;
-    return sched_getaffinity(0, sizeof set, &set) == 0 ? MIN((size_t)CPU_COUNT(&set), MOST_SHARDS)
-                                                       : MOST_SHARDS;
+    return sched_getaffinity(0, sizeof set, &set) == 0 ? (size_t)CPU_COUNT(&set) : CPU_SETSIZE;
+}
+
+size_t usable_cpus(void) {
+    size_t allowed = allowed_cpus();
+    return MIN(allowed, MOST_SHARDS);
 }
 
 struct shards shards_of(const struct code *code, void *context) {

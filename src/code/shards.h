@@ -20,7 +20,8 @@ struct shards {
     struct shard items[MOST_SHARDS];
 };
 
-// At most MOST_SHARDS.
+size_t allowed_cpus(void);
+// The same, but at most MOST_SHARDS.
 size_t usable_cpus(void);
 
 struct shards shards_of(const struct code *code, void *context);

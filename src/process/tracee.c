@@ -188,12 +188,10 @@ static bool is_held(const struct tracee *tracee, size_t among, pid_t tid) {
 }
 
 // A thread in a fragile wait is traced for all the time that a signal's addressee is.
-static struct stopped_thread with_turn(uint32_t pid, uint32_t tid) {
-    return (struct stopped_thread){.tid = (pid_t)tid,
-                                   .turn = !thread_is_in_fragile_wait(pid, tid) ? HELD_LAST
-                                           : tid == pid || task_has_children(pid, tid)
-                                               ? HELD_SECOND
-                                               : HELD_FIRST};
+static enum hold_turn turn_of(uint32_t pid, uint32_t tid) {
+    if (!thread_is_in_fragile_wait(pid, tid))
+        return HELD_LAST;
+    return tid == pid || task_has_children(pid, tid) ? HELD_SECOND : HELD_FIRST;
 }
 
 // Those that are not seized get the id 0. Returns 0 or a cause of failure.
@@ -216,7 +214,9 @@ static int stop_listed(struct tracee *tracee, bool *found_any) {
     tids_t tids = tracee_list_threads(tracee->pid);
     VEC_EACH (tid, tids)
         if (!is_held(tracee, held, *tid))
-            VEC_PUSH(tracee->threads, with_turn((uint32_t)tracee->pid, (uint32_t)*tid));
+            VEC_PUSH(tracee->threads,
+                     (struct stopped_thread){
+                         .tid = *tid, .turn = turn_of((uint32_t)tracee->pid, (uint32_t)*tid)});
     int cause = tids.count
                     ? seize_in_turn(tracee->threads.items + held, tracee->threads.count - held)
                     : ESRCH;

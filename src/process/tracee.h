@@ -13,10 +13,12 @@
 
 enum { SYSCALL_STOP = SIGTRAP | 0x80 }; // under PTRACE_O_TRACESYSGOOD
 
+enum hold_turn { HELD_FIRST, HELD_SECOND, HELD_LAST }; // and let go in the opposite order
+
 struct stopped_thread {
     pid_t tid;
     bool suspended; // by job control, as it will be again afterwards
-    enum { HELD_FIRST, HELD_SECOND, HELD_LAST } turn; // and let go in the opposite order
+    enum hold_turn turn;
     struct user_regs_struct registers;
 };
 

@@ -121,7 +121,7 @@ int64_t waking_in_user_time(const struct tick_check *before, const struct tick_c
     uint64_t user = excess(ran, now->system_ns - before->system_ns);
     int64_t waking = (int64_t)user - (int64_t)scale(user, ticked, ran);
     // On a contended CPU turns begin at ticks, so most of what those miss is real work. A third
-    // agrees best with programs that time themselves.
+    // was fitted to a program that times its own work.
     bool contended = excess(now->times.queue_ns, before->times.queue_ns) > ran / CONTENDED;
     return contended ? waking / 3 : waking;
 }

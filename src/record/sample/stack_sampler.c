@@ -191,7 +191,7 @@ static bool look(struct sampler *sampler) {
         running |= thread->running || thread->has_run;
         busy += thread->has_run;
     }
-    sampler->is_crowded = busy > 1 && busy > usable_cpus();
+    sampler->is_crowded = busy > 1 && busy > allowed_cpus();
     take_catches(sampler);
     stacks_read_ahead(&sampler->stacks);
     if (may_interrupt(sampler, now))
@@ -238,7 +238,8 @@ void *sample_stacks(void *argument) {
             sampler->ready = true;
             idle_looks = !recorder->finished && look(sampler) ? 0 : idle_looks + 1;
             cpu = find_elusive(sampler);
-            spins = !sampler->is_crowded && runs_only_elsewhere(sampler);
+            spins = interrupts_hold_any(&sampler->interrupts) && !sampler->is_crowded &&
+                    runs_only_elsewhere(sampler);
             recorder_unlock(recorder);
         }
         if (cpu >= 0 && !interrupts_hold_any(&sampler->interrupts))
