@@ -2,12 +2,12 @@
 #ifndef TARE_RECORD_SAMPLE_SAMPLER_STATE_H
 #define TARE_RECORD_SAMPLE_SAMPLER_STATE_H
 
-#include "record/sample/ignored_signals.h"
-#include "record/sample/interrupts.h"
 #include "record/sample/sampler.h"
 #include "record/sample/source.h"
 #include "record/sample/stacks.h"
 #include "record/sample/tallies.h"
+#include "record/stops/ignored_signals.h"
+#include "record/stops/interrupts.h"
 
 struct sampled_process {
     struct process_code code;

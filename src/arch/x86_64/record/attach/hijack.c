@@ -4,7 +4,7 @@
 #include "process/registers.h"
 #include "process/restarted_call.h"
 #include "record/clock.h"
-#include "record/sample/remainders.h"
+#include "record/stops/remainders.h"
 
 #include <cpuid.h>
 #include <elf.h>

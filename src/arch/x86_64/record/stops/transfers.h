@@ -1,9 +1,9 @@
 // A stop makes a long write to a pipe, and a few calls like it, return with only a part done. Many
 // programs never expect that, so the thread is made to do the rest before it sees the result.
-#ifndef TARE_RECORD_SAMPLE_TRANSFERS_H
-#define TARE_RECORD_SAMPLE_TRANSFERS_H
+#ifndef TARE_RECORD_STOPS_TRANSFERS_H
+#define TARE_RECORD_STOPS_TRANSFERS_H
 
-#include "record/sample/remainders.h"
+#include "record/stops/remainders.h"
 
 #include <sys/user.h>
 

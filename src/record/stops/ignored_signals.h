@@ -1,8 +1,8 @@
 // The kernel discards a signal that a program ignores, unless it is meant for a thread that is
 // traced. It then breaks that thread's system call, or another's if that one is stopped. The first
 // can be mended. The second cannot, so a thread that may get such a signal is not stopped then.
-#ifndef TARE_RECORD_SAMPLE_IGNORED_SIGNALS_H
-#define TARE_RECORD_SAMPLE_IGNORED_SIGNALS_H
+#ifndef TARE_RECORD_STOPS_IGNORED_SIGNALS_H
+#define TARE_RECORD_STOPS_IGNORED_SIGNALS_H
 
 #include "process/task.h"
 

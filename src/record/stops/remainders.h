@@ -1,7 +1,7 @@
 // A stop makes some system calls return with only a part done, as a signal would. This knows which
 // they are, and by what other call each goes on.
-#ifndef TARE_RECORD_SAMPLE_REMAINDERS_H
-#define TARE_RECORD_SAMPLE_REMAINDERS_H
+#ifndef TARE_RECORD_STOPS_REMAINDERS_H
+#define TARE_RECORD_STOPS_REMAINDERS_H
 
 #include "process/task.h"
 

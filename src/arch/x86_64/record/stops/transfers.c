@@ -1,8 +1,8 @@
-#include "record/sample/transfers.h"
+#include "record/stops/transfers.h"
 
 #include "process/registers.h"
 #include "process/tracee.h"
-#include "record/sample/ignored_signals.h"
+#include "record/stops/ignored_signals.h"
 
 #include <sys/ptrace.h>
 

@@ -1,4 +1,4 @@
-#include "record/sample/exec_rights.h"
+#include "record/stops/exec_rights.h"
 
 #include "process/registers.h"
 #include "process/task.h"

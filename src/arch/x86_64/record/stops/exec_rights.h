@@ -1,8 +1,8 @@
 // A set-user-id program gets no new rights from an exec that is traced, and a thread may have begun
 // one just before a sample. It stops before the new program's first instruction, and is made to do
 // the exec again once it is let go.
-#ifndef TARE_RECORD_SAMPLE_EXEC_RIGHTS_H
-#define TARE_RECORD_SAMPLE_EXEC_RIGHTS_H
+#ifndef TARE_RECORD_STOPS_EXEC_RIGHTS_H
+#define TARE_RECORD_STOPS_EXEC_RIGHTS_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "record/sample/ignored_signals.h"
+#include "record/stops/ignored_signals.h"
 
 #include "process/fragile_waits.h"
 #include "process/tracee.h"

@@ -1,11 +1,11 @@
 // Samples a running thread with ptrace. It is traced only for that instant, so debuggers can
 // attach, set-user-id programs keep their rights, and signals and job control go their usual way.
 // All but interrupts_await_release belong to one thread.
-#ifndef TARE_RECORD_SAMPLE_INTERRUPTS_H
-#define TARE_RECORD_SAMPLE_INTERRUPTS_H
+#ifndef TARE_RECORD_STOPS_INTERRUPTS_H
+#define TARE_RECORD_STOPS_INTERRUPTS_H
 
 #include "base/map.h"
-#include "record/sample/transfers.h"
+#include "record/stops/transfers.h"
 #include "unwind/stack_memory.h"
 
 struct catch {

@@ -1,6 +1,6 @@
 // These are the calls in which the kernel asks signal_pending after it has done a part. Reads and
 // writes of files, tee, vmsplice and io_submit never do.
-#include "record/sample/remainders.h"
+#include "record/stops/remainders.h"
 
 #include "base/arithmetic.h"
 #include "process/tracee.h"

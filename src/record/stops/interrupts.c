@@ -1,11 +1,11 @@
-#include "record/sample/interrupts.h"
+#include "record/stops/interrupts.h"
 
 #include "elf/image.h"
 #include "process/registers.h"
 #include "process/tracee.h"
 #include "record/recorder.h"
-#include "record/sample/exec_rights.h"
-#include "record/sample/ignored_signals.h"
+#include "record/stops/exec_rights.h"
+#include "record/stops/ignored_signals.h"
 
 #include <fcntl.h>
 #include <signal.h>
