@@ -273,9 +273,9 @@ const struct gap *profile_gap(const struct profile *profile, enum metric metric)
 // Adds to a node's figure for a sparse metric, and marks that metric as recorded.
 void profile_add_figure(struct profile *profile, uint32_t node, enum metric metric, uint64_t value);
 
-// Whether some samples came from threads' real registers and stacks.
+// Whether the samples came from threads' real registers and stacks, and from nothing else.
 static inline bool has_real_stacks(const struct profile *profile) {
-    return profile->sample_sources & (1u << SOURCE_EVENTS | 1u << SOURCE_PTRACE);
+    return profile->sample_sources && !(profile->sample_sources & 1u << SOURCE_PROBES);
 }
 
 bool profile_has_metric(const struct profile *profile, enum metric metric);

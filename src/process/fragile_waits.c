@@ -11,9 +11,8 @@ static bool is_socket(uint32_t tid, uint64_t descriptor) {
     return stat(path, &status) == 0 && S_ISSOCK(status.st_mode);
 }
 
-// The kernel makes the other calls again; see signal(7). A socket may have a timeout, and a write
-// may have done a part.
-bool task_wait_is_fragile(const struct task *task) {
+// See signal(7).
+bool task_wait_always_breaks(const struct task *task) {
     switch (task->call.number) {
     case SYS_epoll_wait:
     case SYS_epoll_pwait:
@@ -24,6 +23,16 @@ bool task_wait_is_fragile(const struct task *task) {
     case SYS_io_getevents:
     case SYS_io_pgetevents:
     case SYS_io_uring_enter:
+        return true;
+    default:
+        return false;
+    }
+}
+
+// A socket may have a timeout, and a write may have done a part. The kernel makes all other calls
+// again.
+bool task_wait_is_fragile(const struct task *task) {
+    switch (task->call.number) {
     case SYS_accept:
     case SYS_accept4:
     case SYS_connect:
@@ -43,7 +52,7 @@ bool task_wait_is_fragile(const struct task *task) {
     case SYS_readv:
         return is_socket(task->tid, task->call.arguments[0]);
     default:
-        return false;
+        return task_wait_always_breaks(task);
     }
 }
 

@@ -5,8 +5,9 @@
 
 #include "process/task.h"
 
-// Of the call that task_wait last found.
+// Of the call that task_wait last found: whether it may fail so, and whether it must.
 bool task_wait_is_fragile(const struct task *task);
+bool task_wait_always_breaks(const struct task *task);
 
 bool thread_is_in_fragile_wait(uint32_t pid, uint32_t tid);
 

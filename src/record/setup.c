@@ -77,8 +77,8 @@ static void find_threads(struct recorder *recorder) {
     unprobed_update(recorder);
 }
 
-struct recorder *recorder_create(const struct record_options *options, const char *command,
-                                 struct error *error) {
+struct recorder *recorder_create(const struct record_options *options, const char *program,
+                                 const char *command, struct error *error) {
     if (!check_proc(error))
         return NULL;
     struct recorder *recorder = zeroed(1, sizeof *recorder);
@@ -103,7 +103,7 @@ struct recorder *recorder_create(const struct record_options *options, const cha
     recorder->tracker = tracker_create();
     choose_settings(recorder);
     recorder->trees = trees_create();
-    recorder->sampler = sampler_create(recorder, find_threads, error);
+    recorder->sampler = sampler_create(recorder, program, find_threads, error);
     if (recorder->sampler && find_runtime(recorder->settings.runtime_path, error)) {
         recorder_use_arena(recorder, memfd_create("tare", MFD_CLOEXEC | MFD_ALLOW_SEALING), error);
         return recorder;

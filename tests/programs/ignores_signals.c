@@ -1,6 +1,7 @@
 // Works in its first thread, while a second waits in epoll_wait and ignored signals keep coming.
 // With "children" they are SIGCHLD. With "worker" a third thread works, and with "alone" the first
-// is the only one, and makes the calls that a signal breaks itself.
+// is the only one, and makes the calls that a signal breaks itself. With "quiet" none comes, and
+// with "late" the second thread starts half-way.
 #include "../cases/parts/case.h"
 
 #include <pthread.h>
@@ -11,14 +12,14 @@
 
 enum { ROUNDS = 1500, SIZE = 1 << 20, WRITES = 100 };
 
-static int poller, trigger;
+static int poller, trigger = -1;
 
 NOINLINE static void work(void) {
     for (volatile int turn = 0; turn < 50000; turn++)
         continue;
 }
 
-static void *keep_working(void *unused) {
+NOINLINE static void *keep_working(void *unused) {
     for (int i = 0; i < 2 * ROUNDS; i++) {
         if (i == ROUNDS)
             close(trigger);
@@ -33,6 +34,27 @@ static void *wait_for_ever(void *unused) {
     return unused;
 }
 
+static void ignore(int number) {
+#ifdef BY_SIGACTION
+    sigaction(number, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+#else
+    signal(number, SIG_IGN);
+#endif
+}
+
+NOINLINE static void before(void) {
+    for (int i = 0; i < 2 * ROUNDS; i++)
+        work();
+}
+
+NOINLINE static void both_halves(void) {
+    pthread_t waiter;
+    before();
+    CHECK(pthread_create(&waiter, NULL, wait_for_ever, NULL) == 0);
+    keep_working(NULL);
+    NO_TAIL_CALL();
+}
+
 // A child sends them, once this is closed.
 static int prepare_signals(int number) {
     pid_t parent = getpid();
@@ -40,7 +62,7 @@ static int prepare_signals(int number) {
     char byte;
     CHECK(pipe(ends) == 0);
     if (number != SIGCHLD)
-        signal(number, SIG_IGN);
+        ignore(number);
     if (fork() != 0)
         return ends[1];
     close(ends[1]);
@@ -73,7 +95,12 @@ int main(int argc, char **argv) {
     const char *how = argc > 1 ? argv[1] : "";
     pthread_t waiter, worker;
     poller = epoll_create1(0);
-    trigger = prepare_signals(strcmp(how, "children") == 0 ? SIGCHLD : SIGUSR1);
+    if (strcmp(how, "late") == 0) {
+        both_halves();
+        return 0;
+    }
+    if (strcmp(how, "quiet") != 0)
+        trigger = prepare_signals(strcmp(how, "children") == 0 ? SIGCHLD : SIGUSR1);
     if (strcmp(how, "alone") == 0) {
         close(trigger);
         wait_and_write();

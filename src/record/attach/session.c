@@ -52,14 +52,16 @@ bool attach(const struct record_options *options, void (*report)(const struct ou
     fill_closed_streams();
     struct record_options named = *options;
     char *output = output_name(options->output, options->target, error),
-         *command = task_command((uint32_t)options->target);
+         *command = task_command((uint32_t)options->target),
+         *program = text_of("/proc/%d/exe", options->target);
     named.output = output;
     struct recorder_client client = {.report = report};
     if (output && save_check(output, error))
-        client.recorder = recorder_create(&named, command, error);
+        client.recorder = recorder_create(&named, program, command, error);
     bool done = client.recorder && client.recorder->arena && record(&client, error);
     if (client.recorder)
         recorder_destroy(client.recorder);
+    free(program);
     free(command);
     free(output);
     return done;

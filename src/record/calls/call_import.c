@@ -95,7 +95,7 @@ static void add_samples(const struct call_import *import, const struct slow_call
         if (!ns || !stretch->node || !detail->parts.count || recorder->settings.ticks)
             continue;
         const struct placed_node *placed = placed_node(import, stretch->node);
-        if (!import->thread->by_position)
+        if (!stretch->by_position)
             ROW_AT(map_at(&paths, stretch->node, 0), detail->unplaced,
                    (struct call_part){.node = stretch->node})
                 ->self_ns += ns;

@@ -75,9 +75,11 @@ static void sift(struct recent_time *recent, const struct candidates *calls) {
             uint64_t ns = stretch_within(stretch, start, end);
             if (!ns)
                 continue;
-            struct stretch *sum = ROW_AT(
-                map_at(&index, stretch->node, i * OS_STATES + stretch->state), sifted.stretches,
-                (struct stretch){stretch->node, stretch->state, UINT64_MAX, 0, 0});
+            struct stretch *sum = ROW_AT(map_at(&index, 2ULL * stretch->node + stretch->by_position,
+                                                i * OS_STATES + stretch->state),
+                                         sifted.stretches,
+                                         (struct stretch){stretch->node, stretch->state, UINT64_MAX,
+                                                          0, 0, stretch->by_position});
             sum->start_ns = MIN(sum->start_ns, MAX(stretch->start_ns, start));
             sum->end_ns = MAX(sum->end_ns, MIN(stretch->end_ns, end));
             sum->ns += ns;

@@ -12,6 +12,7 @@ struct stretch {
     uint32_t node; // as in a position, so 0 where it is not known
     enum os_state state;
     uint64_t start_ns, end_ns, ns;
+    bool by_position; // so the node is one of the arena
 };
 
 typedef VEC(struct stretch) stretches_t;

@@ -225,7 +225,8 @@ int launch(const struct record_options *options, char **command,
     launch.options.output = output;
     int status = -EXIT_CANNOT_RECORD;
     if (output && save_check(output, error) &&
-        (launch.client.recorder = recorder_create(&launch.options, command_line, error))) {
+        (launch.client.recorder =
+             recorder_create(&launch.options, launch.path, command_line, error))) {
         status = run_recorded(&launch, command, error);
         recorder_destroy(launch.client.recorder);
     }

@@ -44,7 +44,7 @@ void charge(const struct recorder *recorder, struct watched_thread *thread,
         account->os_ns[state] += ns;
         recent_time_add(recorder, thread->slot,
                         (struct stretch){position.in == IN_PROGRAM ? position.node : 0, state,
-                                         excess(end_ns, ns), end_ns, ns});
+                                         excess(end_ns, ns), end_ns, ns, thread->by_position});
     }
     if (!position.node) {
         account->unobserved_ns += ns;

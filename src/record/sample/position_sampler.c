@@ -28,6 +28,22 @@ static void settle_on(int cpu) {
     wake_promptly();
 }
 
+static void *sample_positions(void *argument);
+
+// Gives a thread to a CPU's sampler, and starts or wakes that.
+static void adopt(struct sampler *sampler, struct watched_thread *thread, int cpu) {
+    static struct cpu_sampler samplers[MOST_CPUS];
+    struct cpu_sampler *own = &samplers[cpu %= MOST_CPUS];
+    STORE(thread->cpu, cpu);
+    if (FETCH_ADD(own->adoptions, 1) == 0) {
+        own->sampler = sampler;
+        own->cpu = cpu;
+        start_thread(sample_positions, own);
+    } else {
+        syscall(SYS_futex, &own->adoptions, FUTEX_WAKE_PRIVATE, 1);
+    }
+}
+
 struct census {
     uint64_t threads;
     bool running;
@@ -40,7 +56,8 @@ static struct census sample_threads(const struct cpu_sampler *own) {
     uint64_t now = now_ns();
     EACH_THREAD (each, recorder) {
         struct watched_thread *thread = *each;
-        if (LOAD(thread->cpu) != own->cpu || thread->ended || recorder->finished)
+        if (!thread->by_position || LOAD(thread->cpu) != own->cpu || thread->ended ||
+            recorder->finished)
             continue;
         census.threads++;
         if (is_leaving(recorder, thread->process))
@@ -48,7 +65,7 @@ static struct census sample_threads(const struct cpu_sampler *own) {
         int cpu = account_sample(recorder, thread, now);
         census.running |= cpu >= 0;
         if (cpu >= 0 && cpu != own->cpu)
-            position_sampler_adopt(own->sampler, thread, cpu);
+            adopt(own->sampler, thread, cpu);
     }
     pthread_rwlock_unlock(&recorder->lock);
     return census;
@@ -84,15 +101,8 @@ static void *sample_positions(void *argument) {
     return NULL;
 }
 
-void position_sampler_adopt(struct sampler *sampler, struct watched_thread *thread, int cpu) {
-    static struct cpu_sampler samplers[MOST_CPUS];
-    struct cpu_sampler *own = &samplers[cpu %= MOST_CPUS];
-    STORE(thread->cpu, cpu);
-    if (FETCH_ADD(own->adoptions, 1) == 0) {
-        own->sampler = sampler;
-        own->cpu = cpu;
-        start_thread(sample_positions, own);
-    } else {
-        syscall(SYS_futex, &own->adoptions, FUTEX_WAKE_PRIVATE, 1);
-    }
+void position_sampler_begin(struct sampler *sampler, struct watched_thread *thread, int cpu) {
+    thread->by_position = true;
+    sampler->recorder->profile.sample_sources |= 1U << SOURCE_PROBES;
+    adopt(sampler, thread, cpu);
 }

@@ -2,6 +2,7 @@
 #include "record/sample/sampler_state.h"
 
 #include "process/tracee.h"
+#include "record/stops/foresight.h"
 
 #include <sched.h>
 #include <sys/param.h>
@@ -10,8 +11,6 @@ enum {
     LONGEST_GAP = 100 * MILLISECOND, // one interrupt stands for no more running than this
     LONGEST_WAY_GIVEN = 5,           // seconds
 };
-
-#define SIGNAL_HARM "under ptrace a signal that it ignores could break another thread's wait"
 
 static void take_catch(struct sampler *sampler, struct sampled_thread *thread, struct catch *caught,
                        bool has_ended) {
@@ -74,6 +73,10 @@ static bool is_worth_interrupting(const struct sampler *sampler,
                 sampling_period(sampler->recorder, SOURCE_PTRACE));
 }
 
+static bool can_use_position(const struct sampler *sampler, const struct watched_thread *thread) {
+    return thread->slot && !thread->by_position && sampler->recorder->settings.positions;
+}
+
 // Returns why the thread cannot be interrupted, or NULL.
 static const char *interrupt(struct sampler *sampler, struct sampled_thread *thread) {
     struct watched_thread *watched = thread->watched;
@@ -85,20 +88,48 @@ static const char *interrupt(struct sampler *sampler, struct sampled_thread *thr
     process->judged = true;
     if (process->harm)
         return process->harm;
-    if (exposure_forbids_stop(&process->exposure, &thread->exposed, &watched->task))
-        return watched->process->slot ? SIGNAL_HARM ". Try --sampler probes" : SIGNAL_HARM;
     if (is_leaving(sampler->recorder, watched->process))
         return NULL;
     return interrupt_begin(&sampler->interrupts, watched->task.tid, watched->account.times.turns);
 }
 
+// For a thread whose stop would do `harm`.
+static void spare(struct sampler *sampler, struct sampled_thread *thread, const char *harm) {
+    struct recorder *recorder = sampler->recorder;
+    struct watched_thread *watched = thread->watched;
+    bool wants_position = watched->slot && !watched->by_position;
+    if (wants_position && recorder->settings.traced && !sampler->has_marked)
+        sampler->has_marked = leave_mark_for(recorder->profile.command);
+    if (can_use_position(sampler, watched)) {
+        account_hand_over(recorder, watched, &thread->by_stack);
+        thread->by = BY_POSITION;
+        position_sampler_begin(sampler, watched, watched->account.cpu);
+        profile_note(&recorder->profile,
+                     "%s was timed by its probes' position, which gives no lines: %s.",
+                     watched->task.name, harm);
+    } else {
+        profile_note(&recorder->profile, "%s lacks %s: %s.%s", watched->task.name,
+                     watched->by_position ? "lines" : "samples", harm,
+                     !wants_position ? ""
+                     : sampler->has_marked
+                         ? " Record the same command again, and its probes will time it."
+                         : " Try --sampler probes.");
+    }
+}
+
 void interrupt_thread(struct sampler *sampler, struct sampled_thread *thread) {
-    const struct task *task = &thread->watched->task;
+    const struct watched_thread *watched = thread->watched;
+    const struct task *task = &watched->task;
     if (thread->unfinishable) {
-        profile_note(&sampler->recorder->profile,
-                     "%s lacks samples: a stop by ptrace could cut its %s short.%s", task->name,
-                     thread->unfinishable,
-                     thread->watched->process->slot ? " Try --sampler probes." : "");
+        char *harm = text_of("a stop by ptrace could cut its %s short", thread->unfinishable);
+        spare(sampler, thread, harm);
+        free(harm);
+        return;
+    }
+    if (exposure_forbids_stop(&watched->process->sampled->exposure, &thread->exposed, task,
+                              can_use_position(sampler, watched))) {
+        spare(sampler, thread,
+              "under ptrace a signal that it ignores could break another thread's wait");
         return;
     }
     const char *refusal = interrupt(sampler, thread);
@@ -110,7 +141,8 @@ void interrupt_thread(struct sampler *sampler, struct sampled_thread *thread) {
 
 void interrupt_running(struct sampler *sampler) {
     VEC_EACH (thread, sampler->threads)
-        if (thread->by >= BY_PTRACE && is_worth_interrupting(sampler, thread))
+        if ((thread->by == BY_PTRACE || thread->by == BY_NOTHING) &&
+            is_worth_interrupting(sampler, thread))
             interrupt_thread(sampler, thread);
 }
 

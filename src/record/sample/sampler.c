@@ -1,9 +1,10 @@
 #include "record/sample/sampler_state.h"
 
 #include "record/harvest/join.h"
+#include "record/stops/foresight.h"
 
-struct sampler *sampler_create(struct recorder *recorder, thread_finder *find_threads,
-                               struct error *error) {
+struct sampler *sampler_create(struct recorder *recorder, const char *program,
+                               thread_finder *find_threads, struct error *error) {
     struct sources sources;
     if (!sources_choose(&sources, &recorder->options, error))
         return NULL;
@@ -11,9 +12,12 @@ struct sampler *sampler_create(struct recorder *recorder, thread_finder *find_th
     sampler->recorder = recorder;
     sampler->sources = sources;
     sampler->find_threads = find_threads;
-    recorder->settings.positions = sources.positions;
     recorder->settings.admits_recorder = sources.needs_leave;
     recorder->settings.traced = sources.ptrace && !sources.reach;
+    recorder->settings.positions =
+        sources.positions ||
+        (recorder->settings.traced && !recorder->options.no_probes &&
+         (take_mark_for(recorder->profile.command) || program_may_forbid_stops(program)));
     return sampler;
 }
 
@@ -78,10 +82,8 @@ void sampler_add_thread(struct recorder *recorder, struct watched_thread *thread
         thread->task.tid = thread->tid;
         thread->ended = thread->account.is_untimed = true;
     }
-    if (thread->by_position && !thread->ended) {
-        recorder->profile.sample_sources |= 1U << SOURCE_PROBES;
-        position_sampler_adopt(sampler, thread, cpu);
-    }
+    if (thread->by_position && !thread->ended)
+        position_sampler_begin(sampler, thread, cpu);
     if (thread->slot && !samples_probed_stacks(sampler))
         return;
     start_sampling_stacks(sampler);
@@ -108,7 +110,7 @@ void sampler_remove_thread(struct recorder *recorder, struct watched_thread *thr
     if (!thread->stack_index)
         return;
     struct sampled_thread *entry = &sampler->threads.items[thread->stack_index - 1];
-    account_clear(&entry->lines);
+    account_clear(&entry->by_stack);
     thread->process->sampled->exposure.waiters -= entry->exposed.is_waiter;
     sampler->brief_threads +=
         thread->task.tid != thread->process->pid &&
@@ -157,17 +159,19 @@ void sampler_keep_stacks(struct recorder *recorder, const struct watched_thread 
     if (!thread->stack_index)
         return;
     const struct sampled_thread *entry = &sampler->threads.items[thread->stack_index - 1];
-    if (!thread->by_position && (entry->by == BY_EVENTS || entry->by == BY_PTRACE))
+    bool only_lines = thread->by_position && entry->by != BY_POSITION;
+    if (!only_lines &&
+        (entry->by == BY_EVENTS || entry->by == BY_PTRACE || entry->by_stack.samples))
         recorder->profile.sample_sources |=
             1U << (entry->by == BY_EVENTS ? SOURCE_EVENTS : SOURCE_PTRACE);
     if (!thread->slot && entry->by == BY_EVENTS && recorder->options.source_chosen &&
         recorder->options.source == SOURCE_PROBES)
         profile_note(&recorder->profile,
                      "--sampler probes cannot time a program without probes, so events did.");
-    tallies_add(&sampler->tallies, thread->by_position ? &entry->lines : &thread->account, root,
-                thread->by_position ? TALLY_LINES
-                : thread->slot      ? TALLY_PROBED
-                                    : TALLY_UNPROBED);
+    tallies_add(&sampler->tallies, thread->by_position ? &entry->by_stack : &thread->account, root,
+                only_lines     ? TALLY_LINES
+                : thread->slot ? TALLY_PROBED
+                               : TALLY_UNPROBED);
 }
 
 void sampler_keep_slice(struct recorder *recorder, struct slice slice) {
@@ -180,7 +184,7 @@ void sampler_control(struct recorder *recorder, enum meter_event event) {
         sampler_settle(recorder, thread->watched, now_ns());
         if (event == METER_RESET) {
             account_clear(&thread->watched->account);
-            account_clear(&thread->lines);
+            account_clear(&thread->by_stack);
         }
     }
     if (event == METER_RESET)

@@ -11,9 +11,10 @@
 // Looks for threads that have begun or ended. The sampler calls it with the lock held.
 typedef void thread_finder(struct recorder *recorder);
 
-// Chooses the sources, and fills in the settings that follow. NULL if the user's is not allowed.
-struct sampler *sampler_create(struct recorder *recorder, thread_finder *find_threads,
-                               struct error *error);
+// Chooses the sources for the program at that path, and fills in the settings that follow. NULL if
+// the user's is not allowed.
+struct sampler *sampler_create(struct recorder *recorder, const char *program,
+                               thread_finder *find_threads, struct error *error);
 
 // For one that has not begun.
 void sampler_destroy(struct sampler *sampler);

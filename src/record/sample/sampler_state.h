@@ -26,15 +26,22 @@ struct sampled_process {
 // A thread whose stack is sampled.
 struct sampled_thread {
     struct watched_thread *watched;
-    enum { BY_NOTHING_YET, BY_EVENTS, BY_PTRACE, BY_NOTHING } by;
+    enum {
+        BY_NOTHING_YET,
+        BY_EVENTS,
+        BY_PTRACE,
+        BY_NOTHING,
+        BY_POSITION
+    } by;                                 // the last, after ptrace
     uint64_t hurried_ns;                  // its last sample at HURRIED_PERIOD
     uint64_t deep_until_ns, deep_pointer; // see joins_deep_hit
     bool running, last_in_kernel;
-    uint64_t looked_ns;
+    uint64_t looked_ns, looked_turns;
     bool has_run; // since the last look, where only ptrace can see that running
     struct exposed_thread exposed;
-    const char *unfinishable;  // a call that it makes, which a stop would cut short for good
-    struct time_account lines; // has the hits, where its time comes from its position
+    const char *unfinishable; // a call that it makes, which a stop would cut short for good
+    // Where its time comes from its position: its lines, or under BY_POSITION its earlier time.
+    struct time_account by_stack;
 };
 
 struct sampler {
@@ -57,6 +64,7 @@ struct sampler {
     bool is_crowded; // at the last look, more threads had run under ptrace than there are CPUs
     uint32_t holds_off, ways_given;
     uint64_t way_given_ns;
+    bool has_marked; // its command, for the next recording; see stops/foresight.h
 
     struct stacks stacks;
     struct tallies tallies;
@@ -68,8 +76,8 @@ static inline struct sampled_thread *sampled_thread_of(const struct sampler *sam
     return index == NONE ? NULL : &sampler->threads.items[index];
 }
 
-// position_sampler.c: gives a thread to a CPU's sampler, and starts or wakes that.
-void position_sampler_adopt(struct sampler *sampler, struct watched_thread *thread, int cpu);
+// position_sampler.c: from now on, a thread's time comes from its position.
+void position_sampler_begin(struct sampler *sampler, struct watched_thread *thread, int cpu);
 
 // stack_sampler.c: the body of its thread, which takes the sampler.
 void *sample_stacks(void *argument);

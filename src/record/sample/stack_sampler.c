@@ -57,8 +57,8 @@ void take_hit(struct sampler *sampler, struct sampled_thread *thread, struct sta
     hit.at_ns = sample->at_ns;
     if (!watched->by_position) {
         account_hit(&watched->account, hit);
-    } else if (position.node && position.in == IN_PROGRAM) {
-        struct charge *line = charge_for(&thread->lines, position);
+    } else if (thread->by != BY_POSITION && position.node && position.in == IN_PROGRAM) {
+        struct charge *line = charge_for(&thread->by_stack, position);
         line->samples++;
         line->ns[OS_RUNNING] += hit.weight_ns;
     }
@@ -126,7 +126,7 @@ static void look_at(struct sampler *sampler, struct sampled_thread *thread, uint
     thread->running = thread->has_run = false;
     if (watched->ended || process->exec_ns || is_leaving(sampler->recorder, watched->process))
         return;
-    uint64_t run_ns = account->times.run_ns, turns = account->times.turns;
+    uint64_t run_ns = account->times.run_ns;
     if (thread->by != BY_EVENTS && !watched->by_position &&
         wakes_unseen(process, watched->process->pid, now))
         account->due_ns = 0;
@@ -142,8 +142,9 @@ static void look_at(struct sampler *sampler, struct sampled_thread *thread, uint
         process->has_leader = false;
     if (thread->by == BY_NOTHING_YET && sampler->ready && !watched->ended)
         choose_means(sampler, thread);
-    if (thread->by == BY_PTRACE && !thread->running && !watched->by_position &&
-        account->times.turns != turns) {
+    if ((thread->by == BY_PTRACE || thread->by == BY_POSITION) && !thread->running &&
+        account->times.turns != thread->looked_turns) {
+        thread->looked_turns = account->times.turns;
         exposure_add(&process->exposure, &thread->exposed, &watched->task);
         if (!thread->unfinishable)
             thread->unfinishable = unfinishable_call(watched->task.tid, &watched->task.call);

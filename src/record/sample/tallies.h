@@ -20,7 +20,7 @@ struct tally_path {
 // Zeroed, it is empty.
 struct tallies {
     VEC(struct tally_path) paths;
-    VEC(struct charge) charges; // whose nodes are among those paths
+    charges_t charges; // whose nodes are among those paths
     struct map path_of, charge_of;
     struct timeline by_path, by_node;
 };

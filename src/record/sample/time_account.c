@@ -235,6 +235,22 @@ void account_skip(const struct recorder *recorder, struct watched_thread *thread
     thread->sampled_run_ns = thread->account.times.run_ns;
 }
 
+// Without hits, what is owed is left for the next ones.
+void account_hand_over(const struct recorder *recorder, struct watched_thread *thread,
+                       struct time_account *earlier) {
+    struct time_account *account = &thread->account;
+    if (account->hits.count)
+        account_skip(recorder, thread);
+    *earlier = (struct time_account){
+        .charges = account->charges, .timeline = account->timeline, .samples = account->samples};
+    map_free(&account->charge_of);
+    account->charges = (charges_t){0};
+    account->timeline = (struct timeline){0};
+    account->position = (struct position){0};
+    account->state = OS_RUNNING;
+    account->is_stopped_by_us = false;
+}
+
 static bool is_still_waiting(const struct recorder *recorder, const struct watched_thread *thread,
                              const struct task_times *times) {
     const struct time_account *account = &thread->account;

@@ -24,6 +24,8 @@ struct charge {
     uint64_t ns[OS_STATES];
 };
 
+typedef VEC(struct charge) charges_t;
+
 // A sample of a running thread.
 struct hit {
     struct position position;
@@ -68,7 +70,7 @@ struct time_account {
     bool is_traced;               // a tracer held it, and may let it go back into a wait
     uint64_t still_at_ns, due_ns; // while it waits: last seen in place, and next to be asked about
 
-    VEC(struct charge) charges;
+    charges_t charges;
     struct map charge_of;
     struct timeline timeline; // by node
     uint64_t os_ns[OS_STATES], unobserved_ns, samples;
@@ -94,6 +96,11 @@ void account_hit(struct time_account *account, struct hit hit);
 
 // The thread's running so far will have no hits.
 void account_skip(const struct recorder *recorder, struct watched_thread *thread);
+
+// For a running thread whose positions are about to change their kind: moves what those so far have
+// been given.
+void account_hand_over(const struct recorder *recorder, struct watched_thread *thread,
+                       struct time_account *earlier);
 
 // Settles all that is owed, up to `end`.
 void account_settle(const struct recorder *recorder, struct watched_thread *thread, uint64_t end);

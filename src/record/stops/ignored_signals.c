@@ -42,6 +42,7 @@ bool only_ignored_signals_pend(uint32_t tid) {
 
 void exposure_add(struct exposure *exposure, struct exposed_thread *thread,
                   const struct task *task) {
+    exposure->is_certain |= task->tid != task->pid && task_wait_always_breaks(task);
     if (thread->is_waiter || !task_wait_is_fragile(task))
         return;
     thread->is_waiter = true;
@@ -62,7 +63,7 @@ static uint64_t own_signals(void) {
 // A signal to a process is meant for its first thread, and SIGCHLD for the one that has the child.
 // A program expects those that it has itself chosen to ignore.
 bool exposure_forbids_stop(const struct exposure *exposure, struct exposed_thread *thread,
-                           const struct task *task) {
+                           const struct task *task, bool wary) {
     if (exposure->waiters <= (uint32_t)thread->is_waiter)
         return false;
     thread->has_had_children = thread->has_had_children || task_has_children(task->pid, task->tid);
@@ -72,7 +73,9 @@ bool exposure_forbids_stop(const struct exposure *exposure, struct exposed_threa
     if (sets.caught & exposure->open_to & ~own_signals())
         return false; // its own handlers can break those calls, so it must allow for that
     uint64_t expected = thread->has_had_children ? signal_bit(SIGCHLD) : 0;
-    if (task->tid == task->pid) {
+    if (task->tid == task->pid && wary && exposure->is_certain) {
+        expected = UINT64_MAX;
+    } else if (task->tid == task->pid) {
         uint32_t parent = (uint32_t)tracee_status((pid_t)task->pid, "PPid");
         expected |= exposure->seen | (sets.set_to_ignore & ~sets_of(parent).set_to_ignore);
     }

@@ -20,7 +20,8 @@ bool only_ignored_signals_pend(uint32_t tid);
 struct exposure {
     uint32_t waiters; // threads that have been seen in a call that any signal breaks
     uint64_t open_to; // the signals that one of them does not block
-    uint64_t seen;    // ignored signals that have come
+    bool is_certain; // a later thread than the first makes a call that breaks whatever it waits for
+    uint64_t seen;   // ignored signals that have come
 };
 
 // One thread's part in that. Zeroed, it has none.
@@ -32,7 +33,8 @@ struct exposed_thread {
 void exposure_add(struct exposure *exposure, struct exposed_thread *thread,
                   const struct task *task);
 
+// It is `wary` of signals that nothing foretells, too, where there is another source of samples.
 bool exposure_forbids_stop(const struct exposure *exposure, struct exposed_thread *thread,
-                           const struct task *task);
+                           const struct task *task, bool wary);
 
 #endif
