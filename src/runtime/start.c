@@ -8,6 +8,7 @@
 #include "runtime/modules.h"
 #include "runtime/offers.h"
 #include "runtime/requests.h"
+#include "runtime/shadow/bounds.h"
 #include "runtime/shadow/region.h"
 #include "runtime/thread.h"
 #include "runtime/timing.h"
@@ -108,6 +109,6 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     runtime.loader = find_loader(environment);
     give_way_to_sanitizer();
     long file = SYSTEM_CALL(SYS_open, runtime.arena_path, O_RDWR | O_CLOEXEC);
-    if (file >= 0)
-        join_recording(file, visible_pid());
+    if (file >= 0 && join_recording(file, visible_pid()))
+        has_no_handlers = runtime.signal_return; // exec has removed them
 }

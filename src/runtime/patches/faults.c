@@ -41,6 +41,12 @@ static bool is_fault_signal(int wanted) {
     return false;
 }
 
+// The slow path has no faults, and glibc's own handlers run well on any stack.
+static bool handler_matters(int number) {
+    enum { GLIBC_CANCEL = 32, GLIBC_SET_ID };
+    return !is_fault_signal(number) && number != GLIBC_CANCEL && number != GLIBC_SET_ID;
+}
+
 static bool can_read(const struct kernel_action *action, const struct saved *saved) {
     uintptr_t first = (uintptr_t)action, last = (uintptr_t)&action->mask;
     return (first > (uintptr_t)saved && is_on_own_stack((uintptr_t)saved) &&
@@ -52,6 +58,9 @@ void faults_change_action(struct saved *saved) {
     int number = (int)saved->argument[0];
     const struct kernel_action *wanted = (const struct kernel_action *)saved->argument[1];
     struct kernel_action *old = (struct kernel_action *)saved->argument[2], diverted;
+    if (handler_matters(number) && wanted && has_no_handlers &&
+        (!can_read(wanted, saved) || wanted->handler >= PAGE))
+        STORE(has_no_handlers, false);
     if (!is_fault_signal(number) || saved->fourth_argument != sizeof diverted.mask ||
         (wanted && !can_read(wanted, saved)))
         return;
@@ -77,8 +86,19 @@ static void replace_handlers(uintptr_t (*replacement)(const struct kernel_action
     }
 }
 
+static bool handles_other_signals(void) {
+    for (int number = 1; number < NSIG; number++) {
+        struct kernel_action action = {0};
+        if (handler_matters(number) && exchange_action(number, NULL, &action) == 0 &&
+            action.handler >= PAGE)
+            return true;
+    }
+    return false;
+}
+
 // Without libc's probes, the program could ask for its handler and be told an entry.
 void faults_divert(void) {
+    has_no_handlers = runtime.signal_return && !handles_other_signals();
     if (runtime.signal_return)
         replace_handlers(entry_for);
 }

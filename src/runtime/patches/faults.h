@@ -6,7 +6,7 @@
 
 #include "runtime/runtime.h"
 
-// Comes before the program's rt_sigaction, and may make it.
+// Comes before the program's rt_sigaction, and may make it. Other handlers are only noted.
 void faults_change_action(struct saved *saved);
 
 // For the handlers that are set already. No other thread may be running.

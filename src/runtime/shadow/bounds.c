@@ -12,6 +12,8 @@ enum {
 
 extern void *__libc_stack_end; // the loader's
 
+bool has_no_handlers;
+
 // glibc keeps a thread's control block at the top of its stack, and in that the stack's start and
 // size, side by side. Their place differs between versions.
 static struct stack_bounds from_control_block(void) {

@@ -1,9 +1,16 @@
-// Where a thread's own stack lies. The slow path may use that, as a signal handler would, and may
-// read all of it. Of a stack that the program has made, nothing is known.
+// Where a thread's own stack lies. The slow path may read all of that. Of a stack that the program
+// has made, nothing is known.
+//
+// A program may keep data below the red zone, so the slow path moves to a stack of its own. It
+// stays only on a thread's own stack once the program handles signals: a handler would overwrite
+// that data too, and a collector's scans the stack from where it finds itself.
 #ifndef TARE_RUNTIME_SHADOW_BOUNDS_H
 #define TARE_RUNTIME_SHADOW_BOUNDS_H
 
 #include "runtime/runtime.h"
+
+// Known only while libc has its probes. See patches/faults.c for those that do not count.
+extern bool has_no_handlers;
 
 void bounds_find(bool is_first_thread);
 

@@ -36,12 +36,13 @@
     jb \target
 .endm
 
-// A program may keep data just under a stack that it has made, so there the handler gets a stack of
-// its own. That is not done everywhere, since a signal's handler would then run on it too.
+// See runtime/shadow/bounds.h.
 .macro call_on_safe_stack handler
     mov local@gottpoff(%rip), %rcx
+    cmpb $0, has_no_handlers(%rip)
+    jne 3f
     if_within LOCAL_STACK, 1f
-    if_within LOCAL_SIGNAL_STACK, 1f
+3:  if_within LOCAL_SIGNAL_STACK, 1f
     mov %fs:LOCAL_SPARE_STACK(%rcx), %rdx
     test %rdx, %rdx
     jz 1f
