@@ -11,11 +11,12 @@ def row(name: str, against: str, theirs: float, ours: float) -> list[str]:
             f"{ours / theirs:.3g}x"]
 
 
-def first_and_second_run(program: Path) -> tuple[float, float]:
-    """Of a command that does next to nothing, starting with an empty cache."""
+def first_runs(program: Path) -> tuple[float, float, float]:
+    """Of a command that does next to nothing: with an empty cache, again, and under ticks."""
     shutil.rmtree(os.environ["XDG_CACHE_HOME"], ignore_errors=True)
-    command = under_tare([program, "-quiet", "/dev/null", "-o", "/dev/null"])
-    return seconds(command), seconds(command)
+    command: list[str | Path] = [program, "-quiet", "/dev/null", "-o", "/dev/null"]
+    return (seconds(under_tare(command)), seconds(under_tare(command)),
+            seconds(under_tare(command, "ticks")))
 
 
 def main() -> None:
@@ -24,9 +25,9 @@ def main() -> None:
     clang = ["clang", "--version"]
     cc1plus = Path(output("g++", "-print-prog-name=cc1plus").strip())
     compile_json = ["g++", "-O2", "-c", SOURCES / "json_roundtrip.cpp"]
-    turns = [(seconds(["objdump", "-d", cc1plus]), *first_and_second_run(cc1plus))
+    turns = [(seconds(["objdump", "-d", cc1plus]), *first_runs(cc1plus))
              for _ in range(3)]
-    objdump, first, second = (min(times) for times in zip(*turns))
+    objdump, first, second, other = (min(times) for times in zip(*turns))
     print_table("Wall time under `tare run`. Planning is the first run less the second.", [
         ["run", "time", "against", "time", "ratio"],
         row("true, cached", "true", *fastest([true, under_tare(true)], 200)),
@@ -34,6 +35,7 @@ def main() -> None:
         row("clang --version, cached", "alone", *fastest([clang, under_tare(clang)], 7)),
         row("cc1plus, first run", "objdump -d", objdump, first),
         row("cc1plus, planning", "objdump -d", objdump, first - second),
+        row("cc1plus, then ticks", "first run", first, other),
         row("g++ -O2, cached", "g++ -O2", *fastest([compile_json, under_tare(compile_json)], 2)),
     ])
 

@@ -1,6 +1,7 @@
 """Plans are cached, and shared between processes, without the program's noticing."""
 import os
 import pty
+import shutil
 from pathlib import Path
 
 import pytest
@@ -56,7 +57,7 @@ def empty_cache(monkeypatch):
 
 
 def plans_of(cache, name):
-    return {plan.stat().st_ino for plan in cache.glob(f"{name}.*")}
+    return {plan.stat().st_ino for plan in cache.glob(f"{name}.*.tare-plan")}
 
 
 @pytest.mark.parametrize("flags", [[], ["-no-pie"]], ids=["pie", "fixed"])
@@ -83,7 +84,7 @@ def test_a_large_plan_is_mapped_from_the_cache_and_made_again_if_damaged(cache):
     for _ in range(2):
         assert record(large, SHOW_CODE).stdout.count(f"{cache.resolve()}/program.") == 2
         assert calls()["step"] == STEPS
-    [plan] = cache.glob("program.*")
+    [plan] = cache.glob("program.*.tare-plan")
     with plan.open("r+b") as file:
         file.write(b"\xcc" * 100_000)
     record(large)
@@ -99,7 +100,7 @@ def test_plans_may_be_cut_short_while_they_are_in_use(cache):
 
 def test_a_large_plan_cannot_be_cut_short_while_it_is_in_use(cache):
     large = program(large=True)
-    result = record(large, f"! truncate -s 0 {cache}/program.*")
+    result = record(large, f"! truncate -s 0 {cache}/program.*.tare-plan")
     assert "truncate: cannot open" in result.stderr
     assert calls()["step"] == STEPS
 
@@ -152,6 +153,47 @@ def test_timing_has_plans_of_its_own_which_suit_any_name(cache):
     for name in ("absent", "missing"):
         record(program(), flags=["--time", name])
     assert len(plans_of(cache, "program")) == 2
+
+
+def analysis_of(cache):
+    [analysis] = cache.glob("program.*.tare-analysis")
+    return analysis
+
+
+def sources():
+    return {row["symbol"][:9]: (row["file"], row["line"]) for row in report()["functions"]
+            if row["module"] == "program" and row["calls"]}
+
+
+def test_one_analysis_serves_the_plans_for_all_options(cache):
+    large = program("-g", large=True)
+    record(large)
+    first, known = analysis_of(cache).stat().st_ino, sources()
+    for flags in ["--clock", "ticks"], ["--time", "step"], ["--trace", "main"]:
+        record(large, flags=flags)
+        assert (calls()["step"], sources()) == (STEPS, known)
+        assert analysis_of(cache).stat().st_ino == first
+    assert len(plans_of(cache, "program")) == 4
+
+
+@pytest.mark.parametrize("damage", [lambda whole: whole[:len(whole) // 2], lambda whole: b"",
+                                    lambda whole: whole[:-9] + b"\xff" * 9],
+                         ids=["cut", "empty", "overwritten"])
+def test_a_damaged_analysis_is_made_again(cache, damage):
+    record(program(large=True))
+    whole = analysis_of(cache).read_bytes()
+    analysis_of(cache).write_bytes(damage(whole))
+    record(program(large=True), flags=["--clock", "ticks"])
+    assert calls()["step"] == STEPS
+    assert analysis_of(cache).read_bytes() != damage(whole)
+
+
+@pytest.mark.usefixtures("cache")
+def test_a_rebuilt_program_is_analysed_again():
+    for flags in [], ["-O0"]:
+        shutil.copy(program(*flags, large=True), "program")
+        record("./program")
+        assert calls()["step"] == STEPS
 
 
 def test_the_plans_used_longest_ago_make_room(cache):

@@ -1,9 +1,11 @@
 #include "cache/cache.h"
 
+#include "base/descriptors.h"
 #include "base/file.h"
 #include "base/map.h"
 #include "base/now.h"
 #include "base/plan_name.h"
+#include "cache/analysis_file.h"
 #include "cache/folder.h"
 #include "elf/debug_files.h"
 #include "plan/intercepts.h"
@@ -17,7 +19,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { RESTAMP_SECONDS = 60 };
+enum { RESTAMP_SECONDS = 60, LARGE_MODULE = 1 << 20 };
+
+#define ANALYSIS_SUFFIX ".tare-analysis"
 
 static uint64_t mix_globs(uint64_t hash, struct globs globs) {
     for (size_t i = 0; i < globs.count; i++)
@@ -38,11 +42,10 @@ static uint64_t mix_file(uint64_t hash, const char *path) {
 }
 
 // A plan holds for one file, one build of tare, and the debug file that was installed then.
-static uint64_t identity_of(const struct plan *plan, int file) {
+static uint64_t identity_of(int file, const char *id) {
     struct stat status = {0};
     fstat(file, &status);
     uint64_t hash = mix_file(mix_status(0, &status), "/proc/self/exe");
-    const char *id = plan_text(plan, plan->build_id);
     char *debug_file = id ? debug_file_for(id) : NULL;
     if (debug_file)
         hash = mix_file(hash, debug_file);
@@ -51,10 +54,20 @@ static uint64_t identity_of(const struct plan *plan, int file) {
 }
 
 // A file that changes keeps its place, so rebuilding a program does not fill the cache.
-static char *place_of(const char *path, const struct plan_options *options, bool with_names) {
+static char *place_for(const char *path, uint64_t choices, const char *suffix) {
     char *folder = cache_folder();
     if (!folder)
         return NULL;
+    char tool[PATH_MAX] = ""; // two installations must not evict each other's plans
+    ssize_t length = readlink("/proc/self/exe", tool, sizeof tool);
+    uint64_t hash = hash_bytes(choices, tool, length < 0 ? 0 : (size_t)length);
+    char *place = text_of("%s/%.64s.%016" PRIx64 "%s", folder, basename(path),
+                          hash_bytes(hash, path, strlen(path)), suffix);
+    free(folder);
+    return place;
+}
+
+static char *place_of(const char *path, const struct plan_options *options, bool with_names) {
     const uint8_t choices[] = {(uint8_t)options->scope,
                                options->positions,
                                options->ticks,
@@ -64,18 +77,13 @@ static char *place_of(const char *path, const struct plan_options *options, bool
                                with_names && options->locks,
                                options->tracing,
                                options->timed.count > 0};
-    char tool[PATH_MAX] = ""; // two installations must not evict each other's plans
-    ssize_t length = readlink("/proc/self/exe", tool, sizeof tool);
-    uint64_t hash = hash_bytes(HASH_START, tool, length < 0 ? 0 : (size_t)length);
-    hash = hash_bytes(hash_bytes(hash, path, strlen(path)), choices, sizeof choices);
+    uint64_t hash = hash_bytes(HASH_START, choices, sizeof choices);
     const struct globs patterns[] = {options->excluded, options->timed, options->ready,
                                      options->traced};
     bool names_matter = with_names && options->scope != SCOPE_HOOKS;
     for (size_t i = 0; i < COUNT_OF(patterns); i++)
         hash = mix_globs(hash, names_matter ? patterns[i] : (struct globs){0});
-    char *place = text_of("%s/%.64s.%016" PRIx64 PLAN_FILE_SUFFIX, folder, basename(path), hash);
-    free(folder);
-    return place;
+    return place_for(path, hash, PLAN_FILE_SUFFIX);
 }
 
 // A file's time says when it was last used. Its nanoseconds are set to this number once the file
@@ -160,7 +168,8 @@ static bool find_at(const char *place, int module, struct stored_plan *found) {
     struct stored_plan stored = {.file = -1};
     bool good = plan_file_read_trailer(file, &stored.trailer) && load(file, place, &stored) &&
                 is_intact(file, &stored) &&
-                stored.trailer.identity == identity_of(stored.plan, module);
+                stored.trailer.identity ==
+                    identity_of(module, plan_text(stored.plan, stored.plan->build_id));
     if (stored.file != file)
         close(file);
     if (good)
@@ -236,7 +245,8 @@ bool cache_keep(const struct plan_source *source, struct stored_plan *stored) {
     char *place = place_of(source->path, &source->options, true),
          *plain = place_without_names(source);
     struct writing writing = {source, stored->plan, stored->trailer};
-    writing.trailer.identity = identity_of(stored->plan, source->file);
+    writing.trailer.identity =
+        identity_of(source->file, plan_text(stored->plan, stored->plan->build_id));
     struct error ignored;
     struct stored_plan mapped;
     bool kept = place && file_replace_by(place, fill, &writing, false, &ignored);
@@ -251,4 +261,45 @@ bool cache_keep(const struct plan_source *source, struct stored_plan *stored) {
     free(plain);
     free(place);
     return kept;
+}
+
+struct analysed {
+    const struct code *code;
+    uint64_t identity;
+};
+
+static bool fill_with_analysis(int file, void *context) {
+    const struct analysed *analysed = context;
+    return analysis_write(file, analysed->code, analysed->identity);
+}
+
+static bool recall_analysis(const char *place, struct code *code, uint64_t identity) {
+    int file = open(place, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return false;
+    bool recalled = analysis_read(file, code, identity);
+    futimens(file, NULL);
+    close(file);
+    return recalled;
+}
+
+// Debug information may go unread where descriptors are short.
+void cache_analyse(struct code *code) {
+    const struct image *image = &code->image;
+    struct stat status = {0};
+    fstat(code->file, &status);
+    char *place = status.st_size < LARGE_MODULE
+                      ? NULL
+                      : place_for(image->path, image->debug_files, ANALYSIS_SUFFIX);
+    char *build_id = image_build_id(image);
+    struct analysed analysed = {code, identity_of(code->file, build_id)};
+    if (!place || !recall_analysis(place, code, analysed.identity)) {
+        struct error ignored;
+        bool doubtful = descriptors_are_short();
+        code_analyse(code);
+        if (place && !doubtful && !descriptors_are_short())
+            file_replace_by(place, fill_with_analysis, &analysed, false, &ignored);
+    }
+    free(build_id);
+    free(place);
 }

@@ -34,6 +34,9 @@ bool cache_find(const struct plan_source *source, struct stored_plan *found);
 // Returns whether the plan is in the cache.
 bool cache_keep(const struct plan_source *source, struct stored_plan *stored);
 
+// An analyser that keeps what it finds of a large module, for plans with other options.
+void cache_analyse(struct code *code);
+
 void stored_plan_free(struct stored_plan *stored);
 
 #endif

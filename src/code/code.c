@@ -43,5 +43,6 @@ void code_free(struct code *code) {
     map_free(&code->bound);
     map_free(&code->islands);
     map_free(&code->behind_plt);
+    free(code->sources);
     free(code->ranks);
 }

@@ -35,8 +35,8 @@ enum mark {
     PADDING = 1 << 6,  // control never arrives
     RESUMES = 1 << 7,  // control arrives after a throw or a longjmp
     EXITS = 1 << 8,    // it leaves the function
-    WATCHED = 1 << 9,  // a system call that the runtime must see
-    // From choosing sites.
+    // From choosing functions and sites.
+    WATCHED = 1 << 9,     // a system call that the runtime must see
     COPIED = 1 << 10,     // the stubs hold a copy
     MOVED = 1 << 11,      // only the copy runs
     GATE = 1 << 12,       // a jump to the copy is written here
@@ -118,9 +118,12 @@ typedef VEC(struct edge) edges_t;
 enum { RANK_BYTES = 64 };
 
 struct code {
+    int file; // its user's
     struct image image;
     const struct plan_options *options;
     VEC(struct chunk) chunks; // by address
+    struct source *sources;   // one for each
+    const char *remarks;      // sentences for the profile's notes, or NULL
     VEC(struct instruction) instructions;
     edges_t
         crossings; // direct calls, and jumps out of their chunk; `to` is NONE outside all chunks
@@ -241,14 +244,19 @@ static inline struct instruction *local_target(const struct code *code, const st
                : NULL;
 }
 
-// The passes, in their order.
+// The passes of the analysis, in their order. None of them reads the options.
 void find_chunks(struct code *code);
 void read_relocations(struct code *code);
 void decode_chunks(struct code *code);
 void find_targets(struct code *code);
 void trace_flow(struct code *code);
+void find_exports(struct code *code);
+void find_live_registers(struct code *code);
 
-// Runs them all, on an open image.
-bool code_analyse(struct code *code, struct error *error);
+// The last step of find_exports, which prepares the lookup below.
+void index_exports(struct code *code);
+
+// The module's own function that a direct branch to the PLT is likely to reach, or NULL.
+struct chunk *chunk_named_by_plt(const struct code *code, const struct instruction *branch);
 
 #endif

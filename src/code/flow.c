@@ -2,7 +2,6 @@
 #include "code/known_names.h"
 #include "code/machine.h"
 #include "code/shards.h"
-#include "protocol/probe.h"
 
 // What the jumps into an unnamed chunk, and out of it, say of it.
 struct evidence {
@@ -145,8 +144,6 @@ static void trace_syscall(struct code *code, struct chunk *chunk, struct instruc
         chunk->unsafe = "glibc cancels a thread only while it runs there";
     if (number == NONE && !chunk->calls) // a wrapper may pass on any argument
         call->reads |= SCRATCH_SYSCALL;
-    if (number == NONE || is_watched_syscall(number, code->options->boot))
-        call->marks |= WATCHED;
 }
 
 static void trace_chunk(struct code *code, struct map *known, struct chunk *chunk) {

@@ -18,7 +18,7 @@ static void add_pointer(struct code *code, uint32_t place, uint64_t value) {
     if (!image_is_code(&code->image, address))
         return;
     VEC_PUSH(code->pointers, address);
-    if (code->options->boot && is_initialiser(code, place))
+    if (is_initialiser(code, place))
         VEC_PUSH(code->initialisers, address);
 }
 

@@ -51,10 +51,3 @@ void add_unit_sources(const struct code *code, const struct unit *unit, struct s
     for (struct span_cursor cursor = {0}; next_unit_span(&code->image, unit, &cursor, &span);)
         use_first_lines(code, unit, span, sources);
 }
-
-struct source *find_sources(const struct code *code) {
-    struct source *sources = zeroed(code->chunks.count, sizeof *sources);
-    for (struct unit unit = {0}; next_unit(&code->image, &unit);)
-        add_unit_sources(code, &unit, sources);
-    return sources;
-}

@@ -12,10 +12,7 @@ struct source {
     Dwarf_Die entry; // zeroed where there is none
 };
 
-// One for each chunk, for free().
-struct source *find_sources(const struct code *code);
-
-// Fills in those of one unit.
+// Fills in those of one unit. There is one for each chunk.
 void add_unit_sources(const struct code *code, const struct unit *unit, struct source *sources);
 
 #endif

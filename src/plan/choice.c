@@ -4,12 +4,9 @@
 #include "code/worklist.h"
 #include "plan/intercepts.h"
 #include "plan/passes.h"
+#include "protocol/probe.h"
 
 #include <string.h>
-
-static enum hook hook_for(const struct chunk *chunk) {
-    return chunk->symbol && strcmp(chunk->symbol, "_dl_debug_state") == 0 ? HOOK_LOADER : NO_HOOK;
-}
 
 // libm picks a version of sin for the processor. Each takes the name that the program called.
 static void name_resolved_functions(struct code *code) {
@@ -56,9 +53,6 @@ static bool is_entry_point(const struct image *image, const struct chunk *chunk)
 
 static void choose(struct code *code, struct chunk *chunk) {
     const struct plan_options *options = code->options;
-    if (is_copied_at_run_time(chunk->symbol))
-        chunk->unsafe = "its program may copy it elsewhere";
-    chunk->hook = chunk->unsafe ? NO_HOOK : hook_for(chunk);
     if (!chunk->fragment && !chunk->resolver)
         chunk->intercept = intercept_kind(chunk->symbol, chunk->aliases, options, code->is_glibc);
     if (chunk->fragment || chunk->hook || (options->scope == SCOPE_HOOKS && !chunk->intercept) ||
@@ -194,6 +188,23 @@ bool is_counted_by_runtime(const struct code *code, const struct chunk *chunk) {
            chunk->flags & (PLAN_TIMED | PLAN_READY | PLAN_CONSTRUCTOR | PLAN_DLOPEN);
 }
 
+struct chunk *chunk_behind_plt(const struct code *code, const struct instruction *branch) {
+    struct chunk *chunk = chunk_named_by_plt(code, branch);
+    return chunk && chunk->direct && !is_counted_by_runtime(code, chunk) ? chunk : NULL;
+}
+
+static void watch_system_calls(const struct code *code, struct chunk *chunk) {
+    EACH_INSTRUCTION (call, code, chunk) {
+        if (call->kind != SYSCALL)
+            continue;
+        uint32_t number = machine_syscall_number(code, chunk, call);
+        if (number == NONE || is_watched_syscall(number, code->options->boot)) {
+            call->marks |= WATCHED;
+            chunk->marks |= WATCHED;
+        }
+    }
+}
+
 // A function with a frame pointer that loads the stack pointer is only freeing an array.
 static bool changes_stacks(const struct code *code, const struct chunk *chunk) {
     if (!chunk->switches || code->options->scope == SCOPE_HOOKS || why_untouchable(chunk->symbol))
@@ -207,7 +218,6 @@ static bool changes_stacks(const struct code *code, const struct chunk *chunk) {
 
 void choose_functions(struct code *code) {
     bool entries_only = code->options->scope == SCOPE_ENTRIES;
-    find_exports(code);
     code->is_glibc = code->tid_offset;
     VEC_EACH (chunk, code->chunks)
         code->is_glibc |= chunk->symbol && strcmp(chunk->symbol, "__libc_start_main") == 0;
@@ -216,7 +226,7 @@ void choose_functions(struct code *code) {
         name_resolved_functions(code);
     VEC_EACH (address, code->initialisers) {
         struct chunk *chunk = chunk_at(code, *address);
-        if (chunk)
+        if (chunk && code->options->boot)
             chunk->flags |= PLAN_CONSTRUCTOR;
     }
     VEC_EACH (chunk, code->chunks)
@@ -226,6 +236,8 @@ void choose_functions(struct code *code) {
     spread_trait(code, &code->edges, ALONG_EDGES, touched);
     choose_returns(code);
     VEC_EACH (chunk, code->chunks) {
+        if (has_kind(chunk, SYSCALL))
+            watch_system_calls(code, chunk);
         chunk->changes_stacks = changes_stacks(code, chunk);
         chunk->reports_returns |= chunk->changes_stacks;
     }

@@ -1,16 +1,18 @@
-// The passes that decide on probes, once the flow of control is known.
+// The passes that decide on probes, by the options, once the code is analysed.
 #ifndef TARE_PLAN_PASSES_H
 #define TARE_PLAN_PASSES_H
 
+#include "code/analysis.h"
 #include "code/code.h"
+
+// Has an open image analysed, and runs them.
+bool decide_probes(struct code *code, analyser *analyse, struct error *error);
 
 // In their order.
 void choose_functions(struct code *code);
-void find_live_registers(struct code *code);
 void choose_sites(struct code *code);
 
-// The first step of choose_functions, and a late one.
-void find_exports(struct code *code);
+// A late step of choose_functions.
 void choose_returns(struct code *code);
 
 // The last steps of choose_sites.
@@ -30,9 +32,7 @@ static inline bool watches_resumptions(const struct plan_options *options) {
 bool needs_exit_probe(const struct code *code, const struct chunk *chunk,
                       const struct instruction *exit);
 
-// The module's own function that a direct branch to the PLT is likely to reach, or NULL; and the
-// same where the branch can go straight to its probe.
-struct chunk *chunk_named_by_plt(const struct code *code, const struct instruction *branch);
+// As chunk_named_by_plt, where the branch can go straight to the function's probe.
 struct chunk *chunk_behind_plt(const struct code *code, const struct instruction *branch);
 
 // Whether a jump leaves for a function of the C runtime that has no probe.

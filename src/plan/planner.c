@@ -1,7 +1,6 @@
 // Runs the passes, and packs what they made into one block.
 #include "plan/planner.h"
 
-#include "code/remarks.h"
 #include "code/sources.h"
 #include "plan/passes.h"
 #include "plan/stubs.h"
@@ -73,18 +72,13 @@ static void add_function(struct packer *packer, struct chunk *chunk, struct sour
 
 static void list_functions(struct packer *packer, struct code *code) {
     bool whole = code->options->scope == SCOPE_ALL;
-    struct source *sources = whole ? find_sources(code) : NULL;
     VEC_EACH (chunk, code->chunks)
         if (chunk->listed)
-            add_function(packer, chunk,
-                         sources ? sources[chunk - code->chunks.items] : (struct source){0});
+            add_function(packer, chunk, code->sources[chunk_number(code, chunk)]);
     VEC_EACH (stray, code->strays)
         if (whole)
             add_function(packer, stray, (struct source){0});
-    free(sources);
-    char *remarks = whole ? code_remarks(code) : NULL;
-    packer->header.remarks = add_text(packer, remarks);
-    free(remarks);
+    packer->header.remarks = add_text(packer, code->remarks);
 }
 
 static void list_parts(struct packer *packer, const struct code *code) {
@@ -156,31 +150,28 @@ static bool describe_module(struct packer *packer, const struct image *image, st
     return !has_text_relocations(image) || fail(error, "the loader rewrites its code");
 }
 
-bool code_analyse(struct code *code, struct error *error) {
-    find_chunks(code);
+bool decide_probes(struct code *code, analyser *analyse, struct error *error) {
+    code_outline(code);
     if (code->chunks.count + code->strays.count >= ARENA_FUNCTIONS)
         return fail(error, "it has more than %d functions", ARENA_FUNCTIONS);
-    read_relocations(code);
-    decode_chunks(code);
-    find_targets(code);
-    trace_flow(code);
+    analyse(code);
     choose_functions(code);
-    find_live_registers(code);
     choose_sites(code);
     return true;
 }
 
-struct plan *plan_make(int file, const char *path, const struct plan_options *options) {
+struct plan *plan_make(int file, const char *path, const struct plan_options *options,
+                       analyser *analyse) {
     struct packer packer = {0};
     struct plan_table start = {0};
     append(&packer, &start, &packer.header, 1, sizeof packer.header);
     append(&packer, &start, &(struct block_label){0}, 1, sizeof(struct block_label));
     add_text(&packer, "");
 
-    struct code code = {.options = options};
+    struct code code = {.file = file, .options = options};
     struct error error;
     if (image_open(&code.image, file, path, options->scope == SCOPE_ALL, &error) &&
-        describe_module(&packer, &code.image, &error) && code_analyse(&code, &error)) {
+        describe_module(&packer, &code.image, &error) && decide_probes(&code, analyse, &error)) {
         list_functions(&packer, &code);
         list_parts(&packer, &code);
         pack_stubs(&packer, &code);

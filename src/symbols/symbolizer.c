@@ -67,10 +67,8 @@ static const struct unit *read_unit_at(struct symbolizer *symbolizer, uint32_t a
 }
 
 struct symbolizer *symbolizer_open(int file, const char *path, bool thorough, struct error *error) {
-    static const struct plan_options whole = {.scope = SCOPE_ALL};
     struct symbolizer *symbolizer = zeroed(1, sizeof *symbolizer);
     struct code *code = &symbolizer->code;
-    code->options = &whole;
     symbolizer->thorough = thorough;
     if (!image_open(&code->image, file, path, thorough, error)) {
         symbolizer_close(symbolizer);

@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct plan_options options = {
         .scope = size % 4 ? SCOPE_ALL : SCOPE_ENTRIES, .ticks = size % 3 == 0, .boot = size % 5};
     int file = module_of(data, size);
-    struct plan *plan = plan_make(file, "module", &options);
+    struct plan *plan = plan_make(file, "module", &options, code_analyse);
     const char *fault = plan_fault(plan, file, &options);
     if (fault) {
         puts(fault);

@@ -2,10 +2,13 @@
 #ifndef TARE_TESTS_PLAN_FAULTS_H
 #define TARE_TESTS_PLAN_FAULTS_H
 
-#include "code/code.h"
+#include "cache/analysis_file.h"
+#include "plan/passes.h"
 #include "plan/planner.h"
 
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #define EACH_ROW(type, row, plan, table)                                                           \
     for (const type *row = PLAN_TABLE(plan, table), *end_ = row + (plan)->table.count; row < end_; \
@@ -106,7 +109,7 @@ static const char *contents_fault(const struct plan *plan, int file,
     struct error error;
     const char *fault = NULL;
     if (!image_open(&code.image, file, "module", options->scope == SCOPE_ALL, &error) ||
-        !code_analyse(&code, &error))
+        !decide_probes(&code, code_analyse, &error))
         fault = "a file that was planned cannot be read again";
     fault = fault ?: patches_fault(plan, &code.image);
     fault = fault ?: origins_fault(plan, &code);
@@ -116,13 +119,29 @@ static const char *contents_fault(const struct plan *plan, int file,
     return fault;
 }
 
+// As where the analysis comes from the cache.
+static void analyse_by_way_of_file(struct code *code) {
+    struct code first = {0};
+    struct error error;
+    int file = memfd_create("analysis", MFD_CLOEXEC);
+    if (!image_open(&first.image, code->file, "module", code->image.debug_files, &error))
+        abort();
+    code_outline(&first);
+    code_analyse(&first);
+    if (!analysis_write(file, &first, 1) || lseek(file, 0, SEEK_SET) != 0 ||
+        !analysis_read(file, code, 1))
+        abort();
+    code_free(&first);
+    close(file);
+}
+
 static const char *plan_fault(const struct plan *plan, int file,
                               const struct plan_options *options) {
-    struct plan *again = plan_make(file, "module", options);
+    struct plan *again = plan_make(file, "module", options, analyse_by_way_of_file);
     bool same = plan->size == again->size && memcmp(plan, again, plan->size) == 0;
     free(again);
     if (!same)
-        return "planning again gives other bytes";
+        return "planning again, from a stored analysis, gives other bytes";
     if (plan->refusal)
         return plan->patches.count ? "a refused module has patches" : NULL;
     return contents_fault(plan, file, options);

@@ -21,7 +21,7 @@ struct outcome {
 
 // Closes the file.
 static struct outcome check(int file, struct plan_options options) {
-    struct plan *plan = plan_make(file, "module", &options);
+    struct plan *plan = plan_make(file, "module", &options, code_analyse);
     assert_null(plan_text(plan, plan->refusal));
     assert_string_equal(plan_fault(plan, file, &options) ?: "", "");
     struct outcome outcome = {plan->patches.count, 0};
@@ -166,7 +166,7 @@ static void a_long_chain_of_calls(void **state) {
     struct code code = {.options = &(struct plan_options){0}};
     struct error error;
     assert_true(image_open(&code.image, file, "module", false, &error) &&
-                code_analyse(&code, &error));
+                decide_probes(&code, code_analyse, &error));
     assert_int_equal(first_of(&code, code.chunks.items)->live & SCRATCH_R10, SCRATCH_R10);
     assert_int_equal(code.chunks.items[LENGTH + 1].live_out, SCRATCH_R11);
     code_free(&code);

@@ -38,10 +38,10 @@ static void *make_plans(void *argument) {
         struct planning_job *job = queue->jobs.items[number];
         const struct plan_source *source = &job->source;
         job->doubtful = descriptors_are_short();
-        job->stored =
-            (struct stored_plan){.plan = plan_make(source->file, source->path, &source->options),
-                                 .trailer.reads_mappings = module_reads_mappings(source->file),
-                                 .file = -1};
+        job->stored = (struct stored_plan){
+            .plan = plan_make(source->file, source->path, &source->options, cache_analyse),
+            .trailer.reads_mappings = module_reads_mappings(source->file),
+            .file = -1};
         job->doubtful |= descriptors_are_short();
         if (!plan_is_kept_fixed_up(job->stored.plan))
             planning_keep(job);

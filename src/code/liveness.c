@@ -3,7 +3,6 @@
 #include "code/machine.h"
 #include "code/shards.h"
 #include "code/worklist.h"
-#include "plan/passes.h"
 
 #include <sys/param.h>
 

@@ -1,7 +1,6 @@
 // Finds the functions that other modules can name. A library calls its own through the PLT, in case
 // another module replaces them, and such calls can skip both the PLT and the gate where none has.
 #include "code/machine.h"
-#include "plan/passes.h"
 
 #include <string.h>
 
@@ -30,15 +29,20 @@ static void read_dynamic_symbols(struct code *code, struct map *names) {
 }
 
 // The name is only a hint, since the stub compares the slot with the function's address.
-static uint32_t own_function_behind(struct code *code, struct map *names,
-                                    const struct instruction *branch) {
+static void note_own_function_behind(struct code *code, struct map *names,
+                                     const struct instruction *branch) {
     uint32_t slot = machine_slot(code, branch), import = map_get(&code->slots, slot, 0);
     uint32_t number = import == NONE ? NONE : *chunk_named(names, code->imports.items[import]);
     if (number == NONE || code->chunks.items[number].plt_entry)
-        return NONE;
+        return;
     code->chunks.items[number].plt_entry = branch->target;
     code->chunks.items[number].plt_slot = slot;
-    return number;
+}
+
+void index_exports(struct code *code) {
+    VEC_EACH (chunk, code->chunks)
+        if (chunk->plt_entry)
+            *map_at(&code->behind_plt, chunk->plt_entry, 0) = chunk_number(code, chunk);
 }
 
 void find_exports(struct code *code) {
@@ -48,11 +52,11 @@ void find_exports(struct code *code) {
         if (!span_holds(code->plt, crossing->target) || map_get(&seen, crossing->target, 0) != NONE)
             continue;
         *map_at(&seen, crossing->target, 0) = true;
-        *map_at(&code->behind_plt, crossing->target, 0) =
-            own_function_behind(code, &names, branch_of(code, crossing));
+        note_own_function_behind(code, &names, branch_of(code, crossing));
     }
     map_free(&names);
     map_free(&seen);
+    index_exports(code);
 }
 
 struct chunk *chunk_named_by_plt(const struct code *code, const struct instruction *branch) {
@@ -60,9 +64,4 @@ struct chunk *chunk_named_by_plt(const struct code *code, const struct instructi
                           ? map_get(&code->behind_plt, branch->target, 0)
                           : NONE;
     return number == NONE ? NULL : &code->chunks.items[number];
-}
-
-struct chunk *chunk_behind_plt(const struct code *code, const struct instruction *branch) {
-    struct chunk *chunk = chunk_named_by_plt(code, branch);
-    return chunk && chunk->direct && !is_counted_by_runtime(code, chunk) ? chunk : NULL;
 }
