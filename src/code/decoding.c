@@ -1,4 +1,5 @@
 // Decodes every chunk from start to end, on several CPUs where there is much code.
+#include "base/huge_pages.h"
 #include "code/machine.h"
 #include "code/shards.h"
 
@@ -108,7 +109,6 @@ static void add_loose_padding(struct code *code, struct decoder *decoder, struct
 
 // Every pass runs over this array and jumps about in it, which huge pages make cheaper.
 static void reserve_instructions(struct code *code, size_t bytes) {
-    enum { HUGE_PAGE = 1 << 21 };
     char *start = (char *)VEC_RESERVE(code->instructions, bytes / 3);
     size_t size = code->instructions.capacity * sizeof(struct instruction),
            skipped = -(uintptr_t)start % HUGE_PAGE;

@@ -1,5 +1,6 @@
 #include "record/arena_memory.h"
 
+#include "base/huge_pages.h"
 #include "protocol/arena_segment.h"
 #include "protocol/rows.h"
 
@@ -51,8 +52,7 @@ static void *map_segment(struct recorder *recorder, int file) {
 
 static void *map_file(const struct recorder *recorder, int file) {
     return ftruncate(file, (off_t)tables_end(recorder)) == 0
-               ? mmap(NULL, arena_size(&recorder->settings), PROT_READ | PROT_WRITE,
-                      MAP_SHARED | MAP_NORESERVE, file, 0)
+               ? map_for_huge_pages(file, 0, arena_size(&recorder->settings))
                : MAP_FAILED;
 }
 
@@ -96,8 +96,7 @@ void *arena_map_part(const struct recorder *recorder, uint64_t offset, size_t si
     if (offset + size > tables_end(recorder) &&
         ftruncate(recorder->arena_file, (off_t)(offset + size)) != 0)
         return NULL;
-    void *part = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE,
-                      recorder->arena_file, (off_t)offset);
+    void *part = map_for_huge_pages(recorder->arena_file, offset, size);
     return part == MAP_FAILED ? NULL : part;
 }
 

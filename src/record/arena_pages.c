@@ -1,5 +1,6 @@
 #include "record/arena_pages.h"
 
+#include "base/huge_pages.h"
 #include "protocol/rows.h"
 #include "record/row_tables.h"
 
@@ -22,6 +23,18 @@ struct extent {
     size_t used, ready;
 };
 
+// Goes as far as the next huge page at most, and returns that offset.
+static size_t make_pages(char *array, size_t from, size_t end, bool huge) {
+    size_t within = ((uintptr_t)array + from) % HUGE_PAGE, slack = within % ARENA_ALIGNMENT;
+    size_t next = from + HUGE_PAGE - within;
+    if (huge && within <= from && madvise(array + from - slack, 1, MADV_POPULATE_WRITE) == 0 &&
+        gather_huge_pages(array + from - within, HUGE_PAGE))
+        return next;
+    end = MIN(end, next);
+    madvise(array + from - slack, end - from + slack, MADV_POPULATE_WRITE);
+    return end;
+}
+
 static bool keep_ahead(struct extent *known, void *array, size_t used, size_t size) {
     size_t growth = excess(used, known->used);
     if (used < known->used) // another tree has the array now
@@ -29,13 +42,9 @@ static bool keep_ahead(struct extent *known, void *array, size_t used, size_t si
     known->used = used;
     if (growth < LEAST_GROWTH)
         return false;
-    size_t start = MAX(used, known->ready),
-           end = MIN(used + MIN(growth * ROUNDS_AHEAD, MOST_AHEAD), size);
-    if (start < end) {
-        size_t slack = ((uintptr_t)array + start) % ARENA_ALIGNMENT;
-        madvise((char *)array + start - slack, end - start + slack, MADV_POPULATE_WRITE);
-        known->ready = end;
-    }
+    size_t end = MIN(used + MIN(growth * ROUNDS_AHEAD, MOST_AHEAD), size - HUGE_PAGE);
+    while (known->ready < end)
+        known->ready = make_pages(array, known->ready, end, used >= HUGE_PAGE);
     return true;
 }
 

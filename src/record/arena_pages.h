@@ -1,5 +1,5 @@
-// Makes the arena's pages before a fast-growing tree reaches them. The program then maps sixteen at
-// each fault, and the rest of the work is done on another CPU.
+// Makes the arena's pages before a fast-growing tree reaches them, as huge ones if it can. The
+// program then has few faults, and the rest of the work is done on another CPU.
 #ifndef TARE_RECORD_ARENA_PAGES_H
 #define TARE_RECORD_ARENA_PAGES_H
 

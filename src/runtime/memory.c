@@ -1,5 +1,7 @@
 #include "runtime/runtime.h"
 
+#include "base/huge_pages.h"
+
 #include <errno.h>
 #include <sys/mman.h>
 
@@ -26,9 +28,10 @@ bool is_readable(uintptr_t address) {
 }
 
 static void *map(size_t size, int flags, long file, uint64_t offset) {
+    uintptr_t alignment = flags & MAP_SHARED && !offset ? HUGE_PAGE : PAGE; // for the arena
     // Stubs need the room near the libraries.
-    uintptr_t hint = ((uintptr_t)_DYNAMIC - (8ULL << 30) - (runtime.mapped[0] + size) / 16 * 17) &
-                     -(uintptr_t)PAGE;
+    uintptr_t hint =
+        ((uintptr_t)_DYNAMIC - (8ULL << 30) - (runtime.mapped[0] + size) / 16 * 17) & -alignment;
     long address = SYSTEM_CALL(SYS_mmap, hint, size, PROT_READ | PROT_WRITE, flags | MAP_NORESERVE,
                                file, offset);
     if (address < 0)

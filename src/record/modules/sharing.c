@@ -1,5 +1,6 @@
 #include "record/modules/sharing.h"
 
+#include "base/huge_pages.h"
 #include "base/plan_name.h"
 
 #include <fcntl.h>
@@ -10,7 +11,7 @@
 #include <unistd.h>
 
 // Each file also takes a descriptor, so none counts for less.
-enum { LEAST_CHARGE = 1 << 20, HUGE_PAGE = 2 << 20 };
+enum { LEAST_CHARGE = 1 << 20 };
 
 void number_plans(struct planning_job *jobs, size_t count, numbering_t *numbering) {
     for (struct planning_job *job = jobs; job < jobs + count; job++) {
@@ -68,20 +69,17 @@ struct shared_plan shared_from_cache(const struct stored_plan *stored) {
 }
 
 // Each process maps and unmaps such a file's pages in runs, which is much quicker within one huge
-// page. Linux can do this from 6.1 on.
+// page.
 static void gather_into_huge_pages(int file) {
-    enum { COLLAPSE = 25 }; // MADV_COLLAPSE, which older headers lack
     off_t end = lseek(file, 0, SEEK_END);
     size_t size = ((size_t)end + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
     if (end < HUGE_PAGE / 2 || ftruncate(file, (off_t)size) != 0)
         return;
-    char *room = mmap(NULL, size + HUGE_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (room == MAP_FAILED)
+    void *start = map_for_huge_pages(file, 0, size);
+    if (start == MAP_FAILED)
         return;
-    char *start = room + (HUGE_PAGE - (uintptr_t)room % HUGE_PAGE);
-    if (mmap(start, size, PROT_READ, MAP_SHARED | MAP_FIXED, file, 0) == start)
-        madvise(start, size, COLLAPSE);
-    munmap(room, size + HUGE_PAGE);
+    gather_huge_pages(start, size);
+    munmap(start, size);
 }
 
 static bool fill_and_seal(int file, const struct plan *plan, int module,

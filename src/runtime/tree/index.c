@@ -1,5 +1,7 @@
 #include "runtime/tree/index.h"
 
+#include "runtime/own_memory.h"
+
 enum {
     LEAST_WINDOW = 16,
     TRIES_PER_WINDOW =
@@ -44,7 +46,7 @@ static bool place(uint32_t row, struct arena_node *child) {
     }
     struct row_entry *old = child->entry ? &local.table[child->entry] : NULL;
     uint64_t tagged_count = tag << COUNT_BITS | (old ? count_in(old->tagged_count) : 0);
-    if (!COMPARE_AND_SWAP(entry->tagged_count, 0, tagged_count))
+    if (!OWN_COMPARE_AND_SWAP(entry->tagged_count, 0, tagged_count))
         return index_find(row, child->function);
     STORE(entry->callee.word, reference_to(child).word);
     STORE(child->entry, (uint32_t)(entry - local.table));
@@ -65,8 +67,10 @@ static bool occupy(uint32_t row, uint32_t children) {
 static uint32_t take_row(uint64_t start, uint64_t window, uint32_t children) {
     uint64_t draw = ++local.index->draws * 0x9e3779b97f4a7c15;
     uint32_t number = (uint32_t)(start + ((draw >> 32) * window >> 32)), row = number * ENTRY_SIZE;
+    uint8_t *bits = &local.index->rows_taken[number / 8], before = LOAD(*bits);
     uint8_t bit = (uint8_t)(1 << number % 8);
-    bool taken = fits(row, children) && !(FETCH_OR(local.index->rows_taken[number / 8], bit) & bit);
+    bool taken =
+        !(before & bit) && fits(row, children) && OWN_COMPARE_AND_SWAP(*bits, before, before | bit);
     return taken && occupy(row, children) ? row : 0;
 }
 
@@ -104,10 +108,10 @@ void index_add(struct arena_node *parent, struct arena_node *child) {
     __builtin_prefetch(&local.table[table_in_use(local.thread->entries) + FIRST_PLACES], true);
     if (row && !local.past_signal && place(row, child))
         return;
-    FETCH_OR(parent->parent, ARENA_UNINDEXED);
+    OWN_OR(parent->parent, ARENA_UNINDEXED);
     uint32_t children = LOAD(parent->last_child);
     if (!local.past_signal && move_row(parent) && children == LOAD(parent->last_child))
-        __atomic_fetch_and(&parent->parent, ~ARENA_UNINDEXED, __ATOMIC_SEQ_CST);
+        OWN_AND(parent->parent, ~ARENA_UNINDEXED);
 }
 
 void index_count(struct arena_node *node) {
@@ -115,7 +119,7 @@ void index_count(struct arena_node *node) {
     uint64_t *tagged_count = &local.table[node->entry].tagged_count;
     bool carries = node->entry && count_in(*tagged_count) >= carry;
     if (carries)
-        FETCH_ADD(*tagged_count, -carry);
-    FETCH_ADD(node->calls, carries ? carry + 1 : 1);
+        OWN_ADD(*tagged_count, -carry);
+    OWN_ADD(node->calls, carries ? carry + 1 : 1);
     index_refresh(node);
 }

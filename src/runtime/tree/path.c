@@ -1,5 +1,7 @@
 #include "runtime/tree/path.h"
 
+#include "runtime/own_memory.h"
+
 // A shorter path is walked sooner than the tables' pages are touched.
 enum { LEAST_DEPTH = 16 };
 
@@ -34,7 +36,7 @@ static void learn_path(struct known_path *known, const struct arena_node *last) 
 // A signal's handler may find the tables half written, and may leave them so for good.
 bool is_on_path(struct known_path *known, const struct arena_node *node, uint32_t function) {
     if (node->depth < LEAST_DEPTH || node->depth >= UINT16_MAX ||
-        !COMPARE_AND_SWAP(known->in_use, false, true))
+        !OWN_COMPARE_AND_SWAP(known->in_use, false, true))
         return walk_path(node, function);
     if (!is_known(known, node))
         learn_path(known, node);

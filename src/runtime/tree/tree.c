@@ -3,10 +3,12 @@
 // a via node, which lies between the parent and them.
 #include "runtime/tree/tree.h"
 
+#include "runtime/own_memory.h"
 #include "runtime/tree/index.h"
 
-enum { NODES_AHEAD = 4 };
+enum { NODES_AHEAD = 4, COUNTED_SINGLY = 1 << 16 };
 
+// This alone is locked, so that even tasks which share their storage cannot tie a list in a loop.
 static struct arena_node *allocate(void) {
     struct arena *arena = runtime.arena;
     struct arena_thread *thread = local.thread;
@@ -28,6 +30,15 @@ static bool is_full(void) {
     return LOAD(runtime.arena->nodes_used) >= runtime.settings.max_nodes;
 }
 
+// A large tree takes a chunk's worth at a time, since all threads write these counts.
+static void take_from_budget(const struct arena_node *node) {
+    uint32_t count = local.thread->entries < COUNTED_SINGLY ? 1 : CHUNK_NODES;
+    if (number_of(node) % count)
+        return;
+    FETCH_ADD(runtime.arena->nodes_used, count);
+    FETCH_ADD(this_process()->nodes, count);
+}
+
 static struct arena_node *add_node(struct arena_node *parent, uint32_t function, uint32_t flags) {
     bool budgeted = parent && !(flags & ARENA_TRUNCATED);
     if (budgeted && is_full())
@@ -35,10 +46,8 @@ static struct arena_node *add_node(struct arena_node *parent, uint32_t function,
     struct arena_node *node = allocate();
     if (!node)
         return NULL;
-    if (budgeted) {
-        FETCH_ADD(runtime.arena->nodes_used, 1);
-        FETCH_ADD(this_process()->nodes, 1);
-    }
+    if (budgeted)
+        take_from_budget(node);
     __builtin_prefetch(node + NODES_AHEAD, true);
     // Field by field, since the compiler clears a whole node with a slow instruction.
     node->function = function;
@@ -50,7 +59,7 @@ static struct arena_node *add_node(struct arena_node *parent, uint32_t function,
     if (parent) {
         do
             node->sibling = LOAD(parent->last_child);
-        while (!COMPARE_AND_SWAP(parent->last_child, node->sibling, number_of(node)));
+        while (!OWN_COMPARE_AND_SWAP(parent->last_child, node->sibling, number_of(node)));
     }
     return node;
 }
@@ -132,7 +141,7 @@ struct arena_node *tree_step(struct arena_node *from, uint32_t function, bool ta
             return child;
         }
         if (!(from->parent & ARENA_CUT))
-            FETCH_OR(from->parent, ARENA_CUT);
+            OWN_OR(from->parent, ARENA_CUT);
     }
     struct arena_node *truncated = truncated_holder_of(from);
     if (!truncated || !(child = child_of(truncated, function, ARENA_TRUNCATED))) {
