@@ -104,7 +104,8 @@ struct chunk {
     bool entered;      // its entry has its gate, or needs none
     bool broken;       // some exit that it leads to has no probe
     bool direct;       // a branch can go straight to its stub
-    bool jumped_to;    // one that does is a tail call
+    bool only_jumps;   // to other functions, and shares no code; see protocol/rows.h
+    bool jumped_to[2]; // by such a branch: from other functions, and from those that only jump
 };
 
 // A way from one chunk to another.

@@ -203,6 +203,14 @@ static void choose_depths(struct code *code) {
             chunk->depth = 0;
 }
 
+static void find_those_that_only_jump(struct code *code) {
+    VEC_EACH (chunk, code->chunks)
+        chunk->only_jumps = chunk->probing && chunk->fills_own_slot && !chunk->calls &&
+                            !chunk->runs_on && !chunk->switches;
+    VEC_EACH (edge, code->edges)
+        code->chunks.items[edge->from].only_jumps = code->chunks.items[edge->to].only_jumps = false;
+}
+
 void find_depths(struct code *code) {
     VEC_EACH (chunk, code->chunks)
         chunk->host = host_of(code, chunk);
@@ -222,6 +230,7 @@ void find_depths(struct code *code) {
             host->fills_own_slot |= chunk->calls && !is_at_depth(range);
         }
     }
+    find_those_that_only_jump(code);
     VEC_EACH (range, code->ranges)
         range->has_own_slot = code->chunks.items[range->function].fills_own_slot;
 }

@@ -67,7 +67,7 @@ static void add_function(struct packer *packer, struct chunk *chunk, struct sour
     function.file = add_shared_text(packer, source.file);
     function.skipped = add_shared_text(packer, chunk->skipped);
     chunk->function = (uint32_t)VEC_PUSH(packer->functions, function);
-    VEC_PUSH(packer->places, chunk->place);
+    VEC_PUSH(packer->places, chunk->place | (chunk->only_jumps ? ONLY_JUMPS : 0));
 }
 
 static void list_functions(struct packer *packer, struct code *code) {

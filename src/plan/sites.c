@@ -182,7 +182,9 @@ static void find_tail_calls(const struct code *code) {
         struct chunk *callee =
             crossing->to == NONE ? chunk_behind_plt(code, jump) : &code->chunks.items[crossing->to];
         if (callee && callee->direct)
-            callee->jumped_to = true;
+            callee
+                ->jumped_to[crossing->to != NONE && code->chunks.items[crossing->from].only_jumps] =
+                true;
     }
 }
 

@@ -53,7 +53,7 @@ struct arena_node {
     uint64_t ticks;
     uint32_t entry;               // in its tree's table, or 0
     uint32_t last_child, sibling; // newest first
-    uint32_t depth;
+    uint32_t depth : 31, only_jumps : 1;
 };
 
 struct timed_call {

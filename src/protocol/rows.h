@@ -22,7 +22,8 @@ enum {
     FIRST_TABLES = 64, // are mapped with the arena
 };
 
-// A node's row, and its distance from the first node, both in bytes. Zero leads to no entry.
+// A node's row, and its distance from the first node, both in bytes. Zero leads to no entry. For a
+// function that makes only tail calls it has the tail row, which saves those a load.
 typedef union {
     struct {
         uint32_t row, node;

@@ -18,17 +18,17 @@ static bool searched(const struct saved *saved, uint32_t row) {
 }
 
 // An indirect jump that knew its target has come into the probe with its own tail row.
-static bool searched_tail_row(const struct saved *saved, const struct arena_node *own) {
+static bool searched_tail_row(const struct saved *saved, reference_t own) {
     return saved->word >> 32 != NO_ROW && !searched(saved, slot_of((uintptr_t)saved->stack)->row) &&
-           searched(saved, own->tail_row);
+           searched(saved, node_at(own)->only_jumps ? own.row : node_at(own)->tail_row);
 }
 
 // The node that left by a jump to this entry, or NULL.
 static struct arena_node *jumper(const struct saved *saved) {
-    struct arena_node *own = node_at(*own_slot_of((uintptr_t)saved->stack));
+    reference_t own = *own_slot_of((uintptr_t)saved->stack);
     bool jumped = (saved->word & PROBE_KIND) == PROBE_ENTER_TAIL || follows_marked_jump(saved) ||
                   searched_tail_row(saved, own);
-    return jumped && own != nowhere() ? own : NULL;
+    return jumped && own.node ? node_at(own) : NULL;
 }
 
 // A stub searches a row only where the slot can be trusted.

@@ -106,7 +106,8 @@ static inline struct arena_node *node_at(reference_t reference) {
 }
 
 static inline reference_t reference_to(const struct arena_node *node) {
-    return (reference_t){{LOAD(node->row), (uint32_t)((const char *)node - (char *)process_nodes)}};
+    uint32_t row = node->only_jumps ? LOAD(node->tail_row) : LOAD(node->row);
+    return (reference_t){{row, (uint32_t)((const char *)node - (char *)process_nodes)}};
 }
 
 static inline uint32_t number_of(const struct arena_node *node) {

@@ -40,7 +40,7 @@ static bool place(uint32_t row, struct arena_node *child) {
     struct row_entry *entry = first_place(row, child->function);
     uint64_t tag = child->function;
     if (is_siblings(entry, child->function)) {
-        STORE(first_places[tag], (uint16_t)(place_of(child->function) | HAS_SECOND_PLACE));
+        STORE(first_places[tag], (uint16_t)(LOAD(first_places[tag]) | HAS_SECOND_PLACE));
         entry = second_place(row, child->function);
         tag += SECOND_PLACE;
     }

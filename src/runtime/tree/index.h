@@ -17,7 +17,8 @@ static inline size_t index_size(void) {
 // The highest that any row can be.
 extern uint32_t last_row;
 
-// For each function, from its plan; with HAS_SECOND_PLACE once it has needed that in some row.
+// For each function, from its plan, which may add ONLY_JUMPS; with HAS_SECOND_PLACE once it has
+// needed that in some row.
 extern uint16_t first_places[ARENA_FUNCTIONS];
 
 static inline uint32_t tag_of(const struct row_entry *entry) {

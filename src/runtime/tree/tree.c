@@ -52,7 +52,8 @@ static struct arena_node *add_node(struct arena_node *parent, uint32_t function,
     // Field by field, since the compiler clears a whole node with a slow instruction.
     node->function = function;
     node->parent = flags | (parent ? number_of(parent) : 0);
-    node->depth = parent ? parent->depth + 1 : 0;
+    node->depth = parent ? (parent->depth + 1U) & INT32_MAX : 0;
+    node->only_jumps = !!(LOAD(first_places[function]) & ONLY_JUMPS);
     node->tail_row = EMPTY_TAIL_ROW;
     node->row = node->entry = node->last_child = node->sibling = 0;
     node->calls = node->ticks = 0;

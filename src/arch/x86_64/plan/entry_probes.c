@@ -108,10 +108,11 @@ static void check_binding(const struct probe *probe, const struct entries *entri
     out->section = before;
 }
 
-static void enter_by_jump(const struct probe *probe, struct place counted) {
+static void enter_by_jump(const struct probe *probe, bool from_jumper, struct place counted) {
     struct assembler *out = probe->out;
     struct place slow = new_label(out);
-    point_at_tail_row(out, probe->spared & SCRATCH_R11 ? R10 : R11, row_register(probe));
+    point_at_tail_row(out, probe->spared & SCRATCH_R11 ? R10 : R11, row_register(probe),
+                      from_jumper);
     count_in_row(probe, slow);
     emit_jump(out, ALWAYS, counted);
     enum section_name before = begin_aside(probe, COLD, slow);
@@ -174,11 +175,11 @@ static void write_indirect_entries(const struct probe *probe, const struct entri
     if (!entries->plt_entry)
         return;
     emit_jump(out, ALWAYS, counting->lookup);
-    if (entries->jumped_to) {
+    if (entries->jumped_to[false]) {
         begin_aside(probe, WARM, entries->by_plt_jump);
         begin_entry(probe);
         check_binding(probe, entries, true);
-        enter_by_jump(probe, counting->counted);
+        enter_by_jump(probe, false, counting->counted);
     }
     begin_hot_entry(probe, entries->by_plt_call, true);
     check_binding(probe, entries, false);
@@ -186,12 +187,14 @@ static void write_indirect_entries(const struct probe *probe, const struct entri
 
 static void write_direct_jump_entry(const struct probe *probe, const struct entries *entries,
                                     const struct counting *counting) {
-    if (!entries->jumped_to)
-        return;
-    begin_aside(probe, WARM, entries->by_jump);
-    begin_entry(probe);
-    enter_by_jump(probe, counting->counted);
-    probe->out->section = HOT;
+    for (int only_jumps = false; only_jumps <= true; only_jumps++) {
+        if (!entries->jumped_to[only_jumps])
+            continue;
+        begin_aside(probe, WARM, entries->by_jump[only_jumps]);
+        begin_entry(probe);
+        enter_by_jump(probe, only_jumps, counting->counted);
+        probe->out->section = HOT;
+    }
 }
 
 // Direct calls get a copy of their own where that spares them the keeping of a register.
@@ -235,8 +238,9 @@ static void enter_by_runtime(const struct probe *probe, const struct entries *en
     struct place done = new_label(out);
     if (out->section != HOT)
         emit_jump(out, ALWAYS, entries->by_call);
-    if (entries->jumped_to) {
-        enum section_name before = begin_aside(probe, WARM, entries->by_jump);
+    if (entries->jumped_to[false] || entries->jumped_to[true]) {
+        enum section_name before = begin_aside(probe, WARM, entries->by_jump[false]);
+        bind_label(out, entries->by_jump[true]);
         move_live(probe, STORE);
         call_runtime(probe, PROBE_ENTER_TAIL);
         emit_jump(out, ALWAYS, done);

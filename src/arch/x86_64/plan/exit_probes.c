@@ -61,7 +61,8 @@ void probe_exit(const struct probe *probe, bool shared) {
 }
 
 // Takes a listed target straight into its probe. Returns the skip for one that needs no mark.
-static uint32_t look_up_target(struct assembler *out) {
+static uint32_t look_up_target(const struct probe *probe) {
+    struct assembler *out = probe->out;
     emit_move_low_half(out, R11, R10);
     emit_mask(out, R11, JUMP_TARGET_MASK);
     emit_memory(out, ADD_FROM_MEMORY, R11, LINK(jump_targets));
@@ -69,7 +70,7 @@ static uint32_t look_up_target(struct assembler *out) {
     uint32_t no_probe_listed = begin_skip(out, IF_UNEQUAL);
     emit_memory(out, LOAD, R10, at(R11, JUMP_TARGET_VALUE));
     emit_memory(out, STORE, R10, at(RSP, KEPT_PROBE));
-    point_at_tail_row(out, R11, R10);
+    point_at_tail_row(out, R11, R10, probe->only_jumps);
     emit_jump_through(out, at(RSP, KEPT_PROBE));
     end_skip(out, no_probe_listed);
     emit_memory(out, STORE, R10, in_local(LOCAL_JUMP_TARGET));
@@ -78,8 +79,8 @@ static uint32_t look_up_target(struct assembler *out) {
     return begin_skip(out, IF_EQUAL);
 }
 
-// The target is in r10.
-static void follow_or_mark_jump(const struct probe *probe) {
+// The target is in r10. It was read from `slot`, if that is not NULL.
+static void follow_or_mark_jump(const struct probe *probe, const struct place *slot) {
     struct assembler *out = probe->out;
     bool looks_up = !(probe->live & SCRATCH_FLAGS) && !probe->spares_stack;
     bool may_end_call = probe->timed && !probe->tracing; // in a trace, every target has exits
@@ -90,9 +91,13 @@ static void follow_or_mark_jump(const struct probe *probe) {
         emit_memory(out, COMPARE_MEMORY, RSP, in_local(LOCAL_TIMED_SP));
         ends_call = begin_skip(out, IF_NOT_BELOW);
     }
-    uint32_t unmarked = looks_up ? look_up_target(out) : 0;
+    uint32_t unmarked = looks_up ? look_up_target(probe) : 0;
     if (ends_call)
         end_skip(out, ends_call);
+    if (slot) {
+        emit_memory(out, LOAD_ADDRESS, R10, at_place(*slot));
+        emit_memory(out, STORE, R10, in_local(LOCAL_JUMP_SLOT));
+    }
     emit_memory(out, STORE, RSP, in_local(LOCAL_JUMP_SP));
     emit_memory(out, LOAD, R10, LINK(blank));
     emit_memory(out, STORE, R10, in_local(LOCAL_TRUSTED));
@@ -106,13 +111,11 @@ void probe_jump(const struct probe *probe, const struct jump_source *source) {
     if (!source) {
         emit_memory(out, LOAD_ADDRESS, R10, at_place(in_module(probe->function)));
     } else if (source->slot) {
-        emit_memory(out, LOAD_ADDRESS, R10, at_place(*source->slot));
-        emit_memory(out, STORE, R10, in_local(LOCAL_JUMP_SLOT));
-        emit_memory(out, LOAD, R10, at(R10, 0));
+        emit_memory(out, LOAD, R10, at_place(*source->slot));
     } else {
         emit_as_load(out, R10, source->bytes, source->length, source->field, NULL);
     }
-    follow_or_mark_jump(probe);
+    follow_or_mark_jump(probe, source ? source->slot : NULL);
     leave(probe, PROBE_JUMP, false);
     move_live(probe, LOAD);
 }

@@ -105,10 +105,11 @@ void point_at_node(struct assembler *out, enum reg pointer, struct memory refere
     emit_memory(out, ADD_FROM_MEMORY, pointer, LINK(nodes));
 }
 
-void point_at_tail_row(struct assembler *out, enum reg slot, enum reg row) {
+void point_at_tail_row(struct assembler *out, enum reg slot, enum reg row, bool only_jumps) {
     point_at_slot(out, slot, RSP);
-    point_at_node(out, row, at(slot, OWN_SLOT));
-    emit_memory(out, LOAD_32, row, at(row, NODE_TAIL_ROW));
+    if (!only_jumps)
+        point_at_node(out, row, at(slot, OWN_SLOT));
+    emit_memory(out, LOAD_32, row, only_jumps ? at(slot, OWN_SLOT) : at(row, NODE_TAIL_ROW));
     emit_memory(out, ADD_FROM_MEMORY, row, in_local(LOCAL_TABLE));
 }
 

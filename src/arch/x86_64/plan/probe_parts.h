@@ -29,7 +29,7 @@ void write_slow_path(const struct probe *probe, struct place slow, uint32_t kind
 void point_at_node(struct assembler *out, enum reg pointer, struct memory reference);
 
 // Of the function that is jumping. The two registers may be the same.
-void point_at_tail_row(struct assembler *out, enum reg slot, enum reg row);
+void point_at_tail_row(struct assembler *out, enum reg slot, enum reg row, bool only_jumps);
 
 void say_inside(const struct probe *probe, enum inside inside);
 

@@ -23,7 +23,7 @@ struct probe {
     uint32_t word;     // its function's number and flags
     uint32_t function; // its function's address
     uint16_t place, depth;
-    bool fills_own_slot;
+    bool fills_own_slot, only_jumps;
     uint32_t intercept;
     uint32_t trace; // PLAN_TRACED and PLAN_TRACE_ROOT
 };
@@ -37,9 +37,9 @@ struct jump_source {
 
 // The labels of a function's entries. Direct calls must have filled their slot.
 struct entries {
-    struct place by_call, by_jump;
+    struct place by_call, by_jump[2]; // as a chunk's `jumped_to`
     struct place by_plt_call, by_plt_jump;
-    bool called, jumped_to;
+    bool called, jumped_to[2];
     uint32_t plt_entry, plt_slot; // or 0
 };
 

@@ -17,7 +17,7 @@ struct writer {
 };
 
 // Each chunk has a label for each of these, in this order.
-enum way_in { BY_GATE, BY_CALL, BY_JUMP, BY_PLT_CALL, BY_PLT_JUMP, WAYS_IN };
+enum way_in { BY_GATE, BY_CALL, BY_JUMP, BY_BARE_JUMP, BY_PLT_CALL, BY_PLT_JUMP, WAYS_IN };
 
 static struct place way_into(const struct writer *writer, const struct chunk *chunk,
                              enum way_in way) {
@@ -66,6 +66,7 @@ static struct probe probe_before(struct writer *writer, const struct chunk *chun
                           .place = chunk->place,
                           .depth = chunk->depth,
                           .fills_own_slot = chunk->fills_own_slot,
+                          .only_jumps = chunk->only_jumps,
                           .intercept = chunk->intercept,
                           .trace = chunk->flags & (PLAN_TRACED | PLAN_TRACE_ROOT)};
 }
@@ -158,7 +159,7 @@ static struct place destination(struct writer *writer, const struct chunk *chunk
             return in_module(branch->target);
         return branch->kind == CALL
                    ? way_for_call(writer, chunk, branch, way_into(writer, holder, BY_CALL))
-                   : way_into(writer, holder, BY_JUMP);
+                   : way_into(writer, holder, chunk->only_jumps ? BY_BARE_JUMP : BY_JUMP);
     }
     const struct instruction *target = landing_in(code, holder, branch->target);
     bool in_stub = target && (target->marks & MOVED || (target->marks & branch->marks & COPIED));
@@ -253,14 +254,15 @@ static void write_entry(struct writer *writer, const struct chunk *chunk) {
     const struct instruction *entry = entry_of(writer->code, chunk);
     struct probe probe = probe_before(writer, chunk, entry);
     bool behind_plt = chunk->direct && chunk->plt_entry;
-    struct entries entries = {.by_call = way_into(writer, chunk, BY_CALL),
-                              .by_jump = way_into(writer, chunk, BY_JUMP),
-                              .by_plt_call = way_into(writer, chunk, BY_PLT_CALL),
-                              .by_plt_jump = way_into(writer, chunk, BY_PLT_JUMP),
-                              .called = chunk->called,
-                              .jumped_to = chunk->jumped_to,
-                              .plt_entry = behind_plt ? chunk->plt_entry : 0,
-                              .plt_slot = chunk->plt_slot};
+    struct entries entries = {
+        .by_call = way_into(writer, chunk, BY_CALL),
+        .by_jump = {way_into(writer, chunk, BY_JUMP), way_into(writer, chunk, BY_BARE_JUMP)},
+        .by_plt_call = way_into(writer, chunk, BY_PLT_CALL),
+        .by_plt_jump = way_into(writer, chunk, BY_PLT_JUMP),
+        .called = chunk->called,
+        .jumped_to = {chunk->jumped_to[false], chunk->jumped_to[true]},
+        .plt_entry = behind_plt ? chunk->plt_entry : 0,
+        .plt_slot = chunk->plt_slot};
     // Where no pointer is known to lead, the gate is seldom passed, and so it stands aside.
     bool expected = is_reached_by_pointer(chunk) || !chunk->direct;
     out->section = !expected ? COLD : behind_plt ? WARM : HOT;
