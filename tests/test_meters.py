@@ -198,6 +198,17 @@ def test_states_set_push_pop_and_leave_out(meter):
     assert [thread["id"] for thread in result.json["threads"]] == [7]
 
 
+def test_threads_that_follow_each_other_have_their_own_states(meter):
+    result = meter("""
+        static void *work(void *unused) {
+            for (int i = 0; i < 3; i++) { TARE_STATE("a"); TARE_STATE("b"); }
+            return unused;
+        }
+        int main(void) { for (int i = 0; i < 3; i++) in_threads(1, work); }""")
+    assert [{name: state["entries"] for name, state in thread["states"].items()}
+            for thread in result.json["threads"]] == [{"a": 3, "b": 3}] * 3
+
+
 def test_thousands_of_states_named_at_run_time(meter):
     result = meter("""
         static void *work(void *unused) {

@@ -28,7 +28,6 @@ void *map_sparse(size_t size) {
 }
 
 uint32_t arena_allocate(struct meter_arena *arena, size_t size) {
-    enum { CACHE_LINE = 64 }; // so that no two threads write to one
     size = (size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
     for (uint64_t used = LOAD(arena->header.used); sizeof *arena + used + size <= METER_ARENA_SIZE;)
         if (SWAP_IF(arena->header.used, &used, used + size))

@@ -6,6 +6,8 @@
 
 #include <tare.h>
 
+enum { CACHE_LINE = 64 }; // allocations are whole ones, so that no two threads write to one
+
 // From now on meters write to this arena. With NULL, they do nothing.
 void arena_use(struct meter_arena *arena);
 

@@ -123,8 +123,9 @@ SLOW_PATH tare_span enter_and_begin(tare_id name, enum span_kind kind, tare_span
     return token;
 }
 
-ALWAYS_INLINE size_t recent_index(tare_id name, uint32_t owner) {
-    return (name ^ owner) / _Alignof(struct meter_name) % RECENT_SCOPES;
+ALWAYS_INLINE struct recent_scope *recent_scope(struct thread_meters *meters, tare_id name,
+                                                uint32_t owner) {
+    return &meters->scopes[(name ^ owner) / CACHE_LINE % RECENT_SCOPES];
 }
 
 // For a scope that is not among the recent ones. The meters are held.
@@ -132,8 +133,7 @@ SLOW_PATH tare_span look_up_and_begin(tare_id name, struct thread_meters *meters
     uint32_t depth = meters->shared.depth, owner = meters->frames[depth].cell;
     uint64_t cell = depth < METER_DEPTH ? thread_known_cell(meters, SPAN_SCOPE, name, owner) : 0;
     if (cell) {
-        meters->scope_keys[recent_index(name, owner)] = cell_key(SPAN_SCOPE, name, owner);
-        meters->scope_cells[recent_index(name, owner)] = cell;
+        *recent_scope(meters, name, owner) = (struct recent_scope){name, owner, cell};
         push(meters, &meters->frames[depth], depth, cell, cell, thread_now(meters));
     }
     thread_leave(meters);
@@ -147,11 +147,11 @@ tare_span tare_scope(tare_id name) {
     struct thread_meters *meters = this_thread.meters;
     uint32_t depth = meters->shared.depth;
     struct meter_frame *top = &meters->frames[depth];
-    size_t recent = recent_index(name, top->cell);
-    if (!LIKELY(meters->scope_keys[recent] == cell_key(SPAN_SCOPE, name, top->cell)) ||
+    const struct recent_scope *recent = recent_scope(meters, name, top->cell);
+    if (!LIKELY(recent->name == name) || !LIKELY(recent->owner == top->cell) ||
         !LIKELY(depth < METER_DEPTH))
         return look_up_and_begin(name, meters);
-    uint64_t cell = meters->scope_cells[recent];
+    uint64_t cell = recent->cell;
     push(meters, top, depth, cell, cell, thread_now(meters));
     thread_leave(meters);
     return cell;

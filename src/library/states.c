@@ -32,15 +32,15 @@ ALWAYS_INLINE bool fits_the_stack(const struct thread_meters *meters, enum chang
     return change == SET || (change == PUSH ? meters->pushed : meters->pushed - 1) < METER_DEPTH;
 }
 
-// `state` is not used for a pop.
+// `state` is not used for a pop. Unless it `is_known` it may be 0.
 ALWAYS_INLINE void apply(struct thread_meters *meters, enum change change, uint64_t state,
-                         uint64_t now) {
+                         bool is_known, uint64_t now) {
     if (change == PUSH)
         meters->saved_states[meters->pushed++] = (uint32_t)meters->shared.state;
     if (change == POP)
         state = meters->saved_states[--meters->pushed];
-    else if (state)
-        SOLE_ADD(cell_at(meters, state)->entries, 1);
+    else if (is_known || state)
+        OWN_ADD(cell_at(meters, state)->entries, 1);
     switch_at(meters, state, now);
 }
 
@@ -58,7 +58,7 @@ static void change_while_recording(struct thread_meters *meters, enum change cha
         lose_track(meters, meters->arena->header.opened_at);
     if (fits_the_stack(meters, change)) {
         uint32_t state = state_cell(meters, name);
-        apply(meters, change, state, arena_now(meters->arena));
+        apply(meters, change, state, false, arena_now(meters->arena));
     } else if (change == PUSH) {
         meters->pushed++;
         arena_fault(meters->arena, FAULT_TOO_DEEP);
@@ -86,19 +86,37 @@ SLOW_PATH void enter_and_change(tare_id name, enum change change) {
     tare_state_mask_ = !recording;
 }
 
-ALWAYS_INLINE void change_state(enum change change, tare_id name) {
-    if (thread_is_ready() && LIKELY(!tare_state_mask_)) {
-        struct thread_meters *meters = this_thread.meters;
-        uint64_t state =
-            change == POP ? 0 : thread_known_cell(meters, SPAN_STATE, name, meters->shared.thread);
-        if (LIKELY((state || change == POP) && fits_the_stack(meters, change))) {
-            thread_hold();
-            apply(meters, change, state, thread_now(meters));
-            thread_leave(meters);
-            return;
-        }
+ALWAYS_INLINE struct recent_state *recent_state(struct thread_meters *meters, tare_id name) {
+    return &meters->states[name / CACHE_LINE % RECENT_STATES];
+}
+
+// For a state that is not among the recent ones, or does not fit. The meters are held.
+SLOW_PATH void look_up_and_change(tare_id name, enum change change, struct thread_meters *meters) {
+    uint64_t state = thread_known_cell(meters, SPAN_STATE, name, meters->shared.thread);
+    bool is_quick = state && fits_the_stack(meters, change);
+    if (is_quick) {
+        *recent_state(meters, name) = (struct recent_state){name, (uint32_t)state};
+        apply(meters, change, state, true, thread_now(meters));
     }
-    enter_and_change(name, change);
+    thread_leave(meters);
+    if (!is_quick)
+        enter_and_change(name, change);
+}
+
+ALWAYS_INLINE void change_state(enum change change, tare_id name) {
+    if (!thread_is_ready() || !LIKELY(!tare_state_mask_)) {
+        enter_and_change(name, change);
+        return;
+    }
+    thread_hold();
+    struct thread_meters *meters = this_thread.meters;
+    const struct recent_state *recent = recent_state(meters, name);
+    if (!LIKELY(change == POP || recent->name == name) || !LIKELY(fits_the_stack(meters, change))) {
+        look_up_and_change(name, change, meters);
+        return;
+    }
+    apply(meters, change, recent->cell, true, thread_now(meters));
+    thread_leave(meters);
 }
 
 void tare_state(tare_id name) {

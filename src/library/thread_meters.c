@@ -65,7 +65,8 @@ static struct thread_meters *new_meters(struct meter_arena *arena, uint32_t othe
     meters->ring_mask = ring_size - 1;
     meters->taken = true;
     // With these, the quick paths need no test for a name or a token of 0.
-    meters->scope_keys[0] = meters->frames[0].token = UINT64_MAX;
+    meters->scopes[0].name = UINT32_MAX;
+    meters->frames[0].token = UINT64_MAX;
     meters->shared.ring = arena_offset(arena, ring);
     meters->shared.ring_size = ring_size;
     push(&arena->header.latest_block, &meters->shared.earlier,
@@ -121,6 +122,8 @@ static struct thread_meters *join(struct meter_arena *arena) {
         return full(arena);
     }
     STORE(meters->shared.thread, record);
+    memset(meters->states, 0, sizeof meters->states);
+    meters->states[0].name = UINT32_MAX; // so that a name of 0 is not found
     this_thread.meters = meters;
     if (LOAD(exit_key_exists))
         pthread_setspecific(exit_key, meters);

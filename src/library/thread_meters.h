@@ -2,13 +2,14 @@
 #ifndef TARE_LIBRARY_THREAD_METERS_H
 #define TARE_LIBRARY_THREAD_METERS_H
 
+#include "base/own_memory.h"
 #include "library/arena.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define SLOW_PATH static __attribute__((noinline))
 
-enum { RECENT_CELLS = 256, RECENT_SCOPES = 128 };
+enum { RECENT_CELLS = 256, RECENT_SCOPES = 128, RECENT_STATES = 128 };
 
 struct slot {
     uint64_t key; // 0 where the slot is free
@@ -30,7 +31,13 @@ struct thread_meters {
     bool taken;
 
     struct meter_cell *recent[RECENT_CELLS]; // counters, gauges and histograms used since a clear
-    uint64_t scope_keys[RECENT_SCOPES], scope_cells[RECENT_SCOPES]; // a cache before `slots`
+    struct recent_scope {
+        uint32_t name, owner;
+        uint64_t cell;
+    } scopes[RECENT_SCOPES]; // a cache before `slots`
+    struct recent_state {
+        uint32_t name, cell;
+    } states[RECENT_STATES]; // another, for the thread that has the meters now
 
     struct meter_cell lost; // of the scopes that found no room; readers never see it
 
@@ -134,8 +141,8 @@ ALWAYS_INLINE uint64_t thread_add_interval(struct thread_meters *meters, uint64_
         ticks = elapsed(start, end);
         cell_raise(&cell->most, ticks);
     }
-    SOLE_ADD(cell->total, ticks);
-    SOLE_ADD(cell->count, 1);
+    OWN_ADD(cell->total, ticks);
+    OWN_ADD(cell->count, 1);
     uint64_t spans = meters->shared.spans;
     struct meter_span *span = &meters->ring[spans & meters->ring_mask];
     STORE(span->start, start);

@@ -3,7 +3,7 @@
 
 // These meters are so short that the latency of hashing would double their cost.
 ALWAYS_INLINE struct meter_cell **recent_cell(struct thread_meters *meters, tare_id name) {
-    return &meters->recent[name / _Alignof(struct meter_name) % RECENT_CELLS];
+    return &meters->recent[name / CACHE_LINE % RECENT_CELLS];
 }
 
 ALWAYS_INLINE void update(struct thread_meters *meters, uint32_t kind, struct meter_cell *cell,

@@ -1,6 +1,6 @@
 #include "runtime/tree/index.h"
 
-#include "runtime/own_memory.h"
+#include "base/own_memory.h"
 
 enum {
     LEAST_WINDOW = 16,

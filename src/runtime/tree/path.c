@@ -1,6 +1,6 @@
 #include "runtime/tree/path.h"
 
-#include "runtime/own_memory.h"
+#include "base/own_memory.h"
 
 // A shorter path is walked sooner than the tables' pages are touched.
 enum { LEAST_DEPTH = 16 };

@@ -3,7 +3,7 @@
 // a via node, which lies between the parent and them.
 #include "runtime/tree/tree.h"
 
-#include "runtime/own_memory.h"
+#include "base/own_memory.h"
 #include "runtime/tree/index.h"
 
 enum { NODES_AHEAD = 4, COUNTED_SINGLY = 1 << 16 };

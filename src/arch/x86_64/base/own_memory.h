@@ -1,7 +1,7 @@
 // Changes to memory that only the calling thread writes. Each is one instruction, so a signal's
 // handler cannot come between its parts. A locked one would also wait for every earlier store.
-#ifndef TARE_RUNTIME_OWN_MEMORY_H
-#define TARE_RUNTIME_OWN_MEMORY_H
+#ifndef TARE_BASE_OWN_MEMORY_H
+#define TARE_BASE_OWN_MEMORY_H
 
 #include <stdbool.h>
 
