@@ -110,5 +110,5 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     give_way_to_sanitizer();
     long file = SYSTEM_CALL(SYS_open, runtime.arena_path, O_RDWR | O_CLOEXEC);
     if (file >= 0 && join_recording(file, visible_pid()))
-        has_no_handlers = runtime.signal_return; // exec has removed them
+        leaves_own_stack = runtime.signal_return; // exec has removed all handlers
 }

@@ -49,6 +49,7 @@ static void clone_task(struct saved *saved, uint64_t flags, uint64_t stack) {
     if (flags & CLONE_VM) {
         if (!(flags & (CLONE_SETTLS | CLONE_VFORK))) {
             local.shared = true;
+            STORE(leaves_own_stack, false); // or both tasks could move to the same one
             FETCH_OR(this_process()->troubles, TROUBLE_SHARED_STORAGE);
         }
     } else if (!stack && !(flags & CLONE_SETTLS)) {

@@ -58,9 +58,9 @@ void faults_change_action(struct saved *saved) {
     int number = (int)saved->argument[0];
     const struct kernel_action *wanted = (const struct kernel_action *)saved->argument[1];
     struct kernel_action *old = (struct kernel_action *)saved->argument[2], diverted;
-    if (handler_matters(number) && wanted && has_no_handlers &&
+    if (handler_matters(number) && wanted && leaves_own_stack &&
         (!can_read(wanted, saved) || wanted->handler >= PAGE))
-        STORE(has_no_handlers, false);
+        STORE(leaves_own_stack, false);
     if (!is_fault_signal(number) || saved->fourth_argument != sizeof diverted.mask ||
         (wanted && !can_read(wanted, saved)))
         return;
@@ -98,7 +98,7 @@ static bool handles_other_signals(void) {
 
 // Without libc's probes, the program could ask for its handler and be told an entry.
 void faults_divert(void) {
-    has_no_handlers = runtime.signal_return && !handles_other_signals();
+    leaves_own_stack = runtime.signal_return && !handles_other_signals();
     if (runtime.signal_return)
         replace_handlers(entry_for);
 }

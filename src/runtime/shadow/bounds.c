@@ -12,7 +12,7 @@ enum {
 
 extern void *__libc_stack_end; // the loader's
 
-bool has_no_handlers;
+bool leaves_own_stack;
 
 // glibc keeps a thread's control block at the top of its stack, and in that the stack's start and
 // size, side by side. Their place differs between versions.

@@ -9,8 +9,9 @@
 
 #include "runtime/runtime.h"
 
-// Known only while libc has its probes. See patches/faults.c for those that do not count.
-extern bool has_no_handlers;
+// Whether the slow path leaves a thread's own stack too. Handlers are known only while libc has its
+// probes; see patches/faults.c for those that do not count.
+extern bool leaves_own_stack;
 
 void bounds_find(bool is_first_thread);
 

@@ -39,7 +39,7 @@
 // See runtime/shadow/bounds.h.
 .macro call_on_safe_stack handler
     mov local@gottpoff(%rip), %rcx
-    cmpb $0, has_no_handlers(%rip)
+    cmpb $0, leaves_own_stack(%rip)
     jne 3f
     if_within LOCAL_STACK, 1f
 3:  if_within LOCAL_SIGNAL_STACK, 1f
