@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import TARE, TIMEOUT, build, report, run, tare
+from harness import TARE, TIMEOUT, build, eventually, report, run, tare
 
 OFTEN = ["run", "-q", "--sampler=ptrace", "--rate=5000"]
 MODES = pytest.mark.parametrize("options", [[], ["--no-probes"]], ids=["probed", "no probes"])
@@ -62,6 +62,19 @@ def test_a_command_that_was_not_foreseen_gets_the_longer_probes_next_time(no_mar
     for _ in range(2):
         assert "lacks samples" not in notes_of(**unforeseen)
         assert cpu_ns("work") > 0.7 * most_running_ns()
+
+
+def test_attaching_sees_such_a_thread_beforehand(no_marks):
+    program = build("tests/programs/ignores_signals.c", "-DBY_SIGACTION")
+    with subprocess.Popen([program, "first", "go"]) as target:
+        try:
+            eventually(lambda: any("poll" in path.read_text()
+                                   for path in Path(f"/proc/{target.pid}/task").glob("*/wchan")))
+            tare("attach", "-q", "--sampler=ptrace", "--duration=0.3", target.pid)
+        finally:
+            Path("go").touch()
+        assert target.wait(TIMEOUT) == 0
+    assert cpu_ns("work") > 0.7 * most_running_ns()
 
 
 def test_without_a_cache_the_note_names_the_option(monkeypatch):

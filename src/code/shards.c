@@ -1,23 +1,12 @@
 #include "code/shards.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <sys/param.h>
 
 enum { LEAST_SHARD = 1 << 20 };
 
-size_t allowed_cpus(void) {
-    cpu_set_t set;
-    return sched_getaffinity(0, sizeof set, &set) == 0 ? (size_t)CPU_COUNT(&set) : CPU_SETSIZE;
-}
-
-size_t usable_cpus(void) {
-    size_t allowed = allowed_cpus();
-    return MIN(allowed, MOST_SHARDS);
-}
-
 struct shards shards_of(const struct code *code, void *context) {
-    size_t bytes = 0, cpus = usable_cpus();
+    size_t bytes = 0, cpus = worker_count();
     VEC_EACH (chunk, code->chunks)
         bytes += chunk->span.size;
     struct shards shards = {.count = MIN(bytes / LEAST_SHARD + 1, cpus)};
@@ -40,8 +29,8 @@ static void *work_on(void *argument) {
 }
 
 void shards_run(struct shards *shards, void (*work)(struct shard *)) {
-    pthread_t threads[MOST_SHARDS];
-    bool started[MOST_SHARDS] = {false};
+    pthread_t threads[MOST_WORKERS];
+    bool started[MOST_WORKERS] = {false};
     for (size_t i = 1; i < shards->count; i++) {
         shards->items[i].work = work;
         started[i] = pthread_create(&threads[i], NULL, work_on, &shards->items[i]) == 0;

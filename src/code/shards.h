@@ -2,9 +2,8 @@
 #ifndef TARE_CODE_SHARDS_H
 #define TARE_CODE_SHARDS_H
 
+#include "base/cpus.h"
 #include "code/code.h"
-
-enum { MOST_SHARDS = 8 };
 
 // A run of chunks.
 struct shard {
@@ -17,12 +16,8 @@ struct shard {
 
 struct shards {
     size_t count;
-    struct shard items[MOST_SHARDS];
+    struct shard items[MOST_WORKERS];
 };
-
-size_t allowed_cpus(void);
-// The same, but at most MOST_SHARDS.
-size_t usable_cpus(void);
 
 struct shards shards_of(const struct code *code, void *context);
 

@@ -1,8 +1,9 @@
 #include "record/parallel.h"
 
-#include "code/shards.h"
+#include "base/cpus.h"
 
 #include <pthread.h>
+#include <stdbool.h>
 #include <sys/param.h>
 
 enum { LEAST_RUN = 1 << 16 };
@@ -23,8 +24,8 @@ static void *do_run(void *argument) {
 
 void split_among_cpus(size_t count, void (*work)(void *context, size_t first, size_t end),
                       void *context) {
-    struct run runs[MOST_SHARDS];
-    size_t used = count / LEAST_RUN < 2 ? 1 : MIN(usable_cpus(), count / LEAST_RUN);
+    struct run runs[MOST_WORKERS];
+    size_t used = count / LEAST_RUN < 2 ? 1 : MIN(worker_count(), count / LEAST_RUN);
     for (size_t i = 0; i < used; i++) {
         runs[i] = (struct run){work, context, count * i / used, count * (i + 1) / used, 0, false};
         runs[i].has_thread = i && pthread_create(&runs[i].thread, NULL, do_run, &runs[i]) == 0;

@@ -1,13 +1,15 @@
 // Works in its first thread, while a second waits in epoll_wait and ignored signals keep coming.
 // With "children" they are SIGCHLD. With "worker" a third thread works, and with "alone" the first
 // is the only one, and makes the calls that a signal breaks itself. With "quiet" none comes, and
-// with "late" the second thread starts half-way.
+// with "late" the second thread starts half-way. If a file is named none comes either, and it goes
+// on until that exists.
 #include "../cases/parts/case.h"
 
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 enum { ROUNDS = 1500, SIZE = 1 << 20, WRITES = 100 };
@@ -94,6 +96,7 @@ static void wait_and_write(void) {
 int main(int argc, char **argv) {
     const char *how = argc > 1 ? argv[1] : "";
     pthread_t waiter, worker;
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     poller = epoll_create1(0);
     if (strcmp(how, "late") == 0) {
         both_halves();
@@ -101,6 +104,8 @@ int main(int argc, char **argv) {
     }
     if (strcmp(how, "quiet") != 0)
         trigger = prepare_signals(strcmp(how, "children") == 0 ? SIGCHLD : SIGUSR1);
+    if (argc > 2)
+        trigger = -1;
     if (strcmp(how, "alone") == 0) {
         close(trigger);
         wait_and_write();
@@ -110,6 +115,8 @@ int main(int argc, char **argv) {
     if (strcmp(how, "worker") == 0)
         CHECK(!pthread_create(&worker, NULL, keep_working, NULL) && !pthread_join(worker, NULL));
     else
-        keep_working(NULL);
+        do
+            keep_working(NULL);
+        while (argc > 2 && access(argv[2], F_OK) != 0);
     return 0;
 }

@@ -2,9 +2,9 @@
 
 #include "base/atomics.h"
 #include "base/compare.h"
+#include "base/cpus.h"
 #include "base/descriptors.h"
 #include "base/now.h"
-#include "code/shards.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -90,9 +90,9 @@ bool planning_run(struct planning_job *jobs, size_t count, progress_reporter *re
     VEC_SORT(queue.jobs, largest_first);
     if (queue.jobs.items[0]->file_size > SLOW_TO_PLAN)
         report_progress(&queue);
-    pthread_t workers[MOST_SHARDS];
+    pthread_t workers[MOST_WORKERS];
     size_t started = 0;
-    while (started < usable_cpus() && started < queue.jobs.count &&
+    while (started < worker_count() && started < queue.jobs.count &&
            pthread_create(&workers[started], NULL, make_plans, &queue) == 0)
         started++;
     if (!started)

@@ -3,6 +3,13 @@
 #include "record/harvest/join.h"
 #include "record/stops/foresight.h"
 
+static bool may_need_positions(const struct recorder *recorder, const char *program) {
+    const struct record_options *options = &recorder->options;
+    return recorder->settings.traced && !options->no_probes &&
+           (take_mark_for(recorder->profile.command) || program_may_forbid_stops(program) ||
+            (options->target && process_forbids_stops(options->target)));
+}
+
 struct sampler *sampler_create(struct recorder *recorder, const char *program,
                                thread_finder *find_threads, struct error *error) {
     struct sources sources;
@@ -14,10 +21,7 @@ struct sampler *sampler_create(struct recorder *recorder, const char *program,
     sampler->find_threads = find_threads;
     recorder->settings.admits_recorder = sources.needs_leave;
     recorder->settings.traced = sources.ptrace && !sources.reach;
-    recorder->settings.positions =
-        sources.positions ||
-        (recorder->settings.traced && !recorder->options.no_probes &&
-         (take_mark_for(recorder->profile.command) || program_may_forbid_stops(program)));
+    recorder->settings.positions = sources.positions || may_need_positions(recorder, program);
     return sampler;
 }
 

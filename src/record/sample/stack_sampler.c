@@ -3,7 +3,7 @@
 // run.
 #include "record/sample/sampler_state.h"
 
-#include "code/shards.h"
+#include "base/cpus.h"
 #include "record/sample/charges.h"
 
 #include <sys/param.h>

@@ -3,6 +3,9 @@
 #include "base/map.h"
 #include "base/vec.h"
 #include "cache/folder.h"
+#include "process/tracee.h"
+#include "record/stops/ignored_signals.h"
+#include "record/stops/remainders.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -61,6 +64,26 @@ bool program_may_forbid_stops(const char *path) {
     elf_end(elf);
     close(file);
     return traits == (THREADS | FRAGILE_WAITS);
+}
+
+bool process_forbids_stops(pid_t pid) {
+    tids_t tids = tracee_list_threads(pid);
+    struct exposed_thread *threads = zeroed(tids.count, sizeof *threads);
+    struct exposure exposure = {0};
+    bool forbids = false;
+    for (size_t i = 0; i < tids.count && !forbids; i++) {
+        struct task task = {.pid = (uint32_t)pid, .tid = (uint32_t)tids.items[i]};
+        task_wait(&task, 'S');
+        exposure_add(&exposure, &threads[i], &task);
+        forbids = unfinishable_call(task.tid, &task.call);
+    }
+    for (size_t i = 0; i < tids.count && !forbids; i++) {
+        struct task task = {.pid = (uint32_t)pid, .tid = (uint32_t)tids.items[i]};
+        forbids = exposure_forbids_stop(&exposure, &threads[i], &task, false);
+    }
+    free(threads);
+    VEC_FREE(tids);
+    return forbids;
 }
 
 // NULL where there is no cache.

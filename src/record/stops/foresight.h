@@ -6,9 +6,13 @@
 #define TARE_RECORD_STOPS_FORESIGHT_H
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 // By what the program's file imports.
 bool program_may_forbid_stops(const char *path);
+
+// By what the threads of a running one are doing now.
+bool process_forbids_stops(pid_t pid);
 
 // The cache holds a mark for such a command. Taking it removes it. False if there is none, or if
 // none can be left.

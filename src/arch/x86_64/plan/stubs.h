@@ -10,10 +10,10 @@
 struct stubs {
     const struct code *code;
     size_t count;
-    struct assembler outs[MOST_SHARDS];
-    struct patches patches[MOST_SHARDS]; // once they are written, the first has them all
-    uint32_t *ways_in;                   // for each chunk, its first label
-    uint32_t *copies;                    // for each instruction, the label of its copy, or NONE
+    struct assembler outs[MOST_WORKERS];
+    struct patches patches[MOST_WORKERS]; // once they are written, the first has them all
+    uint32_t *ways_in;                    // for each chunk, its first label
+    uint32_t *copies;                     // for each instruction, the label of its copy, or NONE
 };
 
 // `start` is where the code will lie in the plan.
