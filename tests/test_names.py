@@ -181,6 +181,15 @@ def test_lines_remain_when_a_split_file_is_gone():
     assert "app.dwo is missing" in notes()
 
 
+def test_a_split_file_that_comes_back_is_no_longer_said_to_be_missing():
+    compile_here("gcc", "-g", "-gsplit-dwarf")
+    os.rename("app.dwo", "away")
+    source_facts()
+    os.rename("away", "app.dwo")
+    source_facts()
+    assert "missing" not in notes()
+
+
 def test_names_in_a_supplementary_file_are_found_or_noted():
     compile_here("gcc", "-g")
     run("sh", "-ec", "cp app twin; dwz -5 -m shared.dbg app twin")

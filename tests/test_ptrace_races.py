@@ -64,6 +64,10 @@ def test_a_command_that_was_not_foreseen_gets_the_longer_probes_next_time(no_mar
         assert cpu_ns("work") > 0.7 * most_running_ns()
 
 
+def test_no_signal_need_be_foretold_in_a_program_with_probes(no_marks):
+    assert "Record the same command again" in notes_of(how="quiet", flags=["-DBY_SIGACTION"])
+
+
 def test_attaching_sees_such_a_thread_beforehand(no_marks):
     program = build("tests/programs/ignores_signals.c", "-DBY_SIGACTION")
     with subprocess.Popen([program, "first", "go"]) as target:
@@ -104,7 +108,7 @@ def test_a_thread_whose_call_cannot_be_finished_is_left_alone(options):
 
 
 def test_such_a_thread_is_timed_by_its_probes_the_next_time(no_marks):
-    for expected in "lacks samples: a stop", "gives no lines: a stop":
+    for expected in "lacks samples: a stop", "found that a stop":
         tare(*OFTEN, long_calls(), "ancillary")
         assert expected in " ".join(report()["notes"])
 

@@ -289,3 +289,13 @@ def test_a_debug_file_names_functions_after_the_recording():
                  env={"ASAN_OPTIONS": "detect_leaks=0"})  # which cannot work under a tracer
     assert [row["symbol"] for row in json.loads(traced.stdout)["functions"]] == ["hidden"]
     assert len(re.findall(r'/app\.debug", .* = \d', traced.stderr)) == 1
+
+
+@pytest.mark.parametrize("running_ms, is_brief", [(5, True), (300, False)])
+def test_few_samples_are_put_down_to_a_brief_run_only_if_it_was_one(running_ms, is_brief):
+    profile = Profile()
+    profile.process("app", 1)
+    profile.thread("app", 1, os_ns=(running_ms * MS, 0, 0, 0, 0, 0))
+    profile.call("main", ns=4 * MS)
+    profile.save()
+    assert ("too briefly" in tare("report").stdout) == is_brief

@@ -8,6 +8,7 @@
 #include "cache/analysis_file.h"
 #include "cache/folder.h"
 #include "elf/debug_files.h"
+#include "elf/debug_info.h"
 #include "plan/intercepts.h"
 
 #include <fcntl.h>
@@ -211,6 +212,17 @@ static void add_name(const char *place, const char *name) {
     link(place, name);
 }
 
+static bool has_gained_debug_info(const struct plan *plan, const struct plan_source *source) {
+    if (!plan->lacks_debug_info)
+        return false;
+    struct image image;
+    struct error ignored;
+    bool gained = image_open(&image, source->file, source->path, true, &ignored) &&
+                  !debug_info_is_lacking(&image);
+    image_close(&image);
+    return gained;
+}
+
 bool cache_find(const struct plan_source *source, struct stored_plan *found) {
     char *place = place_of(source->path, &source->options, true), *plain = NULL;
     bool good = find_at(place, source->file, found);
@@ -220,6 +232,10 @@ bool cache_find(const struct plan_source *source, struct stored_plan *found) {
             add_name(plain, place);
         else
             stored_plan_free(found);
+    }
+    if (good && has_gained_debug_info(found->plan, source)) {
+        stored_plan_free(found);
+        good = false;
     }
     free(plain);
     free(place);
@@ -297,7 +313,7 @@ void cache_analyse(struct code *code) {
         struct error ignored;
         bool doubtful = descriptors_are_short();
         code_analyse(code);
-        if (place && !doubtful && !descriptors_are_short())
+        if (place && !code->lacks_debug_info && !doubtful && !descriptors_are_short())
             file_replace_by(place, fill_with_analysis, &analysed, false, &ignored);
     }
     free(build_id);

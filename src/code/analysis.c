@@ -34,4 +34,5 @@ void code_analyse(struct code *code) {
     char *remarks = code_remarks(code);
     VEC_PUSH(code->texts, remarks);
     code->remarks = remarks;
+    code->lacks_debug_info = debug_info_is_lacking(&code->image);
 }

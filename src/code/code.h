@@ -124,6 +124,7 @@ struct code {
     const struct plan_options *options;
     VEC(struct chunk) chunks; // by address
     struct source *sources;   // one for each
+    bool lacks_debug_info;    // that it refers to, and which may yet come
     const char *remarks;      // sentences for the profile's notes, or NULL
     VEC(struct instruction) instructions;
     edges_t

@@ -122,3 +122,10 @@ char *debug_info_remark(const struct image *image) {
                        basename(image->path));
     return remark_on_split_files(image);
 }
+
+bool debug_info_is_lacking(const struct image *image) {
+    char *remark = debug_info_remark(image);
+    bool lacking = remark;
+    free(remark);
+    return lacking;
+}

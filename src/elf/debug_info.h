@@ -37,5 +37,6 @@ struct source_line declared_at(Dwarf_Die *function);
 
 // A note that says why debug information which the file has or names is of no use; or NULL.
 char *debug_info_remark(const struct image *image);
+bool debug_info_is_lacking(const struct image *image); // so that there is such a remark
 
 #endif

@@ -231,7 +231,7 @@ void choose_functions(struct code *code) {
     }
     VEC_EACH (chunk, code->chunks)
         choose(code, chunk);
-    if (entries_only)
+    if (entries_only && code->chunks.count)
         probe_inner_functions(code);
     spread_trait(code, &code->edges, ALONG_EDGES, touched);
     choose_returns(code);

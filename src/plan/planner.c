@@ -78,6 +78,7 @@ static void list_functions(struct packer *packer, struct code *code) {
     VEC_EACH (stray, code->strays)
         if (whole)
             add_function(packer, stray, (struct source){0});
+    packer->header.lacks_debug_info = code->lacks_debug_info;
     packer->header.remarks = add_text(packer, code->remarks);
 }
 

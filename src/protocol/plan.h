@@ -53,11 +53,12 @@ struct plan {
 
     struct plan_segment segments[PLAN_SEGMENTS]; // the executable ones
     struct plan_span plt;
-    uint32_t signal_return; // in libc: the address that signal handlers return to
-    uint32_t tid_offset;    // in libc: where a thread's control block holds its id
-    uint32_t build_id;      // a text
-    uint32_t remarks;       // a text: sentences for the profile's notes
-    uint32_t refusal;       // a text: why nothing in the module is probed
+    uint32_t signal_return;    // in libc: the address that signal handlers return to
+    uint32_t tid_offset;       // in libc: where a thread's control block holds its id
+    uint32_t build_id;         // a text
+    uint32_t remarks;          // a text: sentences for the profile's notes
+    uint32_t lacks_debug_info; // so it is made again once that has come
+    uint32_t refusal;          // a text: why nothing in the module is probed
 };
 
 // What is added to a 32-bit field of the stubs.

@@ -28,7 +28,8 @@
 #define LOCAL_OVERFLOW_WATCHED 120
 #define LOCAL_OVERFLOW_SKIPS 128
 #define LOCAL_OVERFLOW_KEPT_END 176
-#define LOCAL_TIMING 192 // see protocol/timing.h
+#define LOCAL_HELD_JUMP_SP 192
+#define LOCAL_TIMING 224 // see protocol/timing.h
 
 #define NODE_TAIL_ROW 12
 #define NODE_TICKS 24

@@ -40,6 +40,11 @@ struct local {
     } overflow;
     struct region *region; // NULL while the thread is not recorded
     struct index *index;
+    struct held_jump { // a mark that a signal's handler must leave to the code that it interrupted
+        uintptr_t sp, target; // 0 if there is none
+        const uintptr_t *slot;
+        uintptr_t handler_sp;
+    } held_jump;
     struct timing timing;
     bool past_signal;    // the call being entered is made by a signal handler
     bool shared;         // another task uses this storage too
@@ -132,6 +137,7 @@ _Static_assert(offsetof(struct local, shadow) == LOCAL_SHADOW &&
                    offsetof(struct local, jump_target) == LOCAL_JUMP_TARGET &&
                    offsetof(struct local, jump_slot) == LOCAL_JUMP_SLOT &&
                    offsetof(struct local, jump_sp) == LOCAL_JUMP_SP &&
+                   offsetof(struct local, held_jump) == LOCAL_HELD_JUMP_SP &&
                    offsetof(struct local, timed_sp) == LOCAL_TIMED_SP &&
                    offsetof(struct local, timing) == LOCAL_TIMING &&
                    offsetof(struct local, stack) == LOCAL_STACK &&

@@ -48,6 +48,16 @@ static void note_threads(notes_t *notes, const struct report *report) {
              duration_text((double)unobserved).text);
 }
 
+// A longer run may have few samples too, if its threads could not be sampled.
+static bool was_brief(const struct profile *profile) {
+    enum { SAMPLE_NS = 2000000, SAMPLES_AT_START = 20 }; // at most
+    uint64_t ns = 0;
+    VEC_EACH (thread, profile->threads)
+        ns += thread->os_ns[OS_RUNNING];
+    return profile->samples < SHORT_RUN_SAMPLES &&
+           ns / SAMPLE_NS < profile->samples + SAMPLES_AT_START;
+}
+
 static void note_recording(notes_t *notes, const struct report *report) {
     const struct profile *profile = report->analysis->profile;
     if (profile->live)
@@ -57,8 +67,8 @@ static void note_recording(notes_t *notes, const struct report *report) {
     if (profile->lost_events)
         NOTE(notes, "%s lost, so some counts are too low.",
              counted_text(profile->lost_events, "event was", "events were").text);
-    if (report->marks & MARK_FEW_SAMPLES && profile->clock != PROFILE_TICKS &&
-        profile->samples < SHORT_RUN_SAMPLES && !profile->uncounted)
+    if (report->marks & MARK_FEW_SAMPLES && profile->clock != PROFILE_TICKS && was_brief(profile) &&
+        !profile->uncounted)
         NOTE(notes, "This run was on a CPU too briefly to sample well. Its counts are exact; for "
                     "its times, "
                     "record with --clock ticks.");

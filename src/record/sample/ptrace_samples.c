@@ -90,7 +90,9 @@ static const char *interrupt(struct sampler *sampler, struct sampled_thread *thr
         return process->harm;
     if (is_leaving(sampler->recorder, watched->process))
         return NULL;
-    return interrupt_begin(&sampler->interrupts, watched->task.tid, watched->account.times.turns);
+    return interrupt_begin(&sampler->interrupts, watched->task.tid, watched->account.times.turns,
+                           watched->task.tid == watched->process->pid &&
+                               exposure_reaches_others(&process->exposure, &thread->exposed));
 }
 
 // For a thread whose stop would do `harm`.
@@ -105,10 +107,11 @@ static void spare(struct sampler *sampler, struct sampled_thread *thread, const 
         thread->by = BY_POSITION;
         position_sampler_begin(sampler, watched, watched->account.cpu);
         profile_note(&recorder->profile,
-                     "%s was timed by its probes' position, which gives no lines: %s.",
+                     "A thread of %s was timed by its probes' position, which gives no lines, from "
+                     "when it was found that %s.",
                      watched->task.name, harm);
     } else {
-        profile_note(&recorder->profile, "%s lacks %s: %s.%s", watched->task.name,
+        profile_note(&recorder->profile, "A thread of %s lacks %s: %s.%s", watched->task.name,
                      watched->by_position ? "lines" : "samples", harm,
                      !wants_position ? ""
                      : sampler->has_marked
@@ -127,7 +130,7 @@ void interrupt_thread(struct sampler *sampler, struct sampled_thread *thread) {
         return;
     }
     if (exposure_forbids_stop(&watched->process->sampled->exposure, &thread->exposed, task,
-                              can_use_position(sampler, watched))) {
+                              watched->slot && !watched->by_position)) {
         spare(sampler, thread,
               "under ptrace a signal that it ignores could break another thread's wait");
         return;

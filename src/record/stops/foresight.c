@@ -79,7 +79,7 @@ bool process_forbids_stops(pid_t pid) {
     }
     for (size_t i = 0; i < tids.count && !forbids; i++) {
         struct task task = {.pid = (uint32_t)pid, .tid = (uint32_t)tids.items[i]};
-        forbids = exposure_forbids_stop(&exposure, &threads[i], &task, false);
+        forbids = exposure_forbids_stop(&exposure, &threads[i], &task, true);
     }
     free(threads);
     VEC_FREE(tids);

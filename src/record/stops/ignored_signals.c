@@ -40,6 +40,11 @@ bool only_ignored_signals_pend(uint32_t tid) {
     return due && !(due & ~sets.ignored);
 }
 
+uint64_t ignored_signals_pending(uint32_t tid) {
+    struct signal_sets sets = sets_of(tid);
+    return sets.pending & sets.ignored & ~sets.blocked;
+}
+
 void exposure_add(struct exposure *exposure, struct exposed_thread *thread,
                   const struct task *task) {
     exposure->is_certain |= task->tid != task->pid && task_wait_always_breaks(task);
@@ -64,7 +69,7 @@ static uint64_t own_signals(void) {
 // A program expects those that it has itself chosen to ignore.
 bool exposure_forbids_stop(const struct exposure *exposure, struct exposed_thread *thread,
                            const struct task *task, bool wary) {
-    if (exposure->waiters <= (uint32_t)thread->is_waiter)
+    if (!exposure_reaches_others(exposure, thread))
         return false;
     thread->has_had_children = thread->has_had_children || task_has_children(task->pid, task->tid);
     if (!thread->has_had_children && task->tid != task->pid)
@@ -77,7 +82,8 @@ bool exposure_forbids_stop(const struct exposure *exposure, struct exposed_threa
         expected = UINT64_MAX;
     } else if (task->tid == task->pid) {
         uint32_t parent = (uint32_t)tracee_status((pid_t)task->pid, "PPid");
-        expected |= exposure->seen | (sets.set_to_ignore & ~sets_of(parent).set_to_ignore);
+        expected |=
+            exposure->seen | (sets.set_to_ignore & ~sets_of(parent).set_to_ignore & ~own_signals());
     }
-    return expected & sets.ignored & ~sets.blocked & exposure->open_to & ~own_signals();
+    return expected & sets.ignored & ~sets.blocked & exposure->open_to;
 }

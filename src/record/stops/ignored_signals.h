@@ -16,6 +16,8 @@ bool signal_is_ignored(uint32_t tid, int number);
 // Whether a signal is about to be delivered to a thread, and all that are would be ignored.
 bool only_ignored_signals_pend(uint32_t tid);
 
+uint64_t ignored_signals_pending(uint32_t tid);
+
 // What such a signal could do in one process. Zeroed, nothing.
 struct exposure {
     uint32_t waiters; // threads that have been seen in a call that any signal breaks
@@ -33,7 +35,13 @@ struct exposed_thread {
 void exposure_add(struct exposure *exposure, struct exposed_thread *thread,
                   const struct task *task);
 
-// It is `wary` of signals that nothing foretells, too, where there is another source of samples.
+static inline bool exposure_reaches_others(const struct exposure *exposure,
+                                           const struct exposed_thread *thread) {
+    return exposure->waiters > (uint32_t)thread->is_waiter;
+}
+
+// It is `wary` of signals that nothing foretells, too, where there can be another source of
+// samples.
 bool exposure_forbids_stop(const struct exposure *exposure, struct exposed_thread *thread,
                            const struct task *task, bool wary);
 

@@ -47,14 +47,16 @@ static bool is_exiting(uint32_t tid) {
     return !read_proc(first, sizeof first, "/proc/%u/cmdline", tid);
 }
 
-const char *interrupt_begin(struct interrupts *interrupts, uint32_t tid, uint64_t turns) {
+const char *interrupt_begin(struct interrupts *interrupts, uint32_t tid, uint64_t turns,
+                            bool is_exposed) {
     uint32_t spared_until = map_get(&interrupts->spared_until, tid, 0);
     if (spared_until != NONE && now_ns() / SECOND < spared_until)
         return NULL;
     if (ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACESYSGOOD) != 0)
         return is_exiting(tid) ? NULL : "ptrace was refused, or another tracer had it";
     ptrace(PTRACE_INTERRUPT, tid, 0, 0);
-    VEC_PUSH(interrupts->holds, (struct hold){.tid = tid, .turns = turns});
+    VEC_PUSH(interrupts->holds,
+             (struct hold){.tid = tid, .turns = turns, .is_exposed = is_exposed});
     return NULL;
 }
 
@@ -85,7 +87,7 @@ static void take_sample(struct interrupts *interrupts, const struct hold *hold,
     registers_for_dwarf(registers, caught->sample.registers.values);
     caught->in_kernel = registers_call(registers) >= 0;
     caught->was_queued = caught->in_kernel && turns_of(hold->tid) != hold->turns;
-    caught->ignored = ignored;
+    caught->ignored = ignored | (hold->is_exposed ? ignored_signals_pending(hold->tid) : 0);
     struct system_call call = registers_system_call(registers);
     caught->unfinishable = unfinishable_call(hold->tid, &call);
 }

@@ -12,7 +12,7 @@ struct catch {
     struct stack_sample sample; // without its copy, which is below
     bool in_kernel;
     bool was_queued;          // there, and not running
-    uint64_t ignored;         // the signal that stopped it, as a set, if the program ignores that
+    uint64_t ignored;         // the signals that were found, if the program ignores them
     const char *unfinishable; // the call that it was in, if the stop may have cut that for good
     uint8_t stack[STACK_COPY_SIZE];
 };
@@ -22,6 +22,7 @@ struct interrupts {
     VEC(struct hold {
         uint32_t tid;
         uint64_t turns;
+        bool is_exposed;
         struct transfer transfer;
     })
     holds;
@@ -38,8 +39,9 @@ enum { ANY_THREAD = INT32_MAX };
 const char *interrupts_would_harm(uint32_t tid);
 
 // Asks a thread that has had so many turns on a CPU to stop, and does not wait. Returns why it
-// cannot be traced, or NULL.
-const char *interrupt_begin(struct interrupts *interrupts, uint32_t tid, uint64_t turns);
+// cannot be traced, or NULL. One that `is_exposed` to ignored signals is also searched for those.
+const char *interrupt_begin(struct interrupts *interrupts, uint32_t tid, uint64_t turns,
+                            bool is_exposed);
 
 // Until then, notes where each thread stops, and lets it go.
 // If it `spins` it waits for the first instant without sleeping, since a thread stays stopped for

@@ -102,7 +102,8 @@ static uintptr_t nearest_return(uintptr_t start) {
 // in its slot. A leftover could pass for that, so the profile says that it was guessed.
 static struct arena_node *search_stack(const struct walk *walk) {
     uintptr_t word = nearest_return(walk->frame.sp & -(uintptr_t)WORD);
-    if (word && !walk->interrupted && !(LOAD(this_process()->troubles) & TROUBLE_GUESSED_CALLER))
+    if (word && !walk->interrupted && !local.past_signal &&
+        !(LOAD(this_process()->troubles) & TROUBLE_GUESSED_CALLER))
         FETCH_OR(this_process()->troubles, TROUBLE_GUESSED_CALLER);
     return word ? node_at(*slot_of(word)) : NULL;
 }

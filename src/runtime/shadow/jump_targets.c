@@ -48,8 +48,10 @@ static bool leads_to_no_probe(uintptr_t target) {
     return false;
 }
 
-static bool led_here(const struct saved *saved) {
-    uintptr_t target = local.jump_target, function = saved->operand;
+static bool led_here(const struct saved *saved, const struct held_jump *jump) {
+    uintptr_t target = jump->target, function = saved->operand;
+    if (jump->sp != (uintptr_t)saved->stack)
+        return false;
     if (target == function) {
         uintptr_t probe = saved->word & PROBE_WHOLE ? 0 : probe_after_lookup(saved);
         add(target, probe ? target : target | THUNK, probe ? probe : function);
@@ -60,20 +62,44 @@ static bool led_here(const struct saved *saved) {
         return true;
     }
     // A slot that was bound lazily has changed since the jump read it.
-    return modules_hold_plt(target) && modules_hold((uintptr_t)local.jump_slot) &&
-           leads_to(*local.jump_slot, function);
+    return modules_hold_plt(target) && modules_hold((uintptr_t)jump->slot) &&
+           leads_to(*jump->slot, function);
 }
 
-// A signal handler leaves the mark to the code that it interrupted.
+static bool is_on_signal_stack(uintptr_t sp) {
+    return sp - local.signal_stack.start < local.signal_stack.size;
+}
+
+static bool is_within_handler(uintptr_t sp, uintptr_t handler_sp) {
+    return sp <= handler_sp && is_on_signal_stack(sp) == is_on_signal_stack(handler_sp);
+}
+
+// While a mark is held, every gate must come here.
+static void renew_mark(void) {
+    const struct held_jump *held = &local.held_jump;
+    if (held->sp) {
+        local.jump_target = held->target;
+        local.jump_slot = held->slot;
+    }
+    STORE(local.jump_sp, held->sp);
+    local.trusted = held->sp ? runtime.blank : trusted_returns;
+}
+
 bool follows_marked_jump(const struct saved *saved) {
-    uintptr_t sp = (uintptr_t)saved->stack, target = local.jump_target;
-    if (local.jump_sp != sp && is_signal_return(saved->stack[0]))
-        return false;
-    bool jumped = local.jump_sp == sp && led_here(saved);
-    if (!jumped && local.jump_sp && !LOAD(place_for(target)->value) && leads_to_no_probe(target))
-        add(target, ~target, target);
-    local.jump_sp = 0;
-    local.trusted = trusted_returns;
+    uintptr_t sp = (uintptr_t)saved->stack;
+    struct held_jump *held = &local.held_jump;
+    const struct held_jump mark = {LOAD(local.jump_sp), LOAD(local.jump_target),
+                                   LOAD(local.jump_slot), sp};
+    bool jumped = led_here(saved, &mark) || led_here(saved, held);
+    bool is_astray = mark.sp && !jumped;
+    if (is_astray && !LOAD(place_for(mark.target)->value) && leads_to_no_probe(mark.target))
+        add(mark.target, ~mark.target, mark.target);
+    if (sp == held->sp || !is_within_handler(sp, held->handler_sp))
+        held->sp = 0;
+    if (is_astray && !held->sp && is_signal_return(saved->stack[0]) &&
+        !leads_to_no_probe(mark.target))
+        *held = mark;
+    renew_mark();
     return jumped;
 }
 

@@ -11,7 +11,7 @@ struct jump_target {
 extern struct jump_target jump_targets[] __attribute__((visibility("hidden")));
 
 // Whether the thread's last marked jump led to this entry, and not to unprobed code that has since
-// returned. The mark is used up.
+// returned. The mark is used up, unless a signal's handler has come between.
 bool follows_marked_jump(const struct saved *saved);
 
 // Before a module is unmapped, or while no thread is in a stub.

@@ -87,6 +87,9 @@ static const char *why_none(const struct report *report, const char *pattern, bo
     VEC_EACH (function, functions)
         sampled |= function->cost.samples > 0;
     VEC_FREE(functions);
+    if (sampled && profile->sample_sources & 1u << SOURCE_PROBES)
+        return "It may have been timed by the probes' position, which has no addresses; see the "
+               "notes.";
     return sampled && is_source
                ? "Its samples have no source lines; compile with -g and record again, or try "
                  "--disassemble."

@@ -76,7 +76,21 @@ static uint32_t look_up_target(const struct probe *probe) {
     emit_memory(out, STORE, R10, in_local(LOCAL_JUMP_TARGET));
     emit_complement(out, R10);
     emit_memory(out, COMPARE_MEMORY, R10, at(R11, 0));
+    emit_complement(out, R10);
     return begin_skip(out, IF_EQUAL);
+}
+
+// A signal's handler keeps the mark once it has its stack pointer, but until then may change the
+// target.
+static void mark_jump(struct assembler *out, const struct place *slot) {
+    if (slot) {
+        emit_memory(out, LOAD_ADDRESS, R11, at_place(*slot));
+        emit_memory(out, STORE, R11, in_local(LOCAL_JUMP_SLOT));
+    }
+    emit_memory(out, STORE, RSP, in_local(LOCAL_JUMP_SP));
+    emit_memory(out, STORE, R10, in_local(LOCAL_JUMP_TARGET));
+    emit_memory(out, LOAD, R10, LINK(blank));
+    emit_memory(out, STORE, R10, in_local(LOCAL_TRUSTED));
 }
 
 // The target is in r10. It was read from `slot`, if that is not NULL.
@@ -94,13 +108,7 @@ static void follow_or_mark_jump(const struct probe *probe, const struct place *s
     uint32_t unmarked = looks_up ? look_up_target(probe) : 0;
     if (ends_call)
         end_skip(out, ends_call);
-    if (slot) {
-        emit_memory(out, LOAD_ADDRESS, R10, at_place(*slot));
-        emit_memory(out, STORE, R10, in_local(LOCAL_JUMP_SLOT));
-    }
-    emit_memory(out, STORE, RSP, in_local(LOCAL_JUMP_SP));
-    emit_memory(out, LOAD, R10, LINK(blank));
-    emit_memory(out, STORE, R10, in_local(LOCAL_TRUSTED));
+    mark_jump(out, slot);
     if (unmarked)
         end_skip(out, unmarked);
 }

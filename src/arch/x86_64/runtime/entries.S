@@ -136,6 +136,8 @@ entry_trampoline:
 .Lmarked:
     cmp %fs:LOCAL_JUMP_SP(%rcx), %rdx
     jne .Lgive_up
+    cmpq $0, %fs:LOCAL_HELD_JUMP_SP(%rcx)
+    jne .Lgive_up
     find_tail_row
     jmp .Lcount
 
