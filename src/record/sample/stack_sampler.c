@@ -18,6 +18,7 @@ enum {
     IDLE_REST = 128, // and while nothing runs
     SLOW_EVENTS = 900 * MICROSECOND, // at this period a ring lasts twice as long
     NEGLECT_PER_THREAD = 600 * MICROSECOND,
+    CROWD = 64, // each thread past so many counts twice there
     MANY_THREADS = 8,
     BRIEF_RUN = 100 * MICROSECOND, // between two looks
     EAGER_EVENTS = 1024, // past so many descriptors, a thread gets events only once it runs
@@ -116,6 +117,10 @@ static bool wakes_unseen(struct sampled_process *process, uint32_t pid, uint64_t
     return process->stirs;
 }
 
+static uint64_t longest_neglect(const struct sampler *sampler) {
+    return (sampler->threads.count + excess(sampler->threads.count, CROWD)) * NEGLECT_PER_THREAD;
+}
+
 static void look_at(struct sampler *sampler, struct sampled_thread *thread, uint64_t now) {
     struct watched_thread *watched = thread->watched;
     struct sampled_process *process = watched->process->sampled;
@@ -130,10 +135,9 @@ static void look_at(struct sampler *sampler, struct sampled_thread *thread, uint
     if (thread->by != BY_EVENTS && !watched->by_position &&
         wakes_unseen(process, watched->process->pid, now))
         account->due_ns = 0;
-    thread->running = watched->by_position
-                          ? account->state == OS_RUNNING
-                          : account_look(sampler->recorder, watched, now,
-                                         sampler->threads.count * NEGLECT_PER_THREAD, locate_wait);
+    thread->running = watched->by_position ? account->state == OS_RUNNING
+                                           : account_look(sampler->recorder, watched, now,
+                                                          longest_neglect(sampler), locate_wait);
     thread->has_run = thread->by == BY_PTRACE && !watched->by_position &&
                       account->times.run_ns - run_ns > BRIEF_RUN;
     process->unexplained_ns =
