@@ -181,10 +181,9 @@ static void find_tail_calls(const struct code *code) {
             continue;
         struct chunk *callee =
             crossing->to == NONE ? chunk_behind_plt(code, jump) : &code->chunks.items[crossing->to];
+        bool only_jumps = crossing->to != NONE && code->chunks.items[crossing->from].only_jumps;
         if (callee && callee->direct)
-            callee
-                ->jumped_to[crossing->to != NONE && code->chunks.items[crossing->from].only_jumps] =
-                true;
+            callee->jumped_to[only_jumps] = true;
     }
 }
 

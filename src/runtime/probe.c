@@ -20,7 +20,8 @@ static bool searched(const struct saved *saved, uint32_t row) {
 // An indirect jump that knew its target has come into the probe with its own tail row.
 static bool searched_tail_row(const struct saved *saved, reference_t own) {
     return saved->word >> 32 != NO_ROW && !searched(saved, slot_of((uintptr_t)saved->stack)->row) &&
-           searched(saved, node_at(own)->only_jumps ? own.row : node_at(own)->tail_row);
+           (searched(saved, node_at(own)->tail_row) ||
+            (node_at(own)->only_jumps && searched(saved, own.row)));
 }
 
 // The node that left by a jump to this entry, or NULL.

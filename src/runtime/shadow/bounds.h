@@ -3,7 +3,7 @@
 //
 // A program may keep data below the red zone, so the slow path moves to a stack of its own. It
 // stays only on a thread's own stack once the program handles signals: a handler would overwrite
-// that data too, and a collector's scans the stack from where it finds itself.
+// that data too, and a collector scans the stack from where its handler runs.
 #ifndef TARE_RUNTIME_SHADOW_BOUNDS_H
 #define TARE_RUNTIME_SHADOW_BOUNDS_H
 

@@ -3,7 +3,7 @@ __attribute__((noinline)) int kept(int value) {
 }
 
 __attribute__((noinline, weak)) int replaced(int value) {
-    return value + 2;
+    return kept(value + 1);
 }
 
 int calls_both(int value) {
@@ -16,4 +16,8 @@ int jumps_to_kept(int value) {
 
 int jumps_to_replaced(int value) {
     return replaced(5 * value);
+}
+
+int calls_and_jumps(int value) {
+    return replaced(kept(value));
 }

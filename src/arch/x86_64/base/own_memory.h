@@ -5,12 +5,11 @@
 
 #include <stdbool.h>
 
-#define OWN_CHANGE_(operation, place, value)                                                       \
-    __asm__ volatile(operation " %1, %0"                                                           \
-                     : "+m"(place)                                                                 \
-                     : "r"((__typeof__(place))(value))                                             \
-                     : "memor"                                                                     \
-                       "y")
+#define OWN_CHANGE_(code, place, value)                                                            \
+    ({                                                                                             \
+        __typeof__(place) operand_ = (value);                                                      \
+        __asm__ volatile(code " %1, %0" : "+m"(place) : "r"(operand_) : "memory");                 \
+    })
 
 #define OWN_ADD(place, amount) OWN_CHANGE_("add", place, amount)
 #define OWN_OR(place, bits) OWN_CHANGE_("or", place, bits)

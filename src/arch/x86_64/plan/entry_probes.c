@@ -102,8 +102,10 @@ static void check_binding(const struct probe *probe, const struct entries *entri
     if (keeps_position(probe))
         say_inside(probe, INSIDE_PROGRAM);
     move_live(probe, LOAD);
+    struct probe jumper = *probe;
+    jumper.only_jumps = false; // any function may have made the jump
     if (jumps)
-        probe_jump(probe, &(struct jump_source){.slot = &slot});
+        probe_jump(&jumper, &(struct jump_source){.slot = &slot});
     emit_jump(out, ALWAYS, in_module(entries->plt_entry));
     out->section = before;
 }
