@@ -100,10 +100,11 @@ static bool add_callers_of_probes(struct code *code) {
     bool added = false;
     VEC_EACH (crossing, code->crossings) {
         struct chunk *from = &code->chunks.items[crossing->from];
-        const struct chunk *to = crossing->to == NONE
-                                     ? chunk_named_by_plt(code, branch_of(code, crossing))
-                                     : &code->chunks.items[crossing->to];
-        if (to && may_come_often(to) && !from->probing && is_inner(from)) {
+        uint32_t to = crossing->to == NONE
+                          ? chunk_number(code, chunk_named_by_plt(code, branch_of(code, crossing)))
+                          : crossing->to;
+        if (to != NONE && may_come_often(&code->chunks.items[to]) && !from->probing &&
+            is_inner(from)) {
             from->probing = PROBED;
             added = true;
         }
@@ -231,7 +232,7 @@ void choose_functions(struct code *code) {
     }
     VEC_EACH (chunk, code->chunks)
         choose(code, chunk);
-    if (entries_only && code->chunks.count)
+    if (entries_only)
         probe_inner_functions(code);
     spread_trait(code, &code->edges, ALONG_EDGES, touched);
     choose_returns(code);
