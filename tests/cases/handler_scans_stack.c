@@ -11,9 +11,10 @@
 enum { MOST_STACK = 1 << 20 };
 
 static uintptr_t top;
+static volatile sig_atomic_t strayed;
 
 static void scan(int number) {
-    CHECK(top - (uintptr_t)__builtin_frame_address(0) < MOST_STACK && number == SIGALRM);
+    strayed |= top - (uintptr_t)&number >= MOST_STACK;
 }
 
 NOINLINE static void level_0(void) {
@@ -48,5 +49,6 @@ int main(void) {
     setitimer(ITIMER_REAL, &(struct itimerval){often, often}, NULL);
     level_13();
     setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    CHECK(!strayed);
     return 0;
 }
