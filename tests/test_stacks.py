@@ -37,7 +37,9 @@ def paths(metric):
     (["-static"], [], "gcc"), (["-static"], [], "musl-gcc")],
     ids=["probed", "no probes", "static", "musl"])
 def test_every_kind_of_stack_is_whole(source, flags, options, compiler):
-    tare("run", "-q", "--sampler", source, *options, build(SHAPES, *flags, compiler=compiler))
+    longer = ["-DSHARE_MS=280"] if SANITIZED else []  # that recorder can miss much of 70 ms
+    program = build(SHAPES, *flags, *longer, compiler=compiler)
+    tare("run", "-q", "--sampler", source, *options, program)
     rows = functions()
     assert share(rows, "main") > 0.85
     assert {way: share(rows, way) for way in WAYS} == \

@@ -7,7 +7,11 @@
 
 #define APART __attribute__((noipa))
 
-enum { SHARE_MS = 70, LEVELS = 1000 };
+#ifndef SHARE_MS
+#define SHARE_MS 70
+#endif
+
+enum { LEVELS = 1000 };
 
 static volatile unsigned long sink;
 static char bytes[1 << 22];
