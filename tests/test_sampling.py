@@ -201,10 +201,14 @@ def test_an_exec_that_is_noticed_late_gives_the_old_program_nothing_of_the_new(p
     with running(*privilege, TARE, "run", "-q", first, *steps) as front:
         eventually(samples_so_far)
         with suspended(child_of(front, "tare-recorder")):
+            times = Path(f"/proc/{child_of(front, 'hot_lines')}/schedstat").read_text()
             Path("go").touch()
             child_of(front, "second")
             time.sleep(0.05)
-    assert {row["module"] for row in report("--process", "hot_lines")["functions"]} == {"hot_lines"}
+    # After 100 ms of running, the old program may have been given kernel time of its own.
+    own = {"[kernel]"} if int(times.split()[0]) >= 100e6 else set()
+    modules = {row["module"] for row in report("--process", "hot_lines")["functions"]}
+    assert modules - own == {"hot_lines"}
 
 
 @needs_events
