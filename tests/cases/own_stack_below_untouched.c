@@ -5,30 +5,12 @@
 // calls: outer 2
 // calls: inner 2
 // calls: by_pointer 2
-#include "parts/case.h"
+#include "parts/first_calls.h"
 
 #include <pthread.h>
 #include <signal.h>
 
-enum { RED_ZONE = 128, PAINTED = 8192, PATTERN = 0xa5 };
-
-static unsigned char *deepest;
-
-NOINLINE static void by_pointer(void) {
-    __asm__ volatile("mov %%rsp, %0" : "=r"(deepest));
-}
-
-static void (*volatile pointer)(void) = by_pointer;
-
-NOINLINE static void inner(void) {
-    pointer();
-    NO_TAIL_CALL();
-}
-
-NOINLINE static void outer(void) {
-    inner();
-    NO_TAIL_CALL();
-}
+enum { PAINTED = 8192 };
 
 NOINLINE static void *paint_and_call(void *unused) {
     volatile unsigned char *top;

@@ -1,11 +1,10 @@
 #include "record/stops/ignored_signals.h"
 
+#include "base/glibc_signals.h"
 #include "process/fragile_waits.h"
 #include "process/tracee.h"
 
 #include <string.h>
-
-enum { GLIBC_CANCEL = 32, GLIBC_SET_ID };
 
 struct signal_sets {
     uint64_t pending, blocked, caught;

@@ -1,5 +1,6 @@
 #include "runtime/patches/faults.h"
 
+#include "base/glibc_signals.h"
 #include "runtime/fault_entries.h"
 #include "runtime/modules.h"
 #include "runtime/shadow/bounds.h"
@@ -43,7 +44,6 @@ static bool is_fault_signal(int wanted) {
 
 // The slow path has no faults, and glibc's own handlers run well on any stack.
 static bool handler_matters(int number) {
-    enum { GLIBC_CANCEL = 32, GLIBC_SET_ID };
     return !is_fault_signal(number) && number != GLIBC_CANCEL && number != GLIBC_SET_ID;
 }
 
